@@ -1,0 +1,1 @@
+"""Markdown checklists and decision records as graphs. Imports no other room."""

@@ -1,0 +1,1 @@
+"""The health desk: what a night really did, judged from evidence."""

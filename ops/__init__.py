@@ -1,0 +1,1 @@
+"""Whatever acts. The only room that starts processes."""

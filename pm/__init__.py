@@ -1,0 +1,1 @@
+"""What the person writes (the book) and what the runner remembers (the logbook)."""
