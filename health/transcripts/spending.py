@@ -1,0 +1,104 @@
+"""What a set of transcripts cost, with each request counted once however many files repeat it.
+
+Requests are priced one by one at list prices. Two corrections come from the totals that a CLI states.
+A stream leaves out tokens, so what its total has beyond the counted requests is added. And where a
+total is for exactly the tokens counted, its dollars are used: Claude Code knows its newest models
+before any price list does.
+"""
+
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+
+from health.cost import Entry, Spend, total
+from health.prices import Override, Tokens, price
+from health.transcripts.files import find
+from health.transcripts.usage import UNKNOWN_MODEL, Request, Total, read_usage
+
+_Session = dict[tuple[str, str, date | None], Entry]  # by job, model and day
+
+
+def spend(paths: Iterable[Path], override: Override | None = None) -> Spend:
+    """The total of these files and folders. Paths that do not exist add nothing.
+
+    A stream that was cut short lacks most output tokens, so pass the on-disk transcript or rollout as
+    well. That holds the whole session, the runs before a resume included.
+    """
+    return total(entries(find(paths), override))
+
+
+def entries(files: Iterable[Path], override: Override | None = None) -> list[Entry]:
+    sessions: dict[str, _Session] = {}
+    output_counted: dict[int, int] = {}  # by the hash of a request's id, which is a third of its size
+    stated: dict[tuple[str, str, bool], tuple[Total, str]] = {}
+    for file in files:
+        key = _job_key(file)
+        requests, totals = read_usage(file)
+        for request in requests:
+            counted = output_counted.get(hash(request.id))
+            if counted is None or request.tokens.output > counted:
+                output_counted[hash(request.id)] = request.tokens.output
+                session = sessions.setdefault(request.session, {})
+                _add(session, _entry(request, counted, key or request.session, override))
+        for told in totals:
+            about = told.session, told.model, told.from_stream
+            if about not in stated or told.tokens.total >= stated[about][0].tokens.total:
+                stated[about] = told, key or told.session
+    for told, job in stated.values():
+        _correct(sessions.setdefault(told.session, {}), told, job, override)
+    return [entry for session in sessions.values() for entry in session.values()]
+
+
+def _job_key(file: Path) -> str | None:
+    """The key in `.night/attempts/<date>/<key>/<n>/`, if the file is below such a folder."""
+    parts = file.resolve().parts
+    for at in reversed(range(len(parts) - 5)):
+        if parts[at : at + 2] == (".night", "attempts"):
+            return parts[at + 3]
+    return None
+
+
+def _entry(request: Request, counted: int | None, job: str, override: Override | None) -> Entry:
+    tokens, hour_writes = request.tokens, request.hour_writes
+    if counted is not None:  # first met in a stream, before its output was complete
+        tokens, hour_writes = Tokens(output=tokens.output - counted), 0
+    cost = price(
+        request.model,
+        tokens,
+        override,
+        prompt=request.tokens.prompt,
+        hour_writes=hour_writes,
+        day=request.day,
+    )
+    return Entry(request.day, request.model, job, tokens, cost)
+
+
+def _add(session: _Session, new: Entry) -> None:
+    entry = session.setdefault((new.job, new.model, new.day), new)
+    if entry is not new:
+        entry.tokens += new.tokens
+        unknown = entry.cost_usd is None or new.cost_usd is None
+        entry.cost_usd = None if unknown else (entry.cost_usd or 0.0) + (new.cost_usd or 0.0)
+
+
+def _correct(session: _Session, told: Total, job: str, override: Override | None) -> None:
+    def covered() -> list[Entry]:
+        return [entry for entry in session.values() if told.model in (entry.model, UNKNOWN_MODEL)]
+
+    missing = told.tokens.beyond(total(covered()).tokens)
+    if told.from_stream and missing.total:
+        day = max((entry.day for entry in session.values() if entry.day), default=None)
+        _add(
+            session,
+            Entry(day, told.model, job, missing, price(told.model, missing, override, prompt=0, day=day)),
+        )
+    elif told.model == UNKNOWN_MODEL and not session:
+        _add(session, Entry(None, told.model, job, Tokens(), None))
+    counted = total(covered())
+    if told.cost_usd is not None and not override and counted.tokens == told.tokens:
+        for entry in covered():
+            if counted.cost_usd:
+                share = (entry.cost_usd or 0.0) / counted.cost_usd
+            else:
+                share = entry.tokens.total / counted.tokens.total
+            entry.cost_usd = told.cost_usd * share

@@ -1,0 +1,222 @@
+"""What one file says was used: each request to a model, and the running totals that the CLI stated.
+
+Only rows that carry usage are decoded, and only their usage, which is what makes `night cost` fast.
+"""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from health.prices import Tokens
+from health.transcripts.files import rows
+
+UNKNOWN_MODEL = "unknown"
+
+
+class Request(Struct, gc=False):
+    id: str  # the same wherever this request is repeated
+    session: str
+    model: str
+    day: date | None
+    tokens: Tokens
+    hour_writes: int = 0
+
+
+class Total(Struct):
+    """A session's use of one model so far, earlier runs and subagents included."""
+
+    session: str
+    model: str
+    tokens: Tokens
+    cost_usd: float | None = None
+    from_stream: bool = True  # a stream's own requests are incomplete, and this makes up for them
+
+
+class _CacheWrites(Struct):
+    ephemeral_1h_input_tokens: int = 0
+
+
+class _ClaudeUsage(Struct):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation: _CacheWrites | None = None
+
+
+class _Message(Struct):
+    usage: _ClaudeUsage
+    id: str | None = None
+    model: str | None = None
+
+
+class _Assistant(Struct, tag="assistant"):
+    message: _Message
+    timestamp: Any = None
+    uuid: str | None = None
+    session_on_disk: str | None = field(default=None, name="sessionId")
+    session_id: str | None = None
+
+
+class _ModelUsage(Struct, rename="camel"):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cost_usd: float | None = field(default=None, name="costUSD")
+    cost_basis: str = "list"
+
+
+class _Result(Struct, tag="result"):
+    session_id: str
+    model_usage: dict[str, _ModelUsage] = field(name="modelUsage")
+
+
+class _CostState(Struct, tag="cost-state", rename="camel"):
+    session_id: str
+    model_usage: dict[str, _ModelUsage]
+    has_unknown_model_cost: bool = False
+
+
+class _CodexUsage(Struct):
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> Tokens:
+        written, read = self.cache_write_input_tokens, self.cached_input_tokens
+        return Tokens(max(self.input_tokens - written - read, 0), self.output_tokens, written, read)
+
+
+class _Count(Struct):
+    last_token_usage: _CodexUsage
+    total_token_usage: _CodexUsage
+
+
+class _Payload(Struct):
+    id: str | None = None
+    forked_from_id: str | None = None
+    model: str | None = None
+    info: _Count | None = None
+    usage: _CodexUsage | None = None
+    thread_token_usage: _CodexUsage | None = None
+
+
+class _Rollout(Struct):
+    payload: _Payload
+    timestamp: Any = None
+
+
+class _SessionMeta(_Rollout, tag="session_meta"): ...
+
+
+class _TurnContext(_Rollout, tag="turn_context"): ...
+
+
+class _Event(_Rollout, tag="event_msg"): ...
+
+
+class _UsageRecord(_Rollout, tag="token_usage_record"): ...
+
+
+class _ThreadStarted(Struct, tag="thread.started"):
+    thread_id: str
+
+
+class _ItemStarted(Struct, tag="item.started"): ...
+
+
+class _TurnCompleted(Struct, tag="turn.completed"):
+    usage: _CodexUsage
+
+
+_DECODER: msgspec.json.Decoder[object] = msgspec.json.Decoder(
+    _Assistant
+    | _Result
+    | _CostState
+    | _SessionMeta
+    | _TurnContext
+    | _Event
+    | _UsageRecord
+    | _ThreadStarted
+    | _ItemStarted
+    | _TurnCompleted
+)
+
+
+def read_usage(path: Path) -> tuple[list[Request], list[Total]]:
+    requests: dict[str, Request] = {}
+    totals: list[Total] = []
+    thread = origin = ""
+    model = UNKNOWN_MODEL
+    for row in rows(path, _DECODER):
+        match row:
+            case _Assistant():
+                # A message takes one row for each of its blocks, and the last has the final count.
+                request = _claude_request(row, path, len(requests))
+                requests[request.id] = request
+            case _Result() | _CostState():
+                totals += _claude_totals(row)
+            case _SessionMeta(payload=meta):
+                # A fork replays its parent's rows, which must get the ids that they have there.
+                thread, origin = thread or meta.id or "", meta.forked_from_id or meta.id or ""
+            case _Rollout(payload=payload):
+                model = payload.model or model
+                used = payload.info.last_token_usage if payload.info else payload.usage
+                so_far = payload.info.total_token_usage if payload.info else payload.thread_token_usage
+                if used and so_far and (so_far.input_tokens or so_far.output_tokens):
+                    # Codex repeats a count in several rows; only the running total tells requests apart.
+                    key = f"{origin or path}:{so_far.input_tokens}:{so_far.output_tokens}"
+                    day = _day(row.timestamp)
+                    requests.setdefault(key, Request(key, thread or path.stem, model, day, used.tokens))
+            case _ThreadStarted():
+                thread = row.thread_id
+            case _ItemStarted() if not totals:
+                # The model has answered, so this was not free even if the turn never completes.
+                totals.append(Total(thread or path.stem, UNKNOWN_MODEL, Tokens()))
+            case _TurnCompleted():
+                totals.append(Total(thread or path.stem, UNKNOWN_MODEL, row.usage.tokens))
+    return [request for request in requests.values() if request.tokens.total], totals
+
+
+def _claude_request(row: _Assistant, path: Path, position: int) -> Request:
+    usage = row.message.usage
+    tokens = Tokens(
+        usage.input_tokens or 0,
+        usage.output_tokens or 0,
+        usage.cache_creation_input_tokens or 0,
+        usage.cache_read_input_tokens or 0,
+    )
+    return Request(
+        row.message.id or row.uuid or f"{path}:{position}",
+        row.session_on_disk or row.session_id or path.stem,
+        row.message.model or UNKNOWN_MODEL,
+        _day(row.timestamp),
+        tokens,
+        min(usage.cache_creation.ephemeral_1h_input_tokens, tokens.cache_write)
+        if usage.cache_creation
+        else 0,
+    )
+
+
+def _claude_totals(row: _Result | _CostState) -> Iterator[Total]:
+    guessed = isinstance(row, _CostState) and row.has_unknown_model_cost
+    for model, use in row.model_usage.items():
+        tokens = Tokens(
+            use.input_tokens, use.output_tokens, use.cache_creation_input_tokens, use.cache_read_input_tokens
+        )
+        cost = use.cost_usd if use.cost_basis == "list" and not guessed else None
+        yield Total(row.session_id, model.removesuffix("[1m]"), tokens, cost, isinstance(row, _Result))
+
+
+def _day(timestamp: Any) -> date | None:
+    try:
+        return datetime.fromisoformat(timestamp).astimezone().date()
+    except (TypeError, ValueError, OverflowError):
+        return None

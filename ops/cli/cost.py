@@ -1,0 +1,53 @@
+"""`night cost`: tokens and dollars, by day, model or job."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+import msgspec
+
+from health.cost import By, Entry, Spend, total, totals_by
+from health.transcripts.files import find_named
+from health.transcripts.spending import entries
+from ops.cli._output import json_option, print_json, say, warn
+from pm.text import dollars, one_line
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--by", type=click.Choice(get_args(By)), default="day", show_default=True, help="What a row is."
+)
+@json_option
+def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
+    """Total the tokens and dollars in transcripts.
+
+    PATH is a Claude Code or Codex transcript, or a folder of them. Dollars are API list prices,
+    which a subscription does not bill.
+    """
+    _report(entries(find_named(paths)), by, as_json)
+
+
+def _report(spent: list[Entry], by: By, as_json: bool) -> None:
+    whole, groups = total(spent), totals_by(spent, by)
+    if as_json:
+        rows = [{by: name, **msgspec.structs.asdict(spend)} for name, spend in groups.items()]
+        print_json({**msgspec.structs.asdict(whole), "by": by, "rows": rows})
+    else:
+        heading = [by.title(), "Input", "Output", "Cache write", "Cache read", "Cost"]
+        _print_table([heading, *(_cells(*group) for group in groups.items()), _cells("Total", whole)])
+    if whole.unpriced:
+        models = one_line(", ".join(whole.unpriced))
+        warn(f"No price is known for model: {models}. The rest comes to {dollars(whole.priced_usd)}.")
+
+
+def _cells(name: str, spend: Spend) -> list[str]:
+    counts = (f"{count:,}" for count in msgspec.structs.astuple(spend.tokens))
+    return [one_line(name, 60), *counts, dollars(spend.cost_usd)]
+
+
+def _print_table(table: list[list[str]]) -> None:
+    # Padded by hand because a table that fits itself to the terminal cuts digits off.
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for name, *figures in table:
+        say("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
