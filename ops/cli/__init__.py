@@ -5,14 +5,34 @@ its command runs, so that an idle poll does not pay for the rest of the product.
 """
 
 import importlib
+import os
 import pkgutil
 import sqlite3
 import sys
+from pathlib import Path
 
 import click
 
 from pm.errors import NightError
 from pm.text import printable
+
+
+def _take_home(ctx: click.Context, param: click.Parameter, home: str | None) -> None:
+    if home:  # kept in the environment, where the stages find it too
+        os.environ["NIGHT_HOME"] = str(Path(home).expanduser().resolve())
+
+
+_HOME = click.Option(
+    ["--home"], metavar="DIR", expose_value=False, callback=_take_home, help="The workspace."
+)
+
+
+def _with_home(command: click.Command) -> click.Command:
+    if _HOME not in command.params:
+        command.params.append(_HOME)
+    for child in getattr(command, "commands", {}).values():
+        _with_home(child)
+    return command
 
 
 class _Commands(click.Group):
@@ -22,11 +42,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return _with_home(importlib.import_module(f"{__name__}.{cmd_name}").command)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, params=[_HOME], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="night-orders", prog_name="night")
 def night() -> None:
     """Write orders at dusk; merge one checked branch in the morning."""

@@ -1,0 +1,98 @@
+"""What the runner asks of an agent's CLI, and what it is told back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from ops.sandbox.site import Site
+from pm.book.schema import Account, Charter, Effort
+
+Ending = Literal[
+    "completed",
+    "auth",  # no login, or one that was refused
+    "outage",  # the service could not be reached, failed, or stalled
+    "limit",  # the plan's quota refused a request
+    "budget",
+    "timeout",
+    "stopped",  # the watch said so; `Result.detail` is its answer
+    "fence",  # the CLI's sandbox did not come up
+    "error",
+]
+
+
+class Window(Struct, frozen=True):
+    """How full one of a plan's windows was when the CLI last heard."""
+
+    name: str  # "five_hour", "seven_day", or "seven_day:<model>" in lower case
+    percent: float  # 0 to 100
+    resets_at: float | None  # epoch seconds
+
+
+class Denial(Struct, frozen=True):
+    tool: str
+    detail: str  # the command or the path
+
+
+class Progress(Struct, frozen=True):
+    """What is known of a run so far."""
+
+    steps: int = 0
+    doing: str = ""  # the latest tool call, in a few words
+    windows: tuple[Window, ...] = ()
+    overage: bool = False  # a response was billed as paid overage
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    prompt: str
+    charter: Charter  # billing, passed variables, timeouts, prices
+    account: Account
+    records: Path  # a new folder for the prompt, the raw stream and `transcript/`
+    budget_usd: float
+    seconds: float
+    site: Site | None = None  # None: no tools at all (the canary, the judge, the planner)
+    model: str = ""
+    effort: Effort = "medium"
+    resume: Path | None = None  # the records of a run whose conversation this one continues
+    schema: dict[str, Any] | None = None  # asks for a structured answer
+    role: str = ""
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    ending: Ending
+    detail: str = ""  # for a person: why it ended so
+    message: str = ""  # the agent's last
+    answer: Any = None  # the structured answer, if one was asked for and given
+    cost_usd: float | None = None  # what this run added; None if that is unknown
+    estimated: bool = False  # priced by us from tokens, not reported by the CLI
+    last_response_usd: float = (
+        0  # how far a cap may be overshot: the last response of each agent and subagent
+    )
+    models: tuple[str, ...] = ()
+    denials: tuple[Denial, ...] = ()
+    progress: Progress = Progress()
+    resets_at: float | None = None  # with "limit"
+    seconds: float = 0
+    slept: float = 0
+
+
+class Agent(Protocol):
+    """An adapter is a plain module with these functions."""
+
+    def run(self, request: Request, watch: Callable[[Progress], str | None]) -> Result:
+        """One run. `watch` is asked several times a second and at each quota reading; an answer stops it."""
+
+    def recover(self, records: Path) -> Result:
+        """What a run did and cost, from its records alone, after the runner died under it."""
+
+    def version(self) -> str:
+        """Names the installed CLI. Raises NightError, with the fix, if there is none."""
+
+    def login_command(self, account: Account) -> str:
+        """The shell line that logs this account in."""
+
+    def cannot(self, charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:
+        """Why this agent cannot keep the promises for such a job, if it cannot."""

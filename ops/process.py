@@ -1,0 +1,179 @@
+"""The one place that starts processes: `run` for a short helper, `supervise` for anything untrusted."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from pm.errors import NightError
+
+Argv = Sequence[str | Path]
+Watch = Callable[[], str | None]
+"""Asked several times a second while a process runs. An answer stops the process and names the reason."""
+
+MAX_OUTPUT_BYTES = 256 * 2**20
+MAX_PROCESSES = 1000
+_TETHER = Path(__file__).with_name("tether.sh")
+_TICK = 0.1
+_SLEEP_NOTICED = 30  # seconds; a smaller gap between the clocks is a time adjustment
+
+
+@dataclass(frozen=True)
+class Ended:
+    exit_code: int
+    stopped: str | None  # "timeout", "flood", or what the watch answered; None if it ended by itself
+    seconds: float  # awake
+    slept: float  # seconds that the machine was asleep meanwhile
+
+
+def run(
+    argv: Argv,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    timeout: float | None = None,
+    attached: bool = False,
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a trusted program to its end. `attached` gives it our terminal instead of capturing it."""
+    try:
+        return subprocess.run(
+            argv,
+            cwd=cwd,
+            env=env,
+            input=None if attached else stdin,
+            capture_output=not attached,
+            timeout=timeout,
+            process_group=None if attached else 0,  # Ctrl-C winds a night down; it must not cut git short
+        )
+    except FileNotFoundError as error:
+        raise NightError(
+            f"{error.filename} was not found.", "Install it, or mend the path.", exit_code=1
+        ) from None
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(argv, 124, b"", f"no answer in {timeout} s".encode())
+
+
+@contextlib.contextmanager
+def tethered(
+    argv: Argv,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    output: Path,
+    errors: Path | None = None,
+    stdin: Path | None = None,
+) -> Iterator[psutil.Popen]:
+    """Keep `argv` running for the block. Neither it nor its descendants outlive the block, or this process.
+
+    Its identity stands in `<output>.pid` while it lives, for `end_orphan`.
+    """
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with output.open("wb") as out, errors.open("wb") if errors else contextlib.nullcontext(out) as err:
+        process = psutil.Popen(
+            ["/bin/sh", _TETHER, stdin or os.devnull, *argv],
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+    pid_file = output.with_name(output.name + ".pid")
+    try:
+        pid_file.write_text(f"{process.pid} {process.create_time()}")
+        yield process
+    finally:
+        _end(process)
+        process.communicate()
+        pid_file.unlink(missing_ok=True)
+
+
+def supervise(
+    argv: Argv,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    output: Path,
+    seconds: float,
+    errors: Path | None = None,
+    stdin: Path | None = None,
+    watch: Watch = lambda: None,
+) -> Ended:
+    """Run `argv` tethered until it ends, its time is up, it floods the machine, or `watch` says stop."""
+    began, began_wall = time.monotonic(), time.time()
+    family: set[psutil.Process] = set()
+    counted = began
+    stopped = None
+    with tethered(argv, cwd=cwd, env=env, output=output, errors=errors, stdin=stdin) as process:
+        while not stopped and not _has_ended(process, _TICK):
+            now = time.monotonic()
+            if now - counted >= 1:
+                # Remembered, because a daemon is nobody's child by the time that we clean up.
+                family = {member for member in family if member.is_running()} | _descendants(process)
+                counted = now
+            printed = sum(file.stat().st_size for file in (output, errors) if file)
+            if len(family) > MAX_PROCESSES or printed > MAX_OUTPUT_BYTES:
+                stopped = "flood"
+            else:
+                stopped = "timeout" if now - began > seconds else watch()
+    _kill(family)
+    awake = time.monotonic() - began
+    slept = time.time() - began_wall - awake
+    return Ended(int(process.wait() or 0), stopped, awake, slept if slept > _SLEEP_NOTICED else 0)
+
+
+def end_orphan(pid_file: Path) -> None:
+    """End the process that a dead runner left behind, if that very process still lives."""
+    with contextlib.suppress(psutil.Error, ValueError):
+        pid, created = pid_file.read_text().split()
+        process = psutil.Process(int(pid))
+        if abs(process.create_time() - float(created)) < 1:
+            _end(process)
+    pid_file.unlink(missing_ok=True)
+
+
+def tail(output: Path, size: int = 4000) -> str:
+    with output.open("rb") as file:
+        file.seek(max(0, output.stat().st_size - size))
+        return file.read(size).decode(errors="replace")
+
+
+def _end(process: psutil.Process) -> None:
+    """SIGINT first, because that is the one signal on which an agent still reports what it spent."""
+    family = _descendants(process)
+    for sig, patience in ((signal.SIGINT, 5), (signal.SIGTERM, 2)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(sig)
+        if _has_ended(process, patience):
+            break
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    _kill(family)
+
+
+def _has_ended(process: psutil.Process, patience: float) -> bool:
+    try:
+        process.wait(patience)
+    except psutil.TimeoutExpired:
+        return False
+    return True
+
+
+def _descendants(process: psutil.Process) -> set[psutil.Process]:
+    try:
+        return set(process.children(recursive=True))
+    except psutil.NoSuchProcess:
+        return set()
+
+
+def _kill(family: set[psutil.Process]) -> None:
+    for member in family:
+        with contextlib.suppress(psutil.Error):
+            member.kill()

@@ -1,0 +1,1 @@
+"""The book: charter, orders and loops, read as people type them."""

@@ -1,0 +1,216 @@
+"""Every dial and field, once: validation, the templates and the reference page all come from here."""
+
+from dataclasses import dataclass
+from datetime import date, time
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Struct
+
+AgentName = Literal["claude", "codex"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Lane = Literal["night", "day"]
+
+
+@dataclass(frozen=True)
+class Dial:
+    """Marks a field as one that people set, and says what it does."""
+
+    help: str
+    limit: bool = False  # a cap or part of the fence: a near miss of its name is an error, not a warning
+
+
+class Hours(Struct, frozen=True):
+    start: time
+    end: time
+
+
+class Service(Struct, frozen=True, kw_only=True):
+    name: str
+    start: Annotated[str, Dial("Starts a throwaway instance on `$PORT`, with its files in `$DATA`.")]
+    ready: Annotated[str, Dial("Succeeds once it takes connections.")] = ""
+    stop: Annotated[str, Dial("Stops it gently; whatever is left is then killed.")] = ""
+    env: Annotated[dict[str, str], Dial("Variables for the agent and the check; `$PORT` is filled in.")] = {}
+
+
+class Repo(Struct, frozen=True, kw_only=True):
+    name: str
+    path: Annotated[Path, Dial("Your checkout. A night never touches its files.")]
+    base: Annotated[str, Dial("The branch that work builds on. Absent: the default branch.")] = ""
+    setup: Annotated[str, Dial("Readies a fresh copy, with network, before the agent starts.")] = ""
+    check: Annotated[str, Dial("Decides whether a job is done, for orders that name no check.")] = ""
+    format: Annotated[str, Dial("Runs before the deciding check, since no hook does.")] = ""
+    carry: Annotated[tuple[str, ...], Dial("Ignored files to bring into the copy.", limit=True)] = ()
+    env: Annotated[dict[str, str], Dial("Variables for setup, the agent and the check.")] = {}
+    services: Annotated[tuple[Service, ...], Dial("Servers of which each job gets its own.")] = ()
+    client: Annotated[str, Dial("Whose work this is; that client's accounts pay for it.", limit=True)] = ""
+
+
+class Account(Struct, frozen=True, kw_only=True):
+    id: str
+    agent: Annotated[AgentName, Dial("Which CLI it logs in to.")] = "claude"
+    config_dir: Annotated[
+        str, Dial("The CLI's config directory, passed as written. Absent: its default.")
+    ] = ""
+    token_file: Annotated[Path | None, Dial("A file that holds a long-lived token.")] = None
+    pool: Annotated[bool, Dial("It pays for any repository that has no client.", limit=True)] = False
+    client: Annotated[str, Dial("It pays for this client's repositories alone.", limit=True)] = ""
+
+
+class Charter(Struct, frozen=True, kw_only=True):
+    prose: str = ""
+
+    paused: Annotated[bool, Dial("Nothing starts while this is on.", limit=True)] = False
+    agent: Annotated[AgentName, Dial("The CLI that does the work.")] = "claude"
+    model: Annotated[str, Dial("Its model. Absent: `sonnet` for Claude, Codex's own default.")] = ""
+    effort: Annotated[Effort, Dial("How hard the model thinks.")] = "medium"
+    model_ladder: Annotated[
+        tuple[str, ...], Dial("A failed attempt climbs to the next of these models.")
+    ] = ()
+    timeout_minutes: Annotated[float, Dial("The agent's time on one job.", limit=True)] = 75
+    idle_minutes: Annotated[float, Dial("An agent that is silent this long is stopped.")] = 10
+    command_timeout_minutes: Annotated[float, Dial("The time for one of the agent's commands.")] = 20
+    setup_timeout_minutes: Annotated[float, Dial("The time for a repository's setup.")] = 20
+    check_timeout_minutes: Annotated[float, Dial("The time for one run of a check.")] = 30
+    night_orders_per_night: Annotated[
+        int, Dial("Orders and loops a night; a plan counts once.", limit=True)
+    ] = 6
+    parallel: Annotated[int, Dial("Jobs at once.")] = 2
+    attempts: Annotated[int, Dial("Agent runs that a job gets to make its check pass.")] = 2
+
+    billing: Annotated[Literal["plan", "api"], Dial("`api` lets an API key pay.", limit=True)] = "plan"
+    job_budget_usd: Annotated[
+        float, Dial("For all of a job's attempts, unless its order says.", limit=True)
+    ] = 5
+    cost_cap_per_night_usd: Annotated[float, Dial("The most that one night spends.", limit=True)] = 15
+    cost_cap_rolling_7day_usd: Annotated[float, Dial("The most for any seven nights.", limit=True)] = 45
+    monthly_cost_cap_usd: Annotated[float, Dial("The most for a calendar month.", limit=True)] = 120
+    codex_usd_per_m_input: Annotated[float | None, Dial("Codex's price for a million input tokens.")] = None
+    codex_usd_per_m_output: Annotated[float | None, Dial("Codex's price for a million output tokens.")] = None
+
+    plan_floor_percent: Annotated[float, Dial("The share of the plan's week that is yours.", limit=True)] = 20
+    five_hour_max_percent: Annotated[
+        float, Dial("No job starts above this in the five hours.", limit=True)
+    ] = 90
+    plan_percent_per_night: Annotated[
+        float | None, Dial("A night's most, in points of the week.", limit=True)
+    ] = None
+    plan_weekly_usd_equivalent: Annotated[float | None, Dial("A week's worth, until it is measured.")] = None
+    fresh_by: Annotated[time | None, Dial("Open no five-hour window that would still run then.")] = None
+    allow_overage: Annotated[bool, Dial("Go on when the plan starts billing overage.", limit=True)] = False
+    accounts: Annotated[tuple[Account, ...], Dial("Logins to use. Absent: each CLI's default one.")] = ()
+    failover: Annotated[Literal["off", "auto"], Dial("`auto` moves a limited job to another account.")] = (
+        "off"
+    )
+    fallback_agent: Annotated[AgentName | None, Dial("Starts new jobs when no account has room.")] = None
+
+    network: Annotated[tuple[str, ...], Dial("Hosts that every job may reach.", limit=True)] = ()
+    deny_read: Annotated[tuple[str, ...], Dial("More paths that no job may read.", limit=True)] = ()
+    unix_sockets: Annotated[bool, Dial("Lets the agent's commands use Unix sockets.", limit=True)] = False
+    pass_env: Annotated[tuple[str, ...], Dial("Your variables that reach the agent's CLI.", limit=True)] = ()
+    secret_allowlist: Annotated[
+        tuple[str, ...], Dial("Paths or values that are no credential.", limit=True)
+    ] = ()
+    max_file_mb: Annotated[float, Dial("The largest file that a job may add.", limit=True)] = 5
+    max_diff_mb: Annotated[float, Dial("The most that a job may add in all.", limit=True)] = 25
+
+    judge: Annotated[bool, Dial("A fresh agent compares each report with its diff.")] = True
+    judge_agent: Annotated[AgentName | None, Dial("The judge's CLI. Absent: the job's own.")] = None
+    judge_model: Annotated[str, Dial("The judge's model; `JUDGE_MODEL` overrides it.")] = ""
+    judge_budget_usd: Annotated[float, Dial("The judge's most for one job.", limit=True)] = 0.5
+    step_budget: Annotated[int, Dial("More tool calls than this in one attempt draw a warning.")] = 200
+    max_unmerged_jobs: Annotated[int, Dial("With this many waiting, a repository gets no new work.")] = 50
+
+    hours: Annotated[
+        Hours | None, Dial("When the poller may start a night. Absent: any hour.", limit=True)
+    ] = None
+    catch_up: Annotated[bool, Dial("Work a night that was slept through by day.")] = False
+    keep_awake: Annotated[bool, Dial("Hold the machine awake on mains while work is queued.")] = True
+    min_battery_percent: Annotated[float, Dial("Nothing starts with less charge.")] = 20
+    host: Annotated[str, Dial("The one machine that runs this book.", limit=True)] = ""
+    fetch: Annotated[bool, Dial("Build on the remote's base, fetched under `refs/night/`.")] = False
+    notify: Annotated[tuple[str, ...], Dial("`desktop`, apprise URLs, or `off`.")] = ("desktop",)
+    ping_url: Annotated[str, Dial("Is told when a night starts, succeeds or fails.")] = ""
+    retention_days: Annotated[int, Dial("Transcripts and merged branches go after this.")] = 30
+
+    planner: Annotated[Literal["off", "rules", "model"], Dial("Chooses when there is too much to run.")] = (
+        "off"
+    )
+    wip_limit: Annotated[int, Dial("More live loops than this draw a warning.")] = 3
+
+    repos: Annotated[tuple[Repo, ...], Dial("The repositories, by name.")] = ()
+
+
+class Order(Struct, frozen=True, kw_only=True):
+    """One piece of work. An empty field means the charter's dial, or the repository's."""
+
+    key: str
+    title: str
+    file: Path
+    line: int
+    state: Literal["open", "done", "dropped"] = "open"
+    lane: Lane = "night"
+    notes: str = ""  # whatever else is written under it
+    fault: str = ""  # why it cannot run as written, if it cannot
+
+    definition_of_done: Annotated[str, Dial("What is true when it is finished. Required.")] = ""
+    out_of_scope: Annotated[str, Dial("What to leave alone. Required.")] = ""
+    if_blocked: Annotated[str, Dial("What to do when stuck. Required.")] = ""
+    repo: Annotated[str, Dial("The repository's name; required when there are several.")] = ""
+    dir: Annotated[str, Dial("The folder to work in, and to run its own check in.")] = ""
+    check: Annotated[
+        str, Dial("The command that decides. Naming it makes passing it the job.", limit=True)
+    ] = ""
+    changes: Annotated[Literal["some", "none"], Dial("`none`: it delivers a note, not a diff.")] = "some"
+    needs: Annotated[tuple[str, ...], Dial("Orders that must be done first.")] = ()
+    after: Annotated[tuple[str, ...], Dial("Orders that go first, however they end.")] = ()
+    budget: Annotated[float | None, Dial("Dollars for all of its attempts.", limit=True)] = None
+    attempts: Annotated[int | None, Dial("Agent runs that it gets.")] = None
+    model: Annotated[str, Dial("Its model.")] = ""
+    effort: Annotated[Effort | None, Dial("Its effort.")] = None
+    agent: Annotated[AgentName | None, Dial("Its CLI.")] = None
+    account: Annotated[str, Dial("The only account that may pay for it.", limit=True)] = ""
+    role: Annotated[str, Dial("The role that it runs as.")] = ""
+    review: Annotated[bool, Dial("The judge must approve before the commit.", limit=True)] = False
+    network: Annotated[tuple[str, ...], Dial("Hosts that it may reach.", limit=True)] = ()
+    frozen: Annotated[tuple[str, ...], Dial("Globs that it must not change.", limit=True)] = ()
+    mutex: Annotated[tuple[str, ...], Dial("Jobs that share one of these names never overlap.")] = ()
+    plan: Annotated[str, Dial("A plan file to work, in the repository or the workspace.")] = ""
+
+
+class Cadence(Struct, frozen=True):
+    every: int = 1  # nights
+    weekdays: tuple[int, ...] = ()  # Monday is 0; when given, `every` is not used
+
+
+class Loop(Struct, frozen=True, kw_only=True):
+    """A standing order. `order` is what one iteration works, with the loop's id as its key."""
+
+    order: Order
+    status: Annotated[
+        Literal["draft", "trial", "active", "parked", "done"], Dial("Trial and active run.")
+    ] = "draft"
+    goal: Annotated[str, Dial("What the loop is for.")] = ""
+    cadence: Annotated[Cadence, Dial("`nightly`, `every-2nd-night`, `weekly`, or weekdays.")] = Cadence()
+    budget_per_iteration_usd: Annotated[float | None, Dial("One iteration's budget.", limit=True)] = None
+    budget_loop_total_usd: Annotated[float | None, Dial("The loop's whole budget.", limit=True)] = None
+    review_by: Annotated[date | None, Dial("The last night that it runs. Required.", limit=True)] = None
+    scope: Annotated[str, Dial("Where it works.")] = ""
+    iteration: Annotated[str, Dial("What one iteration does.")] = ""
+    precheck: Annotated[str, Dial("A command; when it fails, the night is skipped at no cost.")] = ""
+
+
+class Problem(Struct, frozen=True):
+    file: str
+    line: int
+    message: str  # the cause and the fix
+    severity: Literal["error", "warning"] = "error"
+
+
+class Book(Struct, frozen=True, kw_only=True):
+    charter: Charter
+    orders: tuple[Order, ...] = ()  # ticked ones too
+    loops: tuple[Loop, ...] = ()
+    loops_off: bool = False
+    problems: tuple[Problem, ...] = ()
+    unreadable: bool = False  # the charter has an error, so no limit in it can be trusted

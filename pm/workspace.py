@@ -1,0 +1,81 @@
+"""Where a workspace is, and where each of its files lives."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pm.errors import NightError
+
+
+def state_folder() -> Path:
+    """Holds every workspace's copies, outside all of them. `NIGHT_STATE` moves it."""
+    if moved := os.environ.get("NIGHT_STATE"):
+        return Path(moved).expanduser().resolve()
+    return (Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "night-orders").resolve()
+
+
+def locate() -> Path:
+    """The workspace that a command means, whether or not it exists yet."""
+    if named := os.environ.get("NIGHT_HOME") or os.environ.get("LOOPS_HOME"):
+        return Path(named).expanduser().resolve()
+    here = Path.cwd()
+    above = (folder for folder in (here, *here.parents) if (folder / "pm/CHARTER.md").is_file())
+    return next(above, Path.home() / "night").resolve()
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls) -> "Workspace":
+        workspace = cls(locate())
+        if not workspace.charter.is_file():
+            raise NightError(
+                f"{workspace.root} is not a workspace: it has no pm/CHARTER.md.",
+                "Run `night init`, or name yours with --home.",
+            )
+        return workspace
+
+    @property
+    def id(self) -> str:
+        """Tells this workspace's copies and scheduler entries from another's."""
+        return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:8]
+
+    @property
+    def charter(self) -> Path:
+        return self.root / "pm/CHARTER.md"
+
+    @property
+    def orders(self) -> Path:
+        return self.root / "pm/ORDERS.md"
+
+    @property
+    def loops(self) -> Path:
+        return self.root / "pm/LOOPS.md"
+
+    @property
+    def decisions(self) -> Path:
+        return self.root / "pm/DECISIONS.md"
+
+    @property
+    def nights(self) -> Path:
+        return self.root / "pm/nights"
+
+    @property
+    def stop_file(self) -> Path:
+        return self.root / "STOP"
+
+    @property
+    def private(self) -> Path:
+        """`.night/`, made on first use. It ignores itself, so that no transcript is committed by accident."""
+        folder = self.root / ".night"
+        if not (folder / ".gitignore").exists():
+            folder.mkdir(mode=0o700, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+        return folder
+
+    @property
+    def copies(self) -> Path:
+        return state_folder() / self.id
