@@ -1,0 +1,168 @@
+"""Pure questions about a graph of work: what is ready, in which waves, along which path, what is stuck.
+
+Nodes come in file order, which breaks every tie. `needs` is met by done, and `requires_terminal` by done or
+dropped. `after` waits only for a node that can still be worked. An edge to an id that is not among the
+nodes counts as met. All but `cycles` and `blocked` expect a graph without cycles.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from statistics import median
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
+
+
+class Node(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def state(self) -> str: ...  # open, done or dropped
+    @property
+    def needs(self) -> Sequence[str]: ...
+    @property
+    def after(self) -> Sequence[str]: ...
+    @property
+    def requires_terminal(self) -> Sequence[str]: ...
+    @property
+    def estimate_minutes(self) -> float | None: ...
+
+
+N = TypeVar("N", bound=Node)
+
+
+def prerequisites(node: Node) -> list[str]:
+    return [*node.needs, *node.requires_terminal, *node.after]
+
+
+def blocked(nodes: Sequence[Node]) -> dict[str, str]:
+    """The open nodes that can never start, because of a dropped one, each with why."""
+    waiting: dict[str, list[tuple[str, str]]] = {}
+    for node in nodes:
+        if node.state == "open":
+            for verb, targets in (("needs", node.needs), ("waits for", node.requires_terminal)):
+                for target in targets:
+                    waiting.setdefault(target, []).append((verb, node.id))
+    why: dict[str, str] = {}
+    queue = deque((node.id, node.id) for node in nodes if node.state == "dropped")
+    while queue:
+        stuck, dropped = queue.popleft()
+        cause = "was dropped" if stuck == dropped else f"is blocked because {dropped} was dropped"
+        for verb, name in waiting.get(stuck, ()):
+            if name not in why and (verb == "needs" or stuck != dropped):
+                why[name] = f"{verb} {stuck}, which {cause}"
+                queue.append((name, dropped))
+    return {node.id: why[node.id] for node in nodes if node.id in why}
+
+
+def ready(nodes: Sequence[Node]) -> list[str]:
+    """What can start now: the first wave."""
+    workable = _workable(nodes)
+    names = {node.id for node in workable}
+    return [node.id for node in workable if names.isdisjoint(prerequisites(node))]
+
+
+def waves(nodes: Sequence[Node]) -> list[list[str]]:
+    """The open nodes that are not blocked, each in the earliest wave after all that it waits for."""
+    import networkx
+
+    workable = _workable(nodes)
+    generations = networkx.topological_generations(_digraph(workable))
+    return [[workable[index].id for index in sorted(generation)] for generation in generations]
+
+
+def remaining_path(nodes: Sequence[Node]) -> dict[str, float]:
+    """For each node in the waves, the length of the longest path that starts with it."""
+    workable = _workable(nodes)
+    lengths = _longest(_digraph(workable), _weights(workable))
+    return {node.id: length for node, length in zip(workable, lengths, strict=True)}
+
+
+def critical_path(nodes: Sequence[Node]) -> list[str]:
+    """The longest chain of work that is left, first node first."""
+    workable = _workable(nodes)
+    graph = _digraph(workable)
+    lengths = _longest(graph, _weights(workable))
+    path = []
+    choices = [index for index, degree in graph.in_degree if not degree]
+    while choices:
+        step = max(choices, key=lambda index: (lengths[index], -index))
+        path.append(workable[step].id)
+        choices = list(graph.successors(step))
+    return path
+
+
+def slack(nodes: Sequence[Node]) -> dict[str, float]:
+    """For each node in the waves, how long it can slip before the whole ends later."""
+    workable = _workable(nodes)
+    graph, weights = _digraph(workable), _weights(workable)
+    onward, hither = _longest(graph, weights), _longest(graph.reverse(copy=False), weights)
+    total = max(onward, default=0.0)
+    return {
+        node.id: max(0.0, round(total - (ahead + behind - weight), 3))
+        for node, ahead, behind, weight in zip(workable, onward, hither, weights, strict=True)
+    }
+
+
+def cycles(nodes: Sequence[Node]) -> list[list[str]]:
+    """One whole cycle from each tangle, starting at its first node. Each node waits on the next."""
+    import networkx
+
+    graph = _digraph(nodes)
+    found = []
+    for tangle in sorted(networkx.strongly_connected_components(graph), key=min):
+        first = min(tangle)
+        if len(tangle) > 1 or graph.has_edge(first, first):
+            inside: DiGraph[int] = networkx.DiGraph(
+                (a, b) for a in sorted(tangle) for b in graph[a] if b in tangle
+            )
+            distance = networkx.single_source_shortest_path_length(inside, first)
+            last = min(inside.predecessors(first), key=lambda index: (distance[index], index))
+            way_round = networkx.shortest_path(inside, first, last)
+            found.append([nodes[index].id for index in [first, *reversed(way_round[1:])]])
+    return found
+
+
+def in_order(nodes: Sequence[N]) -> list[N]:
+    """File order, except that a node is put off until all that it waits on has come."""
+    import networkx
+
+    return [nodes[index] for index in networkx.lexicographical_topological_sort(_digraph(nodes))]
+
+
+def _workable(nodes: Sequence[Node]) -> list[Node]:
+    stuck = blocked(nodes)
+    return [node for node in nodes if node.state == "open" and node.id not in stuck]
+
+
+def _digraph(nodes: Sequence[Node]) -> "DiGraph[int]":
+    """Positions as vertices, with an arrow from each prerequisite to what waits on it."""
+    import networkx
+
+    position = {node.id: index for index, node in reversed(list(enumerate(nodes)))}
+    graph: DiGraph[int] = networkx.DiGraph()
+    graph.add_nodes_from(range(len(nodes)))
+    graph.add_edges_from(
+        (position[name], index)
+        for index, node in enumerate(nodes)
+        for name in prerequisites(node)
+        if name in position
+    )
+    return graph
+
+
+def _weights(nodes: Iterable[Node]) -> list[float]:
+    """Minutes. A node with no estimate weighs the median of the others; with none at all, each weighs 1."""
+    estimates = [node.estimate_minutes for node in nodes]
+    usual = median([minutes for minutes in estimates if minutes is not None] or [1.0])
+    return [usual if minutes is None else minutes for minutes in estimates]
+
+
+def _longest(graph: "DiGraph[int]", weights: list[float]) -> list[float]:
+    import networkx
+
+    lengths = list(weights)
+    for index in reversed(list(networkx.topological_sort(graph))):
+        lengths[index] += max((lengths[later] for later in graph.successors(index)), default=0.0)
+    return lengths

@@ -1,0 +1,137 @@
+"""The one reader of markdown checklists, for plans and for the book's orders, and the editor that ticks.
+
+It reports what is written and resolves nothing: an edge's reference is text until `graph.plan` looks it up.
+"""
+
+import re
+import textwrap
+from collections.abc import Set
+from dataclasses import dataclass
+from typing import Literal
+
+from graph.clauses import KINDS, Clause, Edge, clauses, without
+from graph.ids import family, split_ids
+from graph.markdown import LINE_END, Line, mask_code, scan
+from graph.outline import BOX, Box, outline
+from graph.passages import Field, Passage, as_field, passages, sections
+from graph.problems import Problem
+
+__all__ = ["Checklist", "Edge", "Entry", "Field", "State", "read", "tick"]
+
+State = Literal["open", "done", "dropped"]
+_STATES: dict[str, State] = {" ": "open", "x": "done", "X": "done", "-": "dropped"}
+_TAG = re.compile(r"(?<![^\s\])])\[([A-Z][\w-]{0,15})\](?![(:])")
+
+
+@dataclass(slots=True)
+class Entry:
+    mark: str
+    state: State
+    id: str | None
+    title: str  # on one line, without id, tags and clauses
+    line: int
+    headings: tuple[str, ...]  # outermost first
+    parent: int | None  # the enclosing checkbox's index in `entries`
+    tags: tuple[str, ...]  # without their brackets
+    edges: list[Edge]
+    empty_clauses: tuple[str, ...]  # the words of clauses such as `needs: none`
+    estimate: str | None  # as written
+    fields: list[Field]
+    body: str  # the whole source, child checkboxes included, dedented
+
+    @property
+    def heading(self) -> str:
+        return self.headings[-1] if self.headings else ""
+
+
+@dataclass
+class Checklist:
+    entries: list[Entry]
+    deps_blocks: list[list[Line]]
+    warnings: list[Problem]
+
+
+def read(text: str) -> Checklist:
+    """Every checkbox outside comments, code fences and front matter. Raises PlanError only past a limit."""
+    document = scan(text)
+    boxes = outline(document.lines)
+    texts = [passages(box.rows) for box in boxes]
+    names = split_ids([title.text for title, *_ in texts])
+    families = {family(name) for name, _ in names if name}
+    entries = [
+        _entry(box, name, title, below, families)
+        for box, (name, title), (_, *below) in zip(boxes, names, texts, strict=True)
+    ]
+    unknown_marks = [
+        Problem(entry.line, f"[{entry.mark}] is read as open. Write [x] for done or [-] for dropped.")
+        for entry in entries
+        if entry.mark not in _STATES
+    ]
+    return Checklist(entries, document.deps_blocks, sorted(document.warnings + unknown_marks))
+
+
+def tick(text: str, line: int) -> str:
+    """`text` with the box on `line` marked `[x]` and nothing else changed. ValueError if it has no box."""
+    pieces = LINE_END.split(text)
+    index = 2 * (line - 1)
+    source = pieces[index] if 0 <= index < len(pieces) else ""
+    match = BOX.match(source, source.startswith("\ufeff")) or BOX.match(source, source.find("-->") + 3)
+    if not match:
+        raise ValueError(f"line {line} has no checkbox")
+    if match["mark"] != "X":
+        pieces[index] = source[: match.start("mark")] + "x" + source[match.end("mark") :]
+    return "".join(pieces)
+
+
+def _entry(box: Box, name: str | None, title: str, below: list[Passage], families: Set[str]) -> Entry:
+    line = box.rows[0].line
+    in_title = list(clauses(title, families))
+    found = [(clause, line + title.count("\n", 0, clause.start)) for clause in in_title]
+    fields = []
+    for section in sections(below):
+        if section[0].label:
+            fields.append(as_field(section))
+        found += _clauses_below(section, families)
+    title, tags = _split_tags(without(title, in_title))
+    return Entry(
+        mark=box.mark,
+        state=_STATES.get(box.mark, "open"),
+        id=name,
+        title=" ".join(title.split()),
+        line=line,
+        headings=box.headings,
+        parent=box.parent,
+        tags=tags,
+        edges=[
+            Edge(KINDS[clause.word], reference, where, clause.word)
+            for clause, where in found
+            if clause.word in KINDS
+            for reference in clause.values
+        ],
+        empty_clauses=tuple(clause.word for clause, _ in found if not clause.values),
+        estimate=next((clause.values[0] for clause, _ in found if clause.word == "est"), None),
+        fields=fields,
+        body=textwrap.dedent("\n".join(box.source)).rstrip(),
+    )
+
+
+def _clauses_below(section: list[Passage], families: Set[str]) -> list[tuple[Clause, int]]:
+    head = section[0]
+    if head.label in KINDS:  # its list may wrap, or go on as deeper bullets
+        items = as_field(section).value.removeprefix("- ").replace("\n- ", ", ")
+        return [(clause, head.first.line) for clause in clauses(f"{head.label}: {items}", families)]
+    return [
+        (clause, passage.first.line + passage.text.count("\n", 0, clause.start))
+        for passage in section
+        if not passage.first.fenced and head.label != "check"
+        for clause in clauses(passage.text, families, in_field=bool(head.label))
+    ]
+
+
+def _split_tags(title: str) -> tuple[str, tuple[str, ...]]:
+    if "[" not in title:
+        return title, ()
+    matches = list(_TAG.finditer(mask_code(title)))
+    for match in reversed(matches):
+        title = title[: match.start()] + title[match.end() :]
+    return title, tuple(match[1] for match in matches)
