@@ -1,0 +1,109 @@
+"""A scripted model on loopback. One script drives either real CLI.
+
+    with ScriptedModel() as model:
+        model.script("Fix the parser", Turn(run="echo fixed > parser.py"), Turn(closing()))
+        ...  # start a night with `model.environment(folder)`, and `PASSED` in its charter's `pass_env`
+
+A request uses up the next turn of the first script that matches its conversation and has one left.
+With none left the model says a few words, which is all that the canary needs.
+"""
+
+import contextlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from ops.rehearsal import logins, messages_api, responses_api
+from ops.rehearsal.logins import PASSED
+from ops.rehearsal.turns import Heard, Reply, Turn, closing
+
+__all__ = ["PASSED", "ScriptedModel", "Turn", "closing"]
+
+_APIS = {
+    "/v1/messages": (messages_api.hear, messages_api.reply),
+    "/v1/responses": (responses_api.hear, responses_api.reply),
+}
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    PASSED = PASSED
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests: list[Heard] = []
+        self.closed = threading.Event()
+        self._turns: list[tuple[str, Turn]] = []
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.closed.set()
+        self.shutdown()
+        self.server_close()
+
+    def script(self, match: str, *turns: Turn) -> None:
+        """Queue `turns` for conversations whose first user message contains `match`."""
+        with self._lock:
+            self._turns += [(match, turn) for turn in turns]
+
+    def prompts(self, match: str) -> list[str]:
+        """What each run, first or resumed, was told in conversations that `match`."""
+        told = [(h.session, h.prompt) for h in self.requests if h.prompt and match in h.opening]
+        return [prompt for _, prompt in dict.fromkeys(told)]  # a retried request repeats its prompt
+
+    def environment(self, folder: Path, billing: Literal["api", "plan"] = "api") -> dict[str, str]:
+        """The variables that point both CLIs here, with made-up logins and config under `folder`."""
+        return logins.environment(self.url, folder, billing)
+
+    def next_turn(self, heard: Heard) -> Turn:
+        with self._lock:
+            self.requests.append(heard)
+            for index, (match, turn) in enumerate(self._turns):
+                if match in heard.opening and turn.login in (None, heard.login):
+                    if not turn.repeat:
+                        del self._turns[index]
+                    return turn
+        return Turn("Ready.")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ScriptedModel
+
+    def do_GET(self) -> None:
+        self._send(Reply(404, {}, {}))
+
+    def do_POST(self) -> None:
+        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if (path := urlsplit(self.path).path) not in _APIS:
+            return self.do_GET()
+        hear, reply = _APIS[path]
+        login = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
+        heard = hear(json.loads(sent), login)
+        turn = self.server.next_turn(heard)
+        if turn.when:
+            turn.when()
+        self.server.closed.wait(turn.delay)
+        return self._send(reply(turn, heard.body), turn.stall)
+
+    def _send(self, reply: Reply, stall: float = 0) -> None:
+        events = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in reply.events]
+        before, after = (events[0], "".join(events[1:])) if events else ("", json.dumps(reply.body))
+        kind = "text/event-stream" if events else "application/json"
+        with contextlib.suppress(ConnectionError):  # some scripts are there to make the CLI hang up
+            self.send_response(reply.status)
+            for name, value in {"content-type": kind, **reply.headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(before.encode())
+            self.server.closed.wait(stall)
+            self.wfile.write(after.encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Keeps requests off stderr."""
