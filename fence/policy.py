@@ -1,7 +1,15 @@
-"""What one job may touch. Each sandbox renders this one policy in its own terms."""
+"""What one job may touch. Each sandbox renders this one policy in its own terms.
 
+Everything is readable and nothing is writable, except as a policy says. Where two of its paths lie one
+inside the other, the inner one decides.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+Access = Literal["hidden", "read", "write"]
 
 
 @dataclass(frozen=True)
@@ -15,3 +23,39 @@ class Policy:
     ports: tuple[int, ...] = ()  # the job's own services, on loopback
     open_network: bool = False  # for setup alone
     unix_sockets: bool = False
+    sockets: tuple[Path, ...] = ()  # where the machine's own sockets are; hidden from whatever may use one
+
+    @property
+    def writable(self) -> tuple[Path, ...]:
+        return (self.copy, self.temp, self.cache)
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
+        """What a proxy lets through, each as `host`, `*.domain` or `host:port`."""
+        return (*self.hosts, *(f"127.0.0.1:{port}" for port in self.ports))
+
+    def layers(self, *, hide_sockets: bool) -> dict[Path, Access]:
+        """Each path at which access changes, outermost first."""
+        wanted: dict[Path, Access] = dict.fromkeys(self.hidden, "hidden")
+        wanted |= dict.fromkeys(self.sockets if hide_sockets else (), "hidden")
+        wanted |= dict.fromkeys((*self.lent, self.copy / ".git"), "read")
+        wanted |= dict.fromkeys(self.writable, "write")
+        layers: dict[Path, Access] = {}
+        for path in sorted(wanted):
+            around = next((layers[parent] for parent in path.parents if parent in layers), "read")
+            if wanted[path] != around:
+                layers[path] = wanted[path]
+        return layers
+
+
+def within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def admits(destinations: Iterable[str], host: str, port: int) -> bool:
+    host = host.lower().removesuffix(".")
+    for listed in map(str.lower, destinations):
+        name = listed.removesuffix(f":{port}")
+        if host == name or (name.startswith("*.") and host.endswith(name[1:])):
+            return True
+    return False

@@ -1,0 +1,109 @@
+"""A policy in Claude Code's terms: its settings, its arguments and its variables.
+
+Commands are held by the CLI's sandbox. The file tools run outside that, and are held by `dontAsk`, which
+refuses whatever no rule allows. A rule that denied a hidden folder would also deny the copy inside it.
+"""
+
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fence.policy import Access, Policy
+
+BRIDGE = Path(__file__).with_name("bridge.sh")
+_TOOLS = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", "Task")
+_WEB_TOOLS = ("WebFetch", "WebSearch")
+_LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN")
+
+
+def settings(policy: Policy, *, guard: Sequence[str], withheld: Sequence[str] = ()) -> dict[str, Any]:
+    """For `--settings`. `guard` is the hook's argv; `withheld` names variables that commands must not see."""
+    hook = {"type": "command", "command": shlex.join(guard), "timeout": 60, "onFailure": "block"}
+    return {
+        "permissions": _permissions(policy),
+        "sandbox": {
+            "enabled": True,
+            "failIfUnavailable": True,
+            "allowUnsandboxedCommands": False,
+            "filesystem": _filesystem(policy),
+            "network": _network(policy),
+            "credentials": {
+                "envVars": [{"name": name, "mode": "deny"} for name in dict.fromkeys((*_LOGINS, *withheld))]
+            },
+        },
+        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]},
+    }
+
+
+def arguments(policy: Policy) -> list[str]:
+    tools = (*_TOOLS, *(_WEB_TOOLS if policy.hosts else ()))
+    return [
+        *("--tools", ",".join(tools)),
+        *("--add-dir", str(policy.copy)),  # brings back the copy's CLAUDE.md, and nothing else of its own
+        *("--permission-mode", "dontAsk"),
+        *("--setting-sources", ""),
+        "--strict-mcp-config",
+    ]
+
+
+def environment(policy: Policy) -> dict[str, str]:
+    variables = {
+        "CLAUDE_CODE_TMPDIR": str(policy.temp),
+        "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # a folder outside the copy that the file tools may write
+    }
+    if policy.ports and sys.platform == "linux":
+        variables |= {"CLAUDE_ENV_FILE": str(BRIDGE), "NIGHT_PORTS": " ".join(map(str, policy.ports))}
+    return variables
+
+
+def _permissions(policy: Policy) -> dict[str, list[str]]:
+    layers = _layers(policy)
+    hidden = [path for path, access in layers.items() if access == "hidden"]
+    lent = [path for path in policy.lent if not any(secret.is_relative_to(path) for secret in hidden)]
+    web = [f"WebFetch(domain:{host})" for host in policy.hosts if ":" not in host]
+    return {
+        "allow": [
+            "Bash",
+            "Task",
+            *(_rule(tool, path) for path in policy.writable for tool in ("Read", "Edit")),
+            *(_rule("Read", path) for path in lent),
+            *web,
+            *(["WebSearch"] if policy.hosts else []),
+        ],
+        "deny": [_rule("Edit", policy.copy / ".git")],
+    }
+
+
+def _filesystem(policy: Policy) -> dict[str, list[str]]:
+    layers = _layers(policy)
+    git = policy.copy / ".git"
+    return {
+        "allowWrite": [str(path) for path in policy.writable],
+        "denyWrite": [str(git)],
+        "denyRead": [str(path) for path, access in layers.items() if access == "hidden"],
+        "allowRead": [str(path) for path, access in layers.items() if access != "hidden" and path != git],
+    }
+
+
+def _network(policy: Policy) -> dict[str, Any]:
+    return {
+        "allowedDomains": list(policy.destinations),
+        "strictAllowlist": True,
+        "allowLocalBinding": True,  # macOS; on Linux each command has a loopback of its own
+        "allowAllUnixSockets": policy.unix_sockets and sys.platform == "linux",
+        "allowUnixSockets": [str(path) for path in policy.writable if policy.unix_sockets],  # macOS
+    }
+
+
+def _layers(policy: Policy) -> dict[Path, Access]:
+    return policy.layers(hide_sockets=policy.unix_sockets)
+
+
+def _rule(tool: str, path: Path) -> str:
+    """Two slashes make the path absolute; the rest is a gitignore pattern."""
+    pattern = re.sub(r"([\\*?\[\]])", r"\\\1", str(path))
+    return f"{tool}(/{pattern})" if path.is_file() else f"{tool}(/{pattern}/**)"

@@ -1,0 +1,97 @@
+"""One shell command inside the runner's own sandbox: a setup, a check, a formatter."""
+
+import contextlib
+import shutil
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fence.claude import BRIDGE
+from fence.policy import Policy
+from ops import process
+from ops.process import Ended, Watch
+from ops.sandbox import proxy
+from ops.sandbox.relay import accepting
+from ops.sandbox.site import Site
+from ops.sandbox.temp import private_temp
+from ops.sandbox.wrap import LINUX, sandbox, shell
+
+_PROXY_PORT = 3128  # on the sandbox's own loopback
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+def run_fenced(
+    site: Site, command: str, *, dir: str = "", seconds: float, output: Path, watch: Watch = lambda: None
+) -> Ended:
+    """Run `command` in the copy's folder `dir`, with all that it prints going to `output`."""
+    with _way_out(site.policy, output) as (policy, env):
+        bridge = BRIDGE.read_text(encoding="utf-8") if "NIGHT_PROXY_SOCKET" in env else ""
+        # The folder is entered from inside, since the agent may have made it a link to anywhere.
+        script = f'{bridge}\ncd "$1" && exec "$2" -c "$3"'
+        argv = [*sandbox(policy), "/bin/sh", "-c", script, "night", str(policy.copy / dir), shell(), command]
+        return process.supervise(
+            argv, cwd=Path("/"), env={**site.env, **env}, output=output, seconds=seconds, watch=watch
+        )
+
+
+def sandbox_fault() -> str | None:
+    """Why no sandbox works on this machine, and the fix; None if one does."""
+    if not LINUX and sys.platform != "darwin":
+        return "There is no sandbox for this system. Use Linux, macOS or WSL 2."
+    if LINUX and (missing := [name for name in ("bwrap", "socat") if not shutil.which(name)]):
+        return (
+            f"The sandbox needs {' and '.join(missing)}. "
+            "Install the packages bubblewrap and socat, as in `sudo apt install bubblewrap socat`."
+        )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        tried = process.run([*sandbox(Policy(folder, folder, folder, ())), "/bin/sh", "-c", ":"], timeout=30)
+    if tried.returncode == 0:
+        return None
+    return f"The sandbox does not start ({tried.stderr.decode(errors='replace').strip()}). {_fix()}"
+
+
+def _fix() -> str:
+    if not LINUX:
+        return "Run `night` from a plain terminal: macOS allows no sandbox inside another."
+    if _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1":
+        return (
+            "AppArmor keeps bubblewrap from making user namespaces, as on Ubuntu since 24.04. Put "
+            "`abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` into "
+            "/etc/apparmor.d/bwrap and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`."
+        )
+    return (
+        "It needs user namespaces: see that `sysctl user.max_user_namespaces` is above 0, "
+        "and that your container, if this is one, allows them."
+    )
+
+
+@contextlib.contextmanager
+def _way_out(policy: Policy, output: Path) -> Iterator[tuple[Policy, dict[str, str]]]:
+    """A proxy to the policy's destinations, with the policy and the variables that let a command use it."""
+    if policy.open_network or not policy.destinations:
+        yield policy, {}
+        return
+    with private_temp(f"{output} proxy") as folder:
+        if LINUX:
+            listener = socket.create_server(str(folder / "proxy"), family=socket.AF_UNIX)
+            port = _PROXY_PORT
+            env = {
+                "NIGHT_PROXY_SOCKET": str(folder / "proxy"),
+                "NIGHT_PORTS": " ".join(map(str, policy.ports)),
+            }
+        else:
+            listener = socket.create_server(("127.0.0.1", 0))
+            port, env = listener.getsockname()[1], {}
+        url = f"http://127.0.0.1:{port}"
+        for name, value in {
+            "HTTP_PROXY": url,
+            "HTTPS_PROXY": url,
+            "NO_PROXY": "localhost,127.0.0.1,::1",
+        }.items():
+            env |= {name: value, name.lower(): value}
+        with accepting(listener, lambda client: proxy.answer(client, policy.destinations)):
+            yield replace(policy, lent=(*policy.lent, folder)), env

@@ -1,0 +1,106 @@
+"""What the fence hides on this machine, and what it must lend back for toolchains to run."""
+
+import contextlib
+import glob
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fence import stores
+from fence.policy import within
+from pm.book.schema import Charter
+from pm.workspace import Workspace, state_folder
+
+_SOCKET_FOLDERS = ("/run", "/var/run", "/tmp", "/var/tmp")
+
+
+def hidden(workspace: Workspace, charter: Charter, *, registries: bool) -> tuple[Path, ...]:
+    """Real paths, which need not exist. `registries` leaves the package registries' credentials readable."""
+    named = [*charter.deny_read, *(account.config_dir for account in charter.accounts)]
+    named += [str(account.token_file) for account in charter.accounts if account.token_file]
+    return real(
+        state_folder(),
+        workspace.root,
+        *(path for repo in charter.repos for path in _checkouts(repo.path)),
+        *(path for name in named if name for path in _matches(name, workspace.root)),
+        *_stores(stores.SECRETS, stores.MOVED_SECRETS),
+        *([] if registries else _stores(stores.REGISTRIES, stores.MOVED_REGISTRIES)),
+    )
+
+
+def sockets() -> tuple[Path, ...]:
+    """The usual folders of sockets, and each socket that listens elsewhere now. Linux hides them by path."""
+    if sys.platform != "linux":
+        return ()
+    folders = real(*map(Path, _SOCKET_FOLDERS))
+    rows = (line.split(maxsplit=7) for line in Path("/proc/net/unix").read_bytes().splitlines())
+    bound = {Path(os.fsdecode(row[7])) for row in rows if len(row) == 8 and row[7].startswith(b"/")}
+    return (*folders, *(path for path in real(*bound) if not within(path, folders) and _is_socket(path)))
+
+
+def toolchains(search_path: str, hidden: tuple[Path, ...], sockets: tuple[Path, ...]) -> tuple[Path, ...]:
+    """What programs need that would otherwise vanish with a folder above it. Never a hidden path itself."""
+    agents = (os.environ.get(f"{name.upper()}_BIN") or shutil.which(name) for name in ("claude", "codex"))
+    needed = [Path(agent) for agent in agents if agent]  # their sandboxes run helpers from inside them
+    needed.append(Path("/etc/resolv.conf"))
+    for folder in map(Path, search_path.split(os.pathsep)):
+        installation = any(os.access(folder.parent / part, os.F_OK) for part in ("pyvenv.cfg", "versions"))
+        installation |= os.access(folder.parent / "lib/node_modules", os.F_OK)
+        whole = installation and not any(path.is_relative_to(folder.parent.resolve()) for path in hidden)
+        needed.append(folder.parent if whole else folder)
+    covered = (*hidden, *sockets)
+    lent = [path for path in (*needed, *real(*needed)) if within(path, covered)]
+    if within(home := Path.home().resolve(), sockets) and not within(home, hidden):
+        lent.append(home)
+    return tuple(
+        dict.fromkeys(path for path in lent if os.access(path, os.F_OK) and path.resolve() not in covered)
+    )
+
+
+def real(*paths: Path) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+
+
+def _stores(names: list[str], variables: Iterable[str]) -> Iterator[Path]:
+    yield from (Path.home() / name for name in names)
+    for variable, usual in stores.MOVED_FOLDERS.items():
+        if moved := os.environ.get(variable):
+            yield from (Path(moved, name.removeprefix(usual)) for name in names if name.startswith(usual))
+    for variable in variables:
+        yield from (
+            Path(part).expanduser() for part in os.environ.get(variable, "").split(os.pathsep) if part
+        )
+
+
+def _matches(name: str, root: Path) -> list[Path]:
+    """A path as the charter spells it, and whatever it matches as a glob."""
+    pattern = os.path.expanduser(os.path.expandvars(name)).removesuffix("/**")  # noqa: PTH111
+    matches = glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True)  # noqa: PTH207
+    return [root / path for path in (pattern, *matches)]
+
+
+def _checkouts(checkout: Path) -> Iterator[Path]:
+    """A checkout, its git directory wherever that is, and every other worktree of the same repository."""
+    yield checkout
+    git = _follow(checkout / ".git") or checkout / ".git"
+    common = _follow(git / "commondir") or git
+    yield common.parent if common.name == ".git" else common
+    yield from (link.parent for file in common.glob("worktrees/*/gitdir") if (link := _follow(file)))
+
+
+def _follow(pointer: Path) -> Path | None:
+    """Where one of git's one-line files points."""
+    with contextlib.suppress(OSError):
+        return (
+            pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+        ).resolve()
+    return None
+
+
+def _is_socket(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return stat.S_ISSOCK(path.stat().st_mode)
+    return False
