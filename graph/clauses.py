@@ -29,7 +29,7 @@ KINDS: dict[str, Kind] = {
 EDGE_WORD = "|".join(word.replace("_", r"[\s_-]") for word in KINDS)
 _START = re.compile(
     rf"(?<![^\W_])(?P<word>{EDGE_WORD}|est(?:imate)?)(?![^\W_])"
-    r"(?P<colon>[*_]{{0,2}} ?[:：](?:[*_]+(?=\s))?)?\s*",
+    r"(?P<colon>[*_]{0,2} ?[:：](?:[*_]+(?=\s))?)?\s*",
     re.IGNORECASE,
 )
 _THROUGH = r"\s*(?:[-–—~]|\.{2,3}|…)\s*|\s+(?:to|through|thru)\s+"
