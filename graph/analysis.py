@@ -10,6 +10,8 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from graph.rings import rings
+
 if TYPE_CHECKING:
     from networkx import DiGraph
 
@@ -107,21 +109,7 @@ def slack(nodes: Sequence[Node]) -> dict[str, float]:
 
 def cycles(nodes: Sequence[Node]) -> list[list[str]]:
     """One whole cycle from each tangle, starting at its first node. Each node waits on the next."""
-    import networkx
-
-    graph = _digraph(nodes)
-    found = []
-    for tangle in sorted(networkx.strongly_connected_components(graph), key=min):
-        first = min(tangle)
-        if len(tangle) > 1 or graph.has_edge(first, first):
-            inside: DiGraph[int] = networkx.DiGraph(
-                (a, b) for a in sorted(tangle) for b in graph[a] if b in tangle
-            )
-            distance = networkx.single_source_shortest_path_length(inside, first)
-            last = min(inside.predecessors(first), key=lambda index: (distance[index], index))
-            way_round = networkx.shortest_path(inside, first, last)
-            found.append([nodes[index].id for index in [first, *reversed(way_round[1:])]])
-    return found
+    return rings({node.id: prerequisites(node) for node in nodes})
 
 
 def in_order(nodes: Sequence[N]) -> list[N]:
@@ -140,7 +128,7 @@ def _digraph(nodes: Sequence[Node]) -> "DiGraph[int]":
     """Positions as vertices, with an arrow from each prerequisite to what waits on it."""
     import networkx
 
-    position = {node.id: index for index, node in reversed(list(enumerate(nodes)))}
+    position = {node.id: index for index, node in enumerate(nodes)}
     graph: DiGraph[int] = networkx.DiGraph()
     graph.add_nodes_from(range(len(nodes)))
     graph.add_edges_from(

@@ -76,6 +76,13 @@ def scan(text: str) -> Document:
     return document
 
 
+def front_matter(text: str) -> str | None:
+    """The YAML at the top of `text`, on the lines that it has there."""
+    lines = _within_limits(text)
+    length = _front_matter_length(lines)
+    return "\n".join(lines[: length - 1]) if length else None
+
+
 def without_comments(text: str) -> str:
     return _CODE_OR_COMMENT.sub(lambda match: match[1] or "", text) if "<!--" in text else text
 

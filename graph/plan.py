@@ -56,7 +56,7 @@ def parse(text: str) -> Plan:
             plan.items[entry.parent].children.append(name)
         plan.items.append(item)
     problems = list(names.duplicates)
-    _link(plan, names, list(_stated_edges(checklist, names, problems)), problems)
+    _link(plan, names, _stated_edges(checklist, names, problems), problems)
     plan.leaves = _leaves(plan.items, names)
     lines = {item.id: item.line for item in reversed(plan.items)}
     for cycle in analysis.cycles(plan.leaves):
@@ -106,13 +106,13 @@ def _stated_edges(checklist: Checklist, names: Names, problems: list[Problem]) -
                 ]
 
 
-def _link(plan: Plan, names: Names, edges: list[tuple[int, Edge]], problems: list[Problem]) -> None:
+def _link(plan: Plan, names: Names, edges: Iterator[tuple[int, Edge]], problems: list[Problem]) -> None:
     """Give each item the ids that its edges name. A sentence in place of a list is only a warning."""
     prose_line, count = 0, 0
     for index, edge in edges:
         targets = names.find(edge.reference, index)
+        count = _counted(count + (len(targets) if targets else 1), edge.line)
         if targets:
-            count = _counted(count + len(targets), edge.line)
             getattr(plan.items[index], edge.kind).extend(names.ids[target] for target in targets)
             plan.states_edges |= edge.word in _OWN_WORDS
         elif targets is not None:

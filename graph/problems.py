@@ -9,6 +9,7 @@ MAX_LINES = 200_000
 MAX_LINE_LENGTH = 20_000
 MAX_DEPTH = 20
 MAX_ITEMS = 50_000
+MAX_FRONT_MATTER = 20_000  # characters, in a decision record
 MAX_EDGES = 500_000  # after ranges and groups are expanded
 
 

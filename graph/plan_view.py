@@ -1,0 +1,75 @@
+"""What `graph plan` says about a plan, as JSON's data and as text."""
+
+from collections import Counter
+from typing import Any
+
+from graph import analysis
+from graph.estimates import written
+from graph.plan import Item, Plan
+
+
+def summary(plan: Plan) -> dict[str, Any]:
+    """Counts and `items` cover every checkbox. The rest is about leaves, since a group is no work itself."""
+    counts = Counter(item.state for item in plan.items)
+    waves, path = analysis.waves(plan.leaves), analysis.critical_path(plan.leaves)
+    working = {name for wave in waves for name in wave}
+    estimated = any(item.estimate_minutes is not None and item.id in working for item in plan.leaves)
+    slack = analysis.slack(plan.leaves) if estimated else {}
+    return {
+        "counts": {state: counts[state] for state in ("open", "done", "dropped")},
+        "ready": analysis.ready(plan.leaves),
+        "waves": waves,
+        "critical_path": path,
+        "critical_path_minutes": analysis.remaining_path(plan.leaves)[path[0]] if estimated else None,
+        "blocked": [{"id": name, "why": why} for name, why in analysis.blocked(plan.leaves).items()],
+        "states_edges": plan.states_edges,
+        "items": [_item(item, slack.get(item.id)) for item in plan.items],
+        "warnings": [{"line": warning.line, "message": warning.message} for warning in plan.warnings],
+    }
+
+
+def text(data: dict[str, Any]) -> str:
+    counts, items = data["counts"], {item["id"]: item for item in data["items"]}
+    dropped = f", {counts['dropped']} dropped" if counts["dropped"] else ""
+    lines = [f"{counts['done']} done, {counts['open']} open{dropped}"]
+    lines.append(f"ready now: {', '.join(data['ready']) or 'nothing'}")
+    for number, wave in enumerate(data["waves"], 1):
+        lines += ["", f"wave {number}: {', '.join(wave)}"]
+        width = min(max(map(len, wave)), 12)
+        lines += [f"  {name:{width}}  {_described(items[name])}".rstrip() for name in wave]
+    if data["critical_path"]:
+        total = data["critical_path_minutes"]
+        length = "" if total is None else f" ({written(total)})"
+        lines += ["", f"critical path: {' → '.join(data['critical_path'])}{length}"]
+    if data["blocked"]:
+        lines += ["", "blocked:", *(f"  {each['id']} {each['why']}" for each in data["blocked"])]
+    if len(data["ready"]) > 1 and not data["states_edges"]:
+        lines += [
+            "",
+            "This plan does not use needs, after or a deps block, so a night also keeps to file order.",
+        ]
+    return "\n".join(lines)
+
+
+def _item(item: Item, slack: float | None) -> dict[str, Any]:
+    return {
+        "id": item.id,
+        "title": item.title,
+        "state": item.state,
+        "line": item.line,
+        "needs": item.needs,
+        "after": item.after,
+        "requires_terminal": item.requires_terminal,
+        "children": item.children,
+        "tags": item.entry.tags,
+        "estimate_minutes": item.estimate_minutes,
+        "slack_minutes": slack,
+    }
+
+
+def _described(item: dict[str, Any]) -> str:
+    title: str = item["title"] if len(item["title"]) <= 80 else item["title"][:79] + "…"
+    if item["slack_minutes"] is None:
+        return title
+    estimate = "no estimate" if item["estimate_minutes"] is None else written(item["estimate_minutes"])
+    return f"{title}  ({estimate}, slack {written(item['slack_minutes'])})"

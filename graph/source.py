@@ -1,0 +1,27 @@
+"""A file's text, or a PlanError that says why there is none."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from graph.problems import MAX_CHARACTERS, PlanError, Problem, past_limit
+
+_MAX_BYTES = 4 * MAX_CHARACTERS
+
+
+def read_stream(stream: BinaryIO) -> str:
+    data = stream.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise past_limit(1, MAX_CHARACTERS, "characters")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise PlanError([Problem(line, "this is not UTF-8 text. Save it as UTF-8.")]) from None
+
+
+def read_file(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return read_stream(stream)
+    except OSError as error:
+        raise PlanError([Problem(1, f"cannot be read: {error.strerror}.")]) from None
