@@ -1,0 +1,57 @@
+"""The one way to call git: by argv, with inherited `GIT_*` variables dropped and hooks off."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from ops import process
+from pm.errors import NightError
+
+OLDEST = (2, 38)  # for `merge-tree --write-tree`
+_INERT = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+_TRANSPORT = ("GIT_SSH", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO", "GIT_ASKPASS")
+
+
+class GitError(NightError):
+    def __init__(self, command: str, complaint: str) -> None:
+        super().__init__(f"`git {command}` failed: {complaint}", exit_code=1)
+
+
+def git_bytes(
+    *args: str | Path,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    ok: tuple[int, ...] = (0,),
+    timeout: float | None = None,
+) -> bytes:
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _TRANSPORT}
+    quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+    settings = [word for setting in _INERT for word in ("-c", setting)]
+    done = process.run(
+        ["git", "-C", cwd, *settings, *args],
+        env={**inherited, **quiet, **(env or {})},
+        stdin=os.fsencode(stdin),
+        timeout=timeout,
+    )
+    if done.returncode not in ok:
+        raise GitError(str(args[0]), (done.stderr or done.stdout).decode(errors="replace").strip()[-600:])
+    return done.stdout
+
+
+def git(
+    *args: str | Path,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    ok: tuple[int, ...] = (0,),
+    timeout: float | None = None,
+) -> str:
+    """Git's output without its last newline. An exit code outside `ok` raises GitError."""
+    output = git_bytes(*args, cwd=cwd, env=env, stdin=stdin, ok=ok, timeout=timeout)
+    return os.fsdecode(output).removesuffix("\n")
+
+
+def records(output: str) -> list[str]:
+    """The records of a `-z` listing."""
+    return output.split("\0")[:-1]

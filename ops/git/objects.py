@@ -1,0 +1,133 @@
+"""A repository's objects, seen through an empty git directory of our own.
+
+Filters, merge drivers, diff programs and signing are all configuration. Here there is none, neither the
+repository's nor the user's, so no file that an agent wrote can make git run anything.
+"""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ops.git.command import git, git_bytes, records
+
+_CONFIG = """
+[core]
+    attributesFile = /dev/null
+    excludesFile = /dev/null
+    quotePath = false
+    fsync = objects
+    fsyncMethod = batch
+    bigFileThreshold = 32m
+[checkout]
+    workers = 0
+"""
+_NOBODY = {f"GIT_{role}_{part}": "night" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One path that differs between two trees. A side that lacks it has the blob None."""
+
+    path: str
+    old_blob: str | None
+    new_blob: str | None
+    mode: str
+
+
+class Objects:
+    def __init__(self, common_dir: Path, object_format: str) -> None:
+        self.origin = common_dir
+        self.format = object_format
+        self.git_dir = Path(tempfile.mkdtemp(prefix="night-git-"))
+        weakref.finalize(self, shutil.rmtree, self.git_dir, ignore_errors=True)
+        self.init(self.git_dir, "--bare")
+        with (self.git_dir / "config").open("a") as config:
+            config.write(_CONFIG)
+        self.env = NO_CONFIG | {"GIT_DIR": str(self.git_dir), "GIT_OBJECT_DIRECTORY": str(common_dir / "objects")}
+
+    def init(self, folder: Path, *options: str) -> None:
+        """Make an empty repository that could hold these objects."""
+        git("init", "-q", "--template=", f"--object-format={self.format}", *options, cwd=folder, env=NO_CONFIG)
+        if (self.origin / "shallow").exists():
+            shutil.copyfile(self.origin / "shallow", folder / ("" if "--bare" in options else ".git") / "shallow")
+
+    def git(
+        self, *args: str | Path, env: Mapping[str, str] | None = None, stdin: str = "", ok: tuple[int, ...] = (0,)
+    ) -> str:
+        return git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, stdin=stdin, ok=ok)
+
+    def tree(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
+
+    def commit(self, tree: str, parent: str | None, message: str, author: Mapping[str, str] = _NOBODY) -> str:
+        parents = ("-p", parent) if parent else ()
+        return self.git("commit-tree", tree, *parents, env=author, stdin=message.replace("\0", ""))
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return not self.git("rev-list", "-1", ancestor, f"^{commit}")
+
+    def log(self, *revisions: str) -> dict[str, str]:
+        """The message of each commit in a range, oldest first."""
+        listing = records(self.git("log", "-z", "--reverse", "--topo-order", "--format=%H %B", *revisions, "--"))
+        return dict(entry.partition(" ")[::2] for entry in listing)
+
+    def apply(self, old: str, new: str, onto: str) -> str | None:
+        """The tree of `onto` with the change from `old` to `new` made in it; None on a conflict."""
+        root = self.commit(f"{old}^{{tree}}", None, "base")
+        sides = [self.commit(f"{side}^{{tree}}", root, "side") for side in (onto, new)]
+        tree, *conflicts = self.git("merge-tree", "--write-tree", "--no-messages", *sides, ok=(0, 1)).split("\n")
+        return None if any(conflicts) else tree
+
+    def replay(self, commit: str, onto: str) -> str | None:
+        """`commit` on top of `onto`, with its author and message; `onto` if it adds nothing; None on a conflict."""
+        tree = self.apply(f"{commit}^", commit, onto)
+        if tree is None:
+            return None
+        if tree == self.tree(onto):
+            return onto
+        parts = self.git("log", "-1", "--format=%an%x00%ae%x00%aI%x00%cn%x00%ce%x00%B", commit).split("\0")
+        names = ("AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE", "COMMITTER_NAME", "COMMITTER_EMAIL")
+        author = {f"GIT_{name}": value for name, value in zip(names, parts, strict=False)}
+        return self.commit(tree, onto, parts[-1], author)
+
+    def differences(self, old: str, new: str) -> list[Entry]:
+        listing = records(self.git("diff-tree", "-r", "-z", "--no-renames", old, new))
+        entries = []
+        for facts, path in zip(listing[::2], listing[1::2], strict=True):
+            _, mode, old_blob, new_blob, status = facts.split()
+            entries.append(Entry(path, None if status == "A" else old_blob, None if status == "D" else new_blob, mode))
+        return entries
+
+    def patch(self, old: str, new: str, limit: int = 8 * 2**20) -> str:
+        """The unified diff, cut off after `limit` bytes."""
+        with tempfile.NamedTemporaryFile(dir=self.git_dir) as file:
+            self.git("diff-tree", "-p", "-M", f"--output={file.name}", old, new)
+            return file.read(limit).decode(errors="replace")
+
+    def listing(self, commit: str) -> dict[str, tuple[str, str]]:
+        """Each path's mode and object."""
+        rows = (row.split("\t", 1) for row in records(self.git("ls-tree", "-r", "-z", commit)))
+        return {path: (facts[:6], facts.split()[2]) for facts, path in rows}
+
+    def sizes(self, blobs: list[str]) -> dict[str, int]:
+        asked = "".join(f"{blob}\n" for blob in blobs)
+        rows = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked).splitlines()
+        return {blob: int(size) for blob, size in map(str.split, rows) if size.isdigit()}
+
+    def read(self, name: str) -> bytes:
+        """A blob, by its id or as `commit:path`; empty if there is none."""
+        return git_bytes("cat-file", "blob", name, cwd=self.git_dir, env=self.env, ok=(0, 128))
+
+    def with_entries(self, commit: str, entries: list[Entry]) -> str:
+        """The tree of `commit` with these paths as their new side has them."""
+        with tempfile.TemporaryDirectory(dir=self.git_dir) as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            self.git("read-tree", commit, env=env)
+            rows = "".join(f"{entry.mode} {entry.new_blob or entry.old_blob}\t{entry.path}\0" for entry in entries)
+            self.git("update-index", "-z", "--index-info", env=env, stdin=rows)
+            return self.git("write-tree", env=env)

@@ -1,0 +1,134 @@
+"""The person's repository, of which we read anything but change only our own refs."""
+
+import os
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from ops.git.command import OLDEST, GitError, git
+from ops.git.objects import Objects
+from pm.errors import NightError
+
+_USUAL_BASES = ("main", "master", "trunk", "develop")
+
+
+class Repository:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def git(self, *args: str | Path, stdin: str = "", ok: tuple[int, ...] = (0,)) -> str:
+        return git(*args, cwd=self.path, stdin=stdin, ok=ok)
+
+    @cached_property
+    def _facts(self) -> list[str]:
+        if not self.path.is_dir():
+            raise NightError(f"{self.path} does not exist.", "Mend its `path` in pm/CHARTER.md.")
+        asked = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+        try:
+            facts = self.git("rev-parse", "--path-format=absolute", *asked).split("\n")
+        except GitError as error:
+            raise NightError(
+                f"{self.path} is not a git checkout ({error.cause.splitlines()[0]}).",
+                "Run `git init` there, or mend its `path` in pm/CHARTER.md.",
+            ) from None
+        if not self.path.samefile(facts[0]):
+            raise NightError(
+                f"{self.path} is a folder inside the repository {facts[0]}.",
+                "Name that as the `path`, and the folder as an order's `Dir`.",
+            )
+        return facts
+
+    @property
+    def git_dir(self) -> Path:
+        return Path(self._facts[1])
+
+    @property
+    def common_dir(self) -> Path:
+        return Path(self._facts[2])
+
+    @cached_property
+    def objects(self) -> Objects:
+        return Objects(self.common_dir, self._facts[3])
+
+    def resolve(self, name: str) -> str | None:
+        """The commit that `name` stands for, if there is one."""
+        return self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1)) or None
+
+    def branch_tip(self, name: str) -> str | None:
+        return self.resolve(f"refs/heads/{name}")
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        """The refs under `prefix`, by the rest of their names."""
+        lines = self.git("for-each-ref", "--format=%(objectname) %(refname)", prefix).split("\n")
+        return {name.removeprefix(prefix): tip for tip, name in (line.split(" ") for line in lines if line)}
+
+    def default_branch(self) -> str:
+        """Never just whatever is checked out: that is the person's work of the day."""
+        if not self.git_dir or not self.git("rev-list", "-1", "--all"):
+            raise NightError(f"{self.path} has no commit yet.", "Commit something there first.")
+        remote_head = self.git("symbolic-ref", "-q", "refs/remotes/origin/HEAD", ok=(0, 1))
+        if remote_head:
+            return remote_head.removeprefix("refs/remotes/origin/")
+        branches = [name for name in self.refs("refs/heads/") if not name.startswith("night/")]
+        usual = [name for name in _USUAL_BASES if name in branches]
+        if usual or len(branches) == 1:
+            return (usual or branches)[0]
+        raise NightError(f"{self.path} has no default branch.", "Name its `base` in pm/CHARTER.md.")
+
+    def base_commit(self, base: str) -> str:
+        """The person's own `base`, or what `fetch` brought unless theirs is ahead of that."""
+        own = base != "HEAD" and (self.branch_tip(base) or self.resolve(f"origin/{base}") or self.resolve(base))
+        if not own:
+            self.default_branch()  # an empty repository has its own message
+            raise NightError(f"{self.path} has no branch `{base}`.", "Mend its `base` in pm/CHARTER.md.")
+        fetched = self.resolve(f"refs/night/fetched/{base}")
+        return fetched if fetched and self.objects.contains(fetched, own) else own
+
+    def fetch(self, base: str) -> None:
+        remote = self.config(f"branch.{base}.remote") or "origin"
+        leave_alone = ("--refmap=", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
+        wanted = f"+refs/heads/{base}:refs/night/fetched/{base}"
+        git("fetch", "-q", *leave_alone, "--", remote, wanted, cwd=self.path, timeout=300)
+
+    def config(self, key: str) -> str:
+        return self.git("config", "--get", key, ok=(0, 1))
+
+    def author(self) -> dict[str, str]:
+        """Who a night's commits are by, as git's variables. It works with no identity configured."""
+        name = os.environ.get("NIGHT_GIT_NAME") or self.config("user.name") or "Night Orders"
+        email = os.environ.get("NIGHT_GIT_EMAIL") or self.config("user.email") or "night@localhost"
+        return {f"GIT_{role}_NAME": name for role in ("AUTHOR", "COMMITTER")} | {
+            f"GIT_{role}_EMAIL": email for role in ("AUTHOR", "COMMITTER")
+        }
+
+    def checked_out(self) -> set[str]:
+        """The branches that some worktree has checked out, or is in the middle of rebasing."""
+        listing = self.git("worktree", "list", "--porcelain", "-z")
+        refs = re.findall(r"\0branch ([^\0]+)", listing)
+        for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
+            refs += [file.read_text().strip() for file in self.common_dir.glob(pattern)]
+        return {ref.removeprefix("refs/heads/") for ref in refs}
+
+    def move(self, moves: Mapping[str, tuple[str | None, str | None]]) -> None:
+        """Compare-and-swap each ref from its old commit to its new one, all or none. None is "absent"."""
+        lines = [
+            f"delete {ref} {old}" if new is None else f"update {ref} {new} {old or '0' * len(new)}"
+            for ref, (old, new) in moves.items()
+        ]
+        self.git("update-ref", "--no-deref", "--stdin", stdin="\n".join(lines) + "\n")
+
+    def archive(self, name: str, commit: str) -> None:
+        """Keep `commit` reachable, out of the way of `git branch`."""
+        self.git("update-ref", f"refs/night/archive/{name.removeprefix('night/')}-{commit[:8]}", commit)
+
+    def require_workable(self) -> None:
+        """Raise, with the fix, whatever would stop a night here."""
+        version = tuple(map(int, re.findall(r"\d+", git("version", cwd=Path("/")))[:2]))
+        if version < OLDEST:
+            raise NightError("This git is too old.", "Install git {}.{} or later.".format(*OLDEST))
+        if self.git_dir and self.branch_tip("night"):
+            raise NightError(
+                f"{self.path} has a branch named `night`, so git cannot make `night/<date>`.",
+                "Rename it: `git branch -m night night-old`.",
+            )

@@ -1,0 +1,86 @@
+"""The runner's own records: one SQLite file.
+
+A record is stored whole as JSON, and the fields that queries need are generated columns. So a new field
+with a default needs no migration, and `sqlite3 .night/logbook.sqlite` still answers questions.
+"""
+
+import sqlite3
+import threading
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+
+from pm import clock
+from pm.logbook.migrations import migrate
+from pm.workspace import Workspace
+
+
+class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
+    table: ClassVar[str]
+    id: int = 0  # 0 until it is saved
+
+
+class Event(Record, kw_only=True):
+    """A line of `night log`."""
+
+    table = "events"
+    date: str
+    at: str
+    key: str = ""
+    text: str
+
+
+R = TypeVar("R", bound=Record)
+T = TypeVar("T")
+
+
+class Logbook:
+    """Safe to share between threads. Each write is on disk when it returns."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.path = workspace.private / "logbook.sqlite"
+        self._lock = threading.RLock()
+        self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
+        migrate(self._db, self.path)
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(sql, values).fetchall()
+
+    def save(self, record: R) -> R:
+        body = msgspec.json.encode(_encodable(msgspec.to_builtins(record))).decode()
+        sql = f"INSERT OR REPLACE INTO {record.table} (id, body) VALUES (?, ?) RETURNING id"
+        [(record.id,)] = self.query(sql, record.id or None, body)
+        return record
+
+    def select(self, kind: type[R], where: str = "1", *values: object, last: int = -1) -> list[R]:
+        """The records that match, oldest first; with `last`, only so many of the newest."""
+        sql = f"SELECT id, body FROM {kind.table} WHERE {where} ORDER BY +id DESC LIMIT {last}"
+        found = []
+        for row_id, body in reversed(self.query(sql if last < 0 else sql.replace("+id", "id"), *values)):
+            found.append(msgspec.json.decode(body, type=kind))
+            found[-1].id = row_id
+        return found
+
+    def newest(self, kind: type[R], where: str = "1", *values: object) -> R | None:
+        return next(iter(self.select(kind, where, *values, last=1)), None)
+
+    def recall(self, name: str, kind: type[T]) -> T | None:
+        """A single fact that `remember` stored."""
+        rows = self.query("SELECT body FROM facts WHERE name = ?", name)
+        return msgspec.json.decode(rows[0][0], type=kind) if rows and rows[0][0] != "null" else None
+
+    def remember(self, name: str, value: object) -> None:
+        self.query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value).decode())
+
+    def log(self, date: str, text: str, key: str = "") -> None:
+        self.save(Event(date=date, at=clock.now().isoformat(timespec="seconds"), key=key, text=text))
+
+
+def _encodable(value: Any) -> Any:
+    """A file's name may hold bytes that are not UTF-8, and JSON cannot."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    if isinstance(value, dict):
+        return {key: _encodable(item) for key, item in value.items()}
+    return [_encodable(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,176 @@
+"""What a night writes down. Dates are a night's (`2027-01-31`); times are RFC 3339 with an offset."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from pm.book.schema import AgentName, Lane
+from pm.closing import Closing, read_closing
+from pm.logbook import Record
+
+Outcome = Literal["queued", "running", "done", "unchecked", "failed", "blocked", "skipped", "interrupted"]
+Landing = Literal["pending", "merged", "dropped"]
+Halt = Literal[
+    "bad-book",
+    "fence-failed",
+    "auth-failed",
+    "outage",
+    "failed",
+    "interrupted",
+    "budget-stop",
+    "paused",
+    "skipped-quota",
+    "skipped-power",
+]
+
+
+class Run(Record, kw_only=True):
+    """One `night run`. A date may have several."""
+
+    table = "runs"
+    date: str
+    started: str
+    ended: str | None = None
+    lanes: tuple[Lane, ...]
+    polled: bool = False
+    probe: bool = False  # it stops after the gates
+    cap_usd: float | None = None  # the night's cap as it then was
+    passed: list[Halt] = []  # the gates that it got through
+    halt: Halt | None = None  # the gate that stopped it
+    why: str = ""  # the halt's cause and fix
+    remarks: list[str] = []  # for the report
+
+
+class Charge(Record, kw_only=True):
+    """Money for one agent run: written before the run starts, and settled however it ends."""
+
+    table = "charges"
+    date: str
+    at: str
+    kind: Literal["canary", "attempt", "judge", "planner", "imported"]
+    key: str = ""
+    job: str = ""  # the job's uid
+    agent: AgentName = "claude"
+    account: str = ""
+    model: str = ""
+    records: str = ""  # its folder, relative to the workspace
+    reserved_usd: float
+    cost_usd: float | None = None  # None while it is open
+    basis: Literal["reported", "estimated", "unknown"] = "reported"  # unknown: charged its whole reservation
+    billed: bool = False  # False on a plan, where dollars are API-equivalents
+    last_response_usd: float = 0
+    seconds: float = 0
+
+
+class Check(Struct, frozen=True, omit_defaults=True):
+    command: str
+    dir: str = ""
+    named: bool = False  # the order names it, so making it pass is the job
+
+
+class Checked(Struct, frozen=True, omit_defaults=True):
+    """How a job's checks went, on one commit."""
+
+    passed: bool
+    commit: str
+    failing: Check | None = None
+    tail: str = ""  # of the output
+    seconds: float = 0
+
+
+class Attempt(Struct, kw_only=True, omit_defaults=True):
+    """One agent run at a job."""
+
+    records: str
+    agent: AgentName
+    account: str
+    model: str
+    ending: str = ""  # the adapter's; empty while it runs
+    detail: str = ""
+    message: str = ""
+    denials: list[str] = []
+    seconds: float = 0
+    slept: float = 0
+    tree: str = ""  # the copy's files when it had ended
+    feedback: str = ""  # why its work was turned down, for the next attempt
+
+    @property
+    def counts(self) -> bool:
+        """An interruption spends no attempt."""
+        return self.ending in ("completed", "budget", "timeout", "error")
+
+
+class Job(Record, kw_only=True):
+    """One order, plan item or loop iteration on one night. Interrupted work goes on in a new record."""
+
+    table = "jobs"
+    date: str
+    key: str
+    uid: str = ""  # the same in each record of one piece of work, and in its commit
+    parent: str  # the order's or loop's key
+    kind: Literal["order", "item", "loop"] = "order"
+    title: str
+    repo: str
+    needs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    asked: str = ""  # the order as the agent was given it
+    definition: str = ""
+    fingerprint: str = ""  # changes when the order is edited
+    network: bool = False
+    live: bool = False  # it is the latest word on an order that is still open in the book
+    retry: bool = False  # the person wants it run again
+    note: str = ""  # from the person, for that next run
+
+    outcome: Outcome
+    reason: str | None = None
+    detail: str = ""
+    remarks: list[str] = []
+    doing: str = ""  # while it runs
+    started: str | None = None
+    ended: str | None = None
+    attempts: list[Attempt] = []
+    rebased: bool = False  # it has had its one more attempt from a new tip
+
+    checks: tuple[Check, ...] = ()
+    before: Checked | None = None
+    decided: Checked | None = None
+    old_code: Checked | None = None  # its new tests, run on the code from before it
+    broken_by: str | None = None  # the later job after which its check fails
+
+    copy: str = ""  # its folder, while it has one
+    start: str = ""  # the commit that its work is a change to
+    commit: str | None = None
+    branch: str | None = None
+    files: list[str] = []
+    landing: Landing | None = None
+
+    @property
+    def accepted(self) -> bool:
+        return self.outcome in ("done", "unchecked")
+
+    @property
+    def attempts_spent(self) -> int:
+        return sum(attempt.counts for attempt in self.attempts)
+
+    @property
+    def message(self) -> str:
+        return self.attempts[-1].message if self.attempts else ""
+
+    @property
+    def closing(self) -> Closing | None:
+        return read_closing(self.message)
+
+    @property
+    def denials(self) -> list[str]:
+        return [denial for attempt in self.attempts for denial in attempt.denials]
+
+
+class Branch(Struct, kw_only=True):
+    """A repository's open night branch, remembered as the fact `branch:<repository>`."""
+
+    name: str
+    date: str
+    base: str  # the person's commit, as recorded by the last snapshot
+    fork: str  # the base commit that its commits sit on; older than `base` after a conflict
+    superseded: dict[str, str] = {}  # earlier branches with their tips, until they can be archived
+    reconciled: tuple[str, ...] = ()  # the base and tip for which landings were last worked out

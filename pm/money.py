@@ -1,0 +1,89 @@
+"""The caps: how much room is left under them, and what a job may start with."""
+
+from dataclasses import dataclass
+from datetime import date as Date
+from datetime import timedelta
+
+from pm.book.schema import Charter
+from pm.logbook import Logbook
+from pm.logbook.records import Charge, Run
+from pm.text import dollars
+
+CANARY_USD = 0.1
+_DEAREST_RESPONSE_USD = 2  # a response that costs more is no excuse for passing the cap
+
+
+@dataclass(frozen=True)
+class Cap:
+    name: str
+    dial: str
+    limit_usd: float
+    spent_usd: float  # with open reservations
+
+    @property
+    def room_usd(self) -> float:
+        return max(0, round(self.limit_usd - self.spent_usd, 6))
+
+    def __str__(self) -> str:
+        return f"{dollars(self.spent_usd)} of the {self.name} cap of {dollars(self.limit_usd)} is spent"
+
+
+def caps(logbook: Logbook, charter: Charter, date: str) -> list[Cap]:
+    """Later dates count too, so that a clock set back frees no money."""
+
+    def spent(condition: str, day: str) -> float:
+        return float(logbook.query(f"SELECT total(usd) FROM charges WHERE date {condition} ?", day)[0][0])
+
+    week_began = (Date.fromisoformat(date) - timedelta(days=6)).isoformat()
+    return [
+        Cap("night's", "cost_cap_per_night_usd", charter.cost_cap_per_night_usd, spent("=", date)),
+        Cap("7-day", "cost_cap_rolling_7day_usd", charter.cost_cap_rolling_7day_usd, spent(">=", week_began)),
+        Cap("monthly", "monthly_cost_cap_usd", charter.monthly_cost_cap_usd, spent(">=", f"{date[:8]}01")),
+    ]
+
+
+def tightest(logbook: Logbook, charter: Charter, date: str) -> Cap:
+    return min(caps(logbook, charter, date), key=lambda cap: cap.room_usd)
+
+
+def spent_on(logbook: Logbook, uid: str) -> float:
+    """What a job's attempts have cost, on every night that it ran."""
+    charges = logbook.select(Charge, "job = ?", uid) if uid else []
+    return sum(charge.cost_usd or 0 for charge in charges if charge.kind == "attempt")
+
+
+def grant(wanted_usd: float, room_usd: float, *, others_running: bool) -> float | None:
+    """The budget that a job may start with now. None: it waits if others are running, else it is deferred."""
+    if wanted_usd <= 0 or room_usd <= 0:
+        return None
+    if wanted_usd <= room_usd + 1e-9:
+        return wanted_usd
+    return room_usd if not others_running and room_usd >= wanted_usd / 2 else None
+
+
+def overspending(logbook: Logbook, charter: Charter) -> str | None:
+    """Why nights are paused, if the last two that spent both passed the cap by more than it allows."""
+    forgiven = logbook.recall("resumed", str) or ""
+    rows = logbook.query(
+        "SELECT DISTINCT date FROM charges WHERE date > ? ORDER BY date DESC LIMIT 2", forgiven
+    )
+    dates = sorted(date for (date,) in rows)
+    if len(dates) < 2 or not all(_overshot(logbook, charter, date) for date in dates):
+        return None
+    return (
+        f"The nights of {dates[0]} and {dates[1]} both passed the night's cap by more than a last response. "
+        "Look at them, then run `night resume` or raise `cost_cap_per_night_usd`."
+    )
+
+
+def _overshot(logbook: Logbook, charter: Charter, date: str) -> bool:
+    cap = max((run.cap_usd for run in logbook.select(Run, "date = ?", date) if run.cap_usd), default=None)
+    if cap is None or charter.cost_cap_per_night_usd > cap:
+        return False
+    charges = logbook.select(Charge, "date = ?", date)
+    allowed = sum(
+        min(charge.last_response_usd, _DEAREST_RESPONSE_USD)
+        for charge in charges
+        if (charge.cost_usd or 0) > charge.reserved_usd
+    )
+    return sum(charge.cost_usd or 0 for charge in charges) > cap + allowed + 1e-6

@@ -1,0 +1,78 @@
+"""A date's status, from all its runs and jobs, so that a later run with nothing to do hides no failure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pm.logbook import Logbook
+from pm.logbook.records import Charge, Job, Run
+
+# The first that holds is the status; beside it, what `night run` exits with.
+EXIT_CODES = {
+    "running": 75,
+    "bad-book": 2,
+    "fence-failed": 1,
+    "auth-failed": 1,
+    "outage": 1,
+    "partial": 1,
+    "failed": 1,
+    "blocked": 1,
+    "interrupted": 1,
+    "budget-stop": 1,
+    "paused": 0,
+    "skipped-quota": 0,
+    "skipped-power": 0,
+    "ok": 0,
+    "no-orders": 0,
+}
+
+
+@dataclass(frozen=True)
+class NightRecord:
+    """All that the logbook has on one date."""
+
+    date: str
+    runs: list[Run]
+    jobs: list[Job]  # the latest of each key
+    charges: list[Charge]
+    status: str
+    why: str  # a gate's cause and fix, when the status is a gate's
+
+    def cost_usd(self, key: str | None = None) -> float:
+        return round(sum(c.cost_usd or 0 for c in self.charges if key in (None, c.key)), 6)
+
+    @property
+    def billed(self) -> bool:
+        return any(charge.billed for charge in self.charges)
+
+
+def read_night(logbook: Logbook, date: str, *, running: bool = False) -> NightRecord:
+    """`running` says that a run is alive; without it, one that never ended was killed."""
+    runs = logbook.select(Run, "date = ?", date)
+    jobs = list({job.key: job for job in logbook.select(Job, "date = ?", date)}.values())
+    status, why = ("running", "") if running and runs and not runs[-1].ended else status_of(runs, jobs)
+    return NightRecord(date, runs, jobs, logbook.select(Charge, "date = ?", date), status, why)
+
+
+def status_of(runs: Sequence[Run], jobs: Sequence[Job]) -> tuple[str, str]:
+    holds: dict[str, str] = {}
+    for run in runs:
+        holds = {status: why for status, why in holds.items() if status not in run.passed}
+        if run.halt:
+            holds[run.halt] = run.why
+        elif not run.ended:
+            holds["interrupted"] = "The run was killed. `night run` goes on from there."
+    # An unusable repository is skipped, so that it runs once mended, but it must not pass for a quiet night.
+    failed = any(job.outcome == "failed" or job.reason == "repo" for job in jobs)
+    blocked = any(job.outcome == "blocked" for job in jobs)
+    started = any(job.outcome not in ("skipped", "queued") for job in jobs)
+    if started:
+        holds.pop("budget-stop", None)
+    from_jobs = {
+        "partial": (failed or blocked) and any(job.accepted for job in jobs),
+        "failed": failed,
+        "blocked": blocked,
+        "ok": started,
+        "no-orders": True,
+    }
+    status = next(status for status in EXIT_CODES if status in holds or from_jobs.get(status))
+    return status, holds.get(status, "")
