@@ -26,7 +26,12 @@ def git_bytes(
     timeout: float | None = None,
 ) -> bytes:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _TRANSPORT}
-    quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+    quiet = {
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_LITERAL_PATHSPECS": "1",
+        "LC_ALL": "C",
+    }
     settings = [word for setting in _INERT for word in ("-c", setting)]
     done = process.run(
         ["git", "-C", cwd, *settings, *args],

@@ -17,9 +17,7 @@ from ops.git.objects import Objects
 from ops.git.repository import Repository
 
 # Never somebody's work, whatever the repository forgot to ignore.
-_LITTER = (
-    "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ *.egg-info/ .venv/ node_modules/ .DS_Store"
-)
+_LITTER = "__pycache__/ .*_cache/ .hypothesis/ *.egg-info/ .venv/ node_modules/ .DS_Store"
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,9 @@ class Files:
         wanted = f"{commit}\n^{head.read_text()}" if head.exists() else f"{commit}\n"
         store = {
             "GIT_OBJECT_DIRECTORY": str(own / "objects"),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(str(self.objects.origin / "objects"), ensure_ascii=False),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(
+                str(self.objects.origin / "objects"), ensure_ascii=False
+            ),
         }
         packing = ("-c", "core.fsync=none", "pack-objects", "-q", "--revs", "--non-empty", "--window=0")
         self.objects.git(*packing, "--delta-base-offset", own / "objects/pack/pack", env=store, stdin=wanted)
@@ -75,7 +75,11 @@ class Files:
         ignore = [f"--exclude={pattern}" for pattern in _LITTER.split()]
         if (personal := self.objects.origin / "info/exclude").is_file():
             ignore.append(f"--exclude-from={personal}")
-        new = [p for p in records(self._git("ls-files", "-z", "--others", "--exclude-standard", *ignore)) if not leave(p)]
+        new = [
+            p
+            for p in records(self._git("ls-files", "-z", "--others", "--exclude-standard", *ignore))
+            if not leave(p)
+        ]
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
         sizes = {path: self._size(path) for path in self._modified() + new if not path.endswith("/")}
         too_big, total = [], sum(size or 0 for size in sizes.values())
@@ -94,14 +98,16 @@ class Files:
         return [row.split("\t", 1)[1] for row in rows if not row.startswith(("C 160000", "S"))]
 
     def _size(self, path: str) -> int | None:
-        """None for whatever git cannot hold: a missing file, a folder or pipe in its place, a path through a link."""
+        """None for what git cannot hold: no file, a folder or pipe in its place, a path through a link."""
         file = self.folder / path
         try:
             facts = file.lstat()
         except (FileNotFoundError, NotADirectoryError):
             return None
         direct = file.parent.resolve() == self.folder.resolve() / Path(path).parent
-        return facts.st_size if direct and (stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)) else None
+        return (
+            facts.st_size if direct and (stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)) else None
+        )
 
     def _write(self, sizes: dict[str, int | None]) -> str:
         gone = "".join(f"{path}\0" for path, size in sizes.items() if size is None)

@@ -26,7 +26,9 @@ def carrier(job: Job, messages: dict[str, str]) -> str | None:
 
 
 def whole_branch_merged(objects: Objects, fork: str, tip: str, base: str) -> bool:
-    return objects.contains(base, tip) or _has_work(objects, base, objects.commit(objects.tree(tip), fork, "all"))
+    return objects.contains(base, tip) or _has_work(
+        objects, base, objects.commit(objects.tree(tip), fork, "all")
+    )
 
 
 def landings(

@@ -53,7 +53,9 @@ class NightBranch:
         if record.reconciled == state:
             return
         last_tip = self.repository.resolve(self._last_tip)
-        found = landings(self.repository.objects, jobs, fork=record.fork, base=base, tip=tip, last_tip=last_tip)
+        found = landings(
+            self.repository.objects, jobs, fork=record.fork, base=base, tip=tip, last_tip=last_tip
+        )
         for job, (landing, commit) in zip(jobs, found, strict=True):
             job.landing, job.commit, job.branch = landing, commit, record.name
             self.logbook.save(job)
@@ -61,7 +63,7 @@ class NightBranch:
         self.save(record)
 
     def open(self, date: str) -> str | None:
-        """Make `night/<date>` the open branch, with all pending work on it. Returns what the report should say."""
+        """Open `night/<date>` with all pending work on it. Returns what the report should say, if any."""
         self.reconcile()
         old, base, tip = self.record, self.base(), self.tip()
         start, fork, remark = base, base, None
@@ -104,7 +106,12 @@ class NightBranch:
     def keep(self, job: Job, commit: str) -> None:
         """Put work that was not accepted on `night/<date>-<key>`, in place of what the job kept before."""
         earlier = (job.branch, job.commit)
-        if earlier[0] and earlier[1] and earlier[1] != commit and earlier[0] not in self.repository.checked_out():
+        if (
+            earlier[0]
+            and earlier[1]
+            and earlier[1] != commit
+            and earlier[0] not in self.repository.checked_out()
+        ):
             self.retire(earlier[0], earlier[1])
         job.branch, job.commit = self._claim(f"night/{job.date}-{job.key}", commit), commit
 
@@ -120,7 +127,11 @@ class NightBranch:
         busy = self.repository.checked_out()
         names = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(2)))
         # A branch with these very files is ours, from a run that died before it could write that down.
-        name = next(n for n in names if n not in taken or (n not in busy and objects.tree(taken[n]) == objects.tree(commit)))
+        name = next(
+            n
+            for n in names
+            if n not in taken or (n not in busy and objects.tree(taken[n]) == objects.tree(commit))
+        )
         if taken.get(name) != commit:
             if name in taken:
                 self.repository.archive(name, taken[name])

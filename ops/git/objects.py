@@ -48,16 +48,27 @@ class Objects:
         self.init(self.git_dir, "--bare")
         with (self.git_dir / "config").open("a") as config:
             config.write(_CONFIG)
-        self.env = NO_CONFIG | {"GIT_DIR": str(self.git_dir), "GIT_OBJECT_DIRECTORY": str(common_dir / "objects")}
+        self.env = NO_CONFIG | {
+            "GIT_DIR": str(self.git_dir),
+            "GIT_OBJECT_DIRECTORY": str(common_dir / "objects"),
+        }
 
     def init(self, folder: Path, *options: str) -> None:
         """Make an empty repository that could hold these objects."""
-        git("init", "-q", "--template=", f"--object-format={self.format}", *options, cwd=folder, env=NO_CONFIG)
+        git(
+            "init", "-q", "--template=", f"--object-format={self.format}", *options, cwd=folder, env=NO_CONFIG
+        )
         if (self.origin / "shallow").exists():
-            shutil.copyfile(self.origin / "shallow", folder / ("" if "--bare" in options else ".git") / "shallow")
+            shutil.copyfile(
+                self.origin / "shallow", folder / ("" if "--bare" in options else ".git") / "shallow"
+            )
 
     def git(
-        self, *args: str | Path, env: Mapping[str, str] | None = None, stdin: str = "", ok: tuple[int, ...] = (0,)
+        self,
+        *args: str | Path,
+        env: Mapping[str, str] | None = None,
+        stdin: str = "",
+        ok: tuple[int, ...] = (0,),
     ) -> str:
         return git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, stdin=stdin, ok=ok)
 
@@ -73,18 +84,22 @@ class Objects:
 
     def log(self, *revisions: str) -> dict[str, str]:
         """The message of each commit in a range, oldest first."""
-        listing = records(self.git("log", "-z", "--reverse", "--topo-order", "--format=%H %B", *revisions, "--"))
+        listing = records(
+            self.git("log", "-z", "--reverse", "--topo-order", "--format=%H %B", *revisions, "--")
+        )
         return dict(entry.partition(" ")[::2] for entry in listing)
 
     def apply(self, old: str, new: str, onto: str) -> str | None:
         """The tree of `onto` with the change from `old` to `new` made in it; None on a conflict."""
         root = self.commit(f"{old}^{{tree}}", None, "base")
         sides = [self.commit(f"{side}^{{tree}}", root, "side") for side in (onto, new)]
-        tree, *conflicts = self.git("merge-tree", "--write-tree", "--no-messages", *sides, ok=(0, 1)).split("\n")
+        tree, *conflicts = self.git("merge-tree", "--write-tree", "--no-messages", *sides, ok=(0, 1)).split(
+            "\n"
+        )
         return None if any(conflicts) else tree
 
     def replay(self, commit: str, onto: str) -> str | None:
-        """`commit` on top of `onto`, with its author and message; `onto` if it adds nothing; None on a conflict."""
+        """A like commit on top of `onto`; `onto` itself if it adds nothing there; None on a conflict."""
         tree = self.apply(f"{commit}^", commit, onto)
         if tree is None:
             return None
@@ -100,7 +115,9 @@ class Objects:
         entries = []
         for facts, path in zip(listing[::2], listing[1::2], strict=True):
             _, mode, old_blob, new_blob, status = facts.split()
-            entries.append(Entry(path, None if status == "A" else old_blob, None if status == "D" else new_blob, mode))
+            entries.append(
+                Entry(path, None if status == "A" else old_blob, None if status == "D" else new_blob, mode)
+            )
         return entries
 
     def patch(self, old: str, new: str, limit: int = 8 * 2**20) -> str:
@@ -128,6 +145,8 @@ class Objects:
         with tempfile.TemporaryDirectory(dir=self.git_dir) as folder:
             env = {"GIT_INDEX_FILE": f"{folder}/index"}
             self.git("read-tree", commit, env=env)
-            rows = "".join(f"{entry.mode} {entry.new_blob or entry.old_blob}\t{entry.path}\0" for entry in entries)
+            rows = "".join(
+                f"{entry.mode} {entry.new_blob or entry.old_blob}\t{entry.path}\0" for entry in entries
+            )
             self.git("update-index", "-z", "--index-info", env=env, stdin=rows)
             return self.git("write-tree", env=env)

@@ -53,7 +53,10 @@ class Repository:
 
     def resolve(self, name: str) -> str | None:
         """The commit that `name` stands for, if there is one."""
-        return self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1)) or None
+        return (
+            self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1))
+            or None
+        )
 
     def branch_tip(self, name: str) -> str | None:
         return self.resolve(f"refs/heads/{name}")
@@ -78,7 +81,9 @@ class Repository:
 
     def base_commit(self, base: str) -> str:
         """The person's own `base`, or what `fetch` brought unless theirs is ahead of that."""
-        own = base != "HEAD" and (self.branch_tip(base) or self.resolve(f"origin/{base}") or self.resolve(base))
+        own = base != "HEAD" and (
+            self.branch_tip(base) or self.resolve(f"origin/{base}") or self.resolve(base)
+        )
         if not own:
             self.default_branch()  # an empty repository has its own message
             raise NightError(f"{self.path} has no branch `{base}`.", "Mend its `base` in pm/CHARTER.md.")
@@ -87,7 +92,13 @@ class Repository:
 
     def fetch(self, base: str) -> None:
         remote = self.config(f"branch.{base}.remote") or "origin"
-        leave_alone = ("--refmap=", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
+        leave_alone = (
+            "--refmap=",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--no-prune",
+        )
         wanted = f"+refs/heads/{base}:refs/night/fetched/{base}"
         git("fetch", "-q", *leave_alone, "--", remote, wanted, cwd=self.path, timeout=300)
 
