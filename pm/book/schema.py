@@ -10,6 +10,16 @@ from msgspec import Struct
 AgentName = Literal["claude", "codex"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Lane = Literal["night", "day"]
+Kind = Literal[
+    "word",  # no spaces in it
+    "text",  # sentences, in which `#` and quotes mean nothing
+    "command",
+    "phrase",  # a path, a glob or a name: it may hold spaces
+    "inside",  # a path that cannot leave its repository
+    "host",
+    "variable",
+    "url",  # it may hold a token, so no message or prompt repeats it
+]
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,9 @@ class Dial:
 
     help: str
     limit: bool = False  # a cap or part of the fence: a near miss of its name is an error, not a warning
+    kind: Kind = "word"  # what its text, or each item of its list, has to be
+    least: float = 0
+    example: str = ""  # for the templates, where the default shows nothing
 
 
 class Hours(Struct, frozen=True):
@@ -27,34 +40,46 @@ class Hours(Struct, frozen=True):
 
 class Service(Struct, frozen=True, kw_only=True):
     name: str
-    start: Annotated[str, Dial("Starts a throwaway instance on `$PORT`, with its files in `$DATA`.")]
-    ready: Annotated[str, Dial("Succeeds once it takes connections.")] = ""
-    stop: Annotated[str, Dial("Stops it gently; whatever is left is then killed.")] = ""
+    start: Annotated[
+        str, Dial("Starts a throwaway instance on `$PORT`, with its files in `$DATA`.", kind="command")
+    ]
+    ready: Annotated[str, Dial("Succeeds once it takes connections.", kind="command")] = ""
+    stop: Annotated[str, Dial("Stops it gently; whatever is left is then killed.", kind="command")] = ""
     env: Annotated[dict[str, str], Dial("Variables for the agent and the check; `$PORT` is filled in.")] = {}
 
 
 class Repo(Struct, frozen=True, kw_only=True):
     name: str
-    path: Annotated[Path, Dial("Your checkout. A night never touches its files.")]
+    path: Annotated[Path, Dial("Your checkout. A night never touches its files.", kind="phrase")]
     base: Annotated[str, Dial("The branch that work builds on. Absent: the default branch.")] = ""
-    setup: Annotated[str, Dial("Readies a fresh copy, with network, before the agent starts.")] = ""
-    check: Annotated[str, Dial("Decides whether a job is done, for orders that name no check.")] = ""
-    format: Annotated[str, Dial("Runs before the deciding check, since no hook does.")] = ""
-    carry: Annotated[tuple[str, ...], Dial("Ignored files to bring into the copy.", limit=True)] = ()
+    setup: Annotated[
+        str, Dial("Readies a fresh copy, with network, before the agent starts.", kind="command")
+    ] = ""
+    check: Annotated[
+        str, Dial("Decides whether a job is done, for orders that name no check.", kind="command")
+    ] = ""
+    format: Annotated[str, Dial("Runs before the deciding check, since no hook does.", kind="command")] = ""
+    carry: Annotated[
+        tuple[str, ...], Dial("Ignored files to bring into the copy.", limit=True, kind="inside")
+    ] = ()
     env: Annotated[dict[str, str], Dial("Variables for setup, the agent and the check.")] = {}
     services: Annotated[tuple[Service, ...], Dial("Servers of which each job gets its own.")] = ()
-    client: Annotated[str, Dial("Whose work this is; that client's accounts pay for it.", limit=True)] = ""
+    client: Annotated[
+        str, Dial("Whose work this is; that client's accounts pay for it.", limit=True, kind="phrase")
+    ] = ""
 
 
 class Account(Struct, frozen=True, kw_only=True):
     id: str
     agent: Annotated[AgentName, Dial("Which CLI it logs in to.")] = "claude"
     config_dir: Annotated[
-        str, Dial("The CLI's config directory, passed as written. Absent: its default.")
+        str, Dial("The CLI's config directory, passed as written. Absent: its default.", kind="phrase")
     ] = ""
-    token_file: Annotated[Path | None, Dial("A file that holds a long-lived token.")] = None
+    token_file: Annotated[Path | None, Dial("A file that holds a long-lived token.", kind="phrase")] = None
     pool: Annotated[bool, Dial("It pays for any repository that has no client.", limit=True)] = False
-    client: Annotated[str, Dial("It pays for this client's repositories alone.", limit=True)] = ""
+    client: Annotated[
+        str, Dial("It pays for this client's repositories alone.", limit=True, kind="phrase")
+    ] = ""
 
 
 class Charter(Struct, frozen=True, kw_only=True):
@@ -62,7 +87,9 @@ class Charter(Struct, frozen=True, kw_only=True):
 
     paused: Annotated[bool, Dial("Nothing starts while this is on.", limit=True)] = False
     agent: Annotated[AgentName, Dial("The CLI that does the work.")] = "claude"
-    model: Annotated[str, Dial("Its model. Absent: `sonnet` for Claude, Codex's own default.")] = ""
+    model: Annotated[
+        str, Dial("Its model. Absent: `sonnet` for Claude, Codex's own default.", example="sonnet")
+    ] = ""
     effort: Annotated[Effort, Dial("How hard the model thinks.")] = "medium"
     model_ladder: Annotated[
         tuple[str, ...], Dial("A failed attempt climbs to the next of these models.")
@@ -75,8 +102,8 @@ class Charter(Struct, frozen=True, kw_only=True):
     night_orders_per_night: Annotated[
         int, Dial("Orders and loops a night; a plan counts once.", limit=True)
     ] = 6
-    parallel: Annotated[int, Dial("Jobs at once.")] = 2
-    attempts: Annotated[int, Dial("Agent runs that a job gets to make its check pass.")] = 2
+    parallel: Annotated[int, Dial("Jobs at once.", least=1)] = 2
+    attempts: Annotated[int, Dial("Agent runs that a job gets to make its check pass.", least=1)] = 2
 
     billing: Annotated[Literal["plan", "api"], Dial("`api` lets an API key pay.", limit=True)] = "plan"
     job_budget_usd: Annotated[
@@ -104,12 +131,20 @@ class Charter(Struct, frozen=True, kw_only=True):
     )
     fallback_agent: Annotated[AgentName | None, Dial("Starts new jobs when no account has room.")] = None
 
-    network: Annotated[tuple[str, ...], Dial("Hosts that every job may reach.", limit=True)] = ()
-    deny_read: Annotated[tuple[str, ...], Dial("More paths that no job may read.", limit=True)] = ()
+    network: Annotated[
+        tuple[str, ...],
+        Dial("Hosts that every job may reach.", limit=True, kind="host", example="[docs.example.com]"),
+    ] = ()
+    deny_read: Annotated[
+        tuple[str, ...],
+        Dial("More paths that no job may read.", limit=True, kind="phrase", example="[~/Documents]"),
+    ] = ()
     unix_sockets: Annotated[bool, Dial("Lets the agent's commands use Unix sockets.", limit=True)] = False
-    pass_env: Annotated[tuple[str, ...], Dial("Your variables that reach the agent's CLI.", limit=True)] = ()
+    pass_env: Annotated[
+        tuple[str, ...], Dial("Your variables that reach the agent's CLI.", limit=True, kind="variable")
+    ] = ()
     secret_allowlist: Annotated[
-        tuple[str, ...], Dial("Paths or values that are no credential.", limit=True)
+        tuple[str, ...], Dial("Paths or values that are no credential.", limit=True, kind="phrase")
     ] = ()
     max_file_mb: Annotated[float, Dial("The largest file that a job may add.", limit=True)] = 5
     max_diff_mb: Annotated[float, Dial("The most that a job may add in all.", limit=True)] = 25
@@ -122,15 +157,16 @@ class Charter(Struct, frozen=True, kw_only=True):
     max_unmerged_jobs: Annotated[int, Dial("With this many waiting, a repository gets no new work.")] = 50
 
     hours: Annotated[
-        Hours | None, Dial("When the poller may start a night. Absent: any hour.", limit=True)
+        Hours | None,
+        Dial("When the poller may start a night. Absent: any hour.", limit=True, example="22:00-07:00"),
     ] = None
     catch_up: Annotated[bool, Dial("Work a night that was slept through by day.")] = False
     keep_awake: Annotated[bool, Dial("Hold the machine awake on mains while work is queued.")] = True
     min_battery_percent: Annotated[float, Dial("Nothing starts with less charge.")] = 20
     host: Annotated[str, Dial("The one machine that runs this book.", limit=True)] = ""
     fetch: Annotated[bool, Dial("Build on the remote's base, fetched under `refs/night/`.")] = False
-    notify: Annotated[tuple[str, ...], Dial("`desktop`, apprise URLs, or `off`.")] = ("desktop",)
-    ping_url: Annotated[str, Dial("Is told when a night starts, succeeds or fails.")] = ""
+    notify: Annotated[tuple[str, ...], Dial("`desktop`, apprise URLs, or `off`.", kind="url")] = ("desktop",)
+    ping_url: Annotated[str, Dial("Is told when a night starts, succeeds or fails.", kind="url")] = ""
     retention_days: Annotated[int, Dial("Transcripts and merged branches go after this.")] = 30
 
     planner: Annotated[Literal["off", "rules", "model"], Dial("Chooses when there is too much to run.")] = (
@@ -153,29 +189,31 @@ class Order(Struct, frozen=True, kw_only=True):
     notes: str = ""  # whatever else is written under it
     fault: str = ""  # why it cannot run as written, if it cannot
 
-    definition_of_done: Annotated[str, Dial("What is true when it is finished. Required.")] = ""
-    out_of_scope: Annotated[str, Dial("What to leave alone. Required.")] = ""
-    if_blocked: Annotated[str, Dial("What to do when stuck. Required.")] = ""
-    repo: Annotated[str, Dial("The repository's name; required when there are several.")] = ""
-    dir: Annotated[str, Dial("The folder to work in, and to run its own check in.")] = ""
+    definition_of_done: Annotated[str, Dial("What is true when it is finished. Required.", kind="text")] = ""
+    out_of_scope: Annotated[str, Dial("What to leave alone. Required.", kind="text")] = ""
+    if_blocked: Annotated[str, Dial("What to do when stuck. Required.", kind="text")] = ""
+    repo: Annotated[str, Dial("The repository's name; required when there are several.", kind="phrase")] = ""
+    dir: Annotated[str, Dial("The folder to work in, and to run its own check in.", kind="inside")] = ""
     check: Annotated[
-        str, Dial("The command that decides. Naming it makes passing it the job.", limit=True)
+        str, Dial("The command that decides. Naming it makes passing it the job.", limit=True, kind="command")
     ] = ""
     changes: Annotated[Literal["some", "none"], Dial("`none`: it delivers a note, not a diff.")] = "some"
     needs: Annotated[tuple[str, ...], Dial("Orders that must be done first.")] = ()
     after: Annotated[tuple[str, ...], Dial("Orders that go first, however they end.")] = ()
     budget: Annotated[float | None, Dial("Dollars for all of its attempts.", limit=True)] = None
-    attempts: Annotated[int | None, Dial("Agent runs that it gets.")] = None
+    attempts: Annotated[int | None, Dial("Agent runs that it gets.", least=1)] = None
     model: Annotated[str, Dial("Its model.")] = ""
     effort: Annotated[Effort | None, Dial("Its effort.")] = None
     agent: Annotated[AgentName | None, Dial("Its CLI.")] = None
     account: Annotated[str, Dial("The only account that may pay for it.", limit=True)] = ""
     role: Annotated[str, Dial("The role that it runs as.")] = ""
     review: Annotated[bool, Dial("The judge must approve before the commit.", limit=True)] = False
-    network: Annotated[tuple[str, ...], Dial("Hosts that it may reach.", limit=True)] = ()
-    frozen: Annotated[tuple[str, ...], Dial("Globs that it must not change.", limit=True)] = ()
-    mutex: Annotated[tuple[str, ...], Dial("Jobs that share one of these names never overlap.")] = ()
-    plan: Annotated[str, Dial("A plan file to work, in the repository or the workspace.")] = ""
+    network: Annotated[tuple[str, ...], Dial("Hosts that it may reach.", limit=True, kind="host")] = ()
+    frozen: Annotated[tuple[str, ...], Dial("Globs that it must not change.", limit=True, kind="phrase")] = ()
+    mutex: Annotated[
+        tuple[str, ...], Dial("Jobs that share one of these names never overlap.", kind="phrase")
+    ] = ()
+    plan: Annotated[str, Dial("A plan file to work, in the repository or the workspace.", kind="inside")] = ""
 
 
 class Cadence(Struct, frozen=True):
@@ -190,14 +228,16 @@ class Loop(Struct, frozen=True, kw_only=True):
     status: Annotated[
         Literal["draft", "trial", "active", "parked", "done"], Dial("Trial and active run.")
     ] = "draft"
-    goal: Annotated[str, Dial("What the loop is for.")] = ""
+    goal: Annotated[str, Dial("What the loop is for.", kind="text")] = ""
     cadence: Annotated[Cadence, Dial("`nightly`, `every-2nd-night`, `weekly`, or weekdays.")] = Cadence()
     budget_per_iteration_usd: Annotated[float | None, Dial("One iteration's budget.", limit=True)] = None
     budget_loop_total_usd: Annotated[float | None, Dial("The loop's whole budget.", limit=True)] = None
     review_by: Annotated[date | None, Dial("The last night that it runs. Required.", limit=True)] = None
-    scope: Annotated[str, Dial("Where it works.")] = ""
-    iteration: Annotated[str, Dial("What one iteration does.")] = ""
-    precheck: Annotated[str, Dial("A command; when it fails, the night is skipped at no cost.")] = ""
+    scope: Annotated[str, Dial("Where it works.", kind="text")] = ""
+    iteration: Annotated[str, Dial("What one iteration does.", kind="text")] = ""
+    precheck: Annotated[
+        str, Dial("A command; when it fails, the night is skipped at no cost.", kind="command")
+    ] = ""
 
 
 class Problem(Struct, frozen=True):

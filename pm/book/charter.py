@@ -1,0 +1,127 @@
+"""Reads pm/CHARTER.md: dials from front matter and from bullets, and the prose around them.
+
+Bad content never raises. The charter comes back with whatever could be read, and with its problems.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pm.book import front_matter, outline, records, repos, values
+from pm.book.dials import find, nearest, specs, squeezed
+from pm.book.form import Form, is_sentence
+from pm.book.schema import Charter, Problem, Repo
+from pm.book.source import Setting, Source
+from pm.workspace import Workspace
+
+_PAUSED = re.compile(r"paus|stop|suspend|parked|(?:on )?hold|off\b|inactive|disabled")
+_RUNNING = re.compile(r"active|running|live|on\b|ok\b|enabled|$")
+
+
+def read_charter(workspace: Workspace) -> tuple[Charter, list[Problem]]:
+    source = Source.read(workspace.charter, workspace.root)
+    if not source.problems and not workspace.charter.exists():
+        source.error(1, "There is no charter. Run `night init`.")
+    return parse_charter(source, workspace.root), sorted(source.problems, key=lambda problem: problem.line)
+
+
+def parse_charter(source: Source, root: Path) -> Charter:
+    front, body = front_matter.split(source)
+    page = outline.read(body, source)
+    bullets = list(dials_among(page.settings, page.lines))
+    form = Form(specs(Charter), source)
+    listed: dict[str, list[Setting]] = {"repos": [], "accounts": []}
+    for setting in front + bullets:
+        spec = find(setting.label, form.specs)
+        if spec and spec.record:
+            listed[spec.name].append(setting)
+        elif squeezed(setting.label) == "status":
+            _take_status(setting, form)
+        elif not form.take(setting):
+            _reject(setting, form)
+    dials: dict[str, Any] = form.values
+    for name, settings in listed.items():
+        if settings and (record := form.specs[name].record):
+            dials[name] = tuple(records.read(_joined(settings), record, source, root))
+    dials["repos"] = repos.complete(dials.get("repos", ()), root)
+    secrets = [url for url in (*dials.get("notify", ()), dials.get("ping_url", "")) if "://" in url]
+    return Charter(prose=_prose(page.lines, bullets, secrets), **dials)
+
+
+def dials_among(settings: list[Setting], lines: list[str]) -> Iterator[Setting]:
+    """The settings of a body that are meant as dials, known or not. The rest is prose."""
+    for setting in settings:
+        if not _is_dial(setting, lines[setting.line - 1]):
+            yield from dials_among(setting.children, lines)
+            continue
+        spec = find(setting.label, specs(Charter))
+        if spec and (spec.record or not values.bare(setting)):
+            yield setting
+        else:  # a dial that is indented under another still counts
+            below = list(dials_among(setting.children, lines))
+            setting.children = [
+                child for child in setting.children if not any(child is each for each in below)
+            ]
+            yield from (setting, *below)
+
+
+def _is_dial(setting: Setting, line: str) -> bool:
+    if squeezed(setting.label) == "status":
+        return not is_sentence(setting) or bool(_PAUSED.match(setting.text.lower()))
+    if spec := find(setting.label, specs(Charter)):
+        bullet = bool(re.match(r"\s*(?:[-*+]|\d+[.)])\s", line))
+        heading = not setting.text and setting.label[0].isupper() and not spec.dial.limit and not spec.record
+        return (bullet or spec.name == "paused" or not is_sentence(setting)) and not (heading and not bullet)
+    if is_sentence(setting):
+        return False
+    text = values.bare(setting)
+    if "_" in setting.label or (setting.label.islower() and text and " " not in setting.label + text):
+        return True
+    return bool(text) and bool(nearest(setting.label, specs(Charter).values()))
+
+
+def _take_status(setting: Setting, form: Form) -> None:
+    word = values.bare(setting).lower().strip("*`\"'")
+    if _PAUSED.match(word):
+        form.take(Setting("paused", "yes", setting.line))
+    elif not _RUNNING.match(word):
+        form.source.error(setting.line, "`status` cannot be read. Write `paused` or `active`.")
+
+
+def _reject(setting: Setting, form: Form) -> None:
+    if find(setting.label, specs(Repo)):
+        form.source.warn(
+            setting.line, f"`{setting.label}` sets nothing here. Move it under a repository in `repos`."
+        )
+    else:
+        form.reject(setting)
+    for child in setting.children:  # `budget:` with the caps nested under it
+        if (spec := find(child.label, form.specs)) and spec.dial.limit and not setting.last:
+            form.source.error(
+                child.line, f"`{child.label}` is nested under `{setting.label}`. Take its indent away."
+            )
+
+
+def _joined(settings: list[Setting]) -> Setting:
+    text = ",".join(filter(None, map(values.bare, settings)))
+    children = [child for setting in settings for child in setting.children]
+    return Setting(settings[0].label, text, settings[0].line, children, quoted=True)
+
+
+def _prose(lines: list[str], dials: list[Setting], secrets: list[str]) -> str:
+    taken = {number for dial in dials for number in _extent(dial)}
+    kept = "\n".join(
+        line
+        for number, line in enumerate(lines, 1)
+        if number not in taken and not re.search(r"(?i)(?:notify|ping.?url)\W*:.*://", line[:500])
+    )
+    for secret in secrets:
+        kept = kept.replace(secret, "(withheld)")
+    return re.sub(r"\n{3,}", "\n\n", kept).strip()
+
+
+def _extent(setting: Setting) -> Iterator[int]:
+    yield from range(setting.line, setting.last + 1)
+    for child in setting.children:
+        yield from _extent(child)

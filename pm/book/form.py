@@ -1,0 +1,66 @@
+"""Settings filled into the dials of a record, with a problem for each one that does not fit."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pm.book import values
+from pm.book.dials import Spec, find, nearest
+from pm.book.source import Setting, Source
+from pm.text import one_line
+
+
+@dataclass
+class Form:
+    specs: dict[str, Spec]
+    source: Source
+    values: dict[str, Any] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict)
+
+    def take(self, setting: Setting) -> bool:
+        """Whether the setting is one of this form's. A blank one leaves the default."""
+        spec = find(setting.label, self.specs)
+        if not spec:
+            return False
+        try:
+            value = values.parse(setting, spec)
+        except ValueError as fix:
+            secret = spec.dial.kind == "url" or spec.name in ("env", "pass_env") or not setting.text
+            shown = setting.label if secret else one_line(setting.written, 80)
+            self.source.error(setting.line, f"`{shown}` cannot be read. {fix}")
+            return True
+        if value is not None and self.values.setdefault(spec.name, value) != value:
+            first = self.lines[spec.name]
+            self.source.error(setting.line, f"`{setting.label}` has another value on line {first}. Keep one.")
+        elif value is not None:
+            self.lines.setdefault(spec.name, setting.line)
+        return True
+
+    def fill(self, settings: Iterable[Setting], elsewhere: Iterable[Spec] = ()) -> "Form":
+        for setting in settings:
+            if not self.take(setting):
+                self.reject(setting, elsewhere)
+        return self
+
+    def reject(self, setting: Setting, elsewhere: Iterable[Spec] = ()) -> None:
+        """Warn of an unknown key. One that looks like a limit is an error: a typo must never lift one."""
+        unknown = (
+            f"`{one_line(setting.label, 80)}` is not a setting here" if setting.label else "This has no label"
+        )
+        meant = nearest(setting.label, [*elsewhere, *self.specs.values()])
+        if not meant:
+            self.source.warn(setting.line, f"{unknown}, so it sets nothing. Mend its name, or remove it.")
+            return
+        fix = (
+            f"Did you mean `{meant.name}`?"
+            if meant.name in self.specs
+            else f"Move `{meant.name}` to where it belongs."
+        )
+        self.source.report(setting.line, f"{unknown}. {fix}", "error" if meant.dial.limit else "warning")
+
+
+def is_sentence(setting: Setting) -> bool:
+    """Tells `Tests: keep them fast` from a mistyped setting."""
+    words = re.match(r"(?:[^\W\d_]+[,;]?\s+){2}[^\W\d_]", setting.text)
+    return not setting.label or (bool(words) and "_" not in setting.label)
