@@ -16,6 +16,7 @@ from pm.book.source import Setting, Source
 from pm.workspace import Workspace
 
 _PAUSED = re.compile(r"paus|stop|suspend|parked|(?:on )?hold|off\b|inactive|disabled")
+_SECRET = re.compile(r"(?:notify|ping.?url)\W{0,4}:.{0,200}://", re.IGNORECASE)
 _RUNNING = re.compile(r"active|running|live|on\b|ok\b|enabled|$")
 
 
@@ -110,18 +111,7 @@ def _joined(settings: list[Setting]) -> Setting:
 
 
 def _prose(lines: list[str], dials: list[Setting], secrets: list[str]) -> str:
-    taken = {number for dial in dials for number in _extent(dial)}
-    kept = "\n".join(
-        line
-        for number, line in enumerate(lines, 1)
-        if number not in taken and not re.search(r"(?i)(?:notify|ping.?url)\W*:.*://", line[:500])
-    )
+    prose = outline.without(["" if _SECRET.search(line) else line for line in lines], dials)
     for secret in secrets:
-        kept = kept.replace(secret, "(withheld)")
-    return re.sub(r"\n{3,}", "\n\n", kept).strip()
-
-
-def _extent(setting: Setting) -> Iterator[int]:
-    yield from range(setting.line, setting.last + 1)
-    for child in setting.children:
-        yield from _extent(child)
+        prose = prose.replace(secret, "(withheld)")
+    return prose

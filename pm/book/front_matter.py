@@ -109,7 +109,7 @@ def _explain(error: Exception, lines: list[str], source: Source) -> None:
     fix = (
         "Indent with spaces, not tabs."
         if "\t" in lines[line - 1]
-        else "Check the indentation and the space after the colon; quote a value that holds `: ` or starts with `*`."
+        else "Check the indent and the space after `:`. Quote a value that holds `: ` or starts with `*`."
     )
     cause = getattr(error, "problem", None) or "it holds a character that YAML forbids"
     source.error(line, f"The front matter is not YAML: {cause}. {fix}")

@@ -1,47 +1,75 @@
 """A markdown body as settings: `- key: value` bullets and lines, nested and wrapped by their indentation."""
 
 import re
+import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
-from markdown_it import MarkdownIt
-
+from graph.markdown import Line, mask_code, scan
+from graph.problems import PlanError
 from pm.book.source import MAX_DEPTH, Setting, Source
 
-_MARKDOWN = MarkdownIt().disable(["inline", "html_block", "code", "lheading", "reference"])
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,9}[.)])\s+")
 _LABELLED = re.compile(
     r"(?P<mark>\*\*|__|\*|`|)(?P<label>[^\W_][\w .-]{0,60}?(?: ?\([^()]{0,200}\))?)"
     r"(?:(?P=mark) ?:|:(?P=mark))(?!//)\s*(?P<text>.*)"
 )
-_CODE_OR_COMMENT = re.compile(r"`[^`]*`|<!--")
-
-
-@dataclass(frozen=True)
-class Heading:
-    level: int
-    text: str
-    line: int
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Outline:
     lines: list[str]  # without comments
-    headings: list[Heading]
+    headings: list[Line]
     settings: list[Setting]  # prose too, as settings with no label
+
+    def headings_above(self, line: int) -> list[str]:
+        """Those that the line stands under, outermost first."""
+        path: list[Line] = []
+        for heading in self.headings:
+            if heading.number < line:
+                path = [*(outer for outer in path if outer.level < heading.level), heading]
+        return [heading.text for heading in path]
 
 
 def read(lines: list[str], source: Source) -> Outline:
-    lines = _without_comments(lines, source)
-    fenced, headings = _blocks(lines)
-    titles = {heading.line for heading in headings}
+    # `---` makes a heading of the line above. Under a setting, though, it ends a misplaced front matter.
+    lines = [
+        "" if line.strip() == "---" and ":" in above else line
+        for above, line in zip(["", *lines], lines, strict=False)
+    ]
+    try:
+        document = scan("\n".join(lines))
+    except PlanError as error:
+        source.relay(error.problems, "error")
+        return Outline([], [], [])
+    source.relay(document.warnings, "error")  # what is never closed would hide every limit below it
+    shown = _without_comments(document.lines)
     top: list[Setting] = []
     open_: list[tuple[int, Setting]] = []
-    for number, line in enumerate(lines, 1):
-        if number in titles:
+    for line, text in zip(document.lines, shown, strict=True):
+        if line.kind == "heading":
             open_.clear()
-        elif line.strip() and number not in fenced:
-            _place(line, number, open_, top)
-    return Outline(lines, headings, top)
+        elif line.kind == "fence" and open_ and open_[-1][1].label and _awaits(open_[-1][1], line):
+            setting = open_[-1][1]
+            setting.text, setting.last = f"{setting.text}\n{text.strip()}".lstrip(), line.number
+        elif line.kind == "text" and text:
+            _place(text, line.number, open_, top)
+    return Outline(shown, [line for line in document.lines if line.kind == "heading"], top)
+
+
+def flattened(settings: list[Setting]) -> Iterator[Setting]:
+    for setting in settings:
+        yield setting
+        yield from flattened(setting.children)
+
+
+def without(lines: list[str], settings: list[Setting], first: int = 1) -> str:
+    """The text that is left when `settings`, and whatever is under them, are taken out."""
+    taken = {number for setting in flattened(settings) for number in range(setting.line, setting.last + 1)}
+    kept = "\n".join(line for number, line in enumerate(lines, first) if number not in taken)
+    return re.sub(r"\n{3,}", "\n\n", textwrap.dedent(kept)).strip()
 
 
 def labelled(text: str, line: int) -> Setting:
@@ -72,6 +100,11 @@ def _place(line: str, number: int, open_: list[tuple[int, Setting]], top: list[S
     open_.append((indent, setting))
 
 
+def _awaits(setting: Setting, fence: Line) -> bool:
+    """A code fence right under a bare label is its value."""
+    return setting.last + 1 == fence.number and (not setting.text or setting.text.startswith(("```", "~~~")))
+
+
 def _heads_a_list(above: Setting, item: Setting) -> bool:
     """`network:` with its hosts as bullets that are not indented."""
     return (
@@ -88,47 +121,15 @@ def _wraps(parent: Setting, line: Setting) -> bool:
     return bool(parent.label and parent.text) and parent.label not in ("id", "name") and "_" not in line.label
 
 
-def _blocks(lines: list[str]) -> tuple[set[int], list[Heading]]:
-    """The numbers of the lines in code fences, and the headings."""
-    fenced: set[int] = set()
-    headings = []
-    tokens = _MARKDOWN.parse("\n".join(lines))
-    for index, token in enumerate(tokens):
-        if token.map and token.type == "fence":
-            fenced.update(range(token.map[0] + 1, token.map[1] + 1))
-        elif token.map and token.type == "heading_open" and token.level == 0:
-            headings.append(Heading(int(token.tag[1]), tokens[index + 1].content, token.map[0] + 1))
-    return fenced, headings
-
-
-def _without_comments(lines: list[str], source: Source) -> list[str]:
-    """What is never closed is an error, because it would hide every limit below it."""
-    kept = []
-    comment = fence = 0
-    marker = ""
-    for number, line in enumerate(lines, 1):
-        ticks = re.match(r"\s*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})", line)
-        if fence or (ticks and not comment):
-            if not fence and ticks:
-                fence, marker = number, ticks[1]
-            elif ticks and ticks[1].startswith(marker):
-                fence = 0
-            kept.append(line)
-            continue
-        shown, at = "", 0
-        while at < len(line):
-            if comment:
-                end = line.find("-->", at)
-                at, comment = (len(line), comment) if end < 0 else (end + 3, 0)
-            elif found := _CODE_OR_COMMENT.search(line, at):
-                comment = number if found[0] == "<!--" else 0
-                shown += line[at : found.start() if comment else found.end()]
-                at = found.end()
-            else:
-                shown, at = shown + line[at:], len(line)
-        kept.append(shown.rstrip())
-    if comment:
-        source.error(comment, "This comment never ends, so it hides the rest. Close it with `-->`.")
-    if fence:
-        source.error(fence, f"This code fence never ends, so it hides the rest. Close it with {marker}.")
-    return kept
+def _without_comments(lines: list[Line]) -> list[str]:
+    """Comments that start inside a line of text may run over several; every line keeps its number."""
+    shown = []
+    for kind, run in groupby(lines, lambda line: line.kind):
+        text = "\n".join(
+            "" if kind == "hidden" else "#" * line.level + " " * bool(line.level) + line.text for line in run
+        )
+        if kind == "text" and "<!--" in text:
+            for comment in reversed(list(_COMMENT.finditer(mask_code(text)))):
+                text = text[: comment.start()] + "\n" * comment[0].count("\n") + text[comment.end() :]
+        shown += [line.rstrip() for line in text.split("\n")]
+    return shown

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from graph import problems as markdown
 from pm.book.schema import Problem
 
 MAX_BYTES = 2**20
@@ -69,6 +70,10 @@ class Source:
     def refuse(self, line: int, message: str) -> None:
         self.error(line, message)
         self.text = ""
+
+    def relay(self, problems: list[markdown.Problem], severity: Literal["error", "warning"]) -> None:
+        for problem in problems:
+            self.report(problem.line, problem.message[0].upper() + problem.message[1:], severity)
 
     def report(self, line: int, message: str, severity: Literal["error", "warning"]) -> None:
         self.problems.append(Problem(self.name, line, message, severity))

@@ -11,13 +11,13 @@ from pm.book.dials import Spec
 from pm.book.schema import Cadence, Hours, Kind
 from pm.book.source import Setting
 
-_YES = {"yes", "y", "on", "true", "1"}
-_NO = {"no", "n", "off", "false", "0"}
+YES = {"yes", "y", "on", "true", "1"}
+NO = {"no", "n", "off", "false", "0"}
 _NOTHING = {"none", "off", "no", "false", "nothing", "n/a", "-", "—"}
 _OTHER_CHOICES = {
-    "planner": dict.fromkeys(_YES, "rules"),
-    "failover": dict.fromkeys(_YES, "auto"),
-    "changes": dict.fromkeys(_YES, "some") | dict.fromkeys(_NO, "none"),
+    "planner": dict.fromkeys(YES, "rules"),
+    "failover": dict.fromkeys(YES, "auto"),
+    "changes": dict.fromkeys(YES, "some") | dict.fromkeys(NO, "none"),
 }
 _UNITS = {
     "usd|budget": r"(?:us)?\$|usd|dollars?",
@@ -71,15 +71,13 @@ def parse(setting: Setting, spec: Spec) -> Any:
 
 def bare(setting: Setting) -> str:
     """Its text without `# comments`. As in a shell, a `#` between quotes or inside a word starts none."""
-    if setting.quoted:
-        return setting.text
-    if setting.text.startswith("```"):
+    if setting.quoted or setting.text.startswith(("```", "~~~")):
         return setting.text
     lines = (
         re.sub(rf"({_QUOTED}|\\.)|(?:^|\s)#.*", lambda match: match[1] or "", line).strip()
         for line in setting.text.split("\n")
     )
-    return " ".join(filter(None, lines))
+    return re.sub(r"(?<!\\)\n", " ", "\n".join(filter(None, lines)))  # a shell's `\` keeps its newline
 
 
 def unwrapped(text: str) -> str:
@@ -126,7 +124,7 @@ def _split(text: str, kind: Kind, quoted: bool) -> list[str]:
         text = text[1:-1]
     if kind == "url":  # an address may hold commas of its own
         return [unwrapped(item) for item in re.split(r",?\s+|,(?=\w+://|desktop)", text.strip()) if item]
-    items = []
+    items: list[str] = []
     for part in re.findall(rf"(?:{_QUOTED}|\{{[^{{}}]*\}}|[^,;])+", text):
         words = [word for word in re.findall(rf"{_QUOTED}|\S+", part) if word != "and"]
         if kind in ("phrase", "inside") and len(words) > 1 and any(word == unwrapped(word) for word in words):
@@ -176,7 +174,7 @@ def _choice(text: str, spec: Spec) -> str:
     choices = get_args(spec.type)
     if spec.name == "status":  # words may follow a loop's status
         text = re.split(r"[^\w]", text)[0]
-    text = "off" if text in _NO and "off" in choices else _OTHER_CHOICES.get(spec.name, {}).get(text, text)
+    text = "off" if text in NO and "off" in choices else _OTHER_CHOICES.get(spec.name, {}).get(text, text)
     if text not in choices:
         raise ValueError(f"Choose one of {', '.join(choices)}.")
     return text
@@ -199,9 +197,9 @@ def _number(text: str, spec: Spec) -> float:
 
 
 def _switch(text: str) -> bool:
-    if text not in _YES | _NO:
+    if text not in YES | NO:
         raise ValueError("Write `yes` or `no`.")
-    return text in _YES
+    return text in YES
 
 
 _READERS: dict[type, Callable[[str], object]] = {

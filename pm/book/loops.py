@@ -1,0 +1,123 @@
+"""Reads pm/LOOPS.md: a section is a loop. Only a loop that could run is held to its fields."""
+
+import re
+from bisect import bisect_left
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from graph.ids import slug
+from graph.markdown import Line
+from pm.book import front_matter, outline, values
+from pm.book.dials import find, specs
+from pm.book.form import Form
+from pm.book.orders import settled
+from pm.book.schema import Charter, Loop, Order
+from pm.book.source import Setting, Source, first_error
+
+LIVE = ("trial", "active")
+_HEADING = re.compile(r"[*_`]*(?P<id>[A-Za-z]{1,12}[-_]?[0-9]{1,9})\b[*_`]*[\s:.—–-]*(?P<title>.*)")
+_PLACEHOLDER = re.compile(r"\$?<[^<>]*>|…|\.\.\.")
+_FIELDS = specs(Order) | specs(Loop)
+
+
+def parse_loops(source: Source, charter: Charter, file: Path, orders: list[Order]) -> list[Loop]:
+    front, body = front_matter.split(source)
+    defaults = Form(_FIELDS, source).fill(front).values
+    shared_fault = first_error(source.problems)
+    page = outline.read(body, source)
+    taken = {order.key.casefold(): f"the order on line {order.line} of ORDERS.md" for order in orders}
+    loops = []
+    for heading, end, settings in _sections(page):
+        loop = _loop(heading, settings, defaults, source, file)
+        own = source if loop.status in LIVE else Source(source.name)
+        fields = [setting for setting in settings if find(setting.label, _FIELDS)]
+        notes = outline.without(page.lines[heading.number : end - 1], fields, first=heading.number + 1)
+        order = replace(loop.order, notes=notes, fault=loop.order.fault or shared_fault)
+        if other := taken.get(order.key.casefold()):
+            order = replace(order, fault=f"{order.key} is also {other}. Give this loop an id of its own.")
+            source.error(order.line, order.fault)
+        taken.setdefault(order.key.casefold(), f"the loop on line {order.line}")
+        if loop.status in LIVE and not loop.review_by and not order.fault:
+            order = replace(
+                order, fault=f"{order.key} has no end. Add `- review_by:` with a date, year first."
+            )
+            source.warn(order.line, order.fault)
+        loops.append(replace(loop, order=settled(order, charter, own)))
+    live = [loop for loop in loops if loop.status in LIVE]
+    if len(live) > charter.wip_limit:
+        message = f"{len(live)} loops are live and `wip_limit` is {charter.wip_limit}. Park one, or raise it."
+        source.warn(live[charter.wip_limit].order.line, message)
+    return loops
+
+
+def _sections(page: outline.Outline) -> list[tuple[Line, int, list[Setting]]]:
+    """Each loop's heading, the line after its last, and its settings. It may have subheadings."""
+    starts = [setting.line for setting in page.settings]
+    ends = [*(heading.number for heading in page.headings[1:]), len(page.lines) + 1]
+    sections: list[tuple[Line, int, list[Setting]]] = []
+    for heading, end in zip(page.headings, ends, strict=False):
+        settings = page.settings[bisect_left(starts, heading.number) : bisect_left(starts, end)]
+        if _HEADING.fullmatch(heading.text) or any(each.label.lower() == "status" for each in settings):
+            sections.append((heading, end, settings))
+        elif sections and sections[-1][1] == heading.number and heading.level > sections[-1][0].level:
+            sections[-1] = (sections[-1][0], end, sections[-1][2] + settings)
+    return sections
+
+
+def _loop(
+    heading: Line, settings: list[Setting], defaults: dict[str, Any], source: Source, file: Path
+) -> Loop:
+    named = _HEADING.fullmatch(heading.text)
+    key, title = (named["id"], named["title"]) if named else (slug(heading.text), heading.text)
+    own = Source(source.name)
+    form = Form(_FIELDS, own)
+    blanks = []
+    for setting in _fields(settings):
+        if _PLACEHOLDER.fullmatch(values.bare(setting)) and find(setting.label, _FIELDS):
+            blanks.append(setting)
+        elif not form.take(setting):
+            form.reject(setting)
+    given = defaults | form.values
+    if "status" not in given and not own.problems and not blanks:
+        source.warn(
+            heading.number, f"{key} has no status, so it is a draft. Add `- status: trial` to run it."
+        )
+    fault = first_error(own.problems)
+    if given.get("status") in LIVE and blanks:
+        own.warn(blanks[0].line, f"{key} still has a placeholder for `{blanks[0].label}`. Fill it in.")
+        fault = fault or own.problems[-1].message
+    if given.get("status", "trial") in LIVE:
+        source.problems += own.problems
+    budgets = [given[name] for name in ("budget_per_iteration_usd", "budget") if name in given]
+    if budgets:
+        given["budget"] = given["budget_per_iteration_usd"] = min(budgets)
+    fields = _implied(given) | {name: value for name, value in given.items() if name in specs(Order)}
+    order = Order(key=key, title=title or key, file=file, line=heading.number, fault=fault, **fields)
+    return Loop(order=order, **{name: value for name, value in given.items() if name in specs(Loop)})
+
+
+def _fields(settings: list[Setting]) -> list[Setting]:
+    """The labelled settings, with the fields that are indented under one of them or under prose."""
+    found = []
+    for setting in settings:
+        below = [
+            child
+            for child in setting.children
+            if not setting.label or (setting.text and find(child.label, _FIELDS))
+        ]
+        if setting.label:
+            children = [child for child in setting.children if child not in below]
+            found.append(Setting(setting.label, setting.text, setting.line, children))
+        found += _fields(below)
+    return found
+
+
+def _implied(given: dict[str, Any]) -> dict[str, Any]:
+    """A loop's goal and scope say what an order needs three fields for."""
+    return {
+        "definition_of_done": given.get("iteration") or given.get("goal", ""),
+        "out_of_scope": "Anything outside this loop's goal and scope.",
+        "if_blocked": "Say what you tried and stop.",
+    }

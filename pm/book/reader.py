@@ -1,0 +1,28 @@
+"""Reads the whole book. Bad content never raises: it is a Problem, and a `fault` on what it stops."""
+
+from pm.book.charter import read_charter
+from pm.book.loops import parse_loops
+from pm.book.orders import parse_orders
+from pm.book.schema import Book
+from pm.book.source import Source, first_error
+from pm.workspace import Workspace
+
+
+def read_book(workspace: Workspace) -> Book:
+    charter, problems = read_charter(workspace)
+    orders_file = Source.read(workspace.orders, workspace.root)
+    loops_file = Source.read(workspace.loops, workspace.root)
+    orders, loops_off = parse_orders(orders_file, charter, workspace.orders)
+    loops = parse_loops(loops_file, charter, workspace.loops, orders)
+    others = sorted(
+        orders_file.problems + loops_file.problems,
+        key=lambda each: (each.file != orders_file.name, each.line),
+    )
+    return Book(
+        charter=charter,
+        orders=tuple(orders),
+        loops=tuple(loops),
+        loops_off=loops_off,
+        problems=(*problems, *others),
+        unreadable=bool(first_error(problems)),
+    )
