@@ -11,8 +11,8 @@ from typing import Literal
 
 from graph.clauses import KINDS, Clause, Edge, clauses, without
 from graph.ids import family, split_ids
-from graph.markdown import LINE_END, Line, mask_code, scan
-from graph.outline import BOX, Box, outline
+from graph.markdown import BOX, LINE_END, Line, mask_code, scan
+from graph.outline import Box, outline
 from graph.passages import Field, Passage, as_field, passages, sections
 from graph.problems import Problem
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal
 from graph.problems import (
     MAX_CHARACTERS,
     MAX_DEPTH,
+    MAX_ITEMS,
     MAX_LINE_LENGTH,
     MAX_LINES,
     PlanError,
@@ -26,6 +27,12 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 LINE_END = re.compile(r"(\r\n|\r|\n)")
+BULLET = r"(?:[-*+•]|\d{1,9}[.)])"
+# `[P]` is a tag and `[1]` a citation, `[x](…)` is a link, and Kiro writes `[ ]*` for an optional task.
+BOX = re.compile(
+    rf"(?P<margin>[\s>]*+){BULLET}\s*+\[(?P<mark> *+[xX-] *+(?!\]\([^\s)]*\))|\s*+|[^\]\dP](?=\](?:\s|$)))\]"
+    r"(?:\\?\*(?=\s))?"
+)
 _YAML_KEY = re.compile(r"[\w\"'][^:]*:(\s|$)")
 _CODE = r"``[^\n]{1,2000}?``|`[^`]+`"
 _CODE_SPAN = re.compile(_CODE)
@@ -59,7 +66,7 @@ def scan(text: str) -> Document:
         if token.map is None:
             continue
         start, end = token.map
-        if token.level > 2 * MAX_DEPTH:  # a list and its item are a level each
+        if token.level > 2 * MAX_DEPTH + 1:  # a list, its item and the last paragraph are a level each
             raise past_limit(start + 1, MAX_DEPTH, "levels of nesting", "Flatten the list.")
         if token.type == "fence":
             _mark_fence(document, token, lines[start:end])
@@ -68,6 +75,8 @@ def scan(text: str) -> Document:
         elif token.level == 0 and lines[start].kind == "text":
             if token.type == "hr":
                 lines[start].kind = "rule"
+            elif token.type == "heading_open" and any(BOX.match(line.text) for line in lines[start:end]):
+                lines[end - 1].kind = "rule"  # it underlines a list that markdown took for a paragraph
             elif token.type == "heading_open":
                 for line in lines[start:end]:
                     line.kind = "hidden"
@@ -103,6 +112,8 @@ def _within_limits(text: str) -> list[str]:
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE_LENGTH:
             raise past_limit(number, MAX_LINE_LENGTH, "characters on one line", "Shorten the line.")
+    if len(lines) > MAX_ITEMS and sum(1 for line in lines if BOX.match(line)) > MAX_ITEMS:
+        raise past_limit(1, MAX_ITEMS, "checkboxes")
     return lines
 
 

@@ -3,17 +3,12 @@
 import re
 from dataclasses import dataclass, field
 
-from graph.markdown import Line
-from graph.problems import MAX_DEPTH, MAX_ITEMS, past_limit
+from graph.markdown import BOX, BULLET, Line
+from graph.problems import MAX_DEPTH, past_limit
 
-_BULLET = r"(?:[-*+•]|\d{1,9}[.)])"
-# `[P]` is a tag and `[1]` a citation, `[x](…)` is a link, and Kiro writes `[ ]*` for an optional task.
-BOX = re.compile(
-    rf"(?P<margin>[\s>]*+){_BULLET}\s*+\[(?P<mark> *+[xX-] *+(?!\]\([^\s)]*\))|\s*+|[^\]\dP](?=\](?:\s|$)))\]"
-    r"(?:\\?\*(?=\s))?"
-)
-_ROW = re.compile(rf"(?P<margin>\s*)(?P<bullet>{_BULLET}(?:\s+|$))?")
-_QUOTED_ROW = re.compile(rf"(?P<margin>[\s>]*)(?P<bullet>{_BULLET}(?:\s+|$))?")
+_ROW = re.compile(rf"(?P<margin>\s*)(?P<bullet>{BULLET}(?:\s+|$))?")
+_QUOTED_ROW = re.compile(rf"(?P<margin>[\s>]*)(?P<bullet>{BULLET}(?:\s+|$))?")
+_HTML_TAG = re.compile(r"</?(?:details|summary|div)\b")
 LABEL = re.compile(
     r"(?P<open>[*_]{0,3})(?P<label>[^\W\d_][^\W_]{0,30}(?:[ _-][^\W_]{1,30}){0,3})"
     r"(?:(?P=open) ?[:：]| ?[:：](?P=open)|(?P<unclosed> ?[:：]))(?!//|:)\s*"
@@ -67,15 +62,13 @@ def outline(lines: list[Line]) -> list[Box]:
             enclosing.append(len(boxes))
             mark = match["mark"].strip() or " "
             boxes.append(Box(mark, ">" in match["margin"], tuple(headings.values()), parent, [row]))
-            if len(boxes) > MAX_ITEMS:
-                raise past_limit(line.number, MAX_ITEMS, "checkboxes")
             if len(enclosing) > MAX_DEPTH:
                 raise past_limit(line.number, MAX_DEPTH, "levels of nesting", "Flatten the list.")
         elif enclosing and (line.kind == "fence" or line.text.strip(" \t\xa0>")):
             row = _row(line, boxes[enclosing[-1]].quoted, gap)
             if row.fenced and fenced:
                 pass  # a fence stays with whoever has its first line
-            elif row.bullet or row.fenced or gap or fenced:
+            elif row.bullet or row.fenced or row.after_gap or fenced:
                 _leave(enclosing, boxes, row.indent)
             elif LABEL.match(row.text):  # an unindented field still belongs to the item right above
                 _leave(enclosing, boxes, max(row.indent, boxes[enclosing[0]].indent + 1))
@@ -99,6 +92,7 @@ def _row(line: Line, quoted: bool, after_gap: bool) -> Row:
     if line.kind == "fence":
         return Row(line.number, indent, line.text[match.end("margin") :], fenced=True, after_gap=after_gap)
     text = line.text[match.end() :].rstrip()
+    after_gap = after_gap or bool(_HTML_TAG.match(text))  # `</details>` is no wrapped title
     return Row(line.number, indent, text, bullet=bool(match["bullet"]), after_gap=after_gap)
 
 

@@ -59,7 +59,7 @@ def as_field(section: list[Passage]) -> Field:
     value = head.text[match.end() :]
     if match["unclosed"]:  # the emphasis runs over the value too: `_Depends: 1_`
         value = value.removesuffix(match["open"])
-    margin = min((passage.first.indent for passage in rest), default=0)
+    margin = min((passage.first.indent for passage in rest if passage.text), default=0)
     lines = [_unwrap(value)]
     for passage in rest:
         lead = " " * (passage.first.indent - margin) + "- " * passage.first.bullet
