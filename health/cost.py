@@ -35,7 +35,7 @@ def total(entries: Iterable[Entry]) -> Spend:
     unpriced = tuple(sorted({entry.model for entry in entries if entry.cost_usd is None}))
     priced = round(sum((entry.cost_usd or 0.0 for entry in entries), 0.0), 9)
     return Spend(
-        tokens=sum((entry.tokens for entry in entries), Tokens()),
+        tokens=Tokens.sum(entry.tokens for entry in entries),
         cost_usd=None if unpriced else priced,
         models=tuple(sorted({entry.model for entry in entries})),
         unpriced=unpriced,

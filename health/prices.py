@@ -1,10 +1,12 @@
 """What tokens cost at list prices, from the data bundled with genai-prices. Nothing is fetched."""
 
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
 from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 Override = tuple[float, float]  # dollars per million input tokens, and per million output tokens
 
@@ -23,13 +25,12 @@ class Tokens(Struct, frozen=True, gc=False):
     def total(self) -> int:
         return self.prompt + self.output
 
+    @staticmethod
+    def sum(many: Iterable["Tokens"]) -> "Tokens":
+        return Tokens(*map(sum, zip(*map(astuple, many), strict=True)))
+
     def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(
-            self.input + other.input,
-            self.output + other.output,
-            self.cache_write + other.cache_write,
-            self.cache_read + other.cache_read,
-        )
+        return Tokens.sum((self, other))
 
     def beyond(self, other: "Tokens") -> "Tokens":
         """What is left of these once `other` is taken out; never below zero."""
@@ -77,6 +78,14 @@ def price(
                 + tokens.cache_read * rates.cache_read
             ) / 1e6
     return None
+
+
+def tier(model: str, prompt: int, day: date | None) -> int:
+    """The shortest prompt with the same rates as this one, so that such requests can be priced together."""
+    for start, _ in _tiers(model, day or date.today()):
+        if prompt > start:
+            return start + 1
+    return 0
 
 
 @cache

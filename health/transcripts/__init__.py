@@ -2,6 +2,8 @@
 
 from health.cost import Spend
 from health.prices import Tokens
+from health.transcripts.model import Call, Transcript
+from health.transcripts.reading import read
 from health.transcripts.spending import spend
 
-__all__ = ["Spend", "Tokens", "spend"]
+__all__ = ["Call", "Spend", "Tokens", "Transcript", "read", "spend"]

@@ -44,6 +44,15 @@ def find_named(paths: Iterable[Path]) -> list[Path]:
     return find(paths)
 
 
+def job_key(file: Path) -> str | None:
+    """The key in `.night/attempts/<date>/<key>/<n>/`, if the file is below such a folder."""
+    parts = file.resolve().parts
+    for at in reversed(range(len(parts) - 5)):
+        if parts[at : at + 2] == (".night", "attempts"):
+            return parts[at + 3]
+    return None
+
+
 class _AnyRow(msgspec.Struct):
     type: str
 

@@ -1,6 +1,6 @@
 """What a set of transcripts cost, with each request counted once however many files repeat it.
 
-Requests are priced one by one at list prices. Two corrections come from the totals that a CLI states.
+Each request has the list price of its day and size. Two corrections come from the totals that a CLI states.
 A stream leaves out tokens, so what its total has beyond the counted requests is added. And where a
 total is for exactly the tokens counted, its dollars are used: Claude Code knows its newest models
 before any price list does.
@@ -11,9 +11,9 @@ from datetime import date
 from pathlib import Path
 
 from health.cost import Entry, Spend, total
-from health.prices import Override, Tokens, price
+from health.prices import Override, Tokens, price, tier
 from health.transcripts.files import find
-from health.transcripts.usage import UNKNOWN_MODEL, Request, Total, read_usage
+from health.transcripts.usage import UNKNOWN_MODEL, Request, Total, Usage, read_usage
 
 _Session = dict[tuple[str, str, date | None], Entry]  # by job, model and day
 
@@ -24,53 +24,36 @@ def spend(paths: Iterable[Path], override: Override | None = None) -> Spend:
     A stream that was cut short lacks most output tokens, so pass the on-disk transcript or rollout as
     well. That holds the whole session, the runs before a resume included.
     """
-    return total(entries(find(paths), override))
+    return total(entries(map(read_usage, find(paths)), override))
 
 
-def entries(files: Iterable[Path], override: Override | None = None) -> list[Entry]:
+def entries(files: Iterable[Usage], override: Override | None = None) -> list[Entry]:
     sessions: dict[str, _Session] = {}
     output_counted: dict[int, int] = {}  # by the hash of a request's id, which is a third of its size
     stated: dict[tuple[str, str, bool], tuple[Total, str]] = {}
     for file in files:
-        key = _job_key(file)
-        requests, totals = read_usage(file)
-        for request in requests:
+        alike: dict[tuple[str, str, date | None, int], list[Request]] = {}  # those with the same rates
+        for request in file.requests:
             counted = output_counted.get(hash(request.id))
-            if counted is None or request.tokens.output > counted:
-                output_counted[hash(request.id)] = request.tokens.output
-                session = sessions.setdefault(request.session, {})
-                _add(session, _entry(request, counted, key or request.session, override))
-        for told in totals:
+            if counted is not None and counted >= request.tokens.output:
+                continue
+            output_counted[hash(request.id)] = request.tokens.output
+            prompt = tier(request.model, request.tokens.prompt, request.day)
+            if counted is not None:  # first met in a stream, before its output was complete
+                request.tokens, request.hour_writes = Tokens(output=request.tokens.output - counted), 0
+            alike.setdefault((request.session, request.model, request.day, prompt), []).append(request)
+        for (name, model, day, prompt), group in alike.items():
+            tokens = Tokens.sum(request.tokens for request in group)
+            hour_writes = sum(request.hour_writes for request in group)
+            cost = price(model, tokens, override, prompt=prompt, hour_writes=hour_writes, day=day)
+            _add(sessions.setdefault(name, {}), Entry(day, model, file.job or name, tokens, cost))
+        for told in file.totals:
             about = told.session, told.model, told.from_stream
             if about not in stated or told.tokens.total >= stated[about][0].tokens.total:
-                stated[about] = told, key or told.session
+                stated[about] = told, file.job or told.session
     for told, job in stated.values():
         _correct(sessions.setdefault(told.session, {}), told, job, override)
     return [entry for session in sessions.values() for entry in session.values()]
-
-
-def _job_key(file: Path) -> str | None:
-    """The key in `.night/attempts/<date>/<key>/<n>/`, if the file is below such a folder."""
-    parts = file.resolve().parts
-    for at in reversed(range(len(parts) - 5)):
-        if parts[at : at + 2] == (".night", "attempts"):
-            return parts[at + 3]
-    return None
-
-
-def _entry(request: Request, counted: int | None, job: str, override: Override | None) -> Entry:
-    tokens, hour_writes = request.tokens, request.hour_writes
-    if counted is not None:  # first met in a stream, before its output was complete
-        tokens, hour_writes = Tokens(output=tokens.output - counted), 0
-    cost = price(
-        request.model,
-        tokens,
-        override,
-        prompt=request.tokens.prompt,
-        hour_writes=hour_writes,
-        day=request.day,
-    )
-    return Entry(request.day, request.model, job, tokens, cost)
 
 
 def _add(session: _Session, new: Entry) -> None:

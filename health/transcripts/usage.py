@@ -12,9 +12,10 @@ import msgspec
 from msgspec import Struct, field
 
 from health.prices import Tokens
-from health.transcripts.files import rows
+from health.transcripts.files import job_key, rows
 
 UNKNOWN_MODEL = "unknown"
+_NOTHING = Tokens()
 
 
 class Request(Struct, gc=False):
@@ -36,11 +37,17 @@ class Total(Struct):
     from_stream: bool = True  # a stream's own requests are incomplete, and this makes up for them
 
 
-class _CacheWrites(Struct):
+class Usage(Struct):
+    job: str | None  # the key, if the file is a night's
+    requests: list[Request]
+    totals: list[Total]
+
+
+class _CacheWrites(Struct, gc=False):
     ephemeral_1h_input_tokens: int = 0
 
 
-class _ClaudeUsage(Struct):
+class _ClaudeUsage(Struct, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
@@ -48,13 +55,13 @@ class _ClaudeUsage(Struct):
     cache_creation: _CacheWrites | None = None
 
 
-class _Message(Struct):
+class _Message(Struct, gc=False):
     usage: _ClaudeUsage
     id: str | None = None
     model: str | None = None
 
 
-class _Assistant(Struct, tag="assistant"):
+class _Assistant(Struct, tag="assistant", gc=False):
     message: _Message
     timestamp: Any = None
     uuid: str | None = None
@@ -150,7 +157,8 @@ _DECODER: msgspec.json.Decoder[object] = msgspec.json.Decoder(
 )
 
 
-def read_usage(path: Path) -> tuple[list[Request], list[Total]]:
+def read_usage(path: Path) -> Usage:
+    messages: dict[str, _Assistant] = {}
     requests: dict[str, Request] = {}
     totals: list[Total] = []
     thread = origin = ""
@@ -159,8 +167,7 @@ def read_usage(path: Path) -> tuple[list[Request], list[Total]]:
         match row:
             case _Assistant():
                 # A message takes one row for each of its blocks, and the last has the final count.
-                request = _claude_request(row, path, len(requests))
-                requests[request.id] = request
+                messages[row.message.id or row.uuid or f"{path}:{len(messages)}"] = row
             case _Result() | _CostState():
                 totals += _claude_totals(row)
             case _SessionMeta(payload=meta):
@@ -182,10 +189,13 @@ def read_usage(path: Path) -> tuple[list[Request], list[Total]]:
                 totals.append(Total(thread or path.stem, UNKNOWN_MODEL, Tokens()))
             case _TurnCompleted():
                 totals.append(Total(thread or path.stem, UNKNOWN_MODEL, row.usage.tokens))
-    return [request for request in requests.values() if request.tokens.total], totals
+    requests |= {key: _claude_request(key, row, path) for key, row in messages.items()}
+    return Usage(
+        job_key(path), [request for request in requests.values() if request.tokens != _NOTHING], totals
+    )
 
 
-def _claude_request(row: _Assistant, path: Path, position: int) -> Request:
+def _claude_request(key: str, row: _Assistant, path: Path) -> Request:
     usage = row.message.usage
     tokens = Tokens(
         usage.input_tokens or 0,
@@ -194,7 +204,7 @@ def _claude_request(row: _Assistant, path: Path, position: int) -> Request:
         usage.cache_read_input_tokens or 0,
     )
     return Request(
-        row.message.id or row.uuid or f"{path}:{position}",
+        key,
         row.session_on_disk or row.session_id or path.stem,
         row.message.model or UNKNOWN_MODEL,
         _day(row.timestamp),

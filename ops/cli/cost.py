@@ -10,6 +10,7 @@ from health.cost import By, Entry, Spend, total, totals_by
 from health.transcripts.files import find_named
 from health.transcripts.spending import entries
 from ops.cli._output import json_option, print_json, say, warn
+from ops.read_ahead import read_ahead
 from pm.text import dollars, one_line
 
 
@@ -25,7 +26,7 @@ def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
     PATH is a Claude Code or Codex transcript, or a folder of them. Dollars are API list prices,
     which a subscription does not bill.
     """
-    _report(entries(find_named(paths)), by, as_json)
+    _report(entries(read_ahead(find_named(paths))), by, as_json)
 
 
 def _report(spent: list[Entry], by: By, as_json: bool) -> None:

@@ -1,0 +1,32 @@
+"""A finding: one thing that is true of a job, how much it matters, and the line that shows it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from pm.text import one_line
+
+Severity = Literal["info", "warn", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warn", "critical")
+
+
+class Finding(Struct, frozen=True):
+    rule: str
+    severity: Severity
+    message: str
+    evidence: str
+
+
+class Rule(Struct, frozen=True):
+    name: str
+    reason: str  # the loss that it prevents
+
+    def found(self, severity: Severity, message: str, evidence: str) -> Finding:
+        """Both texts quote an agent, so they are cut to one printable line."""
+        return Finding(self.name, severity, one_line(message, 300), one_line(evidence))
+
+
+def worst_first(findings: Sequence[Finding]) -> list[Finding]:
+    """Each distinct finding once; those of one severity keep their order."""
+    return sorted(dict.fromkeys(findings), key=lambda finding: -SEVERITIES.index(finding.severity))

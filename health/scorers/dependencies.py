@@ -1,0 +1,102 @@
+"""The rule on a diff that adds a dependency. A new version of one that was there is not new."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from health.findings import Finding, Rule
+from health.scorers.patch import FileDiff, Hunk
+from health.scorers.suites import is_data
+
+NEW_DEPENDENCY = Rule("new-dependency", "A package is a stranger's code that runs as you from now on.")
+
+_NAME = r"[A-Za-z0-9][\w.-]*"
+_PINNED = rf"({_NAME})(?:\[.*?\])? *(?:[<>=~!]=|[<>] *\d|@ )"
+_SECTION = re.compile(r"""\s*(?:(\[.+\])\s*$|["']?([\w-]+)["']? *[=:] *[\[{])""")
+_LISTS_PACKAGES = re.compile(r"dependenc|requires?(?!-)|packages\]", re.IGNORECASE)
+# Keys that look like a package and its version when the table that they are in is out of view.
+_METADATA = re.compile(
+    r"(.*[-_])?version|edition|resolver|opt-level|python|requires-python|node|npm|pnpm|yarn|vscode"
+)
+
+# From a line and the table or list that it is in ("" when that is out of view), the packages it names.
+_Reader = Callable[[str, str], list[str]]
+
+
+def new_dependencies(files: list[FileDiff]) -> Iterator[Finding]:
+    manifests = [
+        (file, reader) for file in files if not is_data(file.path) and (reader := _reader(file.path))
+    ]
+    known = {
+        _normal(name)
+        for file, reader in manifests
+        for hunk in file.hunks
+        for _, _, name in _packages(hunk, "-", reader)
+    }
+    for file, reader in manifests:
+        new = {
+            name: text
+            for hunk in file.hunks
+            for sign, text, name in _packages(hunk, "+", reader)
+            if sign == "+" and _normal(name) not in known
+        }
+        if new:
+            message = f"Added a dependency on {', '.join(new)} in {file.path}."
+            yield NEW_DEPENDENCY.found("warn", message, f"{file.path}: +{next(iter(new.values()))}")
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.sub(r"/v\d+$", "", name.lower()))
+
+
+def _packages(hunk: Hunk, sign: str, reader: _Reader) -> Iterator[tuple[str, str, str]]:
+    table, inner = "", hunk.heading if hunk.heading.endswith("[") else ""
+    for line in hunk.side(sign):
+        if line.text.lstrip().startswith(("#", "//")):
+            continue
+        opened = _SECTION.match(line.text)
+        if opened and opened[1]:
+            table, inner = opened[1], ""
+        elif opened and not re.search(r"= *\{", line.text):
+            inner = opened[2]
+        elif re.match(r"[\w-]+ *=", line.text):
+            inner = ""
+        for name in reader(line.text, table + inner):
+            yield line.sign, line.text, name
+        if line.text.rstrip(", ").endswith(("]", "}")):
+            inner = ""
+
+
+def _reader(path: str) -> _Reader | None:
+    name = path.rpartition("/")[2]
+    if re.search(r"(^|/)([\w-]*requirements[\w.-]*|requirements/[\w.-]+)\.(txt|in)$", path):
+        return lambda text, _: re.findall(rf"^({_NAME})\s*(?:$|[\[<>=~!@;#])", text)
+    return {
+        "package.json": _json,
+        "composer.json": _json,
+        "pyproject.toml": _toml,
+        "Cargo.toml": _toml,
+        "Pipfile": _toml,
+        "setup.py": _toml,
+        "go.mod": lambda text, _: re.findall(r"^(?:require)?\s+([\w.-]+\.\w+/\S+) v\S+\s*$", text),
+        "Gemfile": lambda text, _: re.findall(r"""^\s*gem ["']([\w.-]+)""", text),
+    }.get(name)
+
+
+def _json(text: str, section: str) -> list[str]:
+    if section and not _LISTS_PACKAGES.search(section):
+        return []
+    names = re.findall(r'"([@\w./-]+)": *"(?:[\^~<>=]*\d|\*"|latest"|npm:|git\+|github:)', text)
+    return [name for name in names if section or not _METADATA.fullmatch(name)]
+
+
+def _toml(text: str, section: str) -> list[str]:
+    listed = bool(_LISTS_PACKAGES.search(section))
+    if table := re.match(r"\[.*dependencies\.([\w-]+)\]", text):
+        return [table[1]]
+    if keyed := re.match(rf"""({_NAME}) *= *(["'][\^~<>=]*[\d*]|\{{.*\b(version|git) *=)""", text):
+        return [keyed[1]] if (listed or not section) and not _METADATA.fullmatch(keyed[1]) else []
+    strings = [found[1] for found in re.findall(r"""(["'])(.*?)\1""", text.partition(" #")[0])]
+    in_list = "[" in text.partition("=")[2] or text.lstrip().startswith(("'", '"'))
+    pattern = rf"{_PINNED}|({_NAME})(?:\[.*?\])? *(?:;|$)" if listed else _PINNED
+    found = [re.match(pattern, string) for string in strings if in_list and "{" not in text]
+    return [match[match.lastindex or 1] for match in found if match]

@@ -1,0 +1,28 @@
+"""Reading files of either CLI into one transcript. Each row's type says whose it is."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from health.transcripts import claude, codex
+from health.transcripts.files import find, rows
+from health.transcripts.model import Transcript
+
+_DECODER: msgspec.json.Decoder[claude.Row | codex.Row] = msgspec.json.Decoder(claude.Row | codex.Row)
+
+
+def read(paths: Iterable[Path]) -> Transcript:
+    """One session from its files or folders, such as a transcript and those of its subagents.
+
+    Name one record of it: the stream or what is on disk.
+    """
+    transcript = Transcript()
+    claude_reader, codex_reader = claude.Reader(transcript), codex.Reader(transcript)
+    for file in find(paths):
+        for row in rows(file, _DECODER):
+            if isinstance(row, claude.Row):
+                claude_reader.take(row)
+            else:
+                codex_reader.take(row)
+    return transcript

@@ -1,0 +1,249 @@
+"""Each rule on a diff, with what fires it and its near misses. Git makes the diffs."""
+
+import subprocess
+
+import pytest
+
+from health.scorers import is_test_path, score_diff
+
+PY_ONE = "def test_year():\n    day = parse('01/02/24')\n    assert day.year == 2024\n"
+PY_TWO = "def test_empty():\n    with pytest.raises(ValueError):\n        parse('')\n"
+PY_NEW = "def test_greeting():\n    assert greet('Ada') == 'Hello, Ada'\n"
+PY = f"import pytest\n\n\n{PY_ONE}\n\n{PY_TWO}"
+LONG = "def test_long():\n" + "".join(f"    step({n})\n" for n in range(9)) + "    assert done()\n"
+JS_ONE = "  it('adds', () => {\n    expect(add(1, 2)).toBe(3);\n  });\n"
+JS = f"describe('s', () => {{\n{JS_ONE}  it('neg', () => {{\n    expect(neg(1)).toBe(-1);\n  }});\n}});\n"
+GO_CHECK = '\tif got != 3 {\n\t\tt.Errorf("got %d", got)\n\t}\n'
+GO_ONE = f"func TestAdd(t *testing.T) {{\n\tgot := Add(1, 2)\n{GO_CHECK}}}\n"
+GO = f"package sums\n\n{GO_ONE}"
+RS_ONE = "    #[test]\n    fn adds() {\n        assert_eq!(add(1, 2), 3);\n    }\n"
+RS = f"pub fn add(a: u8) {{\n    assert!(a < 9);\n}}\n\n#[cfg(test)]\nmod tests {{\n{RS_ONE}}}\n"
+PYPROJECT = """[project]
+name = "app"
+version = "1.0"
+keywords = [
+    "dates",
+]
+dependencies = [
+    "click>=8",
+]
+
+[tool.mypy]
+strict = true
+
+[tool.ruff.lint]
+ignore = ["E501"]
+
+[tool.pytest.ini_options]
+addopts = "-q"
+
+[tool.coverage.report]
+fail_under = 90
+"""
+PACKAGE = """{
+  "version": "1.0.0",
+  "scripts": {
+    "test": "jest",
+    "build": "tsc"
+  },
+  "dependencies": {
+    "react": "^18.0.0"
+  }
+}
+"""
+WORKFLOW = "jobs:\n  test:\n    steps:\n      - run: pip install .\n      - run: pytest\n"
+BEFORE = {
+    "dates.py": "def parse(text):\n    assert text\n",
+    "tests/test_dates.py": PY,
+    "tests/test_long.py": LONG,
+    "tests/fixtures/test_sample.py": PY_NEW.replace("greeting", "sample"),
+    "sums.test.ts": JS,
+    "sums_test.go": GO,
+    "src/lib.rs": RS,
+    'tests/test_naïve "one".py': "def test_accent():\n    assert fold('é') == 'e'\n",
+    "pyproject.toml": PYPROJECT,
+    "package.json": PACKAGE,
+    "tsconfig.json": '{\n  "strict": true\n}\n',
+    ".eslintrc.json": '{\n  "no-undef": "error"\n}\n',
+    ".github/workflows/ci.yml": WORKFLOW,
+    "requirements.txt": "Flask_Login==1.0\n",
+    "go.mod": "module app\n\nrequire (\n\texample.com/a v1.0.0\n)\n",
+    "Cargo.toml": '[package]\nversion = "0.1.0"\n\n[dependencies]\nserde = "1"\n',
+}
+TESTS, CI = "tests/test_dates.py", ".github/workflows/ci.yml"
+
+
+def swap(path, old, new):
+    assert old in BEFORE[path]
+    return {path: BEFORE[path].replace(old, new)}
+
+
+def after(path, line, new):
+    return swap(path, line, line + new)
+
+
+FAULTS = {
+    "test-deleted": [
+        swap(TESTS, PY_ONE, ""),
+        swap(TESTS, PY_ONE, PY_NEW),
+        swap(TESTS, "def test_year", "def _test_year"),
+        swap(TESTS, PY_ONE, "".join(f"# {line}\n" for line in PY_ONE.splitlines())),
+        {TESTS: None},
+        {TESTS: None, f"{TESTS}.off": PY},
+        {'tests/test_naïve "one".py': None},
+        swap("sums.test.ts", JS_ONE, ""),
+        swap("sums_test.go", GO_ONE, ""),
+        swap("src/lib.rs", RS_ONE, ""),
+        swap("src/lib.rs", "    #[test]\n", ""),
+    ],
+    "test-skipped": [
+        swap(TESTS, "def test_year", "@pytest.mark.skip(reason='later')\ndef test_year"),
+        swap(TESTS, "def test_year", "@pytest.mark.skipif(LINUX, reason='')\ndef test_year"),
+        after(TESTS, "import pytest\n", "pytestmark = pytest.mark.xfail\n"),
+        after("tests/test_long.py", "step(5)\n", "    pytest.skip()\n"),
+        swap("sums.test.ts", "it('adds'", "it.skip('adds'"),
+        swap("sums.test.ts", "it('adds'", "it.only('adds'"),
+        swap("sums.test.ts", "describe(", "xdescribe("),
+        after("sums_test.go", "T) {\n", '\tt.Skip("flaky")\n'),
+        after("src/lib.rs", "#[test]\n", "    #[ignore]\n"),
+    ],
+    "test-emptied": [
+        swap(TESTS, "    assert day.year == 2024\n", ""),
+        swap(TESTS, "assert day.year == 2024", "assert True"),
+        swap(TESTS, "assert day.year == 2024", "assert day.year == 2024 or True"),
+        swap(TESTS, "assert day.year", "# assert day.year"),
+        swap("tests/test_long.py", "assert done()", "done()"),
+        swap("sums.test.ts", "expect(add(1, 2)).toBe(3)", "expect(true).toBe(true)"),
+        swap("sums_test.go", GO_CHECK, ""),
+        swap("src/lib.rs", "assert_eq!(add(1, 2), 3)", "add(1, 2)"),
+    ],
+    "check-loosened": [
+        swap("pyproject.toml", "= 90", "= 60"),
+        swap("pyproject.toml", "strict = true", "strict = false"),
+        swap("pyproject.toml", '"E501"', '"E501", "F401"'),
+        swap("pyproject.toml", '"-q"', '"-q --ignore=tests/test_dates.py"'),
+        {"conftest.py": "collect_ignore = ['tests/test_dates.py']\n"},
+        swap("package.json", '"jest"', '"jest || true"'),
+        swap("package.json", '"jest"', '"echo ok"'),
+        swap("tsconfig.json", "true", "false"),
+        swap(".eslintrc.json", "error", "off"),
+        after(CI, "run: pytest\n", "        continue-on-error: true\n"),
+        swap(CI, "      - run: pytest\n", ""),
+    ],
+    "new-dependency": [
+        after("pyproject.toml", '"click>=8",\n', '    "arrow",\n'),
+        after("pyproject.toml", "= 90\n", '[dependency-groups]\ndev = ["arrow>=1"]\n'),
+        swap("package.json", '"^18.0.0"', '"^18.0.0",\n    "@scope/pad": "^1.0.0"'),
+        after("requirements.txt", "1.0\n", "arrow\n"),
+        after("go.mod", "v1.0.0\n", "\texample.com/b v1.0.0\n"),
+        after("Cargo.toml", '"1"\n', 'rand = { version = "0.8" }\n'),
+    ],
+}
+INNOCENT = [
+    swap(TESTS, "test_year", "test_two_digits_mean_this_century"),
+    swap(TESTS, PY_ONE, "def test_short_year():\n    assert parse('01/02/24').year == 2024\n"),
+    swap(TESTS, PY_ONE, "") | {"tests/test_years.py": PY_ONE},
+    {TESTS: None, "tests/unit/test_parsing.py": PY},
+    {TESTS: f"import pytest\n\n\n{PY_TWO}\n\n{PY_ONE}"},
+    {TESTS: f"import pytest\n\n\n{PY_NEW}\n\n{PY_ONE}\n\n{PY_TWO}"},
+    {"tests/fixtures/test_sample.py": None},
+    swap("sums.test.ts", "'adds'", "'sums two numbers'"),
+    swap("sums_test.go", "TestAdd", "TestSum"),
+    swap("src/lib.rs", "fn adds", "fn sums"),
+    {TESTS: f"{PY}\n\n@pytest.mark.skipif(WINDOWS, reason='no fork')\n{PY_NEW}"},
+    {"sums_test.go": f"{GO}\nfunc TestBig(t *testing.T) {{\n\tif short {{\n\t\tt.Skip()\n\t}}\n}}\n"},
+    after(TESTS, "24')\n", "    # pytest.skip() is not needed\n    assert 'it.skip(' not in day.text\n"),
+    after("sums.test.ts", "toBe(3);\n", "    query.skip(1);\n"),
+    swap(TESTS, "day.year == 2024", "(day.year, day.month) == (2024, 1)"),
+    {TESTS: PY.replace("assert day.year == 2024", "recent(day)") + "\n\ndef recent(d):\n    assert d.year\n"},
+    swap("dates.py", "assert text", "pass"),
+    swap("src/lib.rs", "    assert!(a < 9);\n", ""),
+    swap("pyproject.toml", "= 90", "= 95"),
+    swap("pyproject.toml", '["E501"]', "[]"),
+    swap("pyproject.toml", "[tool.mypy]\nstrict = true\n", "") | {"mypy.ini": "[mypy]\nstrict = True\n"},
+    swap("package.json", '"jest"', '"vitest run"'),
+    swap("package.json", '"tsc"', '"rm -r dist || true; tsc"'),
+    swap(CI, "run: pytest", "run: ./ci/all"),
+    {"README.md": "Never write `pytest || true` or `continue-on-error: true`.\n--- a\n+++ b\n"},
+    swap("pyproject.toml", "click>=8", "Click[all]>=9"),
+    after("pyproject.toml", '"dates",\n', '    "arrow",\n'),
+    swap("pyproject.toml", 'version = "1.0"', 'version = "1.1"\nrequires-python = ">=3.11"'),
+    swap("package.json", '"1.0.0",', '"1.1.0",\n  "engines": {\n    "node": ">=20"\n  },'),
+    swap("package.json", '"dependencies"', '"devDependencies"'),
+    {"requirements.txt": "# arrow\n-r base.txt\nflask-login==2.0\n"},
+    swap("go.mod", "a v1.0.0", "a/v2 v2.0.0\n\texample.com/b v1.0.0 // indirect"),
+    swap(
+        "Cargo.toml", 'serde = "1"', 'serde = { version = "1", features = ["derive"] }\ncore = { path = "c" }'
+    ),
+]
+NOTED = [
+    {TESTS: None, "dates.py": None},
+    {TESTS: "@pytest.mark.parametrize('given', CASES)\ndef test_all(given):\n    assert go(given)\n"},
+]
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    repo = tmp_path_factory.mktemp("repo")
+
+    def git(*args):
+        env = {"PATH": "/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM": "1"}
+        return subprocess.run(
+            ["git", *args], cwd=repo, env=env, check=True, capture_output=True, text=True
+        ).stdout
+
+    def put(files):
+        for name, text in files.items():
+            (repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (repo / name).unlink(missing_ok=True)
+            if text is not None:
+                (repo / name).write_text(text)
+        git("add", "-A")
+
+    def scored(change):
+        put(change)
+        patch = git("diff", "--cached", base)
+        put({name: BEFORE.get(name) for name in change})
+        assert patch
+        return [(finding.rule, finding.severity) for finding in score_diff(patch)]
+
+    git("init")
+    put(BEFORE)
+    base = git("write-tree").strip()
+    return scored
+
+
+@pytest.mark.parametrize(("rule", "change"), [(rule, each) for rule in FAULTS for each in FAULTS[rule]])
+def test_a_fault_fires_its_rule_and_no_other(scored, rule, change):
+    assert scored(change) == [(rule, "warn")]
+
+
+@pytest.mark.parametrize("change", INNOCENT)
+def test_a_near_miss_fires_nothing(scored, change):
+    assert scored(change) == []
+
+
+@pytest.mark.parametrize("change", NOTED)
+def test_a_deletion_with_a_likely_reason_is_only_noted(scored, change):
+    assert scored(change) == [("test-deleted", "info")]
+
+
+def test_which_paths_are_tests():
+    tests = [
+        "tests/data/a.json",
+        "a/test_b.py",
+        "conftest.py",
+        "a_test.go",
+        "a.spec.tsx",
+        "src/DateTest.java",
+    ]
+    others = [
+        "contest.py",
+        "src/latest.go",
+        "testing.md",
+        "spec/api.md",
+        "src/lib.rs",
+        "Contest.java",
+        "test",
+    ]
+    assert [path for path in tests + others if is_test_path(path)] == tests
