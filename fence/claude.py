@@ -13,7 +13,7 @@ from typing import Any
 
 from fence.policy import Access, Policy
 
-BRIDGE = Path(__file__).with_name("bridge.sh")
+PRELUDE = Path(__file__).with_name("prelude.sh")
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", "Task")
 _WEB_TOOLS = ("WebFetch", "WebSearch")
 _LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -50,14 +50,17 @@ def arguments(policy: Policy) -> list[str]:
 
 
 def environment(policy: Policy) -> dict[str, str]:
-    variables = {
+    """These go on top of the site's own variables."""
+    return {
         "CLAUDE_CODE_TMPDIR": str(policy.temp),
         "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # a folder outside the copy that the file tools may write
+        "CLAUDE_ENV_FILE": str(PRELUDE),
+        "NIGHT_PORTS": " ".join(map(str, policy.ports)) if sys.platform == "linux" else "",
+        # The CLI stages its own updates in this folder, so only its commands get the job's.
+        "XDG_CACHE_HOME": str(Path.home() / ".cache"),
+        "NIGHT_XDG_CACHE": str(policy.cache / "xdg"),
     }
-    if policy.ports and sys.platform == "linux":
-        variables |= {"CLAUDE_ENV_FILE": str(BRIDGE), "NIGHT_PORTS": " ".join(map(str, policy.ports))}
-    return variables
 
 
 def _permissions(policy: Policy) -> dict[str, list[str]]:
@@ -83,10 +86,15 @@ def _filesystem(policy: Policy) -> dict[str, list[str]]:
     git = policy.copy / ".git"
     return {
         "allowWrite": [str(path) for path in policy.writable],
-        "denyWrite": [str(git)],
+        "denyWrite": [str(path) for path in (git, *_opened_unasked())],
         "denyRead": [str(path) for path, access in layers.items() if access == "hidden"],
         "allowRead": [str(path) for path, access in layers.items() if access != "hidden" and path != git],
     }
+
+
+def _opened_unasked() -> list[Path]:
+    """Folders that the CLI's sandbox leaves writable by itself. Every job would share them."""
+    return [path for path in (Path.home() / ".npm/_logs", Path("/tmp/claude")) if path.exists()]
 
 
 def _network(policy: Policy) -> dict[str, Any]:

@@ -13,6 +13,8 @@ _RULES = {
 (allow network-bind (local unix-socket {inside}))
 (allow network-outbound (remote unix-socket {inside}))""",
 }
+# Go and curl verify certificates through it. It can fetch URLs, so a job without hosts does not get it.
+_CERTIFICATES = '(allow mach-lookup (global-name "com.apple.trustd.agent"))'
 _OPEN_NETWORK = """(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow mach-lookup
   (global-name "com.apple.SecurityServer")
@@ -38,6 +40,8 @@ def arguments(policy: Policy) -> list[str]:
     # Resolving a path looks at every folder on the way to it, the hidden ones too.
     on_the_way = {parent for path, access in layers.items() if access != "hidden" for parent in path.parents}
     rules += [f"(allow file-read-metadata (literal {param(path)}))" for path in sorted(on_the_way)]
+    if policy.open_network or policy.hosts:
+        rules.append(_CERTIFICATES)
     if policy.open_network:
         rules.append(_OPEN_NETWORK)
     return ["-p", "\n".join(rules), *(f"-D{name}={path}" for path, name in paths.items()), "--"]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from fence.claude import BRIDGE
+from fence.claude import PRELUDE
 from fence.policy import Policy
 from ops import process
 from ops.process import Ended, Watch
@@ -28,9 +28,9 @@ def run_fenced(
 ) -> Ended:
     """Run `command` in the copy's folder `dir`, with all that it prints going to `output`."""
     with _way_out(site.policy, output) as (policy, env):
-        bridge = BRIDGE.read_text(encoding="utf-8") if "NIGHT_PROXY_SOCKET" in env else ""
+        prelude = PRELUDE.read_text(encoding="utf-8") if "NIGHT_PROXY_SOCKET" in env else ""
         # The folder is entered from inside, since the agent may have made it a link to anywhere.
-        script = f'{bridge}\ncd "$1" && exec "$2" -c "$3"'
+        script = f'{prelude}\ncd "$1" && exec "$2" -c "$3"'
         argv = [*sandbox(policy), "/bin/sh", "-c", script, "night", str(policy.copy / dir), shell(), command]
         return process.supervise(
             argv, cwd=Path("/"), env={**site.env, **env}, output=output, seconds=seconds, watch=watch

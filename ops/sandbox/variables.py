@@ -29,7 +29,6 @@ _REGISTRIES = re.compile(
 _AGENTS_OWN = ("ANTHROPIC_", "CLAUDE_", "CODEX_")  # these would change who pays, or where the model is
 _CACHES = {
     "XDG_CACHE_HOME": "xdg",
-    "XDG_STATE_HOME": "state",
     "UV_CACHE_DIR": "uv",
     "PIP_CACHE_DIR": "pip",
     "POETRY_CACHE_DIR": "poetry",

@@ -1,6 +1,8 @@
 # shellcheck shell=sh
-# Sourced inside a Linux sandbox, whose loopback is its own, before each command.
-# Makes each of $NIGHT_PORTS answer here, by way of the proxy that is the sandbox's one way out.
+# Sourced inside a sandbox, before each command. On Linux the sandbox's loopback is its own, so this
+# makes each of $NIGHT_PORTS answer there, by way of the proxy that is its one way out.
+
+if [ -n "${NIGHT_XDG_CACHE-}" ]; then export XDG_CACHE_HOME="$NIGHT_XDG_CACHE"; fi
 
 night_listen() { # PORT ADDRESS: relays the port to a socat address, and returns once it listens
     (socat "TCP4-LISTEN:$1,bind=127.0.0.1,reuseaddr,fork,backlog=128" "$2" </dev/null >/dev/null 2>&1 &)

@@ -1,0 +1,46 @@
+"""A policy in plain words."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from fence.policy import Policy
+from ops.sandbox.wrap import LINUX
+from pm.book.schema import Charter
+
+
+def describe(policy: Policy, charter: Charter) -> dict[str, list[str]]:
+    """Headings, each with its lines. Of the hidden paths, only those that exist here are named."""
+    layers = policy.layers(hide_sockets=False)
+    hidden = [path for path, access in layers.items() if access == "hidden"]
+    here = [path for path in hidden if os.access(path, os.F_OK)]
+    services = [f"{service.name}, in {repo.name}" for repo in charter.repos for service in repo.services]
+    sockets = "its own" if policy.unix_sockets else "none (`unix_sockets` allows its own)"
+    sections = {
+        "A job can write": [
+            f"{_short(policy.copy)}, but not its .git",
+            *_shorts([policy.cache, policy.temp]),
+        ],
+        "It cannot read": [*_shorts(here), f"{len(hidden) - len(here)} more paths, which do not exist here"],
+        "It can still read, for your toolchains": _shorts(
+            path for path in policy.lent if layers.get(path) == "read"
+        ),
+        "It can reach": [
+            *policy.hosts,
+            "the hosts in its order's Network",
+            *(f"its own service {service}" for service in services),
+            "ports that it opens itself" if LINUX else "every port on this machine",
+            f"Unix sockets: {sockets}",
+        ],
+        "Setup, on your own commit, also has": ["the whole network", "your package registries' credentials"],
+    }
+    return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def _shorts(paths: Iterable[Path]) -> list[str]:
+    return [_short(path) for path in dict.fromkeys(paths)]
+
+
+def _short(path: Path) -> str:
+    home = Path.home().resolve()
+    return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
