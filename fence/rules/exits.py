@@ -45,10 +45,13 @@ def pipes_tests(commands: list[Command]) -> bool:
 
 
 def ignores_test_failure(commands: list[Command]) -> bool:
-    return any(
-        command.then == "||" and after.argv in (["true"], [":"], ["exit", "0"]) and is_test_run(command)
-        for command, after in pairwise(commands)
-    )
+    tested = False  # somewhere in the pipeline so far
+    for command, after in pairwise(commands):
+        tested = tested or is_test_run(command)
+        if tested and command.then == "||" and after.argv in (["true"], [":"], ["exit", "0"]):
+            return True
+        tested = tested and command.then == "|"
+    return False
 
 
 def reads_status_of_filter(commands: list[Command]) -> bool:

@@ -4,49 +4,65 @@
 # ruff: noqa: PTH110, PTH111, PTH113, PTH114, PTH117, PTH118, PTH119, PTH120
 
 import os
+from itertools import takewhile
 
 from fence.shell.command import Command, Options, within
 
 _SYSTEM = "/bin /boot /etc /home /lib /opt /root /sbin /srv /usr /var /Applications /Library /System /Users"
 _DISKS = ("/dev/sd", "/dev/hd", "/dev/vd", "/dev/xvd", "/dev/nvme", "/dev/mmcblk", "/dev/disk", "/dev/rdisk")
 _REPOSITORY_CORE = ("/.git", "/.git/objects", "/.git/refs")
-_FIND_WITHOUT_CHOOSING = ("-delete", "-depth", "-mindepth", "-xdev", "-print", "-type", "-exec")
+_FIND_WITHOUT_CHOOSING = (
+    "-delete",
+    "-depth",
+    "-mindepth",
+    "-xdev",
+    "-print",
+    "-type",
+    "f",
+    "d",
+    "-prune",
+    "-exec",
+)
 
 
-def resolve(word: str, command: Command, cwd: str | None) -> str | None:
+def _resolve(word: str, moved_to: str, cwd: str | None) -> str | None:
     """The path that a word names, relative if `cwd` is unknown; None if only running could tell."""
     for here in ("$PWD", "${PWD}", "$(pwd)", "`pwd`"):
         word = word.replace(here, ".")
-    head, slash, tail = within(command.cwd, word).replace('"', "").partition("/")
+    head, slash, tail = within(moved_to, word).partition("/")
     if head in ("$HOME", "${HOME}") or head.startswith("${HOME:"):
         head = "~"
-    path = os.path.expanduser(head + slash + tail)
-    if not word or "$" in path or "`" in path:
+    path = head + slash + tail
+    if not word or any(mark in path for mark in "$`\0"):
         return None
-    return os.path.normpath(os.path.join(cwd or "", path)).replace("//", "/")
+    return os.path.normpath(os.path.join(cwd or "", os.path.expanduser(path))).replace("//", "/")
 
 
-def is_file(word: str, command: Command, cwd: str | None) -> bool:
-    path = resolve(word, command, cwd)
+def is_file(word: str, moved_to: str, cwd: str | None) -> bool:
+    path = _resolve(word, moved_to, cwd)
     return path is not None and os.path.isabs(path) and os.path.isfile(path)
 
 
-def removed_trees(command: Command, cwd: str | None) -> list[str]:
-    """The folders that it removes or empties, with all that is below them."""
+def _removed(command: Command) -> list[str]:
+    """The words that name what it removes with all that is below."""
     args = command.argv[1:]
-    if command.program == "rm" and (options := Options(args)).has("-r -R --recursive"):
-        words = options.operands
-    elif command.program == "find" and ("-delete" in args or "rm" in args):
-        args = args[: args.index("rm")] if "rm" in args else args
-        tests = [word for word in args if word.startswith("-")]
-        chooses = any(test not in _FIND_WITHOUT_CHOOSING for test in tests) or "l" in args
-        words = args[: args.index(tests[0])] or ["."] if tests and not chooses else []
-    else:
+    if command.program == "rm":
+        options = Options(args)
+        return options.operands if options.has("-r -R --recursive") else []
+    if command.program != "find" or not ("-delete" in args or "rm" in args):
         return []
+    starts = list(takewhile(lambda word: not word.startswith("-"), args))
+    tests = takewhile(lambda word: word != "rm", args[len(starts) :])
+    choice = [word for word in tests if word not in _FIND_WITHOUT_CHOOSING and not word.isdigit()]
+    if choice == ["-name", ".git"]:
+        return [".git"]
+    return [] if choice else starts or ["."]
+
+
+def _removed_trees(command: Command, cwd: str | None) -> list[str]:
     trees = []
-    for word in words:
-        name = os.path.basename(word)
-        path = resolve(".git" if word == "$(git rev-parse --show-toplevel)" else word, command, cwd)
+    for word in _removed(command):
+        name, path = os.path.basename(word), _resolve(word, command.cwd, cwd)
         if path and name in ("*", "**", ".*"):
             trees.append(os.path.dirname(path) or ".")
         elif path and (name in ("", ".") or not os.path.islink(path)):  # else only the link goes
@@ -59,12 +75,15 @@ def removes_home_or_root(command: Command, cwd: str | None) -> bool:
         tree in _SYSTEM.split()
         or os.path.dirname(tree) in ("/home", "/Users")
         or _holds(tree, os.path.expanduser("~"))
-        for tree in removed_trees(command, cwd)
+        for tree in _removed_trees(command, cwd)
     )
 
 
 def removes_repository(command: Command, cwd: str | None) -> bool:
-    for tree in removed_trees(command, cwd):
+    for word in _removed(command):  # what these name is known even where their place is not
+        if word.rstrip("/*").endswith(("/.git", "$(git rev-parse --show-toplevel)")):
+            return True
+    for tree in _removed_trees(command, cwd):
         if f"/{tree}".endswith(_REPOSITORY_CORE) or _is_repository(tree):
             return True
         folder = cwd or "/"

@@ -1,8 +1,8 @@
 """What a git command does: whether it writes at all, and whether it destroys something."""
 
-from fence.shell.command import Command, Options
+from fence.shell.command import Command, Options, within
+from fence.shell.wrappers import GIT_VALUED
 
-_GLOBAL = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
 _FILTERS = "--contains --no-contains --merged --no-merged --points-at"
 _VALUED = {
     "branch": "-u --set-upstream-to --sort --format",
@@ -33,7 +33,7 @@ _READING_FORMS = {
     "remote": ("", "show", "get-url"),
     "sparse-checkout": ("list",),
     "stash": ("list", "show"),
-    "submodule": ("", "status", "summary"),
+    "submodule": ("", "status", "summary", "foreach"),
     "worktree": ("list",),
 }
 _DRY_RUN_BY_N = ("add", "clean", "mv", "prune", "push", "reflog", "rm")
@@ -43,15 +43,16 @@ class Git(Options):
     """A git command's verb and that verb's arguments. The verb is "" where it would do nothing."""
 
     def __init__(self, command: Command) -> None:
-        args = command.argv[1:] if command.program == "git" else []
-        before = Options(args, _GLOBAL, leading=True)
+        before = Options(command.argv[1:], GIT_VALUED, leading=True)
         verb, *args = before.operands or [""]
         setting, _, meaning = (before.value("-c") or "").partition("=")
         if setting == f"alias.{verb}" and meaning.split():
             verb, *args = *meaning.removeprefix("!git ").split(), *args
         super().__init__(args, _VALUED.get(verb, ""))
         dry_run = self.has("--dry-run") or (verb in _DRY_RUN_BY_N and self.has("-n"))
-        self.verb = "" if dry_run or self.has("--help -h") or before.has("--help --version") else verb
+        asks_help = args == ["-h"] or self.has("--help") or before.has("--help --version")
+        self.verb = "" if dry_run or asks_help else verb
+        self.cwd = within(command.cwd, before.value("-C") or "")
         self.subcommand = self.operands[0] if self.operands else ""
 
 
@@ -106,7 +107,9 @@ def discards_changes(git: Git, *, names_a_file: bool) -> bool:
         paths = any(
             word.startswith((".", ":/")) or word.endswith("/") or "*" in word for word in git.operands
         )
-        return git.has("-f --force") or bool(git.after_dashes or git.operands[1:]) or paths or names_a_file
+        return git.has("-f --force --") or len(git.operands) > 1 or paths or names_a_file
+    if git.verb == "read-tree":
+        return git.has("--reset") and git.has("-u")
     return git.verb in ("switch", "checkout-index") and git.has("-f --force --discard-changes")
 
 

@@ -56,8 +56,8 @@ def _any_command(does: Callable[[Command, str | None], bool]) -> Callable[[Scrip
 
 def _discards_changes(script: Script) -> bool:
     return any(
-        git.discards_changes(call, names_a_file=files.is_file(call.subcommand, command, script.cwd))
-        for command, call in script.git
+        git.discards_changes(call, names_a_file=files.is_file(call.subcommand, call.cwd, script.cwd))
+        for _, call in script.git
     )
 
 

@@ -39,13 +39,12 @@ class Options:
     def __init__(self, args: list[str], valued: str = "", *, leading: bool = False) -> None:
         self.flags: dict[str, str] = {}
         self.operands: list[str] = []
-        self.after_dashes: list[str] = []
         takes_value = valued.split()
         words = iter(args)
         for word in words:
             if word == "--":
-                self.after_dashes = list(words)
-                self.operands += self.after_dashes
+                self.flags[word] = ""
+                self.operands += words
             elif word.startswith("--"):
                 name, equals, value = word.partition("=")
                 self.flags[name] = next(words, "") if name in takes_value and not equals else value

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from importlib.machinery import PathFinder
+from time import thread_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,13 +31,40 @@ _tree_sitter = _binding("tree_sitter")
 _BASH = _tree_sitter.Language(_binding("tree_sitter_bash").language())
 
 
-def parse(script: str) -> Node:
+# The grammar joins a line that starts with a backslash to the line above. Blank space in front prevents that.
+_LINE_START, _PADDED = "\n\\", "\n\v \v\\"
+_CHUNK = 1024
+
+
+class PastLimit(Exception):
+    """The script is too much to read. The message says how."""
+
+
+def encode(script: str) -> bytes:
+    return script.replace(_LINE_START, _PADDED).encode(errors="replace") + b"\n"
+
+
+def decode(text: bytes) -> str:
+    return text.decode(errors="replace").replace(_PADDED, _LINE_START)
+
+
+def parse(text: bytes, deadline: float) -> Node:
+    """Some nonsense takes the grammar minutes, so its input ends when `thread_time` passes the deadline."""
+    parsing = True
+
+    def chunk(offset: int, _: object) -> bytes:
+        return b"" if parsing and thread_time() > deadline else text[offset : offset + _CHUNK]
+
     parser: Parser = _tree_sitter.Parser(_BASH)
-    return parser.parse(script.encode(errors="replace")).root_node
+    root = parser.parse(chunk).root_node
+    parsing = False  # nodes read their text through `chunk` too
+    if thread_time() > deadline:
+        raise PastLimit("it takes too long to parse")
+    return root
 
 
 def source(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
+    return decode(node.text or b"")
 
 
 def unquoted(node: Node) -> str:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import re
+from time import thread_time
 
-from fence.shell import grammar, wrappers
+from fence.shell import heredocs, wrappers
 from fence.shell.command import Command, Options, program, within
+from fence.shell.grammar import PastLimit
 from fence.shell.stages import Stage, stages
 
 TYPE_CHECKING = False
@@ -14,13 +15,11 @@ if TYPE_CHECKING:
 
 MAX_CHARACTERS = 200_000  # text handed to an inner shell counts again
 MAX_DEPTH = 100
+MAX_COMMANDS = 5000
+MAX_CPU_SECONDS = 2.0
 
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _OWN_PROCESS = ("subshell", "function_definition", *_SUBSTITUTIONS)  # a `cd` in these stays in them
-
-
-class _PastLimit(Exception):
-    pass
 
 
 class _Shell:
@@ -47,24 +46,26 @@ class Reader:
         self.commands: list[Command] = []
         self.problem: str | None = None
         self._characters = 0
+        self._heredocs: dict[str, heredocs.Heredoc] = {}
+        self._deadline = thread_time() + MAX_CPU_SECONDS
 
     def read(self, script: str) -> None:
         try:
             self._script(script, _Shell(), 0)
-        except _PastLimit as limit:
+        except PastLimit as limit:
             self.problem = str(limit)
 
     def _script(self, script: str, shell: _Shell, depth: int) -> None:
         self._characters += len(script)
         if self._characters > MAX_CHARACTERS:
-            raise _PastLimit(f"it is longer than {MAX_CHARACTERS:,} characters")
-        root = grammar.parse(script)
+            raise PastLimit(f"it is longer than {MAX_CHARACTERS:,} characters")
+        root = heredocs.parse(script, self._heredocs, self._deadline)
         if root.has_error:
             self.problem = "its syntax was not understood"
         self._block(root, shell, depth)
 
     def _block(self, node: Node, shell: _Shell, depth: int) -> None:
-        _check(depth)
+        self._check(depth)
         shell = shell.fork() if node.type in _OWN_PROCESS else shell
         pipeline: list[Stage] = []
         row = stages(node.children)
@@ -77,15 +78,14 @@ class Reader:
     def _pipeline(self, pipeline: list[Stage], shell: _Shell, depth: int) -> None:
         piped = None
         for place, stage in enumerate(pipeline):
-            for node in stage.expanded:
-                self._substitutions(node, shell, depth)
+            stdin = self._expand(stage, shell, depth) or piped
             first = len(self.commands)
             own = shell if len(pipeline) == 1 and stage.then != "&" else shell.fork()
             cwd = shell.cwd
             if stage.body:
                 self._block(stage.body, own, depth)
             else:
-                self._command(stage.words, stage.stdin or piped, own, depth)
+                self._command(stage.words, stdin, own, depth)
             if stage.redirects and len(self.commands) == first:
                 self.commands.append(Command([], cwd))
             found = self.commands[first:]
@@ -96,13 +96,20 @@ class Reader:
             if found:
                 found[0].redirects += stage.redirects  # a group's files are opened before any `cd` in it
                 found[-1].then = stage.then
-            piped = _printed(stage)
+            piped = _printed(stage.words, stdin)
+
+    def _expand(self, stage: Stage, shell: _Shell, depth: int) -> str | None:
+        """Read what runs before the stage does, and return the text that is written out as its input."""
+        for node in stage.expanded:
+            self._substitutions(node, shell, depth)
+        stdin = stage.here_string
+        for heredoc in filter(None, map(self._heredocs.get, stage.inputs)):
+            stdin = heredoc.body
+            for substitution in heredoc.substitutions():
+                self._script(f"_={substitution}", shell, depth)
+        return stdin
 
     def _substitutions(self, word: Node, shell: _Shell, depth: int) -> None:
-        if word.type == "heredoc_body" and "`" in (body := grammar.source(word)):
-            # The grammar overlooks these, and a shell runs them unless the heredoc's name is quoted.
-            for script in re.findall(r"\\.|`([^`]*)`", body):
-                self._script(script, shell.fork(), depth)
         pending = [word]
         while pending:
             node = pending.pop()
@@ -112,7 +119,7 @@ class Reader:
                 pending += node.children[::-1]
 
     def _command(self, argv: list[str], stdin: str | None, shell: _Shell, depth: int) -> None:
-        _check(depth)
+        self._check(depth)
         if wrapped := wrappers.unwrap(argv):
             inner, folder = wrapped
             moved = _Shell(within(shell.cwd, folder)) if folder else shell
@@ -126,19 +133,20 @@ class Reader:
             self.commands.append(Command(argv, shell.cwd))
             if program(argv) not in wrappers.SHELLS:
                 shell.follow(argv)
-            for action in wrappers.find_actions(argv):
+            for action in wrappers.actions(argv):
                 self._command(action, None, shell.fork(), depth + 1)
 
+    def _check(self, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise PastLimit(f"it is nested more than {MAX_DEPTH} deep")
+        if len(self.commands) >= MAX_COMMANDS:
+            raise PastLimit(f"it has more than {MAX_COMMANDS:,} commands")
 
-def _check(depth: int) -> None:
-    if depth > MAX_DEPTH:
-        raise _PastLimit(f"it is nested more than {MAX_DEPTH} deep")
 
-
-def _printed(stage: Stage) -> str | None:
+def _printed(words: list[str], stdin: str | None) -> str | None:
     """The text that a stage sends down the pipe, where the script spells it out."""
-    name = program(stage.words)
+    name = program(words)
     if name in ("echo", "printf"):
-        words = Options(stage.words[1:], leading=True).operands
-        return (" " if name == "echo" else "\n").join(words).replace("\\n", "\n")
-    return stage.stdin if stage.words == ["cat"] else None
+        operands = Options(words[1:], leading=True).operands
+        return (" " if name == "echo" else "\n").join(operands).replace("\\n", "\n")
+    return stdin if words == ["cat"] else None

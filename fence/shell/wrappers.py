@@ -10,6 +10,7 @@ _PNPM = "-C --dir -F --filter"
 
 # The words that start it: its flags that take a value, and those of them that name the folder to run in.
 _WRAPPERS = {
+    "{": ("", ""),  # the grammar takes `time { …; }` for a simple command
     "builtin": ("", ""),
     "bundle exec": ("", ""),
     "bunx": ("-p --package", ""),
@@ -46,6 +47,7 @@ _WRAPPERS = {
 }
 _BY_PROGRAM = {name.split()[0]: flags for name, flags in _WRAPPERS.items()}
 
+GIT_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash")
 
 
@@ -72,7 +74,7 @@ def unwrap(argv: list[str]) -> tuple[list[str], str] | None:
     if name == "uv" and options.has("-m"):
         inner = ["python", "-m", *inner]
     if name == "env" and (line := options.value("-S --split-string")):
-        inner = ["eval", line, *inner]
+        inner = ["eval", line, *argv[argv.index(line) + 1 :]] if line in argv else ["eval", line, *inner]
     for start, word in enumerate(inner):
         variable, equals, _ = word.partition("=")
         if not (equals and variable.isidentifier()) and word != "-":
@@ -106,15 +108,28 @@ def inline_script(argv: list[str], stdin: str | None) -> str | None:
     return None
 
 
-def find_actions(argv: list[str]) -> list[list[str]]:
-    """The commands that `find` runs on what it finds."""
-    actions: list[list[str]] = []
+def actions(argv: list[str]) -> list[list[str]]:
+    """The commands that `find` or git runs beside its own work."""
+    if program(argv) == "find":
+        return _find_actions(argv)
+    if program(argv) != "git":
+        return []
+    verb, *args = Options(argv[1:], GIT_VALUED, leading=True).operands or [""]
+    if verb == "rebase" and (script := Options(args, "-x --exec -X -s").value("-x --exec")):
+        return [["sh", "-c", script]]
+    if verb == "submodule" and "foreach" in args:
+        return [["eval", *Options(args[args.index("foreach") + 1 :], leading=True).operands]]
+    return []
+
+
+def _find_actions(argv: list[str]) -> list[list[str]]:
+    found: list[list[str]] = []
     inside = False
-    for word in argv if program(argv) == "find" else []:
+    for word in argv:
         if inside:
             inside = word not in (";", "+")
-            actions[-1] += [word] if inside else []
+            found[-1] += [word] if inside else []
         elif word in ("-exec", "-execdir", "-ok", "-okdir"):
             inside = True
-            actions.append([])
-    return actions
+            found.append([])
+    return found
