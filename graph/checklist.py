@@ -5,7 +5,7 @@ It reports what is written and resolves nothing: an edge's reference is text unt
 
 import re
 import textwrap
-from collections.abc import Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,21 +72,25 @@ def read(text: str) -> Checklist:
 
 def tick(text: str, line: int) -> str:
     """`text` with the box on `line` marked `[x]` and nothing else changed. ValueError if it has no box."""
-    pieces = LINE_END.split(text)
-    index = 2 * (line - 1)
-    source = pieces[index] if 0 <= index < len(pieces) else ""
-    match = BOX.match(source, source.startswith("\ufeff")) or BOX.match(source, source.find("-->") + 3)
-    if not match:
+    lines = scan(text).lines
+    shown = lines[line - 1] if 0 < line <= len(lines) else None
+    if not shown or shown.kind != "text" or not (match := BOX.match(shown.text)):
         raise ValueError(f"line {line} has no checkbox")
-    if match["mark"] != "X":
-        pieces[index] = source[: match.start("mark")] + "x" + source[match.end("mark") :]
+    if match["mark"] == "X":
+        return text
+    pieces = LINE_END.split(text)
+    source = pieces[2 * (line - 1)]
+    unseen = len(source.rstrip()) - len(shown.text.rstrip())  # a BOM or a comment before the box
+    pieces[2 * (line - 1)] = (
+        source[: unseen + match.start("mark")] + "x" + source[unseen + match.end("mark") :]
+    )
     return "".join(pieces)
 
 
 def _entry(box: Box, name: str | None, title: str, below: list[Passage], families: Set[str]) -> Entry:
     line = box.rows[0].line
     in_title = list(clauses(title, families))
-    found = [(clause, line + title.count("\n", 0, clause.start)) for clause in in_title]
+    found = list(_located(in_title, title, line))
     fields = []
     for section in sections(below):
         if section[0].label:
@@ -121,17 +125,27 @@ def _clauses_below(section: list[Passage], families: Set[str]) -> list[tuple[Cla
         items = as_field(section).value.removeprefix("- ").replace("\n- ", ", ")
         return [(clause, head.first.line) for clause in clauses(f"{head.label}: {items}", families)]
     return [
-        (clause, passage.first.line + passage.text.count("\n", 0, clause.start))
+        located
         for passage in section
         if not passage.first.fenced and head.label != "check"
-        for clause in clauses(passage.text, families, in_field=bool(head.label))
+        for located in _located(
+            clauses(passage.text, families, in_field=bool(head.label)), passage.text, passage.first.line
+        )
     ]
 
 
+def _located(found: Iterable[Clause], text: str, line: int) -> Iterator[tuple[Clause, int]]:
+    counted = 0
+    for clause in found:
+        line += text.count("\n", counted, clause.start)
+        counted = clause.start
+        yield clause, line
+
+
 def _split_tags(title: str) -> tuple[str, tuple[str, ...]]:
-    if "[" not in title:
-        return title, ()
-    matches = list(_TAG.finditer(mask_code(title)))
-    for match in reversed(matches):
-        title = title[: match.start()] + title[match.end() :]
-    return title, tuple(match[1] for match in matches)
+    kept, tags, position = [], [], 0
+    for match in _TAG.finditer(mask_code(title)):
+        kept.append(title[position : match.start()])
+        tags.append(match[1])
+        position = match.end()
+    return "".join(kept) + title[position:], tuple(tags)

@@ -148,9 +148,13 @@ def test_a_field_after_a_child_is_the_parents_and_the_body_holds_both():
 
 
 def test_tick_refuses_a_line_without_a_box():
-    for line in (0, 2, 3):
+    for line in (0, 2, 4, 5):
         with pytest.raises(ValueError, match="no checkbox"):
-            tick("- [ ] a\nprose", line)
+            tick("- [ ] a\nprose\n```\n- [ ] fenced", line)
+
+
+def test_tick_passes_over_a_box_in_a_comment():
+    assert tick("<!--\n- [ ] old --> - [ ] new \r\n", 2) == "<!--\n- [ ] old --> - [x] new \r\n"
 
 
 @pytest.mark.parametrize(
