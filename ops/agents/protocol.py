@@ -94,5 +94,11 @@ class Agent(Protocol):
     def login_command(self, account: Account) -> str:
         """The shell line that logs this account in."""
 
+    def login(self, account: Account) -> int:
+        """Run the CLI's own login on the person's terminal, and return its exit code."""
+
+    def probe_usage(self, charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:
+        """The plan's windows now, with no model call; none if the CLI cannot tell."""
+
     def cannot(self, charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:
         """Why this agent cannot keep the promises for such a job, if it cannot."""

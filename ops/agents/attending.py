@@ -1,0 +1,137 @@
+"""Sitting beside a running CLI: passing on its progress, and stopping it when it is hopeless or silent."""
+
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ops import process
+from ops.agents.protocol import Denial, Ending, Progress, Request, Result, Window
+from ops.agents.records import Records
+from pm.text import duration, one_line, printable
+
+GUARD = (sys.executable, "-I", "-m", "fence.guard", "--night")
+_FIRST_WORD_SECONDS = 15  # for a run with no tools, which somebody is waiting for
+
+
+class Verdict(NamedTuple):
+    ending: Ending
+    detail: str = ""
+
+
+class Observer(ABC):
+    """What one CLI's output has shown so far. Each adapter fills it in from its own events."""
+
+    def __init__(self) -> None:
+        self.progress = Progress()
+        self.message = ""
+        self.denials: dict[str, Denial] = {}
+        self.resets_at: float | None = None
+        self.signs_of_life = 0  # heartbeats and retries are none: a hung CLI sends those too
+        self.commands: set[str] = set()  # running now
+        self.started = False  # before this, no request was made
+        self.answered = False  # the model has begun a response
+        self.retrying = False
+        self.hopeless: Verdict | None = (
+            None  # a reason to stop the CLI, and the run's ending whatever follows
+        )
+
+    @abstractmethod
+    def catch_up(self) -> Iterator[Progress]:
+        """Read what is new, yielding at each quota reading."""
+
+    @abstractmethod
+    def own_verdict(self) -> Verdict | None:
+        """How the CLI says that the run ended, if it has said."""
+
+    def note_step(self, doing: str) -> None:
+        self.progress = replace(self.progress, steps=self.progress.steps + 1, doing=one_line(doing, 80))
+
+    def note_quota(self, windows: list[Window], *, overage: bool) -> Progress:
+        latest = {window.name: window for window in (*self.progress.windows, *windows)}
+        overage = overage or self.progress.overage
+        self.progress = replace(self.progress, windows=tuple(latest.values()), overage=overage)
+        return self.progress
+
+    def conclude(self, records: Records, stop: Verdict | None = None) -> Result:
+        """The result, but for its cost. Work that was finished as a stop came in counts as finished."""
+        for _ in self.catch_up():
+            pass
+        own = self.own_verdict()
+        finished = own if own and own.ending == "completed" else None
+        died = Verdict("error", records.complaint() or "The CLI ended without a result.")
+        ending, detail = self.hopeless or finished or stop or own or died
+        return Result(
+            ending=ending,
+            detail=one_line(detail, 500),
+            message=printable(self.message),
+            denials=tuple(self.denials.values()),
+            progress=self.progress,
+            resets_at=self.resets_at if ending == "limit" else None,
+        )
+
+
+def attend(
+    argv: process.Argv,
+    env: Mapping[str, str],
+    stdin: Path,
+    request: Request,
+    observer: Observer,
+    watch: Callable[[Progress], str | None],
+) -> Result:
+    """Run the CLI to its end. The result lacks only what the adapter alone knows, such as the cost."""
+    records = Records(request.records)
+    stop: Verdict | None = None
+    signs, heard_at = 0, time.monotonic()
+
+    def look() -> str | None:
+        nonlocal stop, signs, heard_at
+        answers = [watch(reading) for reading in observer.catch_up()] or [watch(observer.progress)]
+        if observer.signs_of_life != signs:
+            signs, heard_at = observer.signs_of_life, time.monotonic()
+        patience = _patience(request, observer)
+        if observer.hopeless:
+            stop = observer.hopeless
+        elif answer := next(filter(None, answers), None):
+            stop = Verdict("stopped", answer)
+        elif time.monotonic() - heard_at > patience:
+            stop = Verdict("outage", f"Nothing came from the model for {duration(patience)}.")
+        return stop and stop.ending
+
+    ended = process.supervise(
+        argv,
+        cwd=request.site.policy.copy if request.site else records.folder,
+        env=env,
+        stdin=stdin,
+        output=records.stream,
+        errors=records.errors,
+        seconds=request.seconds,
+        watch=look,
+    )
+    for reading in observer.catch_up():
+        watch(reading)
+    if ended.stopped == "flood":
+        stop = Verdict("error", "It was stopped for starting too many processes or printing too much.")
+    elif ended.stopped == "timeout" and observer.retrying:
+        stop = Verdict("outage", "Its time ran out while the service was failing.")
+    elif ended.stopped == "timeout":
+        stop = Verdict("timeout", f"It was still working after {duration(request.seconds)}.")
+    return replace(observer.conclude(records, stop), seconds=ended.seconds, slept=ended.slept)
+
+
+def _patience(request: Request, observer: Observer) -> float:
+    idle = request.charter.idle_minutes * 60
+    if not observer.started:
+        return max(idle, 60)  # a busy machine is no outage
+    if observer.commands:
+        return idle + request.charter.command_timeout_minutes * 60
+    return idle if request.site or observer.answered else min(idle, _FIRST_WORD_SECONDS)
+
+
+def unstarted(request: Request, ending: Ending, detail: str) -> Result:
+    """The result of a run whose CLI was never started."""
+    return Records(request.records).finish(Result(ending=ending, detail=detail, cost_usd=0))

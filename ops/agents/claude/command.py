@@ -1,0 +1,58 @@
+"""The command line and the variables of one `claude -p`."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from fence import claude as fence
+from ops.agents.attending import GUARD
+from ops.agents.protocol import Request
+from ops.agents.records import Records
+
+_UNATTENDED = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # no update or remote switch in the middle of a night
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or the CLI outlives its result
+}
+_NO_TOOLS = ("--tools", "", "--permission-mode", "dontAsk", "--setting-sources", "", "--strict-mcp-config")
+# The CLI's ten retries ride out three minutes of outage. Somebody is waiting for a run with no tools.
+_IMPATIENT = {"CLAUDE_CODE_MAX_RETRIES": "4"}
+_NOTHING_BUT_THE_PROMPT = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
+
+
+def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
+    argv = [
+        *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
+        "--include-partial-messages",  # so that a long response is not taken for silence
+        f"--model={request.model or 'sonnet'}",
+        f"--effort={request.effort}",
+        f"--max-budget-usd={request.budget_usd}",
+    ]
+    if request.schema is not None:
+        argv += ["--json-schema", json.dumps(request.schema)]
+    if not (site := request.site):
+        return [*argv, *_NO_TOOLS]
+    settings = fence.settings(site.policy, guard=GUARD, withheld=[n for n in login if n not in site.env])
+    return [*argv, "--settings", json.dumps(settings), *fence.arguments(site.policy)]
+
+
+def write_input(records: Records) -> Path:
+    """The prompt, marked as not typed. Else an `@path` in a check's output attaches that file."""
+    message = {"role": "user", "content": records.prompt.read_text(encoding="utf-8")}
+    path = records.folder / "input.json"
+    path.write_text(json.dumps({"type": "user", "message": message, "client_composed": True}) + "\n")
+    return path
+
+
+def environment(request: Request, login: Mapping[str, str]) -> dict[str, str]:
+    if not (site := request.site):
+        return _IMPATIENT | dict(login) | _UNATTENDED | _NOTHING_BUT_THE_PROMPT
+    command_ms = str(round(request.charter.command_timeout_minutes * 60_000))
+    return {
+        **login,
+        **site.env,
+        **{name: login[name] for name in ("HOME", "USER") if name in login},  # they locate the login
+        **fence.environment(site.policy),
+        **_UNATTENDED,
+        "BASH_DEFAULT_TIMEOUT_MS": command_ms,
+        "BASH_MAX_TIMEOUT_MS": command_ms,
+    }

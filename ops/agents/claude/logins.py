@@ -1,0 +1,48 @@
+"""Who pays: the environment that gives Claude Code one account's login and no other."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from ops import process
+from ops.agents.binaries import binary
+from ops.agents.environment import config_dir, inherited, is_default, matching, token
+from pm.book.schema import Account, Charter
+
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")  # in `claude -p` either wins over a plan's login
+_DEFAULT_LOGIN = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR")
+_SLEEPS_THROUGH_LIMITS = "CLAUDE_CODE_RETRY_WATCHDOG"
+
+
+def environment(charter: Charter, account: Account) -> dict[str, str]:
+    env = inherited(charter.pass_env, never=(*_KEYS, *_DEFAULT_LOGIN, _SLEEPS_THROUGH_LIMITS))
+    if charter.billing == "api":
+        env |= matching(("ANTHROPIC_BASE_URL", *(() if account.token_file else _KEYS)))
+    if account.token_file:
+        env["CLAUDE_CODE_OAUTH_TOKEN"] = token(account)
+    return env | (matching(_DEFAULT_LOGIN) if is_default(account) else _own_directory(account))
+
+
+def config_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def login_command(account: Account) -> str:
+    own = [f"{name}={value}" for name, value in _own_directory(account).items()]
+    line = shlex.join([*(["env", *own] if own else []), "claude", *_login_words(account)])
+    return f"{line}  # then save the token in {account.token_file}" if account.token_file else line
+
+
+def login(account: Account) -> int:
+    """The CLI's own login, on the person's terminal and with their browser."""
+    env = inherited(["*"], never=(*_KEYS, *(() if is_default(account) else _DEFAULT_LOGIN)))
+    argv = [str(binary("claude")), *_login_words(account)]
+    return process.run(argv, env=env | _own_directory(account), attached=True).returncode
+
+
+def _login_words(account: Account) -> list[str]:
+    return ["setup-token"] if account.token_file else ["auth", "login"]
+
+
+def _own_directory(account: Account) -> dict[str, str]:
+    return {"CLAUDE_CONFIG_DIR": config_dir(account)} if account.config_dir else {}

@@ -1,0 +1,136 @@
+"""Claude Code's `stream-json`, read as it grows. Endings come from its fields, never from its prose."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ops.agents.attending import Observer, Verdict
+from ops.agents.protocol import Denial, Ending, Progress, Window
+from ops.agents.records import Event, Tail
+from pm.text import one_line
+
+_API_ERRORS: dict[str, Ending] = {
+    "authentication_failed": "auth",
+    "oauth_org_not_allowed": "auth",
+    "billing_error": "auth",  # like a lapsed login, only the person can mend it
+    "rate_limit": "outage",  # the service's own, as opposed to the plan's
+    "overloaded": "outage",
+    "server_error": "outage",
+}
+_REASONS: dict[str, Ending] = {
+    "budget_exhausted": "budget",
+    "aborted_tools": "stopped",
+    "aborted_streaming": "stopped",
+}
+
+
+class Stream(Observer):
+    def __init__(self, path: Path, *, key_may_pay: bool) -> None:
+        super().__init__()
+        self.result: Event = {}
+        self._events = Tail(path)
+        self._key_may_pay = key_may_pay
+        self._calls: dict[str, Denial] = {}  # unanswered, each as it would be shown if it were denied
+        self._api_error = ""
+        self._refused = False  # by the plan's quota
+
+    def catch_up(self) -> Iterator[Progress]:
+        for event in self._events:
+            if event.get("type") != "tool_progress" and event.get("subtype") != "api_retry":
+                self.signs_of_life += 1
+            match event:
+                case {"type": "system", "subtype": "init"}:
+                    self._init(event)
+                case {"type": "system", "subtype": "api_retry"}:
+                    self._retry(event)
+                case {"type": "stream_event"}:
+                    self.answered, self.retrying = True, False
+                case {"type": "assistant", "message": {"content": list(blocks)}}:
+                    self._assistant(event, blocks)
+                case {"type": "user", "message": {"content": list(blocks)}}:
+                    self._tool_results(event, blocks)
+                case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
+                    yield self._quota(info)
+                case {"type": "result"}:
+                    self.result = event
+                    for denied in event.get("permission_denials", ()):
+                        self.denials[denied["tool_use_id"]] = _call(denied["tool_name"], denied["tool_input"])
+
+    def own_verdict(self) -> Verdict | None:
+        if not (result := self.result):
+            return None
+        reason = result.get("terminal_reason", "")
+        said = result.get("result") or "; ".join(result.get("errors", ()))
+        if reason == "hook_stopped":
+            return Verdict("error", "A hook ended the run.")
+        if not result.get("is_error"):  # `subtype` says "success" for most failures too
+            return Verdict("completed")
+        if result.get("startup_failure_reason") == "sandbox_required_unavailable":
+            return Verdict("fence", said)
+        if result.get("api_error") == "usage_limit_reached" or (
+            self._refused and self._api_error == "rate_limit"
+        ):
+            return Verdict("limit", said)
+        ending = _API_ERRORS.get(self._api_error) if reason == "api_error" else _REASONS.get(reason)
+        return Verdict(ending or "error", "It was interrupted." if ending == "stopped" else said)
+
+    def _init(self, event: Event) -> None:
+        self.started = True
+        if (key := event.get("apiKeySource", "none")) != "none" and not self._key_may_pay:
+            why = f"This login bills an API key ({key}). Log in to a plan, or set `billing: api`."
+            self.hopeless = Verdict("auth", why)
+
+    def _retry(self, event: Event) -> None:
+        self.retrying = True
+        if limit := event.get("usage_limit"):  # the CLI means to sleep until the reset
+            self.resets_at = limit.get("resets_at")
+            self.hopeless = Verdict("limit", "The plan's limit is reached.")
+        elif event.get("error") == "authentication_failed" and event.get("attempt", 0) > 1:
+            # One retry may refresh a token. The rest would take three minutes to say the same.
+            self.hopeless = Verdict("auth", f"The login was refused ({event.get('error_status')}).")
+
+    def _assistant(self, event: Event, blocks: list[Event]) -> None:
+        is_main = not event.get("parent_tool_use_id")
+        if is_main:
+            self._api_error = event.get("error", "")
+        if event.get("error"):
+            return
+        self.answered, self.retrying = True, False
+        for block in blocks:
+            match block:
+                case {"type": "text", "text": str(text)} if is_main:
+                    self.message = text
+                case {"type": "tool_use", "id": str(call), "name": str(tool), "input": given}:
+                    self._calls[call] = _call(tool, given)
+                    self.note_step(f"{tool} {self._calls[call].detail}")
+                    if tool == "Bash":
+                        self.commands.add(call)
+
+    def _tool_results(self, event: Event, blocks: list[Event]) -> None:
+        for meta in event.get("tool_result_meta", ()):  # a run that dies has no result to list these
+            if meta.get("refused_by") and meta.get("id") in self._calls:
+                self.denials[meta["id"]] = self._calls[meta["id"]]
+        for call in (block.get("tool_use_id", "") for block in blocks):
+            self._calls.pop(call, None)
+            self.commands.discard(call)
+
+    def _quota(self, info: Event) -> Progress:
+        overage = bool(info.get("isUsingOverage"))
+        self._refused = info.get("status") == "rejected" and not overage
+        figures = dict(info.get("unifiedWindows") or {})
+        if (tightest := info.get("rateLimitType")) and (self._refused or "utilization" in info):
+            figures.setdefault(tightest, {"utilization": 1} | info)
+        if self._refused:
+            self.resets_at = info.get("resetsAt")
+        windows = [
+            Window(name.replace("seven_day_", "seven_day:"), round(used * 100, 6), figure.get("resetsAt"))
+            for name, figure in figures.items()
+            if name.startswith(("five_hour", "seven_day")) and (used := figure.get("utilization")) is not None
+        ]
+        return self.note_quota(windows, overage=overage)
+
+
+def _call(tool: str, given: Any) -> Denial:
+    fields = given if isinstance(given, dict) else {}
+    telling = (fields.get(name) for name in ("command", "file_path", "path", "url", "pattern", "description"))
+    return Denial(tool, one_line(str(next(filter(None, telling), "")), 500))

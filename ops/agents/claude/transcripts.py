@@ -1,0 +1,101 @@
+"""A conversation's files: lent to the CLI's config directory for a run, then taken back and costed."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+from msgspec import Struct
+
+from health.prices import price
+from health.transcripts.usage import Request as Response
+from health.transcripts.usage import read_usage
+from ops.agents.records import Records, Tail
+
+
+class Launch(Struct, frozen=True, tag="claude"):
+    session: str
+    config_dir: str
+    key_may_pay: bool
+    carried_usd: float = 0  # the CLI's totals go on from this on a resume
+    carried_responses: frozenset[str] = frozenset()
+
+
+class Cost(Struct, frozen=True):
+    usd: float | None
+    estimated: bool
+    last_response_usd: float
+    models: tuple[str, ...]
+
+
+def main_file(records: Records, session: str) -> Path:
+    return records.transcript / f"{session}.jsonl"
+
+
+def lend(earlier: Records, launch: Launch) -> Path:
+    """Put the conversation so far where the CLI will go on with it, under whichever account this is."""
+    folder = Path(launch.config_dir) / "projects" / f"night-{launch.session}"
+    shutil.copytree(earlier.transcript, folder, dirs_exist_ok=True)
+    return folder / f"{launch.session}.jsonl"
+
+
+def collect(records: Records, launch: Launch) -> None:
+    """Move the session out of the person's config directory, where it would crowd their own."""
+    config = Path(launch.config_dir)
+    for found in list(config.glob(f"projects/*/{launch.session}*")):
+        records.transcript.mkdir(exist_ok=True)
+        if found.is_dir():
+            shutil.copytree(found, records.transcript / found.name, dirs_exist_ok=True)
+            shutil.rmtree(found)
+        else:
+            shutil.move(found, records.transcript / found.name)
+        with contextlib.suppress(OSError):  # unless other sessions are in it
+            found.parent.rmdir()
+    for leftover in config.glob(f"*/{launch.session}"):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def stated_total(transcript: Path) -> float:
+    """The CLI's running total, which it writes down as it exits unless it is killed outright."""
+    totals = [row["totalCostUSD"] for row in Tail(transcript) if row.get("type") == "cost-state"]
+    return float(totals[-1]) if totals else 0
+
+
+def response_ids(records: Records) -> frozenset[str]:
+    return frozenset(response.id for agent in _by_agent(records) for response in agent)
+
+
+def cost(records: Records, launch: Launch, reported: float | None, *, may_have_asked: bool) -> Cost:
+    """What this run added: by the CLI's own total if it left one, else by pricing its responses."""
+    agents = [[r for r in agent if r.id not in launch.carried_responses] for agent in _by_agent(records)]
+    # The stream can be a response ahead of a transcript that was cut short, but it undercounts output.
+    streamed = read_usage(records.stream).requests if records.stream.exists() else []
+    responses = {r.id: r for agent in (streamed, *agents) for r in agent}
+    prices = {r.id: price(r.model, r.tokens, hour_writes=r.hour_writes) for r in responses.values()}
+    priced = sum(filter(None, prices.values()))
+    unpriced = [responses[key] for key, usd in prices.items() if usd is None]
+
+    stated = stated_total(main_file(records, launch.session))
+    total = stated if reported is None and stated > launch.carried_usd else reported
+    if total is not None:
+        usd = round(max(total - launch.carried_usd, 0), 9)
+    elif unpriced or (may_have_asked and not responses):
+        usd = None
+    else:
+        usd = priced
+
+    # The CLI knows its newest models before the price list does: those share what is left of its total.
+    for response in unpriced:
+        prices[response.id] = max((usd or 0) - priced, 0) * _weight(response) / sum(map(_weight, unpriced))
+    last = sum(prices[agent[-1].id] or 0 for agent in agents if agent)
+    models = tuple(dict.fromkeys(response.model for response in responses.values()))
+    return Cost(usd, total is None and bool(usd), round(last, 9), models)
+
+
+def _by_agent(records: Records) -> list[list[Response]]:
+    return [read_usage(file).requests for file in sorted(records.transcript.rglob("*.jsonl"))]
+
+
+def _weight(response: Response) -> float:
+    """In input tokens, at the ratios that Claude's prices keep from one model to the next."""
+    tokens = response.tokens
+    return tokens.input + 5 * tokens.output + 1.25 * tokens.cache_write + 0.1 * tokens.cache_read

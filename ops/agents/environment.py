@@ -1,0 +1,64 @@
+"""What an agent's CLI gets of the runner's environment: an allowlist, so nothing pays by accident."""
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from pm.book.schema import Account
+from pm.errors import NightError
+
+# The last two are how a CLI finds the keyring that holds its login.
+_ALWAYS = (
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "LANG",
+    "LC_*",
+    "TZ",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+)
+
+
+def inherited(patterns: Iterable[str] = (), *, never: Iterable[str] = ()) -> dict[str, str]:
+    """The basics, and the variables that match `patterns`, but none that matches `never`."""
+    wanted, refused = matching([*_ALWAYS, *patterns]), matching(never)
+    return {name: value for name, value in wanted.items() if name not in refused}
+
+
+def matching(patterns: Iterable[str]) -> dict[str, str]:
+    return {
+        name: value
+        for pattern in patterns
+        for name, value in os.environ.items()
+        if value and fnmatchcase(name, pattern)
+    }
+
+
+def is_default(account: Account) -> bool:
+    """Whether this is the login that the CLI would use if the person typed its name."""
+    return not (account.config_dir or account.token_file)
+
+
+def config_dir(account: Account) -> str:
+    """As written, since macOS names the login's Keychain item after it. Only `~` is filled in."""
+    folder = os.path.expanduser(account.config_dir)  # noqa: PTH111 (Path would drop a trailing slash)
+    if not folder.startswith("/"):  # the CLI would look for it inside the job's copy
+        raise NightError(
+            f"The config_dir of account {account.id} is relative: {folder}.", "Start it with / or ~/."
+        )
+    return folder
+
+
+def token(account: Account) -> str:
+    assert account.token_file
+    fix = "Save the token there, alone, as UTF-8 text."
+    try:
+        words = account.token_file.expanduser().read_text(encoding="utf-8-sig").split()
+    except (OSError, UnicodeDecodeError) as error:
+        why = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise NightError(f"Cannot read the token file {account.token_file}: {why}.", fix) from None
+    if len(words) != 1 or not (words[0].isascii() and words[0].isprintable()):
+        raise NightError(f"{account.token_file} does not hold one token.", fix)
+    return words[0]
