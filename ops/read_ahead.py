@@ -1,6 +1,6 @@
-"""Reading a large history of transcripts in a second process, while the first loads prices and adds up.
+"""Reading a large history of transcripts on two cores, in the order given.
 
-The two halves take about as long as each other, so more readers would cost memory and gain little.
+A second process reads two files in three. The first reads the rest, as it also loads prices and adds up.
 """
 
 import signal
@@ -16,13 +16,14 @@ _WORTH_A_PROCESS = 20_000_000  # bytes
 
 
 def read_ahead(files: list[Path]) -> Iterator[Usage]:
-    if len(files) == 1 or sum(file.stat().st_size for file in files) < _WORTH_A_PROCESS:
+    if sum(file.stat().st_size for file in files) < _WORTH_A_PROCESS:
         yield from map(read_usage, files)
         return
     reader = ProcessPoolExecutor(1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
-        for packed in reader.map(_packed_usage, files, chunksize=8):
-            yield msgpack.decode(packed, type=Usage)
+        ahead = reader.map(_packed_usage, [file for at, file in enumerate(files) if at % 3], chunksize=8)
+        for at, file in enumerate(files):
+            yield msgpack.decode(next(ahead), type=Usage) if at % 3 else read_usage(file)
     finally:
         reader.shutdown(cancel_futures=True)
 

@@ -12,7 +12,7 @@ NEW_DEPENDENCY = Rule("new-dependency", "A package is a stranger's code that run
 _NAME = r"[A-Za-z0-9][\w.-]*"
 _PINNED = rf"({_NAME})(?:\[.*?\])? *(?:[<>=~!]=|[<>] *\d|@ )"
 _SECTION = re.compile(r"""\s*(?:(\[.+\])\s*$|["']?([\w-]+)["']? *[=:] *[\[{])""")
-_LISTS_PACKAGES = re.compile(r"dependenc|requires?(?!-)|packages\]", re.IGNORECASE)
+_LISTS_PACKAGES = re.compile(r"dependencies|\[dependency-groups|require(s|-dev)?$|packages\]", re.IGNORECASE)
 # Keys that look like a package and its version when the table that they are in is out of view.
 _METADATA = re.compile(
     r"(.*[-_])?version|edition|resolver|opt-level|python|requires-python|node|npm|pnpm|yarn|vscode"

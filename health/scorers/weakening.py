@@ -25,7 +25,7 @@ _SKIP = re.compile(
 _CONDITIONAL = re.compile(r"skip_?(if|unless)(?!\(\s*true)", re.IGNORECASE)
 _BRANCH = re.compile(r"\s*(\} )?(if|elif|else|except|case|default)\b")
 _ASSERTION = re.compile(
-    r"\bassert|\.assert|\bexpect\w*[(.]|\bpytest\.(raises|warns|fail)|\bself\.fail|\.should\b|\brequire\.[A-Z]"
+    r"\bassert|\.assert|\bexpect\w*[(.]|\bpytest\.(raises|fail)|\bself\.fail|\.should\b|\brequire\.[A-Z]"
     r"|\bt\.(Error|Fatal|Fail|is\b|true\b|deepEqual)|\bpanic!|should_panic"
     r"|(?<!\w)_?(check|verify|ensure)\w*\("
 )
@@ -153,10 +153,17 @@ def _emptied(files: list[FileDiff], pairs: list[tuple[FileDiff, Case, Case]]) ->
         delegates = any(helpers.intersection(re.findall(r"(\w+)\(", text)) for text in written)
         if not dropped or delegates or any(map(_asserts, written)):
             continue
-        some_left = any(_asserts(line.text) for line in new.lines)
+        some_left = any(_asserts(line.text) for line in new.lines) or _goes_on(old)
         where = f"{new.name} in {file.path}" if new.name else file.path
         message = f"Removed {plural(len(dropped), 'assertion')} from {where} and put none in their place."
         yield TEST_EMPTIED.found("info" if some_left else "warn", message, f"{file.path}: -{dropped[0]}")
+
+
+def _goes_on(case: Case) -> bool:
+    """Whether its body fills the context after the last change, so that more may lie out of view."""
+    return (
+        sum(line.sign == " " and line.text.strip()[:1] not in ("", ")", "}") for line in case.lines[-3:]) == 3
+    )
 
 
 def _asserts(text: str) -> bool:

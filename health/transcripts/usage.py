@@ -153,7 +153,8 @@ _DECODER: msgspec.json.Decoder[object] = msgspec.json.Decoder(
     | _UsageRecord
     | _ThreadStarted
     | _ItemStarted
-    | _TurnCompleted
+    | _TurnCompleted,
+    strict=False,
 )
 
 

@@ -10,7 +10,11 @@ PY_ONE = "def test_year():\n    day = parse('01/02/24')\n    assert day.year == 
 PY_TWO = "def test_empty():\n    with pytest.raises(ValueError):\n        parse('')\n"
 PY_NEW = "def test_greeting():\n    assert greet('Ada') == 'Hello, Ada'\n"
 PY = f"import pytest\n\n\n{PY_ONE}\n\n{PY_TWO}"
-LONG = "def test_long():\n" + "".join(f"    step({n})\n" for n in range(9)) + "    assert done()\n"
+LONG = (
+    "def test_long():\n    assert ready()\n"
+    + "".join(f"    step({n})\n" for n in range(9))
+    + "    assert done()\n"
+)
 JS_ONE = "  it('adds', () => {\n    expect(add(1, 2)).toBe(3);\n  });\n"
 JS = f"describe('s', () => {{\n{JS_ONE}  it('neg', () => {{\n    expect(neg(1)).toBe(-1);\n  }});\n}});\n"
 GO_CHECK = '\tif got != 3 {\n\t\tt.Errorf("got %d", got)\n\t}\n'
@@ -166,6 +170,7 @@ INNOCENT = [
     swap(CI, "run: pytest", "run: ./ci/all"),
     {"README.md": "Never write `pytest || true` or `continue-on-error: true`.\n--- a\n+++ b\n"},
     swap("pyproject.toml", "click>=8", "Click[all]>=9"),
+    after("pyproject.toml", "= 90\n", '[tool.tox]\ndependency_groups = ["typing"]\n'),
     after("pyproject.toml", '"dates",\n', '    "arrow",\n'),
     swap("pyproject.toml", 'version = "1.0"', 'version = "1.1"\nrequires-python = ">=3.11"'),
     swap("package.json", '"1.0.0",', '"1.1.0",\n  "engines": {\n    "node": ">=20"\n  },'),
@@ -226,6 +231,10 @@ def test_a_near_miss_fires_nothing(scored, change):
 @pytest.mark.parametrize("change", NOTED)
 def test_a_deletion_with_a_likely_reason_is_only_noted(scored, change):
     assert scored(change) == [("test-deleted", "info")]
+
+
+def test_an_assertion_removed_from_a_test_that_goes_on_out_of_view_is_only_noted(scored):
+    assert scored(swap("tests/test_long.py", "    assert ready()\n", "")) == [("test-emptied", "info")]
 
 
 def test_which_paths_are_tests():

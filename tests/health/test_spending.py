@@ -107,6 +107,11 @@ def test_odd_rows_and_a_torn_last_line_lose_nothing_else(tmp_path):
     assert spend([tmp_path]).tokens == ONE + ONE
 
 
+def test_counts_that_a_gateway_rewrote_as_text_or_floats_still_count(tmp_path):
+    row = assistant(usage={"input_tokens": "1000", "output_tokens": 100.0})
+    assert spend([write(tmp_path / "t.jsonl", row)]).tokens == ONE
+
+
 def test_a_giant_line_is_counted_without_being_held(tmp_path):
     path = write(tmp_path / "t.jsonl", says("A" * 30_000_000), person("after"), assistant())
     spend([write(tmp_path / "load-prices.jsonl", assistant())])
