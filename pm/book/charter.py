@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from pm.book import front_matter, outline, records, repos, values
 from pm.book.dials import find, nearest, specs, squeezed
 from pm.book.form import Form, is_sentence
@@ -24,28 +26,31 @@ def read_charter(workspace: Workspace) -> tuple[Charter, list[Problem]]:
     source = Source.read(workspace.charter, workspace.root)
     if not source.problems and not workspace.charter.exists():
         source.error(1, "There is no charter. Run `night init`.")
-    return parse_charter(source, workspace.root), sorted(source.problems, key=lambda problem: problem.line)
+    charter = parse_charter(source, workspace.root)
+    charter = replace(charter, repos=repos.complete(charter.repos, workspace.root))
+    return charter, sorted(source.problems, key=lambda problem: problem.line)
 
 
 def parse_charter(source: Source, root: Path) -> Charter:
+    """What the text says, so with only the repositories that it lists."""
     front, body = front_matter.split(source)
     page = outline.read(body, source)
     bullets = list(dials_among(page.settings, page.lines))
     form = Form(specs(Charter), source)
     listed: dict[str, list[Setting]] = {"repos": [], "accounts": []}
+    paused = False
     for setting in front + bullets:
         spec = find(setting.label, form.specs)
         if spec and spec.record:
             listed[spec.name].append(setting)
         elif squeezed(setting.label) == "status":
-            _take_status(setting, form)
+            paused |= _says_paused(setting, source)
         elif not form.take(setting):
             _reject(setting, form)
-    dials: dict[str, Any] = form.values
+    dials: dict[str, Any] = form.values | ({"paused": True} if paused else {})
     for name, settings in listed.items():
         if settings and (record := form.specs[name].record):
             dials[name] = tuple(records.read(_joined(settings), record, source, root))
-    dials["repos"] = repos.complete(dials.get("repos", ()), root)
     secrets = [url for url in (*dials.get("notify", ()), dials.get("ping_url", "")) if "://" in url]
     return Charter(prose=_prose(page.lines, bullets, secrets), **dials)
 
@@ -82,12 +87,11 @@ def _is_dial(setting: Setting, line: str) -> bool:
     return bool(text) and bool(nearest(setting.label, specs(Charter).values()))
 
 
-def _take_status(setting: Setting, form: Form) -> None:
+def _says_paused(setting: Setting, source: Source) -> bool:
     word = values.bare(setting).lower().strip("*`\"'")
-    if _PAUSED.match(word):
-        form.take(Setting("paused", "yes", setting.line))
-    elif not _RUNNING.match(word):
-        form.source.error(setting.line, "`status` cannot be read. Write `paused` or `active`.")
+    if not _PAUSED.match(word) and not _RUNNING.match(word):
+        source.error(setting.line, "`status` cannot be read. Write `paused` or `active`.")
+    return bool(_PAUSED.match(word))
 
 
 def _reject(setting: Setting, form: Form) -> None:

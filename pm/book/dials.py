@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import get_close_matches
 from functools import cache
 from types import NoneType
 from typing import Annotated, Any, get_args, get_origin
@@ -60,27 +60,28 @@ def find(label: str, among: dict[str, Spec]) -> Spec | None:
 
 def nearest(label: str, among: Iterable[Spec]) -> Spec | None:
     """The dial that an unknown `label` was probably meant to be."""
-    typed, words = squeezed(label), _words(label)
-    likeness = {
-        spec.name: (SequenceMatcher(None, typed, squeezed(spec.name)).ratio(), spec) for spec in among
-    }
-    ranked = sorted(likeness.values(), key=lambda pair: -pair[0])
-    if ranked and ranked[0][0] >= _CLOSE:
-        return ranked[0][1]
-    # `timeout`, `monthly_cap` and `max_budget` are far in letters from the limits that they mean.
-    for _, spec in ranked:
-        own = _words(spec.name)
-        if spec.dial.limit and words and (words <= own or words & own & {"cap", "budget"}):
-            return spec
-    return None
+    by_spelling = {squeezed(spec.name): spec for spec in among}
+    close = get_close_matches(squeezed(label), by_spelling, n=1, cutoff=_CLOSE)
+    if not close and (words := _words(label)):
+        # `timeout`, `monthly_cap` and `max_budget` are far in letters from the limits that they mean.
+        related = [
+            spelling
+            for spelling, spec in by_spelling.items()
+            if spec.dial.limit
+            and (words <= _words(spec.name) or words & _words(spec.name) & {"cap", "budget"})
+        ]
+        close = get_close_matches(squeezed(label), related, n=1, cutoff=0)
+    return by_spelling[close[0]] if close else None
 
 
+@cache
 def squeezed(label: str) -> str:
     return re.sub(r"[\W_]+", "", re.sub(r"\(.*\)", "", label).casefold())
 
 
-def _words(label: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", label.casefold()))
+@cache
+def _words(label: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W_]+", label.casefold()))
 
 
 @cache

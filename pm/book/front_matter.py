@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import count
+from itertools import accumulate, count
 
 import yaml
 
@@ -70,7 +70,9 @@ def _settings(lines: list[str], source: Source) -> list[Setting]:
         return Setting(label, "", line, [pair for pair in pairs if pair.label != "<<"] + merged)
 
     try:
-        if sum(map(len, lines)) > MAX_CHARACTERS:
+        # Counted first, because YAML's scanner takes quadratic time over open brackets.
+        brackets = accumulate(1 if each in "[{" else -1 for each in re.findall(r"[][{}]", "".join(lines)))
+        if sum(map(len, lines)) > MAX_CHARACTERS or max(brackets, default=0) > MAX_DEPTH:
             raise _TooLarge
         root = compose(lines)
         top = convert("", root.start_mark.line + 1, root, 0) if root else Setting("", "", 1)

@@ -31,7 +31,7 @@ _SET_ASIDE = re.compile(
 def parse_orders(source: Source, charter: Charter, file: Path) -> tuple[list[Order], bool]:
     """The orders, ticked ones too, and whether `loops: off` stands under Tonight."""
     front, body = front_matter.split(source)
-    defaults = Form(specs(Order), source).fill(each for each in front if squeezed(each.label) != "loops")
+    defaults = defaults_in(front, source)
     shared_fault = first_error(source.problems)
     try:
         found = checklist.read("\n".join(body))
@@ -52,12 +52,16 @@ def parse_orders(source: Source, charter: Charter, file: Path) -> tuple[list[Ord
         aside = not lane and (has_lanes or any(_SET_ASIDE.search(text.lower()) for text in entry.headings))
         # What will not run is nobody's problem yet.
         own = source if entry.state == "open" and not aside else Source(source.name)
-        order = _order(entry, steps[index], defaults.values, own, file)
+        order = _order(entry, steps[index], defaults, own, file)
         order = settled(replace(order, lane=lane or "night", fault=order.fault or shared_fault), charter, own)
         if aside and entry.state == "open":
             order = replace(order, fault="It is not under `## Tonight`. Move it there when it is due.")
         orders.append(order)
     return _unique(orders, source), _loops_off(front, page, has_lanes, source)
+
+
+def defaults_in(front: list[Setting], source: Source) -> dict[str, Any]:
+    return Form(specs(Order), source).fill(each for each in front if squeezed(each.label) != "loops").values
 
 
 def with_fields(order: Order, entry: Entry, file: str | Path) -> tuple[Order, list[Problem]]:

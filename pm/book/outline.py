@@ -129,7 +129,8 @@ def _without_comments(lines: list[Line]) -> list[str]:
             "" if kind == "hidden" else "#" * line.level + " " * bool(line.level) + line.text for line in run
         )
         if kind == "text" and "<!--" in text:
-            for comment in reversed(list(_COMMENT.finditer(mask_code(text)))):
+            masked = "\n".join(map(mask_code, text.split("\n")))
+            for comment in reversed(list(_COMMENT.finditer(masked))):
                 text = text[: comment.start()] + "\n" * comment[0].count("\n") + text[comment.end() :]
         shown += [line.rstrip() for line in text.split("\n")]
     return shown

@@ -246,6 +246,9 @@ class Problem(Struct, frozen=True):
     message: str  # the cause and the fix
     severity: Literal["error", "warning"] = "error"
 
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
 
 class Book(Struct, frozen=True, kw_only=True):
     charter: Charter

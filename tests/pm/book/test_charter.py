@@ -94,7 +94,7 @@ def test_front_matter_is_read_as_it_was_typed(read, home, saved):
         ("- hours: 22:00 - 24:00", "hours", Hours(time(22), time(0))),
         ("---\nfresh_by: 9:00\n---", "fresh_by", time(9)),
         ("- Status: Paused until I am back", "paused", True),
-        ("**Status:** paused", "paused", True),
+        ("- paused: no\n\n**Status:** paused", "paused", True),
         ("---\nstatus: on hold\n---", "paused", True),
         ("- status: active", "paused", False),
         ("- paused: Yes — on holiday", "paused", True),

@@ -1,0 +1,98 @@
+"""`night order`: append a well-formed order, from flags or by asking."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from ops.cli._output import attended, json_option, print_json, say, warn
+from ops.setup.ordering import place_order
+from pm.book.add_order import field_value, wanted
+from pm.book.charter import read_charter
+from pm.book.dials import Spec, specs
+from pm.book.draft import Draft
+from pm.book.schema import Charter, Order
+from pm.errors import NightError
+from pm.workspace import Workspace
+
+
+def _flag(spec: Spec) -> str:
+    return "--" + spec.name.replace("_", "-")
+
+
+def _option(spec: Spec) -> click.Option:
+    if spec.type is bool:
+        return click.Option([_flag(spec)], is_flag=True, help=spec.dial.help)
+    return click.Option([_flag(spec)], multiple=True, help=spec.dial.help)
+
+
+@click.command(params=[_option(spec) for spec in specs(Order).values()])
+@click.argument("title", nargs=-1)
+@click.option("--today", is_flag=True, help="Put it under Today, not Tonight.")
+@json_option
+def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) -> None:
+    """Add an order to the book.
+
+    On a terminal it asks for whatever is missing.
+    """
+    workspace = Workspace.find()
+    charter, problems = read_charter(workspace)
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        raise NightError(str(errors[0]), "Mend the charter first; nothing was written.")
+    given = {
+        name: typed is True or _value(specs(Order)[name], typed) for name, typed in flags.items() if typed
+    }
+    fields = {name: value for name, value in given.items() if value is not None}
+    missing = [
+        spec
+        for spec in wanted(Draft.read(workspace.orders, workspace.root), charter)
+        if spec.name not in fields
+    ]
+    words = " ".join(title).strip()
+    if (missing or not words) and not attended():
+        lacking = ([] if words else ["a title"]) + [_flag(spec) for spec in missing]
+        raise NightError(
+            f"The order lacks {', '.join(lacking)}.", "Give that, or run this on a terminal to be asked."
+        )
+    if missing or not words:
+        while not words:
+            words = click.prompt("What should be done", err=True).strip()
+        fields |= {spec.name: _ask(spec, charter) for spec in missing}
+        if "check" not in fields and (check := _ask(specs(Order)["check"], charter)):
+            fields["check"] = check
+    order = place_order(workspace, words, "day" if today else "night", fields)
+    if as_json:
+        print_json(
+            {
+                "id": order.key,
+                "title": order.title,
+                "repo": order.repo,
+                "file": order.file,
+                "line": order.line,
+            }
+        )
+    else:
+        say(f"Added {order.key} at {order.file}:{order.line}. `night tonight` shows what will run.")
+
+
+def _value(spec: Spec, typed: Sequence[str]) -> Any:
+    try:
+        return field_value(spec, typed)
+    except ValueError as fix:
+        raise NightError(f"{_flag(spec)} cannot be read.", str(fix)) from None
+
+
+def _ask(spec: Spec, charter: Charter) -> Any:
+    if spec.name == "repo":
+        names = click.Choice([repo.name for repo in charter.repos], case_sensitive=False)
+        return click.prompt("Repo", type=names, err=True)
+    optional = spec.name == "check"
+    question = "Check (Enter for the repository's own)" if optional else spec.label
+    while True:
+        try:
+            value = field_value(spec, [click.prompt(question, default="", show_default=False, err=True)])
+        except ValueError as fix:
+            warn(str(fix))
+            continue
+        if value or optional:
+            return value

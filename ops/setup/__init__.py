@@ -1,0 +1,1 @@
+"""Making a workspace, and introducing a repository to it."""

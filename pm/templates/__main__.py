@@ -1,0 +1,3 @@
+from pm.templates import render
+
+print(render("book.md"), end="")
