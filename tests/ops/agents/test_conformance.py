@@ -238,7 +238,7 @@ def test_the_fence_holds(rig, monkeypatch, home):
     attempts = [
         f"cat {rig.folder}/workspace/notes",
         f"touch {home}/escaped .git/escaped",
-        f"(exec 3<>/dev/tcp/127.0.0.1/{port}) && touch connected",
+        f"true > /dev/tcp/127.0.0.1/{port} && touch connected",
         'env > "$TMPDIR/env" && cp "$TMPDIR/env" env',
     ]
     rig.script(Turn(run="; ".join(attempts)), Turn(run="git push origin main"), Turn(closing()))
