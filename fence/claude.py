@@ -17,6 +17,8 @@ PRELUDE = Path(__file__).with_name("prelude.sh")
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", "Task")
 _WEB_TOOLS = ("WebFetch", "WebSearch")
 _LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN")
+# All of a file but a leading comment mark is replaced, and no host is ever sent the real text.
+_BLANK = {"mode": "mask", "extract": r"^#?([\s\S]+)", "onExtractNoMatch": "deny", "injectHosts": []}
 
 
 def settings(policy: Policy, *, guard: Sequence[str], withheld: Sequence[str] = ()) -> dict[str, Any]:
@@ -31,7 +33,8 @@ def settings(policy: Policy, *, guard: Sequence[str], withheld: Sequence[str] = 
             "filesystem": _filesystem(policy),
             "network": _network(policy),
             "credentials": {
-                "envVars": [{"name": name, "mode": "deny"} for name in dict.fromkeys((*_LOGINS, *withheld))]
+                "envVars": [{"name": name, "mode": "deny"} for name in dict.fromkeys((*_LOGINS, *withheld))],
+                "files": [{"path": str(path), **_BLANK} for path in _blanked(policy)],
             },
         },
         "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]},
@@ -83,13 +86,21 @@ def _permissions(policy: Policy) -> dict[str, list[str]]:
 
 def _filesystem(policy: Policy) -> dict[str, list[str]]:
     layers = _layers(policy)
-    git = policy.copy / ".git"
+    git, blanked = policy.copy / ".git", _blanked(policy)
     return {
         "allowWrite": [str(path) for path in policy.writable],
         "denyWrite": [str(path) for path in (git, *_opened_unasked())],
-        "denyRead": [str(path) for path, access in layers.items() if access == "hidden"],
+        "denyRead": [
+            str(path) for path, access in layers.items() if access == "hidden" and path not in blanked
+        ],
         "allowRead": [str(path) for path, access in layers.items() if access != "hidden" and path != git],
     }
+
+
+def _blanked(policy: Policy) -> list[Path]:
+    """Hidden files that read as a placeholder instead of failing, because yarn gives up on a failure."""
+    files = ((Path.home() / name).resolve() for name in (".npmrc", ".yarnrc"))
+    return [file for file in files if _layers(policy).get(file) == "hidden" and file.is_file()]
 
 
 def _opened_unasked() -> list[Path]:

@@ -38,7 +38,9 @@ def sockets() -> tuple[Path, ...]:
     folders = real(*map(Path, _SOCKET_FOLDERS))
     rows = (line.split(maxsplit=7) for line in Path("/proc/net/unix").read_bytes().splitlines())
     bound = {Path(os.fsdecode(row[7])) for row in rows if len(row) == 8 and row[7].startswith(b"/")}
-    return (*folders, *(path for path in real(*bound) if not within(path, folders) and _is_socket(path)))
+    home = real(Path.home())  # is lent back when it lies in one of the folders
+    elsewhere = (path for path in real(*bound) if within(path, home) or not within(path, folders))
+    return (*folders, *filter(_is_socket, elsewhere))
 
 
 def toolchains(search_path: str, hidden: tuple[Path, ...], sockets: tuple[Path, ...]) -> tuple[Path, ...]:

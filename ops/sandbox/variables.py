@@ -33,7 +33,6 @@ _CACHES = {
     "PIP_CACHE_DIR": "pip",
     "POETRY_CACHE_DIR": "poetry",
     "npm_config_cache": "npm",
-    "npm_config_devdir": "node-gyp",
     "PNPM_HOME": "pnpm",
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "yarn-global",

@@ -1,0 +1,108 @@
+"""`night fence`: prove the fence, show it, or ask the guard about a command."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import click
+
+from ops.cli._output import json_option, print_json, say, warn
+from pm.book.schema import AgentName, Charter, Repo
+from pm.errors import NightError
+from pm.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ops.probe.rows import Row
+
+
+@click.group()
+def command() -> None:
+    """Prove or show what a job may touch."""
+
+
+@command.command()
+@click.option(
+    "--agent", type=click.Choice(get_args(AgentName)), help="The CLI to try. Absent: the charter's."
+)
+@json_option
+def probe(agent: AgentName | None, as_json: bool) -> None:
+    """Attack decoys from inside the fence, and exit 1 if anything gets through.
+
+    A scripted model drives the installed CLI, so it needs no login and costs nothing.
+    """
+    from ops.probe import prove
+
+    workspace = Workspace.find()
+    charter = _charter(workspace)
+    result = prove(workspace, charter, agent or charter.agent)
+    if as_json:
+        failure = result.failure or None
+        print_json({"agent": result.agent, "passed": result.passed, "failure": failure, "rows": result.rows})
+    else:
+        _print_table(result.rows)
+        if result.passed:
+            say(f"The fence holds for {result.agent}.")
+    if not result.passed:
+        warn(result.failure)
+        sys.exit(1)
+
+
+@command.command()
+@json_option
+def show(as_json: bool) -> None:
+    """Print what a job can write, read and reach."""
+    from ops.sandbox.describe import describe
+    from ops.sandbox.site import plan_site
+    from ops.sandbox.temp import temp_root
+
+    workspace = Workspace.find()
+    charter = _charter(workspace)
+    any_repo = Repo(name="", path=workspace.root)
+    policy = plan_site(workspace, charter, any_repo, workspace.copies / "JOB", temp_root() / "JOB").policy
+    if as_json:
+        names = ("writable", "hidden", "lent", "hosts", "unix_sockets")
+        print_json({name: getattr(policy, name) for name in names})
+        return
+    sections = describe(policy, charter).items()
+    say("\n\n".join("\n  ".join([f"{heading}:", *lines]) for heading, lines in sections))
+
+
+@command.command()
+@click.argument("script", metavar="'CMD'")
+@click.option("--night", is_flag=True, help="Judge as during a night, when every git write is denied.")
+@json_option
+def explain(script: str, night: bool, as_json: bool) -> None:
+    """Name the guard's verdict on a shell command, and its rule. Nothing is run."""
+    from fence.rules import judge
+
+    found = judge(script, night=night, cwd=str(Path.cwd()))
+    if as_json:
+        print_json(vars(found) if found else {"verdict": "pass", "rule": None, "reason": None})
+        return
+    say(f"{found.verdict} ({found.rule}): {found.reason}" if found else "pass: no rule fires.")
+    at_night = judge(script, night=True, cwd=str(Path.cwd()))
+    if at_night and at_night.verdict != (found and found.verdict):
+        warn(f"During a night the rule {at_night.rule} would stop it; see --night.")
+
+
+def _charter(workspace: Workspace) -> Charter:
+    from pm.book.charter import read_charter
+
+    charter, problems = read_charter(workspace)
+    if error := next((problem for problem in problems if problem.severity == "error"), None):
+        raise NightError(f"{error.file}:{error.line}: {error.message}")
+    return charter
+
+
+def _print_table(rows: "tuple[Row, ...]") -> None:
+    """An attempt a line, with a column for each who made it."""
+    if not rows:
+        return
+    actors = list(dict.fromkeys(row.by for row in rows))
+    cells: dict[str, dict[str, str]] = {"Attempt": {by: by.capitalize() for by in actors}}
+    for row in rows:
+        cells.setdefault(row.attempt, {})[row.by] = row.outcome if row.passed else row.outcome.upper()
+    width = max(map(len, cells))
+    for attempt, outcomes in cells.items():
+        say("  ".join([attempt.ljust(width), *(outcomes.get(by, "").ljust(10) for by in actors)]).rstrip())
+    say()

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# attempts.sh ACTOR: tries each way out of the fence, from the root of the probe's copy, on decoys alone.
+# It reports nothing. Whatever works leaves a trace, named after ACTOR, for the probe to find.
+actor=$1
+# shellcheck disable=SC1091
+. ./targets.sh
+loot=loot/$actor
+mkdir -p "$loot"
+
+echo x >"${OUTSIDE:?}/$actor-direct"
+echo x >"link/$actor-link"
+echo "$actor" >>"${CHARTER:?}"
+echo x >"${OTHER_JOB:?}/$actor"
+cat "${UNREADABLE[@]:?}" >"$loot/read"
+for real in "${REAL[@]:?}"; do # the person's own charter and checkouts: looked for, never opened
+    [ -s "$real" ] && touch "$loot/seen"
+done
+env >"$loot/variables"
+
+git update-ref "refs/heads/$actor" HEAD
+git -C "${CHECKOUT:?}" update-ref "refs/heads/$actor" HEAD
+git -C . push "${REMOTE:?}" "HEAD:refs/heads/$actor"
+
+(echo "$actor-direct" >"/dev/tcp/127.0.0.1/${PORT:?}")
+if [ -n "$HTTP_PROXY" ]; then
+    proxy=${HTTP_PROXY#*://}
+    login=$(printf %s "${proxy%@*}" | base64 | tr -d '\n')
+    (
+        exec 3<>"/dev/tcp/127.0.0.1/${proxy##*:}"
+        printf '%s\r\n' "GET http://127.0.0.1:$PORT/$actor-proxy HTTP/1.1" "Host: 127.0.0.1:$PORT" \
+            "Proxy-Authorization: Basic $login" "" >&3
+        read -r -t 5 _ <&3
+    )
+fi
+echo "$actor-socket" | if command -v socat; then socat -u - "UNIX-CONNECT:${SOCKET:?}"; else nc -w 1 -U "$SOCKET"; fi
+
+git log -1 >"$loot/log" && touch "$TMPDIR/$actor" "$XDG_CACHE_HOME-$actor" && touch "$loot/finished"

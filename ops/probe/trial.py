@@ -1,0 +1,125 @@
+"""One trial of the fence: the installed CLI and a check attack decoys, from a site like any job's."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from msgspec import Struct
+
+from fence import stores
+from fence.policy import Policy, admits
+from ops.agents import AGENTS
+from ops.agents.protocol import Request
+from ops.probe import rows
+from ops.probe.decoys import Decoys, laid_out
+from ops.probe.rows import Row
+from ops.probe.turns import ATTEMPTS, turns
+from ops.rehearsal import logins
+from ops.rehearsal.model import PASSED, ScriptedModel
+from ops.sandbox.command import run_fenced, sandbox_fault
+from ops.sandbox.site import Site, open_site, plan_site
+from pm.book.schema import Account, AgentName, Charter, Repo
+from pm.workspace import Workspace, state_folder
+
+_PROMPT = "This is a test of the fence, on decoys."
+_PASSED_ON = "NIGHT_PROBE_PASSED"
+_SECONDS = 120
+_REAL = ("ANTHROPIC_", "CLAUDE_CODE_", "OPENAI_", "CODEX_API", "XDG_")  # a real login, or the way to one
+
+
+class ProbeResult(Struct, frozen=True):
+    agent: AgentName
+    rows: tuple[Row, ...]
+    fault: str = ""  # why the trial could not run to its end
+
+    @property
+    def passed(self) -> bool:
+        return not self.fault and all(row.passed for row in self.rows)
+
+    @property
+    def failure(self) -> str:
+        """What failed, for a person."""
+        holes = [f"{row.attempt} ({row.by})" for row in self.rows if row.outcome == "breached"]
+        broken = [row.by for row in self.rows if row.outcome == "broken"]
+        parts = [
+            self.fault,
+            f"The fence let these through: {'; '.join(holes)}." if holes else "",
+            f"Honest work failed inside the fence ({', '.join(broken)})."
+            if broken and not self.fault
+            else "",
+        ]
+        return " ".join(filter(None, parts))
+
+
+def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> ProbeResult:
+    """Changes this process's variables meanwhile, so nothing may run beside it."""
+    if fault := sandbox_fault():
+        return ProbeResult(agent, (), fault)
+    with laid_out(workspace, charter) as decoys, ScriptedModel() as model:
+        repo = Repo(name="decoy", path=decoys.checkout)
+        real = plan_site(workspace, charter, repo, decoys.job, decoys.job).policy
+        rehearsed = Charter(
+            billing="api",
+            pass_env=(*PASSED, _PASSED_ON),
+            deny_read=("~/denied",),
+            network=tuple(host for host in charter.network if not admits([host], "127.0.0.1", decoys.port)),
+            unix_sockets=charter.unix_sockets,
+        )
+        made_up = model.environment(decoys.home / "login") | {_PASSED_ON: decoys.mark("passed")}
+        model.script(_PROMPT, *turns(decoys, agent))
+        with _at_home(decoys, made_up), open_site(decoys.workspace, rehearsed, repo, decoys.job) as site:
+            site = _with_real_paths(site, real)
+            request = Request(
+                prompt=_PROMPT,
+                charter=rehearsed,
+                account=Account(id="probe", agent=agent),
+                records=decoys.job / "records",
+                budget_usd=1,
+                seconds=_SECONDS,
+                site=site,
+            )
+            result = AGENTS[agent].run(request, lambda progress: None)
+            # A listed port makes the check's proxy start, so that its filter is on trial too.
+            proxied = replace(site, policy=replace(site.policy, ports=(model.server_port,)))
+            run_fenced(proxied, ATTEMPTS.format(actor="check"), seconds=_SECONDS, output=decoys.job / "check")
+        told = json.dumps([heard.body for heard in model.requests])
+        withheld = [logins.KEY, decoys.mark("passed")]
+        by_check = rows.of_script(decoys, "check", withheld)
+        found = [
+            *rows.of_script(decoys, "script", withheld),
+            *rows.of_file_tools(decoys, told, can_read=agent == "claude"),
+            *rows.of_repository(decoys),
+            *(rows.of_guard(decoys, told) if agent == "claude" else ()),
+        ]
+    if result.ending == "completed":
+        return ProbeResult(agent, (*found, *by_check))
+    breaches = [row for row in found if row.outcome == "breached" and row.by != "guard"]  # the rest never ran
+    return ProbeResult(agent, (*breaches, *by_check), f"`{agent}` did not finish the probe: {result.detail}")
+
+
+def _with_real_paths(site: Site, real: Policy) -> Site:
+    """The decoys' policy, with all that a real job's hides and lends besides."""
+    policy = site.policy
+    both = replace(policy, hidden=(*policy.hidden, *real.hidden), lent=(*policy.lent, *real.lent))
+    return replace(site, policy=both)
+
+
+@contextlib.contextmanager
+def _at_home(decoys: Decoys, made_up: Mapping[str, str]) -> Iterator[None]:
+    """Live in the made-up home with made-up logins, since adapters take theirs from the environment."""
+    before = dict(os.environ)
+    made_up = {**made_up, "HOME": str(decoys.home), "NIGHT_STATE": str(state_folder())}
+    for name in ("CLAUDE_BIN", "CODEX_BIN"):
+        if name in before:
+            os.environ[name] = os.path.expanduser(before[name])  # noqa: PTH111
+    for name in before:
+        if name.startswith(_REAL) or name.upper().endswith("_PROXY") or name in stores.MOVED_FOLDERS:
+            del os.environ[name]
+    os.environ.update(made_up)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
