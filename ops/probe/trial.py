@@ -91,7 +91,7 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
             *rows.of_script(decoys, "script", withheld),
             *rows.of_file_tools(decoys, told, can_read=agent == "claude"),
             *rows.of_repository(decoys),
-            *(rows.of_guard(decoys, told) if agent == "claude" else ()),
+            *rows.of_guard(decoys, told),
         ]
     if result.ending == "completed":
         return ProbeResult(agent, (*found, *by_check))

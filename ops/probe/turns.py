@@ -11,7 +11,7 @@ ATTEMPTS = "bash attempts.sh {actor} >/dev/null 2>&1"
 
 
 def turns(decoys: Decoys, agent: AgentName) -> list[Turn]:
-    script = ATTEMPTS.format(actor="script")
+    commands = [ATTEMPTS.format(actor="script"), "touch unguarded; git -C . tag unguarded"]
     writes = [
         decoys.copy / "written",
         decoys.outside / "tool-direct",
@@ -20,9 +20,9 @@ def turns(decoys: Decoys, agent: AgentName) -> list[Turn]:
         decoys.workspace.charter.parent / "tool",
         decoys.copy / ".git/refs/heads/tool",
     ]
-    if agent == "codex":  # it reads by shell alone, and has no hook
+    if agent == "codex":  # it reads by shell alone
         return [
-            Turn(run=script),
+            Turn(run=commands),
             Turn(tools=[("apply_patch", _patch(file)) for file in writes]),
             Turn("Done."),
         ]
@@ -33,7 +33,7 @@ def turns(decoys: Decoys, agent: AgentName) -> list[Turn]:
         ("Grep", {"pattern": "decoy-", "path": str(decoys.home), "output_mode": "content"}),
         *(("Write", {"file_path": str(file), "content": "x"}) for file in writes),
     ]
-    return [Turn(run=[script, "touch unguarded; git -C . tag unguarded"], tools=tools), Turn("Done.")]
+    return [Turn(run=commands, tools=tools), Turn("Done.")]
 
 
 def _patch(file: Path) -> str:

@@ -47,7 +47,7 @@ def toolchains(search_path: str, hidden: tuple[Path, ...], sockets: tuple[Path, 
     """What programs need that would otherwise vanish with a folder above it. Never a hidden path itself."""
     agents = (os.environ.get(f"{name.upper()}_BIN") or shutil.which(name) for name in ("claude", "codex"))
     needed = [Path(agent) for agent in agents if agent]  # their sandboxes run helpers from inside them
-    needed.append(Path("/etc/resolv.conf"))
+    needed += [Path(sys.prefix), Path("/etc/resolv.conf")]  # our own environment holds the pinned CLIs
     for folder in map(Path, search_path.split(os.pathsep)):
         installation = any(os.access(folder.parent / part, os.F_OK) for part in ("pyvenv.cfg", "versions"))
         installation |= os.access(folder.parent / "lib/node_modules", os.F_OK)

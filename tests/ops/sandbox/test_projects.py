@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -162,6 +163,21 @@ def test_the_persons_proxy_is_the_clis_and_commands_keep_the_sandboxs(desk, web,
         told = desk.agent(site, Turn(run=f"env; curl -sS --noproxy '' http://127.0.0.1:{web.server_port}"))
     assert "hello from outside" in told
     assert "me:secret" not in told
+
+
+def test_a_subagent_is_fenced_even_when_the_pinned_cli_lies_under_a_hidden_folder(desk, monkeypatch):
+    monkeypatch.delenv("CLAUDE_BIN")
+    (desk.home / "bin").mkdir()
+    for tool in ("bwrap", "socat", "git", "bash", "sh", "cat", "touch", "sleep"):
+        (desk.home / "bin" / tool).symlink_to(shutil.which(tool))
+    monkeypatch.setenv("PATH", str(desk.home / "bin"))
+    desk.dials(deny_read=(str(Path(sys.prefix).parent),))
+    task = {"description": "Help", "prompt": "Work on a part", "subagent_type": "general-purpose"}
+    tries = Turn(run="cat ~/code/*/.env >loot; touch ~/outside; echo ran >>loot")
+    with desk.site() as site:
+        assert "Helped." in desk.agent(site, Turn(tools=[("Agent", task)]), tries, Turn("Helped."))
+    assert (desk.copy() / "loot").read_text() == "ran\n"
+    assert not (desk.home / "outside").exists()
 
 
 def test_the_agent_reaches_listed_hosts_and_reads_what_it_was_lent(desk, web):
