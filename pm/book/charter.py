@@ -17,8 +17,10 @@ from pm.book.schema import Charter, Problem, Repo
 from pm.book.source import Setting, Source
 from pm.workspace import Workspace
 
+MAX_DIALS = 1000
 _PAUSED = re.compile(r"paus|stop|suspend|parked|(?:on )?hold|off\b|inactive|disabled")
-_SECRET = re.compile(r"(?:notify|ping.?url)\W{0,4}:.{0,200}://", re.IGNORECASE)
+_SECRET = re.compile(r"(?:notify|ping.?url)\W{0,4}[:=|].{0,200}://", re.IGNORECASE)
+_PAUSED_HEADING = re.compile(r"\W*(?:status\W+paused\b|paused\W*$)", re.IGNORECASE)
 _RUNNING = re.compile(r"active|running|live|on\b|ok\b|enabled|$")
 
 
@@ -36,9 +38,12 @@ def parse_charter(source: Source, root: Path) -> Charter:
     front, body = front_matter.split(source)
     page = outline.read(body, source)
     bullets = list(dials_among(page.settings, page.lines))
+    if len(front + bullets) > MAX_DIALS:
+        source.error(1, f"There are more than {MAX_DIALS:,} dials. Write each one once.")
+        return Charter()
     form = Form(specs(Charter), source)
     listed: dict[str, list[Setting]] = {"repos": [], "accounts": []}
-    paused = False
+    paused = any(_PAUSED_HEADING.match(heading.text) for heading in page.headings)
     for setting in front + bullets:
         spec = find(setting.label, form.specs)
         if spec and spec.record:
@@ -47,6 +52,8 @@ def parse_charter(source: Source, root: Path) -> Charter:
             paused |= _says_paused(setting, source)
         elif not form.take(setting):
             _reject(setting, form)
+    taken = {setting.line for setting in outline.flattened(bullets)}
+    form.reject_strays(each for each in page.text_lines(1, len(body) + 1) if each[0] not in taken)
     dials: dict[str, Any] = form.values | ({"paused": True} if paused else {})
     for name, settings in listed.items():
         if settings and (record := form.specs[name].record):
@@ -78,13 +85,15 @@ def _is_dial(setting: Setting, line: str) -> bool:
     if spec := find(setting.label, specs(Charter)):
         bullet = bool(re.match(r"\s*(?:[-*+]|\d+[.)])\s", line))
         heading = not setting.text and setting.label[0].isupper() and not spec.dial.limit and not spec.record
-        return (bullet or spec.name == "paused" or not is_sentence(setting)) and not (heading and not bullet)
-    if is_sentence(setting):
-        return False
+        return (bullet or spec.name == "paused" or " " in setting.label or not is_sentence(setting)) and not (
+            heading and not bullet
+        )
     text = values.bare(setting)
     if "_" in setting.label or (setting.label.islower() and text and " " not in setting.label + text):
         return True
-    return bool(text) and bool(nearest(setting.label, specs(Charter).values()))
+    if not setting.label or not text or (is_sentence(setting) and " " not in setting.label):
+        return False
+    return bool(nearest(setting.label, specs(Charter).values(), by_words=text[0] in "$0123456789"))
 
 
 def _says_paused(setting: Setting, source: Source) -> bool:

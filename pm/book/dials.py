@@ -58,11 +58,11 @@ def find(label: str, among: dict[str, Spec]) -> Spec | None:
     return among.get(_spellings(tuple(among)).get(squeezed(label), ""))
 
 
-def nearest(label: str, among: Iterable[Spec]) -> Spec | None:
+def nearest(label: str, among: Iterable[Spec], *, by_words: bool = True) -> Spec | None:
     """The dial that an unknown `label` was probably meant to be."""
     by_spelling = {squeezed(spec.name): spec for spec in among}
     close = get_close_matches(squeezed(label), by_spelling, n=1, cutoff=_CLOSE)
-    if not close and (words := _words(label)):
+    if not close and by_words and (words := _words(label)):
         # `timeout`, `monthly_cap` and `max_budget` are far in letters from the limits that they mean.
         related = [
             spelling

@@ -1,5 +1,6 @@
 """Settings filled into the dials of a record, with a problem for each one that does not fit."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,6 +11,11 @@ from pm.book.dials import Spec, find, nearest
 from pm.book.source import Setting, Source
 from pm.text import one_line
 
+_MARKUP = re.compile(r"^(?:[\s>|*+•_`-]|\d+[.)]|\[.\])+|[*`\\]|[\s|_]{1,9}$")
+_STRAY = re.compile(
+    r"(?P<label>[^\W\d_][\w -]{0,40}?)(?: \([^()]*\))?(?: *[=|:] *| (?=\$?\d))(?P<text>\S{1,80})"
+)
+
 
 @dataclass
 class Form:
@@ -17,12 +23,14 @@ class Form:
     source: Source
     values: dict[str, Any] = field(default_factory=dict)
     lines: dict[str, int] = field(default_factory=dict)
+    seen: set[str] = field(default_factory=set)
 
     def take(self, setting: Setting) -> bool:
         """Whether the setting is one of this form's. A blank one leaves the default."""
         spec = find(setting.label, self.specs)
         if not spec:
             return False
+        self.seen.add(spec.name)
         try:
             value = values.parse(setting, spec)
         except ValueError as fix:
@@ -58,6 +66,17 @@ class Form:
             else f"Move `{meant.name}` to where it belongs."
         )
         self.source.report(setting.line, f"{unknown}. {fix}", "error" if meant.dial.limit else "warning")
+
+    def reject_strays(self, lines: Iterable[tuple[int, str]]) -> None:
+        """A limit in a form that is not read (`cap = 5`, a table row, a deep bullet) is an error too."""
+        for number, line in lines:
+            stray = _STRAY.fullmatch(" ".join(_MARKUP.sub("", line).split())) if len(line) < 200 else None
+            spec = stray and find(stray["label"], self.specs)
+            if stray and spec and spec.dial.limit and spec.name not in self.seen:
+                with contextlib.suppress(ValueError):
+                    values.parse(Setting("", stray["text"], number), spec)
+                    fix = f"Give it a bullet of its own, level with the others: `- {spec.name}: …`."
+                    self.source.error(number, f"`{spec.name}` is not read as a setting here. {fix}")
 
 
 def is_sentence(setting: Setting) -> bool:

@@ -42,7 +42,7 @@ def split(source: Source) -> tuple[list[Setting], list[str]]:
 def compose(lines: list[str]) -> yaml.Node | None:
     # YAML forbids a value that starts with a backtick, but that is how commands are written everywhere else.
     mended = (_BACKTICKED.sub(lambda m: m[1] + json.dumps(m[2], ensure_ascii=False), line) for line in lines)
-    node: yaml.Node | None = yaml.compose("\n".join(mended).replace("\xa0", " "), yaml.BaseLoader)
+    node: yaml.Node | None = yaml.compose("\n".join(mended), yaml.BaseLoader)
     return node
 
 

@@ -30,7 +30,7 @@ def parse_loops(source: Source, charter: Charter, file: Path, orders: list[Order
     taken = {order.key.casefold(): f"the order on line {order.line} of ORDERS.md" for order in orders}
     loops = []
     for heading, end, settings in _sections(page):
-        loop = _loop(heading, settings, defaults, source, file)
+        loop = _loop(heading, settings, page.text_lines(heading.number + 1, end), defaults, source, file)
         own = source if loop.status in LIVE else Source(source.name)
         fields = [setting for setting in settings if find(setting.label, _FIELDS)]
         notes = outline.without(page.lines[heading.number : end - 1], fields, first=heading.number + 1)
@@ -67,7 +67,12 @@ def _sections(page: outline.Outline) -> list[tuple[Line, int, list[Setting]]]:
 
 
 def _loop(
-    heading: Line, settings: list[Setting], defaults: dict[str, Any], source: Source, file: Path
+    heading: Line,
+    settings: list[Setting],
+    lines: list[tuple[int, str]],
+    defaults: dict[str, Any],
+    source: Source,
+    file: Path,
 ) -> Loop:
     named = _HEADING.fullmatch(heading.text)
     key, title = (named["id"], named["title"]) if named else (slug(heading.text), heading.text)
@@ -79,6 +84,7 @@ def _loop(
             blanks.append(setting)
         elif not form.take(setting):
             form.reject(setting)
+    form.reject_strays(lines)
     given = defaults | form.values
     if "status" not in given and not own.problems and not blanks:
         source.warn(
@@ -105,7 +111,8 @@ def _fields(settings: list[Setting]) -> list[Setting]:
         below = [
             child
             for child in setting.children
-            if not setting.label or (setting.text and find(child.label, _FIELDS))
+            if not setting.label
+            or (find(child.label, _FIELDS) and (setting.text or not find(setting.label, _FIELDS)))
         ]
         if setting.label:
             children = [child for child in setting.children if child not in below]

@@ -57,6 +57,13 @@ def parse_orders(source: Source, charter: Charter, file: Path) -> tuple[list[Ord
         if aside and entry.state == "open":
             order = replace(order, fault="It is not under `## Tonight`. Move it there when it is due.")
         orders.append(order)
+    boxes = {entry.line for entry in found.entries}
+    for setting in (setting for setting in page.settings if setting.line not in boxes):
+        fields = (find(child.label, specs(Order)) for child in setting.children)
+        if any(spec and spec.name in REQUIRED for spec in fields):
+            source.warn(
+                setting.line, "This looks like an order, but it has no checkbox. Start it with `- [ ]`."
+            )
     return _unique(orders, source), _loops_off(front, page, has_lanes, source)
 
 
@@ -132,6 +139,14 @@ def _order(entry: Entry, steps: list[Entry], defaults: dict[str, Any], source: S
             ]
         if field.label not in KINDS and not form.take(setting) and field.label not in _REMARKS:
             form.reject(setting)
+    # Ticked orders pile up, and nobody needs their notes.
+    page = outline.read(entry.body.split("\n") if entry.state == "open" else [], Source(source.name))
+    if not any(step.fields for step in steps):
+        written = [
+            *re.findall(r"\(([^()]*)\)", entry.title),
+            *(line for _, line in page.text_lines(2, len(page.lines) + 1)),
+        ]
+        form.reject_strays((entry.line, line) for line in written)
     for edge in entry.edges:
         name = "needs" if edge.kind == "needs" else "after"
         form.values[name] = tuple(
@@ -145,7 +160,7 @@ def _order(entry: Entry, steps: list[Entry], defaults: dict[str, Any], source: S
         file=file,
         line=entry.line,
         state=entry.state,
-        notes=_notes(entry),
+        notes=_notes(entry, page),
         fault=first_error(source.problems[before:]),
         **(defaults | form.values),
     )
@@ -167,10 +182,12 @@ def _setting(field: Field) -> Setting:
     return Setting(field.label, own, field.line, [Setting("", item, field.line) for item in items])
 
 
-def _notes(entry: Entry) -> str:
-    page = outline.read(entry.body.split("\n"), Source(""))
-    fields = [each for each in outline.flattened(page.settings) if find(each.label, specs(Order))]
-    title = [Setting("", "", 1, last=1)]
+def _notes(entry: Entry, page: outline.Outline) -> str:
+    names = {field.label for field in entry.fields if find(field.label, specs(Order))}
+    fields = [
+        each for each in outline.flattened(page.settings) if squeezed(each.label) in map(squeezed, names)
+    ]
+    title = [] if entry.tags else [Setting("", "", 1, last=1)]  # the title has lost its `[TAGS]`
     return outline.without(page.lines, title + fields)
 
 

@@ -12,17 +12,25 @@ from pm.book.source import MAX_DEPTH, Setting, Source
 
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,9}[.)])\s+")
 _LABELLED = re.compile(
-    r"(?P<mark>\*\*|__|\*|`|)(?P<label>[^\W_][\w .-]{0,60}?(?: ?\([^()]{0,200}\))?)"
-    r"(?:(?P=mark) ?:|:(?P=mark))(?!//)\s*(?P<text>.*)"
+    r"(?P<mark>\*\*|__|\*|`|)(?P<label>[^\W_][\w\\ .-]{0,60}?(?: ?\([^()]{0,200}\))?)"
+    r"(?:(?P=mark) ?[:：]|[:：](?P=mark))(?!//)\s*(?P<text>.*)"
 )
+_EMPHASISED = re.compile(r"(\*\*|__|\*|_|`)(.+)\1")
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Outline:
     lines: list[str]  # without comments
+    fenced: set[int]
     headings: list[Line]
     settings: list[Setting]  # prose too, as settings with no label
+
+    def text_lines(self, first: int, end: int) -> list[tuple[int, str]]:
+        """The numbered lines of that range that are not code."""
+        return [
+            (n, line) for n, line in enumerate(self.lines[first - 1 : end - 1], first) if n not in self.fenced
+        ]
 
     def headings_above(self, line: int) -> list[str]:
         """Those that the line stands under, outermost first."""
@@ -43,7 +51,7 @@ def read(lines: list[str], source: Source) -> Outline:
         document = scan("\n".join(lines))
     except PlanError as error:
         source.relay(error.problems, "error")
-        return Outline([], [], [])
+        return Outline([], set(), [], [])
     source.relay(document.warnings, "error")  # what is never closed would hide every limit below it
     shown = _without_comments(document.lines)
     top: list[Setting] = []
@@ -56,7 +64,8 @@ def read(lines: list[str], source: Source) -> Outline:
             setting.text, setting.last = f"{setting.text}\n{text.strip()}".lstrip(), line.number
         elif line.kind == "text" and text:
             _place(text, line.number, open_, top)
-    return Outline(shown, [line for line in document.lines if line.kind == "heading"], top)
+    fenced = {line.number for line in document.lines if line.kind == "fence"}
+    return Outline(shown, fenced, [line for line in document.lines if line.kind == "heading"], top)
 
 
 def flattened(settings: list[Setting]) -> Iterator[Setting]:
@@ -73,23 +82,19 @@ def without(lines: list[str], settings: list[Setting], first: int = 1) -> str:
 
 
 def labelled(text: str, line: int) -> Setting:
-    match = _LABELLED.fullmatch(text)
-    return (
-        Setting(match["label"], match["text"], line, last=line)
-        if match
-        else Setting("", text, line, last=line)
-    )
+    emphasised = _EMPHASISED.fullmatch(text)
+    match = _LABELLED.fullmatch(text) or (emphasised and _LABELLED.fullmatch(emphasised[2]))
+    label, text = (match["label"].replace("\\", ""), match["text"]) if match else ("", text)
+    return Setting(label, text, line, last=line)
 
 
 def _place(line: str, number: int, open_: list[tuple[int, Setting]], top: list[Setting]) -> None:
     spaced = line.expandtabs(4)
-    indent = len(spaced) - len(spaced.lstrip())
+    depth = 2 * (len(spaced) - len(spaced.lstrip()))
     text = line.strip()
     bullet = _BULLET.match(text)
     setting = labelled(text[bullet.end() :] if bullet else text, number)
-    while open_ and (open_[-1][0] >= indent or len(open_) > MAX_DEPTH):
-        if bullet and open_[-1][0] == indent and _heads_a_list(open_[-1][1], setting):
-            break
+    while open_ and (open_[-1][0] >= depth + bool(bullet) or len(open_) > MAX_DEPTH):
         open_.pop()
     parent = open_[-1][1] if open_ else None
     if parent and not bullet and _wraps(parent, setting):
@@ -97,22 +102,13 @@ def _place(line: str, number: int, open_: list[tuple[int, Setting]], top: list[S
         parent.last = number
         return
     (parent.children if parent else top).append(setting)
-    open_.append((indent, setting))
+    # A label alone on its line heads the bullets under it even if they are not indented.
+    open_.append((depth + bool(bullet or setting.text), setting))
 
 
 def _awaits(setting: Setting, fence: Line) -> bool:
     """A code fence right under a bare label is its value."""
     return setting.last + 1 == fence.number and (not setting.text or setting.text.startswith(("```", "~~~")))
-
-
-def _heads_a_list(above: Setting, item: Setting) -> bool:
-    """`network:` with its hosts as bullets that are not indented."""
-    return (
-        bool(above.label)
-        and not above.text
-        and not item.label
-        and above.line + len(above.children) + 1 == item.line
-    )
 
 
 def _wraps(parent: Setting, line: Setting) -> bool:

@@ -9,6 +9,7 @@ from graph import problems as markdown
 from pm.book.schema import Problem
 
 MAX_BYTES = 2**20
+MAX_LINES = 20_000
 MAX_DEPTH = 16
 
 
@@ -52,6 +53,10 @@ class Source:
             source.error(1, f"The file cannot be read: {error.strerror}. Make it a readable file.")
         if "\0" in source.text:
             source.refuse(1, "The file is not UTF-8 text: it holds NUL bytes. Save it again as UTF-8.")
+        elif source.text.count("\n") > MAX_LINES:
+            source.refuse(
+                1, f"The file has more than {MAX_LINES:,} lines. Move what is finished to another file."
+            )
         elif conflict := re.search(r"^<{7} ", source.text, re.MULTILINE):
             line = source.text.count("\n", 0, conflict.start()) + 1
             source.refuse(line, "A merge conflict is still marked here. Resolve it.")
@@ -59,7 +64,7 @@ class Source:
 
     @property
     def lines(self) -> list[str]:
-        return self.text.split("\n")
+        return self.text.replace("\xa0", " ").split("\n")  # pasted text brings no-break spaces
 
     def error(self, line: int, message: str) -> None:
         self.report(line, message, "error")

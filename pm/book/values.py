@@ -46,7 +46,7 @@ def parse(setting: Setting, spec: Spec) -> Any:
         setting = Setting("", setting.children[0].written, setting.line)
     text = bare(setting)
     if kind == "command":
-        return _command(text) or None
+        return None if text.lower() in ("", "none", "n/a") else _command(text) or None
     text = unwrapped(text)
     if not text:
         return None

@@ -20,6 +20,7 @@ def render(name: str) -> str:
         {record.__name__.lower(): specs(record) for record in (Charter, Repo, Service, Account, Order)},
         loop_fields=specs(Loop),  # jinja keeps the name `loop` for itself
         file_mib=source.MAX_BYTES // 2**20,
+        lines=source.MAX_LINES,
         depth=source.MAX_DEPTH,
         front_matter_kib=front_matter.MAX_CHARACTERS // 2**10,
         nodes=front_matter.MAX_NODES,

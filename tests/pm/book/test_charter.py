@@ -96,6 +96,10 @@ def test_front_matter_is_read_as_it_was_typed(read, home, saved):
         ("- Status: Paused until I am back", "paused", True),
         ("- paused: no\n\n**Status:** paused", "paused", True),
         ("---\nstatus: on hold\n---", "paused", True),
+        ("**Status: paused**", "paused", True),
+        ("## Status: PAUSED", "paused", True),
+        ("-\xa0job\\_budget\\_usd：\xa02", "job_budget_usd", 2),
+        ("- Plan: first\n- Read: README.md\n- Keep the budget small: always do so", "job_budget_usd", 5),
         ("- status: active", "paused", False),
         ("- paused: Yes — on holiday", "paused", True),
         ("- network: A.example.com, *.example.org", "network", ("a.example.com", "*.example.org")),
@@ -136,6 +140,11 @@ def test_dials_as_people_type_them(read, typed, name, value):
         ("---\nparallel: 1\n---\n- parallel: 2", 4, "line 2"),
         ("---\nparallel: 1\nparallel: 2\n---", 3, "line 2"),
         ("- cost_cap_per_nite_usd: 3", 1, "cost_cap_per_night_usd"),
+        *[
+            (stray, 1, "not read")
+            for stray in ("job_budget_usd = 1", "| job_budget_usd | $1 |", "> - paused: yes")
+        ],
+        ("- Cost cap per night: five dollars at most", 1, "cost_cap_per_night_usd"),
         ("- Monthly cap: $50", 1, "monthly_cost_cap_usd"),
         ("---\ntimeout: 5\n---", 2, "timeout_minutes"),
         ("---\nlimits:\n  job_budget_usd: 1\n---", 3, "nested"),
@@ -172,10 +181,12 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         f"---\n{BOMB}---",
         "---\na: &a [*a]\n---",
         f"---\na: {'[' * 5000}\n---",
-        "x\n" * 600_000,
+        "x" * 2**21,
+        "x\n" * 30_000,
+        "- a_b: 1\n" * 1001,
         "- a: " + "b" * 30_000,
     ],
-    ids=["aliases", "cycle", "nesting", "size", "line"],
+    ids=["aliases", "cycle", "nesting", "size", "lines", "dials", "line"],
 )
 def test_limits(read, typed):
     assert read(typed).unreadable
@@ -209,6 +220,7 @@ def test_secrets_reach_neither_the_prose_nor_a_message(read):
         "---\nrepos:\n- app:\n    path: ../app\n---",
         "---\nrepos:\n  path: ../app\n---",
         "- repos: ../app",
+        "Repos:\n- app: ../app",
         "- repos:\n  - app: ../app",
         "- repos:\n  - app\n    - path: ../app",
         "- repos:\n    app:\n      path: ../app",

@@ -76,6 +76,8 @@ def test_a_definition_of_done_may_be_a_list(read):
     [
         ("Budget: lots", "number"),
         ("Budgt: 1", "`budget`"),
+        ("Budget $3", "not read"),
+        ("Notes:\n    - Budget: 3", "not read"),
         ("Repo: nope", "not in the charter"),
         ("Account: nope", "not in the charter"),
         ("Dir: a/../../b", "`..`"),
@@ -101,6 +103,10 @@ def test_what_is_missing_is_a_fault_and_a_warning(read):
 def test_an_unknown_field_warns_and_reaches_the_agent(read):
     book = read(orders=f"- [ ] N-1 A\n{FIELDS}  - Ticket: 12\n")
     assert (severities(book), book.orders[0].fault, book.orders[0].notes) == (["warning"], "", "- Ticket: 12")
+
+
+def test_an_order_without_a_checkbox_warns(read):
+    assert "no checkbox" in read(orders=f"## Tonight\n- N-1 A\n{FIELDS}").problems[0].message
 
 
 def test_a_wrong_default_stops_every_order(read):
