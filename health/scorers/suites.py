@@ -1,6 +1,7 @@
 """What tests look like: their paths, and the tests that one side of a hunk shows."""
 
 import re
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -17,15 +18,17 @@ _SCRIPT = re.compile(r".*\.([cm]?[jt]sx?|java|kt)")
 
 _DEFINITION = re.compile(
     r"\s*(?:(?:async )?def (test\w*)|func (?:\(.*?\) )?((?:Test|Fuzz)(?!Main\b)\w*)\("
-    r"""|[xf]?(?:it|test|Deno\.test)(?:\.(?!describe|step)\w+(?:\(.*\))?)*"""
+    r"""|[xf]?(?:it|test|Deno\.test)"""
+    r"(?:\.(?:only|skip|skipIf|runIf|each|concurrent|serial|sequential|fails|failing|fixme))*(?:\(.*\))?"
     r"""[( ]\s*(?:'(.+?)'|"(.+?)"|`(.+?)`))"""
 )
 _ATTRIBUTE = re.compile(r"\s*(#\[(\w+::)?(rs)?test\b|@(Parameterized)?Test\b)")
 _FUNCTION = re.compile(r"\b(?:fn|fun|void) (\w+)")
+_BOILERPLATE = {"test", "assert", "eq", "expect", "to", "be", "equal", "self", "if", "t", "errorf", "fatal"}
 _PREAMBLE = ("@", "#[")
 
 
-class Case(Struct):
+class Case(Struct, dict=True):
     """One test, or with no name the lines that belong to no test in view."""
 
     name: str
@@ -37,7 +40,13 @@ class Case(Struct):
     def definition(self) -> Line:
         return self.lines[self.start]
 
-    @property
+    @cached_property
+    def words(self) -> set[str]:
+        """What it is about, for telling a renamed test from a new one."""
+        words = re.findall(r"[A-Z]?[a-z]+|\d+", " ".join([self.name, *self.body]))
+        return set(map(str.lower, words)) - _BOILERPLATE
+
+    @cached_property
     def body(self) -> list[str]:
         return [line.text.strip() for line in self.lines[self.start + 1 :] if line.text.strip()]
 

@@ -35,7 +35,6 @@ _VACUOUS = re.compile(
 )
 _TABLE = re.compile(r"parametrize|\.each\b|subTest|\bt\.Run\(|#\[(case|test_case)\b|ParameterizedTest")
 _DECLARED = re.compile(r"\b(?:def|class|func|function|fn) (?:\(.*?\) )?(\w+)|\bexport const (\w+)")
-_BOILERPLATE = {"test", "assert", "eq", "expect", "to", "be", "equal", "self", "if", "t", "errorf", "fatal"}
 
 
 def weakened_tests(files: list[FileDiff]) -> Iterator[Finding]:
@@ -90,13 +89,7 @@ def _successor(
 def _likeness(old: Case, new: Case) -> float:
     if old.body and old.body == new.body:
         return 1.0
-    one, other = _words(old), _words(new)
-    return len(one & other) / max(len(one | other), 1)
-
-
-def _words(case: Case) -> set[str]:
-    words = re.findall(r"[A-Z]?[a-z]+|\d+", " ".join([case.name, *case.body]))
-    return set(map(str.lower, words)) - _BOILERPLATE
+    return len(old.words & new.words) / max(len(old.words | new.words), 1)
 
 
 def _deleted(files: list[FileDiff], lost: dict[str, list[Case]]) -> Iterator[Finding]:

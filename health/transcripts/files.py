@@ -24,29 +24,30 @@ _SURROGATE = re.compile(rb"\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 
 def find(paths: Iterable[Path]) -> list[Path]:
     """Each named file that exists, and every `.jsonl` file below each named folder, once."""
-    found: dict[Path, Path] = {}
-    for path in paths:
-        for file in sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]:
-            if file.is_file():
-                found.setdefault(file.resolve(), file)
-    return list(found.values())
+    below = (sorted(path.rglob("*.jsonl"), key=str) if path.is_dir() else [path] for path in paths)
+    return _once(file for files in below for file in files if file.is_file())
+
+
+def _once(files: Iterable[Path]) -> list[Path]:
+    return list({str(file.absolute()): file for file in files}.values())
 
 
 def find_named(paths: Iterable[Path]) -> list[Path]:
     """`find` for paths that a person typed, where a wrong one must not pass for a session that was free."""
-    paths = list(paths)
+    found = []
     fix = "Name .jsonl transcripts, or a folder of them such as ~/.claude/projects or ~/.codex/sessions."
     for path in paths:
-        if not find([path]):
+        if not (files := find([path])):
             raise NightError(f"There is no transcript at {path}.", fix)
         if path.is_file() and path.stat().st_size and next(rows(path, _ANY_ROW), None) is None:
             raise NightError(f"{path} is not a transcript: no line is a UTF-8 JSON object with a type.", fix)
-    return find(paths)
+        found += files
+    return _once(found)
 
 
 def job_key(file: Path) -> str | None:
     """The key in `.night/attempts/<date>/<key>/<n>/`, if the file is below such a folder."""
-    parts = file.resolve().parts
+    parts = file.absolute().parts
     for at in reversed(range(len(parts) - 5)):
         if parts[at : at + 2] == (".night", "attempts"):
             return parts[at + 3]
@@ -61,7 +62,7 @@ _ANY_ROW = msgspec.json.Decoder(_AnyRow)
 
 
 def rows(path: Path, decoder: msgspec.json.Decoder[Row]) -> Iterator[Row]:
-    with path.open("rb", buffering=_CHUNK) as file:
+    with path.open("rb", buffering=1 << 17) as file:
         if file.read(3) != codecs.BOM_UTF8:
             file.seek(0)
         while line := file.readline(_CHUNK):

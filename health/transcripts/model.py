@@ -12,7 +12,7 @@ MAIN = ""  # the agent that was given the prompt, as opposed to its subagents
 Kind = Literal["shell", "write", "read", "wait", "other"]
 Outcome = Literal["unanswered", "ok", "error", "denied"]
 
-_TIMING = re.compile(r"\d[\d.]* ?(?:m?s|seconds)\b|^Chunk ID: .*", re.MULTILINE)
+_TIMING = re.compile(r"(?<![\d.])\d[\d.]* ?(?:m?s|seconds)\b|^Chunk ID: .*", re.MULTILINE)
 
 
 class Call(Struct):

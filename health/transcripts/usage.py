@@ -228,6 +228,6 @@ def _claude_totals(row: _Result | _CostState) -> Iterator[Total]:
 
 def _day(timestamp: Any) -> date | None:
     try:
-        return datetime.fromisoformat(timestamp).astimezone().date()
+        return date.fromtimestamp(datetime.fromisoformat(timestamp).timestamp())
     except (TypeError, ValueError, OverflowError):
         return None

@@ -1,5 +1,6 @@
 """`night cost`: tokens and dollars, by day, model or job."""
 
+import gc
 from pathlib import Path
 from typing import get_args
 
@@ -27,6 +28,7 @@ def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
     which a subscription does not bill.
     """
     _report(entries(read_ahead(find_named(paths))), by, as_json)
+    gc.freeze()  # or Python spends a tenth of a second on its way out, collecting the price list
 
 
 def _report(spent: list[Entry], by: By, as_json: bool) -> None:

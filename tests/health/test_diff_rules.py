@@ -21,7 +21,8 @@ GO_CHECK = '\tif got != 3 {\n\t\tt.Errorf("got %d", got)\n\t}\n'
 GO_ONE = f"func TestAdd(t *testing.T) {{\n\tgot := Add(1, 2)\n{GO_CHECK}}}\n"
 GO = f"package sums\n\n{GO_ONE}"
 RS_ONE = "    #[test]\n    fn adds() {\n        assert_eq!(add(1, 2), 3);\n    }\n"
-RS = f"pub fn add(a: u8) {{\n    assert!(a < 9);\n}}\n\n#[cfg(test)]\nmod tests {{\n{RS_ONE}}}\n"
+RS_CODE = 'pub fn add(a: u8) {\n    assert!(a < 9);\n    it.contains("x");\n}\n'
+RS = f"{RS_CODE}\n#[cfg(test)]\nmod tests {{\n{RS_ONE}}}\n"
 PYPROJECT = """[project]
 name = "app"
 version = "1.0"
@@ -160,6 +161,7 @@ INNOCENT = [
     after("sums.test.ts", "toBe(3);\n", "    query.skip(1);\n"),
     swap(TESTS, "day.year == 2024", "(day.year, day.month) == (2024, 1)"),
     {TESTS: PY.replace("assert day.year == 2024", "recent(day)") + "\n\ndef recent(d):\n    assert d.year\n"},
+    swap("src/lib.rs", '    it.contains("x");\n', ""),
     swap("dates.py", "assert text", "pass"),
     swap("src/lib.rs", "    assert!(a < 9);\n", ""),
     swap("pyproject.toml", "= 90", "= 95"),
