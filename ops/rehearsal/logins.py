@@ -9,7 +9,12 @@ from typing import Literal
 KEY = "made-up-key"
 TOKEN = "made-up-token"
 
-PASSED = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "CLAUDE_CODE_MAX_RETRIES")
+PASSED = (
+    "ANTHROPIC_BASE_URL",
+    "OPENAI_BASE_URL",
+    "CODEX_REFRESH_TOKEN_URL_OVERRIDE",
+    "CLAUDE_CODE_MAX_RETRIES",
+)
 """What a charter's `pass_env` must list for a rehearsal. Logins reach the CLIs without it."""
 
 
@@ -20,6 +25,7 @@ def environment(url: str, folder: Path, billing: Literal["api", "plan"]) -> dict
     shared = {
         "ANTHROPIC_BASE_URL": url,
         "OPENAI_BASE_URL": f"{url}/v1",
+        "CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{url}/token",
         "CLAUDE_CONFIG_DIR": str(claude),
         "CODEX_HOME": str(codex),
         "CLAUDE_CODE_MAX_RETRIES": "1",  # a scripted outage need not be waited out for minutes

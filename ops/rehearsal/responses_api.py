@@ -30,7 +30,11 @@ def reply(turn: Turn, body: Json) -> Reply:
             429, headers, {"error": {"type": "usage_limit_reached", "resets_at": reset and int(reset)}}
         )
     if turn.status:
-        return Reply(turn.status, headers, {"error": {"message": f"scripted error {turn.status}"}})
+        return Reply(
+            turn.status,
+            headers | {"retry-after": "0"},
+            {"error": {"message": f"scripted error {turn.status}"}},
+        )
     tokens = turn.tokens(body["model"])
     # Codex takes the total for the size of its context, and would compact after an expensive turn.
     usage = {"input_tokens": tokens.input, "output_tokens": tokens.output, "total_tokens": 120}

@@ -164,7 +164,7 @@ def test_a_stall_is_an_outage_but_a_quiet_command_is_not(rig):
 
 
 def test_the_cap_is_overshot_by_one_response_at_most(rig):
-    rig.script(Turn(run="true", usd=0.6, repeat=True))
+    rig.script(Turn(run="sleep 2", usd=0.6, repeat=True))
 
     result = rig.run(budget_usd=1)
 
@@ -184,7 +184,7 @@ def test_the_clock_ends_a_run(rig):
 
 
 def test_the_watch_hears_of_overage_and_stops_the_run(rig):
-    rig.script(Turn(run="sleep 600", usd=0.5, overage=True))
+    rig.script(Turn(run="true", usd=0.5, overage=True), Turn(delay=600))
 
     result = rig.run(lambda progress: "overage" if progress.overage else None)
 
@@ -196,7 +196,7 @@ def test_a_cli_killed_outright_is_charged_from_its_transcript(rig):
     family = []
 
     def kill(progress):
-        if not family and (rig.copy / "begun").exists() and spend([rig.folder / "plan"]).cost_usd:
+        if not family and (rig.copy / "begun").exists() and spend([rig.folder]).tokens.output > 1:
             cli = psutil.Process(int((rig.records / "stream.jsonl.pid").read_text().split()[0]))
             family.extend(cli.children(recursive=True))
             cli.kill()

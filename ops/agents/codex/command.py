@@ -1,0 +1,65 @@
+"""The command line and the `config.toml` of one `codex exec`."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fence import codex as fence
+from ops.agents.attending import GUARD
+from ops.agents.protocol import Request
+
+
+def arguments(request: Request, home: Path) -> list[str]:
+    # Strict, because a setting of the fence that a later release ignored would open it silently.
+    argv = ["exec", "--json", "--strict-config", "--ignore-rules", "--skip-git-repo-check"]
+    if request.site:
+        argv.append("--dangerously-bypass-hook-trust")  # the run's own home has one hook: the guard
+    else:
+        argv += ["--disable", "unbounded_connection_retries"]  # somebody is waiting
+    if request.schema is not None:
+        (home / "schema.json").write_text(json.dumps(_strict(request.schema)))
+        argv += ["--output-schema", str(home / "schema.json")]
+    return argv
+
+
+def write_config(request: Request, env: Mapping[str, str], home: Path, own_home: Path) -> None:
+    settings = fence.no_tools()
+    if site := request.site:
+        homes = (home.resolve(), own_home.resolve())
+        helpers = home.resolve() / "tmp"  # where Codex links the programs that its sandbox runs
+        policy = replace(site.policy, hidden=(*site.policy.hidden, *homes), lent=(*site.policy.lent, helpers))
+        settings = fence.settings(policy, guard=GUARD, env=site.env)
+    settings |= {"model_reasoning_effort": request.effort, "analytics": {"enabled": False}}
+    if request.model:
+        settings["model"] = request.model
+    if url := env.get("OPENAI_BASE_URL"):
+        gateway = {"name": "gateway", "base_url": url, "requires_openai_auth": True}
+        settings |= {
+            "model_provider": "gateway",
+            "model_providers": {"gateway": gateway},
+            "chatgpt_base_url": url,
+        }
+    lines = (f"{key} = {_toml(value)}\n" for key, value in settings.items())
+    (home / "config.toml").write_text("".join(lines), encoding="utf-8")
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _strict(schema: Any) -> Any:
+    """The API takes a schema only if each object in it requires all its properties and allows no other."""
+    if isinstance(schema, list):
+        return [_strict(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    strict = {key: _strict(value) for key, value in schema.items()}
+    if schema.get("type") == "object":
+        strict |= {"required": list(schema.get("properties", ())), "additionalProperties": False}
+    return strict
