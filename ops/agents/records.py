@@ -41,7 +41,8 @@ class Records:
         return result
 
     def end_orphan(self) -> None:
-        process.end_orphan(self.stream.with_name(self.stream.name + ".pid"))
+        for pid_file in self.folder.glob("*.pid"):
+            process.end_orphan(pid_file)
 
     def complaint(self) -> str:
         """The end of what the CLI wrote to stderr."""
