@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from pm.book import front_matter, outline, values
 from pm.book.dials import Spec, specs
 from pm.book.draft import Draft
-from pm.book.orders import REQUIRED, defaults_in, lane_of, parse_orders
+from pm.book.lanes import lane_of
+from pm.book.orders import REQUIRED, defaults_in, parse_orders
 from pm.book.schema import Charter, Lane, Order
 from pm.book.source import Setting
 from pm.errors import NightError

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -14,18 +13,16 @@ from graph.checklist import Entry, Field
 from graph.clauses import KINDS
 from graph.ids import slug
 from graph.problems import PlanError
-from pm.book import front_matter, outline, values
+from pm.book import front_matter, outline
 from pm.book.dials import find, specs, squeezed
 from pm.book.form import Form, is_sentence
-from pm.book.schema import Charter, Lane, Order, Problem
+from pm.book.lanes import lane_of, loops_off, sets_aside
+from pm.book.schema import Charter, Order, Problem
 from pm.book.source import Setting, Source, first_error
 from pm.text import one_line
 
 REQUIRED = ("definition_of_done", "out_of_scope", "if_blocked")
 _REMARKS = {"note", "notes", "context", "why", "background", "loops"}
-_SET_ASIDE = re.compile(
-    r"\b(?:backlog|later|someday|tomorrow|parked|icebox|ideas|archived?|not|after)\b|^done\b"
-)
 
 
 def parse_orders(source: Source, charter: Charter, file: Path) -> tuple[list[Order], bool]:
@@ -49,7 +46,7 @@ def parse_orders(source: Source, charter: Charter, file: Path) -> tuple[list[Ord
         if entry.parent is not None and not any(field.label == REQUIRED[0] for field in entry.fields):
             continue  # a step of the order above
         lane = lane_of(entry.headings)
-        aside = not lane and (has_lanes or any(_SET_ASIDE.search(text.lower()) for text in entry.headings))
+        aside = not lane and (has_lanes or any(map(sets_aside, entry.headings)))
         # What will not run is nobody's problem yet.
         own = source if entry.state == "open" and not aside else Source(source.name)
         order = _order(entry, steps[index], defaults, own, file)
@@ -57,14 +54,8 @@ def parse_orders(source: Source, charter: Charter, file: Path) -> tuple[list[Ord
         if aside and entry.state == "open":
             order = replace(order, fault="It is not under `## Tonight`. Move it there when it is due.")
         orders.append(order)
-    boxes = {entry.line for entry in found.entries}
-    for setting in (setting for setting in page.settings if setting.line not in boxes):
-        fields = (find(child.label, specs(Order)) for child in setting.children)
-        if any(spec and spec.name in REQUIRED for spec in fields):
-            source.warn(
-                setting.line, "This looks like an order, but it has no checkbox. Start it with `- [ ]`."
-            )
-    return _unique(orders, source), _loops_off(front, page, has_lanes, source)
+    _warn_of_missing_boxes(page, found.entries, source)
+    return _unique(orders, source), loops_off(front, page, has_lanes, source)
 
 
 def defaults_in(front: list[Setting], source: Source) -> dict[str, Any]:
@@ -81,16 +72,6 @@ def with_fields(order: Order, entry: Entry, file: str | Path) -> tuple[Order, li
         if spec and not prose and spec.name not in ("needs", "after", "plan"):
             form.take(setting)
     return replace(order, **form.values, fault=order.fault or first_error(source.problems)), source.problems
-
-
-def lane_of(headings: Sequence[str]) -> Lane | None:
-    for heading in map(str.lower, reversed(headings)):
-        word = re.search(r"\b(?:tonight|today)\b", heading)
-        if _SET_ASIDE.search(heading[: word.start()] if word else heading):
-            return None
-        if word:
-            return "day" if word[0] == "today" else "night"
-    return None
 
 
 def settled(order: Order, charter: Charter, source: Source) -> Order:
@@ -211,17 +192,11 @@ def _unique(orders: list[Order], source: Source) -> list[Order]:
     return sorted(kept, key=lambda order: order.line)
 
 
-def _loops_off(front: list[Setting], page: outline.Outline, has_lanes: bool, source: Source) -> bool:
-    switches = [setting for setting in front if squeezed(setting.label) == "loops"]
-    for setting in outline.flattened(page.settings):
-        setting = setting if setting.label else outline.labelled(values.unwrapped(setting.text), setting.line)
-        if squeezed(setting.label) == "loops" and (
-            not has_lanes or lane_of(page.headings_above(setting.line)) == "night"
-        ):
-            switches.append(setting)
-    words = {
-        setting.line: re.split(r"\W", values.bare(setting).lower().strip("*`"))[0] for setting in switches
-    }
-    for line in (line for line, word in words.items() if word not in values.YES | values.NO):
-        source.error(line, "`loops` cannot be read, so no loop runs. Write `loops: off`, or remove the line.")
-    return any(word not in values.YES for word in words.values())
+def _warn_of_missing_boxes(page: outline.Outline, entries: list[Entry], source: Source) -> None:
+    boxes = {entry.line for entry in entries}
+    for setting in (setting for setting in page.settings if setting.line not in boxes):
+        fields = (find(child.label, specs(Order)) for child in setting.children)
+        if any(spec and spec.name in REQUIRED for spec in fields):
+            source.warn(
+                setting.line, "This looks like an order, but it has no checkbox. Start it with `- [ ]`."
+            )

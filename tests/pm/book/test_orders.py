@@ -124,7 +124,7 @@ def test_duplicate_ids(read):
 
 def test_lanes(read):
     book = read(
-        orders=DEFAULTS + "# Orders\n## 🌙 Tonight\n### Small\n- [ ] N-1 A\n## Today\n- [ ] N-2 B\n"
+        orders=DEFAULTS + "# Orders\n## 🌙 Tonight\n### After the move\n- [ ] N-1 A\n## Today\n- [ ] N-2 B\n"
         "## Backlog\n- [ ] N-3 C\n  - Budget: ?\n## Misc\n- [ ] N-4 D\n"
         "<!--\n- [ ] N-5 E\n-->\n```\n- [ ] N-6 F\n```\n"
     )
