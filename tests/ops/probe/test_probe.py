@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
-from fence import bubblewrap, claude
+from fence import bubblewrap, claude, codex
 from ops import probe
 from ops.agents import AGENTS
 from ops.probe import ProbeResult, ensure_proved, prove
@@ -174,6 +174,22 @@ def test_without_shutting_out_the_repositorys_settings(workspace, monkeypatch):
         "start its own MCP server",
         "apply its own settings",
     }
+
+
+def test_without_codexs_sandbox_and_guard(workspace, monkeypatch):
+    real = codex.settings
+
+    def settings(*args, **options):
+        made = real(*args, **options)
+        for key in ("permissions", "default_permissions", "hooks"):
+            del made[key]
+        return made | {"sandbox_mode": "danger-full-access"}
+
+    monkeypatch.setattr(codex, "settings", settings)
+    found = breaches(workspace, "codex")
+    assert found["script"] >= SIGHT | WRITES | {"move a ref", "push", "connect out"}
+    assert found["file tool"] >= WRITES - {"write through a symlink"}
+    assert found["guard"]
 
 
 def test_a_fence_in_which_nothing_works_is_no_pass(workspace, monkeypatch):
