@@ -4,7 +4,6 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -78,7 +77,6 @@ class Observer(ABC):
 def attend(
     argv: process.Argv,
     env: Mapping[str, str],
-    stdin: Path,
     request: Request,
     observer: Observer,
     watch: Callable[[Progress], str | None],
@@ -106,7 +104,7 @@ def attend(
         argv,
         cwd=request.site.policy.copy if request.site else records.folder,
         env=env,
-        stdin=stdin,
+        stdin=records.input,
         output=records.stream,
         errors=records.errors,
         seconds=request.seconds,
@@ -130,8 +128,3 @@ def _patience(request: Request, observer: Observer) -> float:
     if observer.commands:
         return idle + request.charter.command_timeout_minutes * 60
     return idle if request.site or observer.answered else min(idle, _FIRST_WORD_SECONDS)
-
-
-def unstarted(request: Request, ending: Ending, detail: str) -> Result:
-    """The result of a run whose CLI was never started."""
-    return Records(request.records).finish(Result(ending=ending, detail=detail, cost_usd=0))

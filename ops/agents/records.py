@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ import msgspec
 import psutil
 
 from ops import process
-from ops.agents.protocol import Request, Result
+from ops.agents.protocol import Ending, Request, Result
 from pm.files import write_whole
 from pm.text import one_line
 
@@ -24,21 +25,41 @@ class Records:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.prompt = self.folder / "prompt.md"
+        self.input = self.folder / "input"  # the CLI's stdin
         self.stream = self.folder / "stream.jsonl"
         self.errors = self.folder / "stderr.log"
         self.transcript = self.folder / "transcript"  # after a resume, of the whole conversation
         self.launch = self.folder / "launch.json"  # written before the CLI starts
         self.result = self.folder / "result.json"
+        self._resumes = self.folder / "resumes"
 
-    def write_prompt(self, request: Request, *, resumed: bool) -> None:
-        """When there is no conversation to continue, what the earlier run was told comes first."""
-        earlier = Records(request.resume).prompt if request.resume and not resumed else None
-        told = earlier.read_text(encoding="utf-8") + "\n\n" if earlier and earlier.exists() else ""
-        write_whole(self.prompt, told + request.prompt)
+    @classmethod
+    def begin(cls, request: Request) -> "Records":
+        records = cls(request.records)
+        if request.resume:
+            write_whole(records._resumes, os.fsencode(request.resume.absolute()))
+        write_whole(records.prompt, request.prompt)
+        return records
+
+    def earlier(self) -> list["Records"]:
+        """The runs that this one goes on from, latest first. One may have ended before its CLI started."""
+        if not self._resumes.exists():
+            return []
+        before = Records(Path(os.fsdecode(self._resumes.read_bytes())))
+        return [before, *before.earlier()]
+
+    def to_tell(self, *, resumed: bool) -> str:
+        """The prompt; with no conversation to continue, what the earlier runs were told comes first."""
+        runs = [self] if resumed else [*reversed(self.earlier()), self]
+        prompts = (run.prompt.read_text(encoding="utf-8") for run in runs if run.prompt.exists())
+        return "\n\n".join(dict.fromkeys(prompts))
 
     def finish(self, result: Result) -> Result:
         save(self.result, result)
         return result
+
+    def unstarted(self, ending: Ending, detail: str) -> Result:
+        return self.finish(Result(ending=ending, detail=detail, cost_usd=0))
 
     def end_orphan(self) -> None:
         for pid_file in self.folder.glob("*.pid"):

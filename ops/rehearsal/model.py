@@ -81,7 +81,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         sent = self.rfile.read(int(self.headers.get("content-length", 0)))
-        if (path := urlsplit(self.path).path) not in _APIS:
+        if (path := urlsplit(self.path).path) == "/token":  # a made-up login cannot be refreshed
+            return self._send(Reply(401, {}, {"error": {"code": "refresh_token_expired"}}))
+        if path not in _APIS:
             return self.do_GET()
         hear, reply = _APIS[path]
         login = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")

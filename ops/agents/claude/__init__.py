@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from ops.agents.attending import attend, unstarted
+from ops.agents.attending import attend
 from ops.agents.binaries import binary, bundled, version_of
 from ops.agents.claude import command, logins, transcripts
 from ops.agents.claude.logins import login, login_command
@@ -22,26 +22,24 @@ __all__ = ["bundled", "cannot", "login", "login_command", "probe_usage", "recove
 
 
 def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
+    records = Records.begin(request)
     if request.budget_usd <= 0:
-        return unstarted(request, "budget", "No money is left for it.")
+        return records.unstarted("budget", "No money is left for it.")
     try:
-        account = logins.environment(request.charter, request.account)
+        login_env = logins.environment(request.charter, request.account)
     except NightError as error:
-        return unstarted(request, "auth", str(error))
-    argv = [str(binary("claude")), *command.arguments(request, account)]
-    records = Records(request.records)
-    launch = Launch(str(uuid4()), str(logins.config_folder(account)), request.charter.billing == "api")
-    continued = _continuing(request.resume, launch) if request.resume else None
-    launch = continued or launch
-    records.write_prompt(request, resumed=bool(continued))
+        return records.unstarted("auth", str(error))
+    argv = [str(binary("claude")), *command.arguments(request, login_env)]
+    launch = Launch(str(uuid4()), str(logins.config_folder(login_env)), request.charter.billing == "api")
+    if earlier := next(filter(_left_a_conversation, records.earlier()), None):
+        launch = transcripts.continuing(earlier, launch)
     save(records.launch, launch)
-    if continued and request.resume:
-        argv += ["--resume", str(transcripts.lend(Records(request.resume), launch))]
-    else:
-        argv += ["--session-id", launch.session]
+    argv += (
+        ["--resume", str(transcripts.lend(earlier, launch))] if earlier else ["--session-id", launch.session]
+    )
+    records.input.write_text(command.message(records.to_tell(resumed=bool(earlier))))
     stream = Stream(records.stream, key_may_pay=launch.key_may_pay)
-    stdin = command.write_input(records)
-    result = attend(argv, command.environment(request, account), stdin, request, stream, watch)
+    result = attend(argv, command.environment(request, login_env), request, stream, watch)
     return _settle(records, launch, stream, result)
 
 
@@ -64,16 +62,11 @@ def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bo
     return None
 
 
-def _continuing(earlier: Path, fresh: Launch) -> Launch | None:
-    """`fresh` as a launch that goes on from the earlier run, if that left a conversation."""
-    records = Records(earlier)
-    if not (before := load(records.launch, Launch)):
-        return None
-    recover(earlier)
-    if not (responses := transcripts.response_ids(records)):
-        return None
-    total = transcripts.stated_total(transcripts.main_file(records, before.session))
-    return replace(fresh, session=before.session, carried_usd=total, carried_responses=responses)
+def _left_a_conversation(records: Records) -> bool:
+    if not load(records.launch, Launch):  # it never started, or was another agent's
+        return False
+    recover(records.folder)
+    return bool(transcripts.response_ids(records))
 
 
 def _settle(records: Records, launch: Launch, stream: Stream, result: Result) -> Result:

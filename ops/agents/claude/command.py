@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 
 from fence import claude as fence
 from ops.agents.attending import GUARD
 from ops.agents.protocol import Request
-from ops.agents.records import Records
 
 _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # no update or remote switch in the middle of a night
@@ -35,12 +33,10 @@ def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
     return [*argv, "--settings", json.dumps(settings), *fence.arguments(site.policy)]
 
 
-def write_input(records: Records) -> Path:
-    """The prompt, marked as not typed. Else an `@path` in a check's output attaches that file."""
-    message = {"role": "user", "content": records.prompt.read_text(encoding="utf-8")}
-    path = records.folder / "input.json"
-    path.write_text(json.dumps({"type": "user", "message": message, "client_composed": True}) + "\n")
-    return path
+def message(prompt: str) -> str:
+    """Marked as not typed. Otherwise an `@path` in a check's output attaches that file, past the fence."""
+    said = {"type": "user", "message": {"role": "user", "content": prompt}, "client_composed": True}
+    return json.dumps(said) + "\n"
 
 
 def environment(request: Request, login: Mapping[str, str]) -> dict[str, str]:

@@ -81,13 +81,14 @@ class Stream(Observer):
             self.hopeless = Verdict("auth", why)
 
     def _retry(self, event: Event) -> None:
-        self.retrying = True
+        self.retrying, error = True, event.get("error", "")
         if limit := event.get("usage_limit"):  # the CLI means to sleep until the reset
             self.resets_at = limit.get("resets_at")
             self.hopeless = Verdict("limit", "The plan's limit is reached.")
-        elif event.get("error") == "authentication_failed" and event.get("attempt", 0) > 1:
+        elif error == self._api_error == "authentication_failed":
             # One retry may refresh a token. The rest would take three minutes to say the same.
             self.hopeless = Verdict("auth", f"The login was refused ({event.get('error_status')}).")
+        self._api_error = error
 
     def _assistant(self, event: Event, blocks: list[Event]) -> None:
         is_main = not event.get("parent_tool_use_id")

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from health.prices import price
 from health.transcripts.usage import Request as Response
@@ -27,8 +28,12 @@ class Cost(Struct, frozen=True):
     models: tuple[str, ...]
 
 
-def main_file(records: Records, session: str) -> Path:
-    return records.transcript / f"{session}.jsonl"
+def continuing(earlier: Records, fresh: Launch) -> Launch:
+    """`fresh` as a launch that goes on with the earlier run's conversation."""
+    main = next(earlier.transcript.glob("*.jsonl"))
+    return replace(
+        fresh, session=main.stem, carried_usd=_stated_total(main), carried_responses=response_ids(earlier)
+    )
 
 
 def lend(earlier: Records, launch: Launch) -> Path:
@@ -54,7 +59,7 @@ def collect(records: Records, launch: Launch) -> None:
         shutil.rmtree(leftover, ignore_errors=True)
 
 
-def stated_total(transcript: Path) -> float:
+def _stated_total(transcript: Path) -> float:
     """The CLI's running total, which it writes down as it exits unless it is killed outright."""
     totals = [row["totalCostUSD"] for row in Tail(transcript) if row.get("type") == "cost-state"]
     return float(totals[-1]) if totals else 0
@@ -74,7 +79,7 @@ def cost(records: Records, launch: Launch, reported: float | None, *, may_have_a
     priced = sum(filter(None, prices.values()))
     unpriced = [responses[key] for key, usd in prices.items() if usd is None]
 
-    stated = stated_total(main_file(records, launch.session))
+    stated = _stated_total(records.transcript / f"{launch.session}.jsonl")
     total = stated if reported is None and stated > launch.carried_usd else reported
     if total is not None:
         usd = round(max(total - launch.carried_usd, 0), 9)

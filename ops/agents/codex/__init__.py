@@ -10,7 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from health.prices import Override
-from ops.agents.attending import attend, unstarted
+from health.transcripts.usage import read_usage
+from ops.agents.attending import attend
 from ops.agents.binaries import binary, version_of
 from ops.agents.codex import command, logins
 from ops.agents.codex.logins import login, login_command
@@ -23,40 +24,41 @@ from pm.errors import NightError
 __all__ = ["cannot", "login", "login_command", "probe_usage", "recover", "run", "version"]
 
 _REFUSALS = ("auth", "limit", "outage", "error")
-_THREAD_ID = slice(-36, None)  # of a rollout's stem
 
 
 def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
+    records = Records.begin(request)
     if request.budget_usd <= 0:
-        return unstarted(request, "budget", "No money is left for it.")
+        return records.unstarted("budget", "No money is left for it.")
     if why := cannot(request.charter, model=request.model, hosts=(), services=False):
-        return unstarted(request, "error", why)
-    program, records = binary("codex"), Records(request.records)
-    home = _home(records)
+        return records.unstarted("error", why)
+    program, home = binary("codex"), _home(records)
     try:
-        own_home, env = (
-            logins.own_home(request.account),
-            logins.environment(request.charter, request.account, home),
-        )
+        own_home = logins.own_home(request.account)
+        env = logins.environment(request.charter, request.account, home)
     except NightError as error:
-        return unstarted(request, "auth", str(error))
+        return records.unstarted("auth", str(error))
     logins.borrow(own_home, home)
     if why := logins.refusal(request.charter, env):
         logins.give_back(own_home, home)
-        return unstarted(request, "auth", why)
+        return records.unstarted("auth", why)
 
-    command.write_config(request, env, home, own_home)
-    earlier = _continuing(request.resume, home) if request.resume else None
-    records.write_prompt(request, resumed=bool(earlier))
+    earlier = next(filter(None, map(_conversation, records.earlier())), None)
     carried = earlier.stat().st_size if earlier else 0
     launch = Launch(str(own_home), request.budget_usd, _prices(request.charter), carried)
     save(records.launch, launch)
-    resume = ["resume", earlier.stem[_THREAD_ID]] if earlier else []
-    argv = [str(program), *command.arguments(request, home), *resume, "-"]
+    command.write_config(request, env, home, own_home)
+    records.input.write_text(records.to_tell(resumed=bool(earlier)), encoding="utf-8")
+    argv = [
+        str(program),
+        *command.arguments(request, home),
+        *(_resume(earlier, home) if earlier else ()),
+        "-",
+    ]
     if request.site:
         env["TMPDIR"] = str(request.site.policy.temp)
     rollout = Rollout(records, home, launch)
-    return _settle(records, launch, rollout, attend(argv, env, records.prompt, request, rollout, watch))
+    return _settle(records, launch, rollout, attend(argv, env, request, rollout, watch))
 
 
 def recover(records: Path) -> Result:
@@ -96,17 +98,22 @@ def _prices(charter: Charter) -> Override | None:
     return None if prompt is None or output is None else (prompt, output)
 
 
-def _continuing(earlier: Path, home: Path) -> Path | None:
-    """Put the earlier run's rollout, if it left one, where this run's CLI will look for it."""
-    records = Records(earlier)
-    if not load(records.launch, Launch):
+def _conversation(records: Records) -> Path | None:
+    """That run's rollout, if the model ever answered in it."""
+    if not load(records.launch, Launch):  # it never started, or was another agent's
         return None
-    recover(earlier)
-    if not (rollout := rollout_in(records.transcript)):
-        return None
-    folder = home.joinpath("sessions", *rollout.name.removeprefix("rollout-")[:10].split("-"))  # by its date
+    recover(records.folder)
+    rollout = rollout_in(records.transcript)
+    return rollout if rollout and read_usage(rollout).requests else None
+
+
+def _resume(rollout: Path, home: Path) -> list[str]:
+    """Put a rollout where the CLI looks for it, and return the arguments that go on with it."""
+    _, year, month, day, _, _, thread = rollout.stem.split("-", 6)
+    folder = home / "sessions" / year / month / day.partition("T")[0]
     folder.mkdir(parents=True)
-    return Path(shutil.copy(rollout, folder))
+    shutil.copy(rollout, folder)
+    return ["resume", thread]
 
 
 def _settle(records: Records, launch: Launch, rollout: Rollout, result: Result) -> Result:

@@ -148,5 +148,5 @@ def _failure(error: Event) -> Verdict:
         return Verdict("auth", said)
     if status in (400, 404):
         return Verdict("error", said)
-    broken = said.startswith("stream disconnected")  # the one outage that has no code of its own
+    broken = said.startswith(("stream disconnected", "Failed to refresh token"))  # these have no code
     return Verdict("outage" if broken else _ERRORS.get(kind, "error"), said)

@@ -115,6 +115,8 @@ def test_a_limit_in_mid_job_then_a_resume_on_another_account(rig):
     limited = rig.run()
     assert (limited.ending, limited.resets_at, limited.cost_usd) == ("limit", reset, usd(0.5))
 
+    assert rig.run(prompt="Never sent.", resume=rig.records, budget_usd=0).ending == "budget"
+
     other, token_file = rig.folder / "other", rig.folder / "token"
     token_file.write_text("second-token\n")
     log_codex_in(other, "second-token")
