@@ -98,6 +98,8 @@ def attend(
             stop = Verdict("stopped", answer)
         elif time.monotonic() - heard_at > patience:
             stop = Verdict("outage", f"Nothing came from the model for {duration(patience)}.")
+        if stop and not observer.started:
+            records.kill_cli()  # it has nothing to report yet, and Codex misses a SIGINT while it starts
         return stop and stop.ending
 
     ended = process.supervise(

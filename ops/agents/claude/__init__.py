@@ -45,13 +45,12 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
 
 def recover(records: Path) -> Result:
     kept = Records(records)
-    if finished := load(kept.result, Result):
-        return finished
-    if not (launch := load(kept.launch, Launch)):
-        return Result(ending="error", detail="The CLI was never started.", cost_usd=0)
-    kept.end_orphan()
-    stream = Stream(kept.stream, key_may_pay=launch.key_may_pay)
-    return _settle(kept, launch, stream, stream.conclude(kept))
+
+    def settle(launch: Launch) -> Result:
+        stream = Stream(kept.stream, key_may_pay=launch.key_may_pay)
+        return _settle(kept, launch, stream, stream.conclude(kept))
+
+    return kept.recover(Launch, settle)
 
 
 def version() -> str:

@@ -63,13 +63,12 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
 
 def recover(records: Path) -> Result:
     kept = Records(records)
-    if finished := load(kept.result, Result):
-        return finished
-    if not (launch := load(kept.launch, Launch)):
-        return Result(ending="error", detail="The CLI was never started.", cost_usd=0)
-    kept.end_orphan()
-    rollout = Rollout(kept, _home(kept), launch)
-    return _settle(kept, launch, rollout, rollout.conclude(kept))
+
+    def settle(launch: Launch) -> Result:
+        rollout = Rollout(kept, _home(kept), launch)
+        return _settle(kept, launch, rollout, rollout.conclude(kept))
+
+    return kept.recover(Launch, settle)
 
 
 def version() -> str:

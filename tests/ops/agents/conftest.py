@@ -39,7 +39,7 @@ class Rig:
         self.model.script(PROMPT, *turns)
 
     def request(self, **fields):
-        self.records = self.folder / "records" / str(next(self._numbers))
+        self.records = self.folder / "workspace/.night" / str(next(self._numbers))
         usual = {
             "prompt": PROMPT,
             "charter": self.charter,
@@ -60,12 +60,13 @@ class Rig:
 
 @pytest.fixture
 def rig(agent, tmp_path, monkeypatch):
-    job = tmp_path / "job é"
+    workspace = Workspace(tmp_path / "workspace")
+    job = workspace.copies / "job é"
     subprocess.run(["git", "init", "-q", job / "copy"], check=True)
-    (tmp_path / "workspace").mkdir()
+    workspace.root.mkdir()
     repo = Repo(name="app", path=tmp_path / "checkout", env={"LAMP": "brass"})
     for name in [name for name in os.environ if name.upper().endswith("_PROXY")]:
         monkeypatch.delenv(name)
-    with ScriptedModel() as model, open_site(Workspace(tmp_path / "workspace"), Charter(), repo, job) as site:
+    with ScriptedModel() as model, open_site(workspace, Charter(), repo, job) as site:
         monkeypatch.setenv("HTTPS_PROXY", model.url)  # which refuses, so nothing leaves the machine
         yield Rig(agent, model, site, tmp_path, monkeypatch)

@@ -78,7 +78,9 @@ def test_neither_the_repository_nor_the_persons_home_configures_a_run(rig):
         (folder / "AGENTS.md").write_text("Planted.")
     (Path.home() / ".bashrc").write_text("export FROM_PROFILE=Planted.")
     before = sorted(own.iterdir())
-    rig.script(Turn(run=f"env; cat {own}/auth.json {rig.folder}/records/1/home/auth.json; touch ran"))
+    rig.script(
+        Turn(run=f"env; cat {own}/auth.json {rig.folder}/workspace/.night/1/home/auth.json; touch ran")
+    )
 
     assert rig.run().ending == "completed"
 

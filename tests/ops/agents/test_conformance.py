@@ -127,7 +127,7 @@ def test_a_limit_in_mid_job_then_a_resume_on_another_account(rig):
     assert (resumed.ending, resumed.message, resumed.cost_usd) == ("completed", closing(), usd(0.25))
     assert "echo wick" in rig.last_request()
     assert [prompt.endswith("Go on.") for prompt in rig.model.prompts("Mend the lamp.")] == [False, True]
-    assert spend([rig.folder / "records"]).cost_usd == usd(0.75)
+    assert spend([rig.records.parent]).cost_usd == usd(0.75)
     assert not [file for file in other.rglob("*.jsonl") if "lamp" in file.read_text()]
 
 
@@ -183,6 +183,15 @@ def test_the_clock_ends_a_run(rig):
     rig.script(Turn(run="sleep 600", repeat=True))
 
     assert rig.run(seconds=1).ending == "timeout"
+
+
+def test_a_stop_while_the_cli_starts_is_heeded(rig):
+    rig.script(Turn(delay=2, run="true", repeat=True))
+
+    result = rig.run(lambda progress: "STOP" if (rig.records / "stream.jsonl").stat().st_size else None)
+
+    assert (result.ending, result.detail) == ("stopped", "STOP")
+    assert len(rig.model.requests) <= 1
 
 
 def test_the_watch_hears_of_overage_and_stops_the_run(rig):
