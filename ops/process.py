@@ -129,9 +129,50 @@ def supervise(
     return Ended(int(process.wait() or 0), stopped, awake, slept if slept > _SLEEP_NOTICED else 0)
 
 
+class Leash:
+    """Our end of a process that winds itself down when its stdin closes."""
+
+    def __init__(self, process: psutil.Popen) -> None:
+        self._process = process
+
+    def let_go(self) -> None:
+        self._process.stdin.close()
+
+    def has_ended(self, patience: float) -> bool:
+        return _has_ended(self._process, patience)
+
+    @property
+    def exit_code(self) -> int:
+        return int(self._process.wait() or 0)
+
+
+@contextlib.contextmanager
+def leashed(argv: Argv, *, env: Mapping[str, str], output: Path, holding: int) -> Iterator[Leash]:
+    """Run a script of ours that shares the lock `holding`. If we die, its stdin closes all the same."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with output.open("wb") as out:
+        leash = Leash(
+            psutil.Popen(
+                argv,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=out,
+                stderr=out,
+                pass_fds=[holding],
+                process_group=0,
+            )
+        )
+    try:
+        yield leash
+    finally:
+        leash.let_go()
+        while not leash.has_ended(1):
+            pass
+
+
 def end_orphan(pid_file: Path) -> None:
     """End the process that a dead runner left behind, if that very process still lives."""
-    with contextlib.suppress(psutil.Error, ValueError):
+    with contextlib.suppress(psutil.Error, ValueError, FileNotFoundError):
         pid, created = pid_file.read_text().split()
         process = psutil.Process(int(pid))
         if abs(process.create_time() - float(created)) < 1:
@@ -148,7 +189,8 @@ def tail(output: Path, size: int = 4000) -> str:
 def _end(process: psutil.Process) -> None:
     """SIGINT first, because that is the one signal on which an agent still reports what it spent."""
     family = _descendants(process)
-    for sig, patience in ((signal.SIGINT, 5), (signal.SIGTERM, 2)):
+    # Repeated, because Codex misses one that comes while it starts.
+    for sig, patience in ((signal.SIGINT, 1.5), (signal.SIGINT, 3.5), (signal.SIGTERM, 2)):
         with contextlib.suppress(psutil.NoSuchProcess):
             process.send_signal(sig)
         if _has_ended(process, patience):
