@@ -76,6 +76,12 @@ def overspending(logbook: Logbook, charter: Charter) -> str | None:
     )
 
 
+def forgive(logbook: Logbook, charter: Charter) -> None:
+    """Lift that pause: the nights so far no longer count towards one."""
+    if overspending(logbook, charter):
+        logbook.remember("resumed", logbook.query("SELECT max(date) FROM charges")[0][0])
+
+
 def _overshot(logbook: Logbook, charter: Charter, date: str) -> bool:
     cap = max((run.cap_usd for run in logbook.select(Run, "date = ?", date) if run.cap_usd), default=None)
     if cap is None or charter.cost_cap_per_night_usd > cap:

@@ -1,10 +1,13 @@
 """A date's status, from all its runs and jobs, so that a later run with nothing to do hides no failure."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pm import clock
 from pm.logbook import Logbook
 from pm.logbook.records import Charge, Job, Run
+from pm.text import dollars
 
 # The first that holds is the status; beside it, what `night run` exits with.
 EXIT_CODES = {
@@ -44,6 +47,24 @@ class NightRecord:
     def billed(self) -> bool:
         return any(charge.billed for charge in self.charges)
 
+    def spend(self) -> str:
+        """The night's cost in words, saying how sure and how real it is."""
+        bases = {charge.basis for charge in self.charges}
+        notes = {
+            "API-equivalent, not billed": bool(self.charges) and not self.billed,
+            "partly estimated from tokens": "estimated" in bases,
+            "a run of unknown cost is counted at its whole budget": "unknown" in bases,
+        }
+        said = "; ".join(note for note, holds in notes.items() if holds)
+        return dollars(self.cost_usd()) + (f" ({said})" if said else "")
+
+    def summary(self) -> str:
+        counts = ", ".join(
+            f"{n} {outcome}" for outcome, n in Counter(job.outcome for job in self.jobs).items()
+        )
+        facts = f"{counts or 'no job'}; {self.spend()}"
+        return f"The night of {self.date} is {self.status}: {facts}. {self.why}".strip()
+
 
 def read_night(logbook: Logbook, date: str, *, running: bool = False) -> NightRecord:
     """`running` says that a run is alive; without it, one that never ended was killed."""
@@ -71,8 +92,14 @@ def status_of(runs: Sequence[Run], jobs: Sequence[Job]) -> tuple[str, str]:
         "partial": (failed or blocked) and any(job.accepted for job in jobs),
         "failed": failed,
         "blocked": blocked,
-        "ok": started,
+        "ok": started or any(run.probe and "fence-failed" in run.passed for run in runs),
         "no-orders": True,
     }
     status = next(status for status in EXIT_CODES if status in holds or from_jobs.get(status))
     return status, holds.get(status, "")
+
+
+def latest_date(logbook: Logbook) -> str:
+    """The date of the latest run; tonight's if there has been none."""
+    run = logbook.newest(Run)
+    return run.date if run else clock.night_date(clock.now()).isoformat()

@@ -29,3 +29,21 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60}h {minutes % 60:02}m"
     return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def markdown_line(text: str, width: int = 2000) -> str:
+    """`text` on one line of a markdown page, where it can make no link, image, tag or heading."""
+    return re.sub(r"([\\`*\[\]<|]|^[#>+-]|&(?=#?\w+;)|(?<!\w)_|_(?!\w))", r"\\\1", one_line(text, width))
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """`text` as a code block that nothing in it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return f"{fence}{language}\n{printable(text).strip(chr(10))}\n{fence}"
+
+
+def code(text: str) -> str:
+    """`text` as inline code that nothing in it can close."""
+    line = one_line(text, 2000)
+    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall(r"`+", line))])
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"

@@ -10,6 +10,7 @@ from pm.logbook import Record
 
 Outcome = Literal["queued", "running", "done", "unchecked", "failed", "blocked", "skipped", "interrupted"]
 Landing = Literal["pending", "merged", "dropped"]
+ChargeKind = Literal["canary", "attempt", "judge", "planner", "imported"]
 Halt = Literal[
     "bad-book",
     "fence-failed",
@@ -47,7 +48,7 @@ class Charge(Record, kw_only=True):
     table = "charges"
     date: str
     at: str
-    kind: Literal["canary", "attempt", "judge", "planner", "imported"]
+    kind: ChargeKind
     key: str = ""
     job: str = ""  # the job's uid
     agent: AgentName = "claude"
@@ -92,12 +93,18 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     seconds: float = 0
     slept: float = 0
     tree: str = ""  # the copy's files when it had ended
-    feedback: str = ""  # why its work was turned down, for the next attempt
+    refused_for: str | None = None  # the reason, when its work was turned down and another attempt followed
+    feedback: str = ""  # what that attempt was told
+    set_aside: bool = False  # some of its files could not be taken into `tree`
 
     @property
     def counts(self) -> bool:
         """An interruption spends no attempt."""
         return self.ending in ("completed", "budget", "timeout", "error")
+
+    @property
+    def closing(self) -> Closing | None:
+        return read_closing(self.message)
 
 
 class Job(Record, kw_only=True):
@@ -116,7 +123,7 @@ class Job(Record, kw_only=True):
     asked: str = ""  # the order as the agent was given it
     definition: str = ""
     fingerprint: str = ""  # changes when the order is edited
-    network: bool = False
+    hosts: tuple[str, ...] = ()  # its order's `Network`
     live: bool = False  # it is the latest word on an order that is still open in the book
     retry: bool = False  # the person wants it run again
     note: str = ""  # from the person, for that next run
@@ -151,6 +158,10 @@ class Job(Record, kw_only=True):
     @property
     def attempts_spent(self) -> int:
         return sum(attempt.counts for attempt in self.attempts)
+
+    @property
+    def agent_seconds(self) -> float:
+        return sum(attempt.seconds for attempt in self.attempts)
 
     @property
     def message(self) -> str:

@@ -1,0 +1,57 @@
+"""Which task goes next while a night runs. Pure: it is told what began and how it ended."""
+
+from collections.abc import Sequence
+
+from graph import analysis
+from pm.agenda.tasks import Task
+from pm.logbook.records import Check
+
+
+class Board:
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        path = analysis.remaining_path(tasks)
+        # The person's orders before loops, then the longest remaining path; the sort keeps the book's order.
+        self._waiting = {
+            task.id: task for task in sorted(tasks, key=lambda t: (t.kind == "loop", -path[t.id]))
+        }
+        self._running: dict[str, Task] = {}
+        self._accepted: set[str] = set()
+
+    def most_urgent(self) -> Task | None:
+        """The first task whose prerequisites have ended and whose mutexes are free."""
+        unended = self._waiting.keys() | self._running.keys()
+        held = {name.casefold() for task in self._running.values() for name in task.order.mutex}
+        for task in self._waiting.values():
+            free = held.isdisjoint(name.casefold() for name in task.order.mutex)
+            if free and unended.isdisjoint(analysis.prerequisites(task)):
+                return task
+        return None
+
+    def checks_for(self, task: Task) -> tuple[Check, ...]:
+        """Its own, and its order's too if it is the plan's last item."""
+        gate = task.plan_check
+        if not gate or task.last_after is None or not self._accepted.issuperset(task.last_after):
+            return task.checks
+        return (
+            *(check for check in task.checks if (check.command, check.dir) != (gate.command, gate.dir)),
+            gate,
+        )
+
+    def begin(self, task: Task) -> None:
+        self._running[task.id] = self._waiting.pop(task.id)
+
+    def accept(self, task: Task) -> None:
+        del self._running[task.id]
+        self._accepted.add(task.id)
+
+    def strike(self, task: Task) -> list[tuple[Task, str]]:
+        """Take off a task that was not accepted, and all that needs it, each with the key that it needs."""
+        self._running.pop(task.id, None)
+        self._waiting.pop(task.id, None)
+        struck, lost = [], [task.id]
+        for key in lost:
+            for other in list(self._waiting.values()):
+                if key in (*other.needs, *other.requires_terminal):
+                    struck.append((self._waiting.pop(other.id), key))
+                    lost.append(other.id)
+        return struck

@@ -1,0 +1,175 @@
+"""The book as one graph of tasks: an order is one task, or one for each item of its plan."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from graph import plan as plans
+from graph.checklist import State
+from pm.book.orders import with_fields
+from pm.book.schema import AgentName, Book, Charter, Order, Problem, Repo
+from pm.logbook.records import Check
+from pm.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """What a job would work. It is a `graph.analysis.Node`."""
+
+    id: str  # the job's key
+    title: str
+    order: Order  # with a plan item's own fields laid over it
+    repo: Repo | None  # None only with a fault
+    kind: Literal["order", "item", "loop"] = "order"
+    state: State = "open"
+    fault: str = ""
+    needs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    requires_terminal: tuple[str, ...] = ()
+    estimate_minutes: float | None = None
+    item: str = ""  # a plan item's text
+    plan: Path | None = None
+    plan_check: Check | None = None  # gates whichever item of the plan is last
+    last_after: tuple[str, ...] | None = None  # it is that last item, once these are accepted
+    precheck: str = ""
+    briefing: tuple[str, ...] = ()  # more sections for its prompt
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        if self.order.check:
+            return (Check(self.order.check, self.order.dir, named=True),)
+        return (Check(self.repo.check),) if self.repo and self.repo.check else ()
+
+    @property
+    def definition(self) -> str:
+        return self.order.definition_of_done
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with any edit that could make a failed job worth another try."""
+        order = msgspec.structs.replace(self.order, file=Path(), line=0, lane="night")
+        said = (order, self.item, self.plan_check, self.repo)
+        return hashlib.sha256(msgspec.json.encode(said, enc_hook=str)).hexdigest()[:16]
+
+    def agent(self, charter: Charter) -> AgentName:
+        return self.order.agent or charter.agent
+
+    def budget(self, charter: Charter) -> float:
+        return charter.job_budget_usd if self.order.budget is None else self.order.budget
+
+    def attempts(self, charter: Charter) -> int:
+        return charter.attempts if self.order.attempts is None else self.order.attempts
+
+
+def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem]]:
+    """Every order's tasks, closed ones too, with edges between orders turned into edges between tasks."""
+    repos = {repo.name: repo for repo in book.charter.repos}
+    problems: list[Problem] = []
+    by_order: dict[str, list[Task]] = {}
+    for order in book.orders:
+        whole = Task(
+            id=order.key,
+            title=order.title,
+            order=order,
+            repo=repos.get(order.repo),
+            state=order.state,
+            fault=order.fault,
+        )
+        has_items = order.plan and order.state == "open" and not order.fault
+        tasks = _items(workspace, whole, repos, problems) if has_items else [whole]
+        twin = by_order.get(order.key.casefold())  # the reader has reported it
+        if not twin or twin[0].state != "open":
+            by_order[order.key.casefold()] = tasks
+
+    def expand(keys: tuple[str, ...]) -> tuple[str, ...]:
+        found = [(key, by_order.get(key.casefold())) for key in keys]
+        wanted = [
+            [t.id for t in tasks if t.kind != "item" or t.state != "dropped"] if tasks else [key]
+            for key, tasks in found
+        ]
+        return tuple(key for keys in wanted for key in keys)
+
+    return [
+        replace(
+            task, needs=task.needs + expand(task.order.needs), after=task.after + expand(task.order.after)
+        )
+        for tasks in by_order.values()
+        for task in tasks
+    ], problems
+
+
+def problem_at(workspace: Workspace, file: Path, line: int, message: str) -> Problem:
+    return Problem(shown(workspace, file), line, message)
+
+
+def shown(workspace: Workspace, file: Path) -> str:
+    return os.fspath(file.relative_to(workspace.root) if file.is_relative_to(workspace.root) else file)
+
+
+def plan_file(workspace: Workspace, order: Order, repo: Repo) -> Path | None:
+    """The plan as the person has it now, committed or not."""
+    folders = (repo.path / order.dir, repo.path, workspace.root, workspace.root / "pm")
+    named = Path(order.plan).expanduser()
+    return next((folder / named for folder in folders if (folder / named).is_file()), None)
+
+
+def item_key(order: str, item: str) -> str:
+    """Safe in a ref and in a file name."""
+    safe = re.sub(r"[^\w.-]+|\.(?=\.|$|lock$)", "-", item)
+    return f"{order}.{safe if len(safe.encode()) <= 80 else hashlib.sha256(item.encode()).hexdigest()[:12]}"
+
+
+def _items(workspace: Workspace, whole: Task, repos: dict[str, Repo], problems: list[Problem]) -> list[Task]:
+    order = whole.order
+
+    def unusable(found: list[Problem]) -> list[Task]:
+        problems.extend(found)
+        return [replace(whole, fault=f"{found[0].file}:{found[0].line}: {found[0].message}")]
+
+    file = plan_file(workspace, order, repos[order.repo])
+    if not file:
+        missing = f"The plan {order.plan} is in neither {order.repo} nor the workspace. Mend its path."
+        return unusable([problem_at(workspace, order.file, order.line, missing)])
+    try:
+        plan = plans.parse(file.read_text(encoding="utf-8-sig"))
+        items = plans.jobs(plan)
+    except UnicodeDecodeError:
+        return unusable([problem_at(workspace, file, 1, "This is not UTF-8 text. Save it as UTF-8.")])
+    except plans.PlanError as error:
+        return unusable([problem_at(workspace, file, p.line, p.message) for p in error.problems])
+    if not items:
+        return unusable([problem_at(workspace, file, 1, "This plan has no item. Write each as `- [ ] …`.")])
+    problems += [Problem(shown(workspace, file), w.line, w.message, "warning") for w in plan.warnings]
+
+    def task(item: plans.Item) -> Task:
+        inherited = msgspec.structs.replace(order, check="")
+        own, found = with_fields(inherited, item.entry, Path(shown(workspace, file)))
+        own = msgspec.structs.replace(
+            own, key=order.key, title=order.title, needs=order.needs, after=order.after
+        )
+        if own.repo not in repos:
+            found = [*found, problem_at(workspace, file, item.line, f"No repository is named {own.repo}.")]
+        problems.extend(found if item.state == "open" else ())
+        return Task(
+            id=item_key(order.key, item.id),
+            title=item.title,
+            order=own,
+            repo=repos.get(own.repo),
+            kind="item",
+            state=item.state,
+            fault=next((problem.message for problem in found if problem.severity == "error"), ""),
+            needs=tuple(item_key(order.key, name) for name in item.needs),
+            after=tuple(item_key(order.key, name) for name in item.after),
+            requires_terminal=tuple(item_key(order.key, name) for name in item.requires_terminal),
+            estimate_minutes=item.estimate_minutes,
+            item=item.entry.body,
+            plan=file,
+            plan_check=Check(order.check, order.dir, named=True) if order.check else None,
+        )
+
+    return [task(item) for item in items]
