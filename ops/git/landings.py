@@ -14,13 +14,15 @@ def commit_message(job: Job) -> str:
     return "\n\n".join(filter(None, [one_line(job.title, 72) or job.key, "\n".join(body), trailers]))
 
 
-def carrier(job: Job, messages: dict[str, str]) -> str | None:
+def carrier(job: Job, messages: dict[str, str], *, by_id_alone: bool = False) -> str | None:
     """The commit that bears the job's trailer, even inside a squashed message."""
     by_id = re.compile(rf"^\s*Night-Id: {job.uid}$", re.MULTILINE)
     by_key = re.compile(rf"^\s*Night-Job: {re.escape(job.key)}$", re.MULTILINE)
     for commit, message in messages.items():
         # A key alone is not enough where there is an id: every iteration of a loop has the same key.
-        if by_id.search(message) or (by_key.search(message) and "Night-Id:" not in message):
+        if by_id.search(message) or (
+            by_key.search(message) and "Night-Id:" not in message and not by_id_alone
+        ):
             return commit
     return None
 

@@ -4,12 +4,15 @@ A new ref is made before the logbook names it, and an old one goes only afterwar
 the two never looks like a branch that the person deleted.
 """
 
+import contextlib
 import itertools
 import threading
+from collections.abc import Iterator
 
 from ops.git.landings import carrier, landings, whole_branch_merged
 from ops.git.repository import Repository
-from pm.book.schema import Repo
+from pm.book.schema import Charter, Repo
+from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.logbook.records import Branch, Job
 
@@ -105,15 +108,12 @@ class NightBranch:
 
     def keep(self, job: Job, commit: str) -> None:
         """Put work that was not accepted on `night/<date>-<key>`, in place of what the job kept before."""
-        earlier = (job.branch, job.commit)
-        if (
-            earlier[0]
-            and earlier[1]
-            and earlier[1] != commit
-            and earlier[0] not in self.repository.checked_out()
-        ):
-            self.retire(earlier[0], earlier[1])
+        self.discard_kept(job)
         job.branch, job.commit = self._claim(f"night/{job.date}-{job.key}", commit), commit
+
+    def discard_kept(self, job: Job) -> None:
+        if job.branch and job.commit and job.branch not in self.repository.checked_out():
+            self.retire(job.branch, job.commit)
 
     def retire(self, name: str, tip: str) -> None:
         """Move a branch of ours under `refs/night/`, unless somebody has since committed to it."""
@@ -150,3 +150,25 @@ class NightBranch:
             if onto and commit not in merged:
                 onto = objects.replay(commit, onto)
         return onto
+
+
+class Branches:
+    """Each repository's NightBranch by name, made once, so that all who land there share its turn."""
+
+    def __init__(self, logbook: Logbook, charter: Charter) -> None:
+        self._by_name = {repo.name: NightBranch(logbook, repo) for repo in charter.repos}
+
+    def __call__(self, name: str) -> NightBranch:
+        if name not in self._by_name:
+            raise NightError(
+                f"The charter no longer has a repository named {name}.", "Put it back under `repos`."
+            )
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[NightBranch]:
+        return iter(self._by_name.values())
+
+    def reconcile(self) -> None:
+        for branch in self:
+            with contextlib.suppress(NightError):  # a repository that is away keeps its records as they are
+                branch.reconcile()

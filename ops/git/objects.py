@@ -137,8 +137,10 @@ class Objects:
         return {blob: int(size) for blob, size in map(str.split, rows) if size.isdigit()}
 
     def read(self, name: str) -> bytes:
-        """A blob, by its id or as `commit:path`; empty if there is none."""
-        return git_bytes("cat-file", "blob", name, cwd=self.git_dir, env=self.env, ok=(0, 128))
+        """A blob, by its id or as `commit:path` through any link inside the tree; empty if there is none."""
+        asking = ("cat-file", "--batch", "--follow-symlinks")
+        header, _, rest = git_bytes(*asking, cwd=self.git_dir, env=self.env, stdin=name).partition(b"\n")
+        return rest[:-1] if header.split()[1:2] == [b"blob"] else b""
 
     def with_entries(self, commit: str, entries: list[Entry]) -> str:
         """The tree of `commit` with these paths as their new side has them."""

@@ -1,0 +1,1 @@
+"""One job, from its private copy to its one commit."""

@@ -1,0 +1,71 @@
+"""Reading a job's changes out of git, for the fence to rule on."""
+
+import os
+
+from fence.intake import Change, refusals
+from ops.git.files import Taken
+from ops.git.objects import Entry, Objects
+from ops.job.stops import TurnedDown
+from pm.book.schema import Charter, Order
+from pm.logbook.records import Check, Job
+
+_LINK = "120000"
+_MB = 2**20
+
+
+def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: Taken) -> None:
+    """Raises TurnedDown if the work may not be accepted, whatever its check says."""
+    if taken.too_big:
+        raise TurnedDown("size", f"{taken.too_big[0]} is far too large to commit, and was not kept.")
+    if taken.nested:
+        raise TurnedDown(
+            "submodule", f"{taken.nested[0]} is a nested git repository, which a job may not add."
+        )
+    entries = objects.differences(job.start, taken.tree)
+    sizes = objects.sizes([blob for entry in entries for blob in (entry.old_blob, entry.new_blob) if blob])
+    max_file, max_total = int(charter.max_file_mb * _MB), int(charter.max_diff_mb * _MB)
+
+    def growth(entry: Entry) -> int:
+        """A lock file that was already large may still be edited."""
+        return max(0, sizes.get(entry.new_blob or "", 0) - sizes.get(entry.old_blob or "", 0))
+
+    # Work that is refused for its size is not read into memory.
+    readable = sum(map(growth, entries)) <= max_total and all(growth(entry) <= max_file for entry in entries)
+    changes = [
+        Change(
+            path=entry.path,
+            status="D" if not entry.new_blob else "M" if entry.old_blob else "A",
+            mode=entry.mode,
+            size=growth(entry),
+            link_target=None,
+            added_lines=_added_lines(objects, entry) if readable else [],
+        )
+        for entry in entries
+    ]
+    listing = objects.listing(taken.tree)
+    links = {path: os.fsdecode(objects.read(blob)) for path, (mode, blob) in listing.items() if mode == _LINK}
+    existed = {entry.path for entry in entries if entry.old_blob}
+    for check in job.checks or (Check(""),):
+        found = refusals(
+            changes,
+            frozen=order.frozen,
+            check=check.command,
+            check_dir=check.dir,
+            existing=existed.__contains__,
+            links=links,
+            secret_allowlist=charter.secret_allowlist,
+            max_file_bytes=max_file,
+            max_total_bytes=max_total,
+        )
+        if found:
+            raise TurnedDown(found[0].reason, " ".join(refusal.message for refusal in found[:5]))
+        changes = [Change(c.path, c.status, c.mode, c.size, None, []) for c in changes]  # searched once
+
+
+def _added_lines(objects: Objects, entry: Entry) -> list[str]:
+    if not entry.new_blob:
+        return []
+    old = set(objects.read(entry.old_blob).splitlines()) if entry.old_blob else set()
+    return [
+        line.decode(errors="replace") for line in objects.read(entry.new_blob).splitlines() if line not in old
+    ]

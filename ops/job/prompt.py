@@ -1,0 +1,69 @@
+"""A job's prompt, from measurements of its copy and from the records. `night tonight` shows the same one."""
+
+from pathlib import Path, PurePosixPath
+
+from ops.git.night_branch import NightBranch
+from ops.git.objects import Objects
+from pm import prompts
+from pm.agenda.tasks import Task
+from pm.book.schema import AgentName, Charter
+from pm.logbook import Logbook
+from pm.logbook.records import Job
+from pm.text import plural
+
+_MOST_INSTRUCTIONS = 40_000  # characters of one file
+_REMEMBERED_ATTEMPTS = 3
+_MOST_PREREQUISITES = 12
+
+
+def prerequisites(logbook: Logbook, task: Task) -> list[Job]:
+    accepted = (
+        logbook.newest(Job, "key = ? AND outcome IN ('done', 'unchecked')", key) for key in task.needs
+    )
+    return [job for job in accepted if job]
+
+
+def job_prompt(
+    charter: Charter,
+    branch: NightBranch,
+    task: Task,
+    job: Job,
+    *,
+    agent: AgentName,
+    copy: Path,
+    lent: dict[str, Path],
+    budget: float,
+) -> str:
+    objects = branch.repository.objects
+    ahead = len(objects.log(job.start, f"^{branch.base()}"))
+    return prompts.render(
+        "job",
+        charter=charter,
+        job=job,
+        briefing=task.briefing,
+        prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
+        instructions=_instructions(objects, job.start, task.order.dir, agent),
+        copy=str(copy),
+        position=f"{branch.base_name} with {plural(ahead, 'unmerged commit')} on top"
+        if ahead
+        else branch.base_name,
+        lent={what: str(path) for what, path in lent.items()},
+        attempts=task.attempts(charter) + job.rebased,
+        budget=budget,
+        minutes=max(1, round(charter.timeout_minutes - job.agent_seconds / 60)),
+        earlier=[attempt for attempt in job.attempts if attempt.feedback][-_REMEMBERED_ATTEMPTS:],
+        interrupted=bool(job.attempts) and not job.attempts[-1].counts,
+        hosts=(*task.order.network, *charter.network),
+    )
+
+
+def _instructions(objects: Objects, commit: str, dir: str, agent: AgentName) -> dict[str, str]:
+    """CLAUDE.md and AGENTS.md from the root down to `dir`. Read from git, so no link can lead outside."""
+    folders = [*reversed(PurePosixPath(dir).parents), PurePosixPath(dir)]
+    paths = [str(folder / name) for folder in folders for name in ("CLAUDE.md", "AGENTS.md")]
+    first_with: dict[str, str] = {}
+    for path in paths:
+        text = objects.read(f"{commit}:{path}").decode("utf-8-sig", errors="replace").strip()
+        first_with.setdefault(text[:_MOST_INSTRUCTIONS], path)
+    loads_itself = "CLAUDE.md" if agent == "claude" else None  # with its imports, which we could not follow
+    return {path: text for text, path in first_with.items() if text and path != loads_itself}

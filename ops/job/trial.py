@@ -1,0 +1,46 @@
+"""Trying a repository's setup and check in a fresh copy inside the fence, as a night would."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from ops.git.repository import Repository
+from ops.job.copy import Copy
+from ops.job.stops import Stop
+from ops.sandbox.command import sandbox_fault
+from pm.book.schema import Charter, Repo
+from pm.logbook.records import Check
+from pm.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Trial:
+    step: str  # "sandbox", "setup" or "check"
+    ok: bool
+    tail: str = ""
+
+
+def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[Trial]:
+    if fault := sandbox_fault():
+        return [Trial("sandbox", False, fault)]
+    repository = Repository(repo.path)
+    base = repository.base_commit(repo.base or repository.default_branch())
+    workspace.copies.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="trial-", dir=workspace.copies) as scratch:
+        copy = Copy(
+            workspace=workspace,
+            charter=charter,
+            repo=repo,
+            objects=repository.objects,
+            base=base,
+            folder=Path(scratch, "job"),
+            logs=Path(scratch, "logs"),
+        )
+        try:
+            copy.build(base)
+            checked = copy.check([Check(repo.check)], base) if repo.check else None
+        except Stop as stop:
+            return [Trial("setup", False, stop.detail)]
+    return [Trial("setup", True)] * bool(repo.setup) + (
+        [Trial("check", checked.passed, checked.tail)] if checked else []
+    )
