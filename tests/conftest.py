@@ -47,3 +47,24 @@ def _bundled(package, path):
 _folders_of_tools = list(
     dict.fromkeys(Path(tool).parent for tool in map(shutil.which, ("git", "node")) if tool)
 )
+
+
+@pytest.fixture
+def world(request, tmp_path, tmp_path_factory, home):
+    """See tests/world.py. Mark a test `plan` for a subscription login instead of an API key."""
+    from ops.rehearsal.model import ScriptedModel
+    from tests.world import World
+
+    # The first night proves the fence; the others share that pass, as a person's workspaces do.
+    proved, state = tmp_path_factory.getbasetemp() / "proved", Path(os.environ["NIGHT_STATE"])
+    proved.mkdir(exist_ok=True)
+    state.mkdir(parents=True)
+    (state / "proved").symlink_to(proved)
+    with ScriptedModel() as model:
+        world = World(tmp_path, model, "plan" if request.node.get_closest_marker("plan") else "api")
+        yield world
+        world.close()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "plan: the `world` fixture logs in with a subscription")

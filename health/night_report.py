@@ -1,0 +1,55 @@
+"""`pm/nights/<date>.md`: what the logbook holds on one night. What agents wrote in it stays text."""
+
+from collections.abc import Iterator
+
+from pm.logbook.records import Checked, Job
+from pm.status import NightRecord
+from pm.text import code, dollars, duration, fenced, markdown_line, plural
+
+_MOST_LISTED = 20
+
+
+def night_report(night: NightRecord) -> str:
+    remarks = dict.fromkeys(remark for run in night.runs for remark in run.remarks)
+    parts = [
+        f"# Night of {night.date}: {night.status}",
+        markdown_line(night.summary()),
+        "\n".join(f"- {markdown_line(remark)}" for remark in remarks),
+        *("\n".join(_job(night, job)) for job in night.jobs),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _job(night: NightRecord, job: Job) -> Iterator[str]:
+    yield f"## {markdown_line(f'{job.key} {job.title}')}\n"
+    reason = f" ({job.reason})" if job.reason else ""
+    yield f"- Outcome: **{job.outcome}**{reason}. {markdown_line(job.detail)}".rstrip()
+    if job.outcome == "skipped":
+        return
+    if job.commit and job.branch:
+        where = f"{code(job.branch)} in {markdown_line(job.repo)}, {job.commit[:12]}"
+        yield f"- {'On' if job.landing else 'Kept on'}: {where}"
+    yield from (f"- {markdown_line(line)}" for line in (job.closing.lines() if job.closing else ()))
+    yield f"- Files changed: {_listed(job.files)}"
+    if job.checks:
+        commands = " and ".join(code(check.command) for check in job.checks)
+        yield f"- Check: {commands} {_went(job.before)} before and {_went(job.decided)} after"
+    else:
+        yield "- Check: none was named"
+    if job.broken_by:
+        yield f"- On the final tip its check fails, since {markdown_line(job.broken_by)}"
+    yield f"- Time: {duration(job.agent_seconds)} in {plural(job.attempts_spent, 'attempt')}"
+    yield f"- Cost: {dollars(night.cost_usd(job.key))}"
+    yield f"- Denials: {_listed(job.denials)}"
+    yield from (f"- {markdown_line(remark)}" for remark in job.remarks)
+    if job.decided and not job.decided.passed and job.decided.tail.strip():
+        yield f"\n{fenced(job.decided.tail[-1500:])}"
+
+
+def _went(checked: Checked | None) -> str:
+    return "was not run" if checked is None else "passed" if checked.passed else "failed"
+
+
+def _listed(names: list[str]) -> str:
+    more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(map(code, names[:_MOST_LISTED])) + more or "none"

@@ -1,0 +1,50 @@
+"""A night as `night run` and `night status` print it."""
+
+import click
+
+from ops.cli._output import print_json, say
+from pm.logbook import Event
+from pm.logbook.records import Job
+from pm.status import NightRecord
+from pm.text import dollars, one_line
+
+COLOURS = {"done": "green", "unchecked": "yellow", "failed": "red", "blocked": "red", "interrupted": "yellow"}
+
+date_option = click.option(
+    "--date", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Which night. Absent: the latest."
+)
+
+
+def event_line(event: Event) -> str:
+    return f"{event.at[11:19]} {event.key + ': ' if event.key else ''}{one_line(event.text, 1000)}"
+
+
+def print_night(night: NightRecord, as_json: bool) -> None:
+    if as_json:
+        jobs = [_job_json(night, job) for job in night.jobs]
+        head = {"date": night.date, "status": night.status, "detail": night.why}
+        return print_json(head | {"cost_usd": night.cost_usd(), "billed": night.billed, "jobs": jobs})
+    say(night.summary())
+    width = max((len(job.key) for job in night.jobs), default=0)
+    for job in night.jobs:
+        cost = dollars(night.cost_usd(job.key)) if job.attempts else ""
+        say(f"  {job.key:{width}}  {job.outcome:11} {cost:>6}  {one_line(job.title, 70)}")
+        landed = (
+            f"{job.landing or 'kept'} on {job.branch}"
+            if job.branch and job.landing != "merged"
+            else job.landing
+        )
+        broken = f"{job.broken_by} broke its check" if job.broken_by else ""
+        for line in filter(None, (job.doing, job.detail, landed, broken)):
+            say(f"  {'':{width}}  {one_line(line, 400)}")
+    return None
+
+
+def _job_json(night: NightRecord, job: Job) -> dict[str, object]:
+    named = ("title", "repo", "outcome", "reason", "detail", "landing", "branch", "commit", "broken_by")
+    return {
+        "id": job.key,
+        **{name: getattr(job, name) for name in named},
+        "attempts": job.attempts_spent,
+        "cost_usd": night.cost_usd(job.key),
+    }

@@ -1,0 +1,57 @@
+"""A running night on stderr: its log as it grows, and on a terminal a live line for each job."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+from ops.cli._night import COLOURS, event_line
+from ops.cli._output import warn
+from pm.logbook import Event, Logbook
+from pm.logbook.records import Job, Run
+from pm.text import one_line
+
+_MOST_ROWS = 12
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Callable[[Logbook, Run], None]]:
+    seen = 0
+
+    def news(logbook: Logbook, run: Run) -> list[str]:
+        nonlocal seen
+        events = logbook.select(Event, "date = ? AND id > ?", run.date, seen)
+        seen = events[-1].id if events else seen
+        return [event_line(event) for event in events if event.at >= run.started]
+
+    def plain(logbook: Logbook, run: Run) -> None:
+        for line in news(logbook, run):
+            with contextlib.suppress(OSError):  # a closed terminal must not end the night in mid-step
+                warn(line)
+
+    if not sys.stderr.isatty():
+        yield plain
+        return
+
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.table import Table
+    from rich.text import Text
+
+    spinner = Spinner("dots")
+    with Live(console=Console(stderr=True, highlight=False), transient=True, auto_refresh=False) as live:
+
+        def lively(logbook: Logbook, run: Run) -> None:
+            table = Table.grid(padding=(0, 2))
+            unended = logbook.select(Job, "date = ? AND outcome IN ('running', 'queued')", run.date)
+            for job in sorted(unended, key=lambda job: job.outcome != "running")[:_MOST_ROWS]:
+                doing = Text(one_line(job.doing or job.outcome), "dim", no_wrap=True, overflow="ellipsis")
+                table.add_row(spinner if job.outcome == "running" else "", Text(job.key, "bold"), doing)
+            with contextlib.suppress(OSError):
+                for line in map(Text, news(logbook, run)):
+                    for outcome, colour in COLOURS.items():
+                        line.highlight_regex(rf"^\S+ \S+: {outcome}\b", colour)
+                    live.console.print(line)
+                live.update(table, refresh=True)
+
+        yield lively

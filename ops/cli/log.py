@@ -1,0 +1,40 @@
+"""`night log`."""
+
+import time
+from datetime import datetime
+
+import click
+import msgspec
+
+from ops.cli._night import date_option, event_line
+from ops.cli._output import print_json, say
+from ops.night import lock
+from pm.logbook import Event, Logbook
+from pm.status import latest_date
+from pm.workspace import Workspace
+
+
+@click.command("log")
+@click.argument("job", required=False)
+@date_option
+@click.option("-f", "--follow", is_flag=True, help="Go on printing until the night ends.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON; with --follow, one object a line.")
+def command(job: str | None, date: datetime | None, follow: bool, as_json: bool) -> None:
+    """What happened in a night, step by step; with JOB, in that job alone."""
+    workspace = Workspace.find()
+    logbook, seen = Logbook(workspace), 0
+    while True:
+        running = follow and lock.is_held(workspace)
+        night = f"{date:%F}" if date else latest_date(logbook)
+        events = [
+            e for e in logbook.select(Event, "date = ? AND id > ?", night, seen) if job in (None, e.key)
+        ]
+        rows = [{"at": event.at, "job": event.key or None, "text": event.text} for event in events]
+        if as_json and not follow:
+            return print_json({"date": night, "events": rows})
+        for event, row in zip(events, rows, strict=True):
+            say(msgspec.json.encode(row).decode() if as_json else event_line(event))
+            seen = event.id
+        if not running:
+            return None
+        time.sleep(0.3)

@@ -1,0 +1,22 @@
+"""`night retry`."""
+
+import click
+
+from ops.cli._output import json_option, print_json, say
+from ops.night.attended import attend
+from ops.night.retry import retry
+from pm.workspace import Workspace
+
+
+@click.command("retry")
+@click.argument("jobs", nargs=-1, required=True, metavar="JOB…")
+@click.option("-m", "--note", default="", help="Something for its next prompt.")
+@json_option
+def command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
+    """Let a failed, blocked or dropped job run again."""
+    with attend(Workspace.find()) as desk:
+        keys = [job.key for key in jobs for job in retry(desk.logbook, key, note)]
+    if as_json:
+        print_json({"retried": keys})
+    else:
+        say(f"{', '.join(keys)} will run in the next night.")

@@ -1,0 +1,33 @@
+"""`night run`."""
+
+import sys
+
+import click
+
+from ops.cli._night import print_night
+from ops.cli._output import json_option
+from ops.cli._progress import progress
+from ops.cli.status import latest
+from ops.night.lock import Busy
+from ops.night.run import run_night
+from pm.book.schema import Lane
+from pm.status import EXIT_CODES
+from pm.workspace import Workspace
+
+
+@click.command("run")
+@click.option("--lane", type=click.Choice(["night", "day"]), help="Only `## Tonight`, or only `## Today`.")
+@click.option("--polled", is_flag=True, hidden=True)
+@json_option
+def command(lane: Lane | None, polled: bool, as_json: bool) -> None:
+    """Work the orders now. It can be repeated, and does what is left."""
+    workspace = Workspace.find()
+    try:
+        with progress() as show:
+            night = run_night(workspace, (lane,) if lane else ("night", "day"), polled=polled, show=show)
+    except Busy:
+        if as_json:
+            print_night(latest(workspace), as_json)
+        raise
+    print_night(night, as_json)
+    sys.exit(EXIT_CODES[night.status])

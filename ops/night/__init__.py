@@ -1,0 +1,1 @@
+"""A night: its lock, its stages, and what they share."""

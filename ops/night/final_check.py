@@ -1,0 +1,50 @@
+"""At the night's end, every accepted job's check on the final tip: a later job may have broken it."""
+
+import bisect
+from collections.abc import Iterable
+
+from ops.job.shift import copy_for
+from ops.job.stops import Stop
+from ops.night.context import Night
+from pm.logbook.records import Job
+
+
+def check_final_tips(night: Night, repos: Iterable[str]) -> None:
+    for name in repos:
+        jobs = night.branch(name).pending()
+        sharing: dict[object, list[Job]] = {}
+        for job in jobs:
+            if job.checks:
+                sharing.setdefault(tuple((check.command, check.dir) for check in job.checks), []).append(job)
+        for group in sharing.values():
+            try:
+                _check(night, group, jobs)
+            except Stop as stop:
+                night.remark(f"The check of {group[-1].key} could not be run on the final tip. {stop.detail}")
+
+
+def _check(night: Night, group: list[Job], landed: list[Job]) -> None:
+    """`group` shares one check, so its newest job stands for all."""
+    job = max(group, key=lambda job: job.ended or "")
+    branch = night.branch(job.repo)
+    tip, culprit = branch.tip(), None
+    if tip and job.commit and not any(j.decided and j.decided.commit == tip for j in group):
+        night.log("checking it on the final tip", job.key)
+        copy = copy_for(night, job, night.free_folder(job.repo))
+        copy.remove()
+        later = list(copy.objects.log(tip, f"^{job.commit}"))
+
+        def fails(commit: str) -> bool:
+            return not copy.check_clean(job.checks, commit).passed
+
+        try:
+            if later and fails(tip):
+                first = later[bisect.bisect_left(later, True, hi=len(later) - 1, key=fails)]
+                culprit = next((other.key for other in landed if other.commit == first), first[:12])
+                night.remark(f"{culprit} broke the check of {', '.join(j.key for j in group)}.")
+        finally:
+            copy.remove()
+    for member in group:
+        if member.broken_by != culprit:
+            member.broken_by = culprit
+            night.logbook.save(member)

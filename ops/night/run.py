@@ -1,0 +1,64 @@
+"""`night run`: take the lock, open the night's record, keep the machine awake, and run `run-night.sh`."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ops import process
+from ops.capture import power
+from ops.night import lock
+from ops.notify import ping
+from pm import clock
+from pm.book.charter import read_charter
+from pm.book.schema import Lane
+from pm.errors import NightError
+from pm.logbook import Logbook
+from pm.logbook.records import Run
+from pm.status import NightRecord, read_night
+from pm.workspace import Workspace
+
+_SCRIPT = Path(__file__).parent.parent / "run-night.sh"
+_HEARTBEAT_SECONDS = 30
+
+
+def open_run(logbook: Logbook, lanes: tuple[Lane, ...], *, polled: bool = False, probe: bool = False) -> Run:
+    now = clock.now()
+    date, started = clock.night_date(now).isoformat(), now.isoformat(timespec="seconds")
+    return logbook.save(Run(date=date, started=started, lanes=lanes, polled=polled, probe=probe))
+
+
+def run_night(
+    workspace: Workspace, lanes: tuple[Lane, ...], *, polled: bool, show: Callable[[Logbook, Run], None]
+) -> NightRecord:
+    """`show` is called a few times a second, and once more at the end."""
+    with lock.holding(workspace) as held, power.awake():
+        logbook = Logbook(workspace)
+        run = open_run(
+            logbook, lanes, polled=polled, probe=os.environ.get("NIGHT_PROBE", "0") not in ("", "0")
+        )
+        if not run.probe:
+            ping(read_charter(workspace)[0], "start")
+        env = {
+            **os.environ,
+            "NIGHT_HOME": str(workspace.root),
+            "NIGHT_RUN": str(run.id),
+            "NIGHT_PYTHON": sys.executable,
+        }
+        heartbeat, log = workspace.private / "heartbeat", workspace.private / "logs/run.log"
+        with process.leashed(["/bin/sh", _SCRIPT], env=env, output=log, holding=held) as script:
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                signal.signal(number, lambda *_: script.let_go())
+            beaten = -_HEARTBEAT_SECONDS
+            while not script.has_ended(0.2):
+                if time.time() - beaten >= _HEARTBEAT_SECONDS:
+                    heartbeat.touch()
+                    beaten = int(time.time())
+                show(logbook, run)
+        heartbeat.unlink(missing_ok=True)
+        show(logbook, run)
+        if script.exit_code:
+            raise NightError(f"The night could not be scored:\n{process.tail(log, 2000)}", exit_code=1)
+        return read_night(logbook, run.date)

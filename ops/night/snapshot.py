@@ -1,0 +1,38 @@
+"""The snapshot: where each repository stood when the night began."""
+
+from ops.git.command import GitError
+from ops.git.files import uncommitted
+from ops.git.night_branch import NightBranch
+from ops.night.context import Night
+from ops.night.survey import agenda_of
+
+
+def snapshot(night: Night) -> None:
+    night.require_go()
+    for name in dict.fromkeys(task.order.repo for task in agenda_of(night).tasks):
+        branch = night.branch(name)
+        if night.charter.fetch:
+            try:
+                branch.repository.fetch(branch.base_name)
+            except GitError as error:
+                night.remark(f"{name} was not fetched, so its base may be old: {error}")
+        if remark := branch.open(night.date):
+            night.remark(remark)
+        night.log(f"{name}: {branch.base_name} is at {branch.base()[:12]}")
+        _save_uncommitted(night, branch)
+
+
+def _save_uncommitted(night: Night, branch: NightBranch) -> None:
+    repository, ref = branch.repository, f"refs/night/snapshots/{night.date}"
+    if not (found := uncommitted(repository)):
+        return
+    head, tree = found
+    earlier = repository.resolve(ref)
+    if not earlier or repository.objects.tree(earlier) != tree:
+        if earlier:
+            repository.archive(f"snapshot-{night.date}", earlier)
+        commit = repository.objects.commit(tree, head, f"Uncommitted on {night.date}\n", repository.author())
+        repository.move({ref: (earlier, commit)})
+    night.remark(
+        f"{branch.repo.name} had uncommitted changes. They are saved at {ref}, and are not on the branch."
+    )

@@ -1,0 +1,63 @@
+"""The poller's question: could something start now that has not been tried?"""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from graph import analysis
+from ops.git.night_branch import Branches
+from ops.night.gate import out_of_money
+from ops.night.survey import survey
+from pm import clock, money
+from pm.book.reader import read_book
+from pm.book.schema import Lane
+from pm.logbook import Logbook
+from pm.logbook.records import Job, Run
+from pm.workspace import Workspace
+
+_TRIED = ("red-check", "precheck", "error", "budget")  # another run on the same date would end the same way
+
+
+@dataclass(frozen=True)
+class Waiting:
+    runnable: bool
+    not_before: datetime | None = None
+    reason: str = ""
+
+
+def waiting(workspace: Workspace, lane: Lane, now: datetime) -> Waiting:
+    """What only a person can mend counts as runnable once a date, so that a run raises its alert."""
+    book, logbook, date = read_book(workspace), Logbook(workspace), clock.night_date(now).isoformat()
+    last = logbook.newest(Run, "date = ?", date)
+    halt = last.halt if last else None
+    if workspace.stop_file.exists() or book.charter.paused:
+        return Waiting(False, reason="paused")
+    if book.unreadable:
+        return Waiting(halt != "bad-book", reason="the charter has an error")
+    if why := money.overspending(logbook, book.charter):
+        return Waiting(False, reason=why)
+    branches = Branches(logbook, book.charter)
+    branches.reconcile()
+    agenda = survey(workspace, book, logbook, branches, date, [lane])
+    tonight = {job.key: job for job in logbook.select(Job, "date = ?", date)}
+    if any(
+        skip.reason in ("repo", "book") and skip.task.order.lane == lane and skip.task.id not in tonight
+        for skip in agenda.skipped
+    ):
+        return Waiting(True, reason="an order cannot run as written")
+    ready = analysis.ready(agenda.tasks)
+    untried = [
+        task
+        for task in agenda.tasks
+        if task.id in ready
+        and not (
+            (job := tonight.get(task.id))
+            and job.reason in _TRIED
+            and job.fingerprint == task.fingerprint
+            and not job.retry
+        )
+    ]
+    if not untried:
+        return Waiting(False, reason="nothing to do")
+    if why := out_of_money(logbook, book.charter, date, replace(agenda, tasks=untried)):
+        return Waiting(last is None, reason=why)
+    return Waiting(True, reason=f"{untried[0].id} is ready")
