@@ -1,6 +1,7 @@
 """`night init`: lay out a workspace, and list repositories in its charter."""
 
 import shlex
+import textwrap
 from pathlib import Path
 
 import click
@@ -15,6 +16,13 @@ from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.text import printable
 from pm.workspace import Workspace, locate
+
+_TAIL_LINES = 15
+_IF_IT_FAILS = {
+    "sandbox": "No night runs until the sandbox works.",
+    "setup": "No job can start there until it passes. Mend `setup` in pm/CHARTER.md.",
+    "check": "Orders that name no Check are skipped while it fails. Mend it, or `check` in pm/CHARTER.md.",
+}
 
 
 @click.command()
@@ -58,6 +66,12 @@ def command(folder: str | None, paths: tuple[str, ...], base: str, as_json: bool
     say(f"{'Made the' if workspace.charter in created else 'Kept the'} workspace {workspace.root}")
     for repo in added:
         _show(repo)
+        if (
+            asking
+            and (repo.setup or repo.check)
+            and click.confirm("  Try them inside the fence now?", default=True)
+        ):
+            _try(workspace, charter, repo)
     _show_what_is_next(workspace, charter, has_repos=bool(listed or added))
 
 
@@ -97,6 +111,16 @@ def _show(repo: Repo) -> None:
     say(f"Added {repo.name}: {repo.path}, building on {repo.base}")
     say(f"  setup: {repo.setup or 'none'}")
     say(f"  check: {repo.check or 'none, so an order that names no Check ends unchecked'}")
+
+
+def _try(workspace: Workspace, charter: Charter, repo: Repo) -> None:
+    from ops.job.trial import try_repository
+
+    for trial in try_repository(workspace, charter, repo):
+        say(f"  {trial.step} {'passed' if trial.ok else 'failed'}")
+        if not trial.ok:
+            say(textwrap.indent("\n".join(trial.tail.splitlines()[-_TAIL_LINES:]), "    "))
+            say(f"  {_IF_IT_FAILS[trial.step]}")
 
 
 def _show_what_is_next(workspace: Workspace, charter: Charter, has_repos: bool) -> None:

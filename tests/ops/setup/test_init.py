@@ -73,11 +73,25 @@ def test_on_a_terminal_it_asks(converse, checkout, workspace):
         ("Which repository", "~/app"),
         ("[npm ci]", "none"),
         ("[npm test]", "grep -q 'test\": ' package.json"),
+        ("inside the fence", "y"),
     )
     (repo,) = read_book(workspace).charter.repos
     assert (repo.setup, repo.check) == ("", "grep -q 'test\": ' package.json")
     assert "does not exist" in screen
+    assert "check passed" in screen
     assert "8 full nights" in screen
+
+
+def test_a_failed_trial_shows_its_output_and_keeps_the_entry(converse, checkout, workspace):
+    app = checkout()
+    screen = converse(
+        ["init", "--repo", app],
+        ("Setup", "true"),
+        ("Check", "tr a-z A-Z < README; false"),
+        ("inside the fence", ""),
+    )
+    assert ["setup passed" in screen, "check failed" in screen, "HELLO" in screen] == [True] * 3
+    assert read_book(workspace).charter.repos[0].setup == "true"
 
 
 @pytest.mark.parametrize(
