@@ -75,7 +75,7 @@ make_environment() {
             rm -rf "$environment"
             uv venv --quiet --python "$(find_python || echo '>=3.11')" "$environment"
         }
-        uv pip install --quiet --compile-bytecode --python "$environment/bin/python" \
+        uv pip install --quiet --python "$environment/bin/python" \
             --constraint .constraints.txt --reinstall-package night-orders "$@"
     else
         "$environment/bin/python" -I -c 'import pip' 2>/dev/null || {

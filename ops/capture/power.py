@@ -49,6 +49,19 @@ def refusal(charter: Charter, lane: Lane) -> str | None:
     return read_power().refusal(lane, charter.min_battery_percent)
 
 
+def dusk_warnings(charter: Charter) -> list[str]:
+    """What the person can still do about the charger and the lid before going to bed."""
+    power = read_power()
+    warnings = []
+    if not power.mains:
+        warnings.append("Plug the charger in: a scheduled night does not start on battery.")
+    if power.lid_open:
+        warnings.append("Leave the lid open: closing it puts the machine to sleep, and nothing can wake it.")
+    if power.percent is not None and not charter.keep_awake:
+        warnings.append("keep_awake is off, so this machine may fall asleep before the night starts.")
+    return warnings
+
+
 @contextlib.contextmanager
 def awake() -> Iterator[None]:
     """Keep the machine from idle sleep for the block, where the system allows it. A closed lid still wins."""

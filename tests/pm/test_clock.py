@@ -1,4 +1,3 @@
-import time as system_time
 from datetime import date, datetime, time
 
 import pytest
@@ -6,17 +5,15 @@ import pytest
 from pm import clock
 from pm.book.schema import Hours
 from pm.errors import NightError
+from tests.machine import BERLIN, time_zone
 
 at = datetime.fromisoformat
 
 
 @pytest.fixture(autouse=True)
 def berlin(home):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        system_time.tzset()
+    with time_zone(BERLIN):
         yield
-    system_time.tzset()
 
 
 def test_night_now_holds_the_clock_in_local_time(monkeypatch):

@@ -1,0 +1,71 @@
+"""Starting `night` from a tick: a polled run, or the canary that proves the scheduler's login."""
+
+import contextlib
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from ops import process
+from pm.book.schema import Lane
+from pm.workspace import Workspace
+
+CRASHED = "crashed"
+_LOCK_HELD = 75
+
+
+class _Result(msgspec.Struct):
+    status: str
+
+
+def run_night(workspace: Workspace, lane: Lane) -> tuple[str, str]:
+    """The run's status, or `CRASHED` if it gave none; and the end of what it said on stderr."""
+    exit_code, printed, said = _night(workspace, "run", "--lane", lane, "--polled", "--json")
+    if exit_code == _LOCK_HELD:
+        return "running", said
+    try:
+        return msgspec.json.decode(printed, type=_Result).status, said
+    except msgspec.DecodeError:
+        return CRASHED, said
+
+
+def run_canary(workspace: Workspace) -> str | None:
+    """What is wrong with the login, if anything."""
+    exit_code, _, said = _night(workspace, "stage", "canary", "--standalone")
+    return (said or f"The canary exited with {exit_code}.") if exit_code else None
+
+
+def _night(workspace: Workspace, *arguments: str) -> tuple[int, bytes, str]:
+    argv = [sys.executable, "-I", "-m", "ops", *arguments]
+    env = {**os.environ, "NIGHT_HOME": str(workspace.root)}
+    with tempfile.TemporaryDirectory() as scratch:
+        output, errors = Path(scratch, "output"), Path(scratch, "errors")
+        # Entered first: a shell's background job ignores SIGINT, and the night must not inherit that.
+        with (
+            _forwarding_signals() as listeners,
+            process.tethered(argv, cwd=workspace.root, env=env, output=output, errors=errors) as night,
+        ):
+            listeners.append(night.terminate)
+            exit_code = int(night.wait() or 0)
+        return exit_code, output.read_bytes(), process.tail(errors).strip()
+
+
+@contextlib.contextmanager
+def _forwarding_signals() -> Iterator[list[Callable[[], None]]]:
+    """When the scheduler stops a tick, its night winds down and writes its report."""
+    listeners: list[Callable[[], None]] = []
+
+    def forward(*_: object) -> None:
+        for listener in listeners:
+            listener()
+
+    before = {number: signal.signal(number, forward) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield listeners
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,79 @@
+"""What is waiting in each lane, and the dials that a tick needs, kept in a stamp.
+
+Working that out takes the book, the logbook and git. An idle tick reads the stamp instead, which holds
+until one of its sources changes, the date turns, a plan's limit resets or an hour has passed.
+"""
+
+import os
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from ops.capture import stamps
+from pm import clock
+from pm.book.schema import Hours, Lane
+from pm.workspace import Workspace
+
+LANES: tuple[Lane, ...] = ("day", "night")  # the day's orders are the pressing ones
+SHELF_LIFE = timedelta(hours=1)
+_STAMP = "outlook.json"
+
+
+class Queue(Struct, frozen=True):
+    runnable: bool
+    not_before: datetime | None
+    reason: str
+
+    @property
+    def has_work(self) -> bool:
+        return self.runnable or self.not_before is not None
+
+
+class Outlook(Struct, frozen=True, kw_only=True):
+    queues: dict[Lane, Queue]
+    hours: Hours | None
+    catch_up: bool
+    keep_awake: bool
+    min_battery_percent: float
+
+
+class _Kept(Struct):
+    outlook: Outlook
+    sources: str
+    taken: datetime
+
+
+def book_saved(workspace: Workspace) -> float:
+    """When the person last saved any part of the book."""
+    book = (workspace.charter, workspace.orders, workspace.loops, workspace.decisions)
+    return max(map(stamps.modified, book))
+
+
+def look(workspace: Workspace, now: datetime) -> Outlook:
+    sources = _sources(workspace, now)
+    kept = stamps.load(workspace, _STAMP, _Kept)
+    if kept and kept.sources == sources and kept.taken <= now < _expiry(kept):
+        return kept.outlook
+    from ops.capture.survey import survey
+
+    outlook = survey(workspace, now)
+    stamps.save(workspace, _STAMP, _Kept(outlook, sources, now))
+    return outlook
+
+
+def _expiry(kept: _Kept) -> datetime:
+    resets = [queue.not_before for queue in kept.outlook.queues.values() if queue.not_before]
+    return min([kept.taken + SHELF_LIFE, *(reset for reset in resets if reset > kept.taken)])
+
+
+def _sources(workspace: Workspace, now: datetime) -> str:
+    files = (
+        workspace.charter,
+        workspace.orders,
+        workspace.loops,
+        workspace.decisions,
+        workspace.stop_file,
+        workspace.private / "logbook.sqlite",
+        stamps.path(workspace, "concluded"),
+    )
+    return f"{os.uname().nodename} {clock.night_date(now)} {[stamps.modified(file) for file in files]}"

@@ -1,0 +1,83 @@
+from pathlib import Path
+
+import click
+
+from ops import schedule
+from ops.capture import host
+from ops.cli._output import attended, json_option, print_json, say, warn
+from ops.schedule import System, launchd, proof
+from pm.book.charter import read_charter
+from pm.errors import NightError
+from pm.workspace import Workspace, locate
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["on", "off", "status"]), default="status")
+@click.option("--system", type=click.Choice(list(schedule.SYSTEMS)), help="Default: this machine's.")
+@click.option("--print", "only_print", is_flag=True, help="Show the scheduler's files, and load nothing.")
+@click.option("--all", "everywhere", is_flag=True, help="With `off`: for every workspace.")
+@json_option
+def command(action: str, system: System | None, only_print: bool, everywhere: bool, as_json: bool) -> None:
+    """Let nights start by themselves, with an alarm when one does not."""
+    if everywhere and action != "off":
+        raise click.UsageError("--all goes with `off`.")
+    if only_print:
+        _print(schedule.files(Workspace.find(), system or schedule.detect()), as_json)
+    elif action == "off":
+        _off(schedule.scheduled() if everywhere else [Workspace(locate())], as_json)
+    elif action == "on":
+        _on(Workspace.find(), system or schedule.detect(), as_json)
+    else:
+        _show(schedule.status(Workspace.find()), as_json)
+
+
+def _print(files: dict[Path, str], as_json: bool) -> None:
+    if as_json:
+        print_json({"files": [{"path": path, "text": text} for path, text in files.items()]})
+    else:
+        say("\n".join(f"# {path}\n{text}" for path, text in files.items()).rstrip())
+
+
+def _on(workspace: Workspace, system: System, as_json: bool) -> None:
+    charter, _ = read_charter(workspace)
+    if elsewhere := host.refusal(charter):
+        raise NightError(f"No night would start here: {elsewhere}.", "Schedule it there, or change `host`.")
+    for plist in launchd.agents_of_loops() if system == "launchd" else ():
+        warn(f"{plist.stem} is an agent of Loops, and would work the same orders.")
+        if attended() and click.confirm("Unload it?", default=True, err=True):
+            launchd.retire(plist)
+        else:
+            warn(f"Left as it is. To unload it: launchctl unload -w '{plist}'")
+    if names := proof.left_behind(workspace, charter):
+        warn(f"Not recorded, as possibly secret: {', '.join(names)}. Set them in {workspace.private}/env.")
+    warn(f"Loading the jobs into {system}, and testing the login from there with one tiny turn.")
+    fault = proof.turn_on_and_prove(workspace, system)
+    _show(schedule.status(workspace), as_json)
+    if fault:
+        raise NightError(
+            f"The schedule is on, but the test of its login failed.\n{fault}",
+            "When that is mended, `night schedule on` tests it again.",
+            exit_code=1,
+        )
+    warn("The login works from inside the scheduler.")
+
+
+def _off(workspaces: list[Workspace], as_json: bool) -> None:
+    roots = [workspace.root for workspace in workspaces if schedule.turn_off(workspace)]
+    if as_json:
+        print_json({"turned_off": roots})
+    else:
+        say("\n".join(f"The schedule is off for {root}." for root in roots) or "No schedule was on.")
+
+
+def _show(status: schedule.Status, as_json: bool) -> None:
+    if as_json:
+        print_json(status)
+    elif not status.system:
+        say("The schedule is off. `night schedule on` lets nights start by themselves.")
+    else:
+        say(f"The schedule is on, in {status.system}.")
+        for job, last in (("poller", status.last_poll), ("watchdog", status.last_watch)):
+            say(f"  The {job} last ran at {last:%F %R}." if last else f"  The {job} has not run yet.")
+        for problem in status.problems:
+            say(f"  {problem}")

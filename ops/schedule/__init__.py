@@ -1,0 +1,136 @@
+"""Turning a workspace's poller and watchdog on and off, in whichever scheduler the machine has."""
+
+import os
+import shutil
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from ops.capture import stamps
+from ops.schedule import cron, jobs, launchd, systemd
+from pm import clock
+from pm.alerts import alerts, clear_alert
+from pm.errors import NightError
+from pm.files import write_whole
+from pm.text import printable
+from pm.workspace import Workspace
+
+System = Literal["launchd", "systemd", "cron"]
+SYSTEMS: dict[System, jobs.Scheduler] = {"launchd": launchd, "systemd": systemd, "cron": cron}
+_SCRIPTS = ("capture/poller.sh", "capture/watchdog.sh", "notify/desktop.sh")
+_RECORD = "schedule.json"
+
+
+class _Record(msgspec.Struct):
+    workspace: str
+    system: System
+    python: str
+    files: list[str]
+
+
+class Status(msgspec.Struct, kw_only=True):
+    system: System | None = None  # None: the schedule is off
+    loaded: bool = False
+    files: list[str] = []
+    last_poll: datetime | None = None
+    last_watch: datetime | None = None
+    problems: list[str] = []  # each is a cause and its fix
+
+
+def detect() -> System:
+    if shutil.which("launchctl"):
+        return "launchd"
+    if systemd.is_running():
+        return "systemd"
+    if shutil.which("crontab"):
+        return "cron"
+    raise NightError(
+        "This machine has no launchd, no running systemd user manager and no cron.",
+        "Install cron, or have a scheduler of your own run `night poll` every ten minutes.",
+        exit_code=1,
+    )
+
+
+def files(workspace: Workspace, system: System) -> dict[Path, str]:
+    for value in (*jobs.argv(workspace, "poller"), *jobs.environment().values()):
+        if "\n" in value or printable(value) != value:
+            raise NightError(f"No scheduler's file can hold {value!r}.", "Give it a name in plain UTF-8.")
+    return SYSTEMS[system].files(workspace)
+
+
+def turn_on(workspace: Workspace, system: System) -> None:
+    if stamps.night_is_running(workspace, clock.now()):
+        raise NightError(
+            "A night is running, and loading the schedule could cut it short.",
+            "Try again when it has ended.",
+            exit_code=75,
+        )
+    wanted = files(workspace, system)
+    if (earlier := _record(jobs.folder(workspace))) and earlier.system != system:
+        turn_off(workspace)
+    for script in _SCRIPTS:
+        write_whole(jobs.folder(workspace) / script, (Path(__file__).parent.parent / script).read_bytes())
+    for file, text in wanted.items():
+        write_whole(file, text)
+        file.chmod(0o644)  # launchd refuses a file that others may write
+    record = _Record(str(workspace.root), system, jobs.argv(workspace, "poller")[-1], list(map(str, wanted)))
+    write_whole(jobs.folder(workspace) / _RECORD, msgspec.json.encode(record))
+    _forget_silence(workspace)
+    SYSTEMS[system].load(workspace)
+
+
+def turn_off(workspace: Workspace) -> bool:
+    """False if it was off already."""
+    if not (record := _record(jobs.folder(workspace))):
+        return False
+    SYSTEMS[record.system].unload(workspace)
+    for file in record.files:
+        Path(file).unlink(missing_ok=True)
+    shutil.rmtree(jobs.folder(workspace))
+    if workspace.root.is_dir():
+        _forget_silence(workspace)
+    return True
+
+
+def scheduled() -> list[Workspace]:
+    """Every workspace whose schedule is on, whether or not its folder still exists."""
+    records = map(_record, sorted(jobs.schedules_folder().glob("*")))
+    return [Workspace(Path(record.workspace)) for record in records if record]
+
+
+def status(workspace: Workspace) -> Status:
+    found = Status(
+        last_poll=stamps.read_time(workspace, "polled"), last_watch=stamps.read_time(workspace, "watched")
+    )
+    if not (record := _record(jobs.folder(workspace))):
+        return found
+    found.system, found.files = record.system, record.files
+    found.loaded = SYSTEMS[record.system].is_loaded(workspace)
+    if not found.loaded:
+        found.problems.append(f"The jobs are not loaded in {record.system}. Run `night schedule on`.")
+    if not os.access(record.python, os.X_OK):
+        found.problems.append(f"The schedule runs {record.python}, which is gone. Run `night schedule on`.")
+    elif stamps.read_time(workspace, "poll-failed"):
+        found.problems.append(f"The last poll failed. See {workspace.private / 'logs/poller.log'}.")
+    if record.system == "systemd" and systemd.lingers() is False:
+        found.problems.append("The timers stop when you log out. Run `loginctl enable-linger`.")
+    return found
+
+
+def _record(folder: Path) -> _Record | None:
+    try:
+        return msgspec.json.decode((folder / _RECORD).read_bytes(), type=_Record)
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        return None
+
+
+def _forget_silence(workspace: Workspace) -> None:
+    """An earlier schedule's alarms would stand for ever once nobody is left to clear them."""
+    for name in ("polled", "poll-failed", "watched", "window"):
+        stamps.remove(workspace, name)
+    for cause in alerts(workspace):
+        if cause.startswith(("watchdog-", "poller-")):
+            clear_alert(workspace, cause)
+    stamps.remove(workspace, "outlook.json")  # so that the next tick judges the charter afresh

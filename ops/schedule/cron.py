@@ -1,0 +1,80 @@
+"""Where there is neither launchd nor systemd: a marked block in the user's crontab.
+
+Each line runs a small script that holds the environment, since cron cuts long lines short.
+"""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from ops import process
+from ops.schedule import jobs
+from ops.schedule.jobs import ROLES, Role
+from pm.errors import NightError
+from pm.text import one_line
+from pm.workspace import Workspace
+
+_FIX = "Check that `crontab -l` works for you."
+
+
+def files(workspace: Workspace) -> dict[Path, str]:
+    env = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in jobs.environment().items())
+    scripts = {
+        _script(workspace, role): f"{env}exec {shlex.join(jobs.argv(workspace, role))}\n" for role in ROLES
+    }
+    return {jobs.folder(workspace) / "crontab": _block(workspace), **scripts}
+
+
+def load(workspace: Workspace) -> None:
+    _replace_block(workspace, _block(workspace))
+
+
+def unload(workspace: Workspace) -> None:
+    _replace_block(workspace, "")
+
+
+def is_loaded(workspace: Workspace) -> bool:
+    lines = [line for line in _crontab().split("\n") if not line.lstrip().startswith("#")]
+    return all(any(line.endswith(_command(workspace, role)) for line in lines) for role in ROLES)
+
+
+def poll_soon(workspace: Workspace) -> None:
+    """cron cannot be asked to run a job now, so for a moment it runs every minute."""
+    _replace_block(workspace, _block(workspace, every_minute=True))
+
+
+poll_as_usual = load
+
+
+def _block(workspace: Workspace, *, every_minute: bool = False) -> str:
+    minutes = {role: ",".join(map(str, jobs.MINUTES[role])) for role in ROLES}
+    if every_minute:
+        minutes["poller"] = "*"
+    lines = "".join(f"{minutes[role]} * * * * {_command(workspace, role)}\n" for role in ROLES)
+    return f"# BEGIN night-orders {workspace.id} {workspace.root}\n{lines}# END night-orders {workspace.id}\n"
+
+
+def _command(workspace: Workspace, role: Role) -> str:
+    return shlex.join(["/bin/sh", str(_script(workspace, role))]).replace("%", r"\%")
+
+
+def _script(workspace: Workspace, role: Role) -> Path:
+    return jobs.folder(workspace) / f"cron-{role}.sh"
+
+
+def _replace_block(workspace: Workspace, block: str) -> None:
+    """Our lines are known one by one, so that a lost marker cannot take the person's own with it."""
+    ours = rf"^(# (BEGIN|END) night-orders {workspace.id}|.*schedules/{workspace.id}/cron-).*\n"
+    others = re.sub(ours, "", _crontab(), flags=re.MULTILINE)
+    jobs.insist("crontab", "-", stdin=os.fsencode(others + block), fix=_FIX)
+
+
+def _crontab() -> str:
+    answer = process.run(["crontab", "-l"], env={**os.environ, "LC_ALL": "C"}, timeout=30)
+    # A crontab that cannot be read must not be taken for an empty one, and overwritten.
+    if answer.returncode and not re.search(rb"no crontab|No such file", answer.stderr):
+        said = one_line(answer.stderr.decode(errors="replace"))
+        raise NightError(f"Your crontab cannot be read: {said}", _FIX, exit_code=1)
+    table = os.fsdecode(answer.stdout)
+    return table.removesuffix("\n") + "\n" if table else ""

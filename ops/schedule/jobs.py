@@ -1,0 +1,85 @@
+"""The two jobs of a workspace, in terms that every scheduler shares."""
+
+import getpass
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Protocol
+
+from ops import process
+from pm.errors import NightError
+from pm.text import one_line
+from pm.workspace import Workspace, state_folder
+
+Role = Literal["poller", "watchdog"]
+ROLES: tuple[Role, ...] = ("poller", "watchdog")
+# The watchdog relies on the poller being due at its own minute.
+MINUTES: dict[Role, Sequence[int]] = {"poller": range(0, 60, 10), "watchdog": [0]}
+SECONDS_TO_WIND_DOWN = 90
+
+# An allowlist, since anybody who can list the jobs can read these.
+_RECORDED = (
+    "LANG LC_ALL TZ XDG_STATE_HOME XDG_CONFIG_HOME XDG_CACHE_HOME NIGHT_STATE NIGHT_GIT_NAME NIGHT_GIT_EMAIL "
+    "JUDGE_MODEL CLAUDE_BIN CODEX_BIN CLAUDE_CONFIG_DIR CODEX_HOME "
+    "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NO_PROXY no_proxy"
+)
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+
+
+class Scheduler(Protocol):
+    def files(self, workspace: Workspace) -> dict[Path, str]:
+        """What must be on disk before `load`."""
+
+    def load(self, workspace: Workspace) -> None:
+        """Load both jobs, in place of any earlier ones."""
+
+    def unload(self, workspace: Workspace) -> None: ...
+
+    def is_loaded(self, workspace: Workspace) -> bool: ...
+
+    def poll_soon(self, workspace: Workspace) -> None:
+        """Have the scheduler itself run the poller within a minute."""
+
+    def poll_as_usual(self, workspace: Workspace) -> None:
+        """Undo whatever `poll_soon` left behind."""
+
+
+def schedules_folder() -> Path:
+    return state_folder() / "schedules"
+
+
+def folder(workspace: Workspace) -> Path:
+    """Holds copies of the scripts, which have to outlive a deleted Python environment."""
+    return schedules_folder() / workspace.id
+
+
+def argv(workspace: Workspace, role: Role) -> list[str]:
+    return ["/bin/sh", str(folder(workspace) / f"capture/{role}.sh"), str(workspace.root), sys.executable]
+
+
+def environment() -> dict[str, str]:
+    """What a night needs of the present environment, less anything secret."""
+    folders = dict.fromkeys([*os.get_exec_path(), "/usr/bin", "/bin", "/usr/sbin", "/sbin"])
+    env = {
+        "PATH": os.pathsep.join(each for each in folders if each.startswith("/")),
+        "HOME": str(Path.home()),
+        "USER": getpass.getuser(),  # without it, `claude` does not find its login in the Keychain
+    }
+    names = [*_RECORDED.split(), *(name for name in PROXIES if "@" not in os.environ.get(name, ""))]
+    env |= {name: value for name in names if (value := os.environ.get(name))}
+    for name in ("NIGHT_STATE", "CLAUDE_BIN", "CODEX_BIN"):  # a job starts in another folder
+        if name in env and (name == "NIGHT_STATE" or "/" in env[name]):
+            env[name] = str(Path(env[name]).expanduser().absolute())
+    return env
+
+
+def succeeds(*command: str) -> bool:
+    return process.run(command, timeout=2 * SECONDS_TO_WIND_DOWN).returncode == 0
+
+
+def insist(*command: str, fix: str, stdin: bytes = b"") -> None:
+    answer = process.run(command, stdin=stdin, timeout=2 * SECONDS_TO_WIND_DOWN)
+    if answer.returncode:
+        said = one_line(answer.stderr.decode(errors="replace"))
+        raise NightError(f"`{' '.join(command)}` failed: {said}", fix, exit_code=1)

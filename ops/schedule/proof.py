@@ -1,0 +1,64 @@
+"""Proving the login from inside the scheduler, where a terminal's login often fails.
+
+The request is a stamp, and the poller's own job answers it. So the proof also covers that job's
+PATH, its interpreter and its access to the workspace.
+"""
+
+import os
+import time
+
+from ops import process
+from ops.agents.environment import matching
+from ops.capture import stamps
+from ops.capture.poller import PROOF, PROOF_WANTED
+from ops.schedule import SYSTEMS, System, jobs, turn_on
+from pm.book.schema import Charter
+from pm.workspace import Workspace
+
+PATIENCE = 240.0  # seconds: a minute for cron, and the rest for the canary
+_LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN",)
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "CODEX_API_KEY")
+
+
+def turn_on_and_prove(workspace: Workspace, system: System) -> str | None:
+    """Load the schedule. The answer is what keeps its nights from logging in, if anything does."""
+    stamps.remove(workspace, PROOF)
+    stamps.path(workspace, PROOF_WANTED).parent.mkdir(exist_ok=True)
+    stamps.path(workspace, PROOF_WANTED).touch()  # before loading, or the first tick might start a night
+    try:
+        turn_on(workspace, system)
+        try:
+            SYSTEMS[system].poll_soon(workspace)
+            return _answer(workspace, system)
+        finally:
+            SYSTEMS[system].poll_as_usual(workspace)
+    finally:
+        stamps.remove(workspace, PROOF_WANTED)
+
+
+def left_behind(workspace: Workspace, charter: Charter) -> list[str]:
+    """Variables of this terminal that a night would use, but that a scheduled one will not have."""
+    used = matching(
+        [*charter.pass_env, *jobs.PROXIES, *_LOGINS, *(_KEYS if charter.billing == "api" else ())]
+    )
+    own = workspace.private / "env"
+    given = os.fsdecode(own.read_bytes()) if own.exists() else ""
+    return sorted(name for name in used.keys() - jobs.environment().keys() if f"{name}=" not in given)
+
+
+def _answer(workspace: Workspace, system: System) -> str | None:
+    proof, deadline = stamps.path(workspace, PROOF), time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        if proof.exists():
+            return proof.read_text(encoding="utf-8") or None
+        if stamps.read_time(workspace, "poll-failed"):
+            return f"The poller failed:\n{process.tail(workspace.private / 'logs/poller.log', 1000).strip()}"
+        time.sleep(0.1)
+    if not stamps.path(workspace, PROOF_WANTED).exists():
+        return "The agent did not answer in time. Run `night doctor`."
+    if system == "launchd":
+        return (
+            "The poller never ran. macOS hides Desktop, Documents, Downloads and cloud folders from "
+            "background jobs: keep the workspace elsewhere, and allow the job under Login Items."
+        )
+    return f"The poller never ran. Check that {system} is running and can open {workspace.root}."
