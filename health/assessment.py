@@ -1,0 +1,82 @@
+"""What the evidence says of one job, as it is stored for the desk and for trends.
+
+`findings` is complete: whatever in the judgement should lower a verdict, a judge that could not run included,
+is among them. Their texts are single printable lines. Every other text here is as an agent wrote it.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from health.findings import Finding, Severity
+from pm.logbook import Logbook, Record
+from pm.logbook.records import Job
+
+Evidence = Literal["OURS", "NOT OURS", "UNPROVEN"]
+Verdict = Literal["supported", "contradicted", "unverifiable", "met", "missed", "unasked"]
+Extent = Literal["whole", "partly", "not judged"]
+
+
+class Point(Struct, frozen=True, omit_defaults=True):
+    """One thing that the judge said."""
+
+    text: str  # the claim, the part of the order, or the change
+    verdict: Verdict
+    why: str = ""
+    quote: str = ""  # verified to be in the diff; empty where the point is that something is absent
+    path: str = ""  # the file whose diff holds the quote
+
+    @property
+    def adverse(self) -> bool:
+        return self.verdict in ("contradicted", "missed", "unasked")
+
+
+class Judgement(Struct, kw_only=True, omit_defaults=True):
+    extent: Extent
+    why: str = ""  # a sentence, unless it was judged whole
+    model: str = ""
+    claims: list[Point] = []  # supported, contradicted or unverifiable
+    parts: list[Point] = []  # of the order: met or missed
+    unasked: list[Point] = []
+    discarded: int = 0  # points whose quotes were not in the diff
+    subject: str = ""  # a digest of the diff, so that none is paid for twice
+
+    @property
+    def points(self) -> list[Point]:
+        return [*self.claims, *self.parts, *self.unasked]
+
+
+class Assessment(Record, kw_only=True):
+    """One for each job and date; saving another replaces it."""
+
+    table = "assessments"
+    date: str
+    key: str
+    job: str  # the job's uid
+    findings: list[Finding] = []  # worst first
+    evidence: Evidence | None = None  # None: no check ran both before and after
+    evidence_why: str = ""  # a sentence
+    judgement: Judgement | None = None  # None: the judge is off
+    patch: str = ""  # the file with its diff, relative to the workspace; empty if it changed nothing
+
+
+class Tally(Struct, frozen=True):
+    date: str
+    rule: str
+    severity: Severity
+    findings: int
+
+
+def assessment_of(logbook: Logbook, job: Job) -> Assessment | None:
+    """None for a job that had no attempt, or is still at its first."""
+    return logbook.newest(Assessment, "job = ? AND date = ?", job.uid, job.date)
+
+
+def tallies(logbook: Logbook, since: str) -> list[Tally]:
+    """How often each rule fired on each date from `since` on, oldest first."""
+    rows = logbook.query(
+        "SELECT date, json_extract(value, '$.rule'), json_extract(value, '$.severity'), count(*)"
+        " FROM assessments, json_each(body, '$.findings') WHERE date >= ? GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
+        since,
+    )
+    return [Tally(*row) for row in rows]
