@@ -31,7 +31,7 @@ def attempt(shift: Shift) -> Attempt:
         raise Stop("failed", "budget", "Its budget ran out before another attempt.")
     if seconds <= 0:
         raise Stop("failed", "timeout", "Its time ran out before another attempt.")
-    account = accounts.account_for(night, shift.task.agent(charter))
+    account = accounts.account_for(night, shift.task.agent(charter), shift.task)
     prompt = job_prompt(
         charter,
         shift.branch,

@@ -28,7 +28,7 @@ def canary(night: Night) -> None:
 
 
 def prove_login(night: Night, agent: AgentName, model: str) -> None:
-    account = accounts.account_for(night, agent)
+    account = accounts.account_for(night, agent, None)
     night.log(f"proving the login of {account.id}")
     request = Request(
         prompt=prompts.render("canary"),

@@ -8,6 +8,7 @@ import threading
 
 from ops.agents.protocol import Result
 from pm import money
+from pm.agenda.tasks import Task
 from pm.book.schema import Charter
 from pm.logbook import Logbook
 from pm.logbook.records import Charge
@@ -24,6 +25,11 @@ def settle(logbook: Logbook, charge: Charge, result: Result | None) -> float:
         charge.model = next(iter(result.models), charge.model)
     logbook.save(charge)
     return charge.cost_usd
+
+
+def judge_usd(charter: Charter, task: Task) -> float:
+    """The most that judging a job can take: a review looks at each attempt."""
+    return charter.judge_budget_usd * (task.attempts(charter) if task.order.review else charter.judge)
 
 
 class Purse:
@@ -45,6 +51,13 @@ class Purse:
             if granted := money.grant(wanted_usd, room, others_running=others_running):
                 self._held[holder] = granted
             return bool(granted)
+
+    def hold_what_fits(self, holder: str, wanted_usd: float) -> None:
+        """Set aside as much of `wanted_usd` as nobody else holds."""
+        with self._lock:
+            self.release(holder)
+            room = self.tightest().room_usd - sum(self._held.values())
+            self._held[holder] = max(0, min(wanted_usd, room))
 
     def held_for(self, holder: str) -> float:
         """Less than was set aside if another job has overshot since."""

@@ -7,6 +7,7 @@ from ops.job.life import live
 from ops.job.shift import Shift
 from ops.night.context import Night
 from ops.night.final_check import check_final_tips
+from ops.night.purse import judge_usd
 from ops.night.survey import agenda_of
 from pm.agenda.board import Board
 from pm.agenda.tasks import Task
@@ -54,6 +55,7 @@ class _Foreman:
             wanted = self.agenda.wanted_usd(task, night.charter, night.logbook)
             # A job whose money is all spent may still have finished work to be checked.
             if not wanted or night.purse.hold(job.uid, wanted, others_running=bool(self.running)):
+                night.purse.hold_what_fits(f"{job.uid}:judge", judge_usd(night.charter, task))
                 job.copy = job.copy or str(
                     night.free_folder(job.repo, [s.folder for s in self.running.values()])
                 )
@@ -69,6 +71,7 @@ class _Foreman:
     def _finish(self, shift: Shift) -> None:
         job = shift.job
         self.night.purse.release(job.uid)
+        self.night.purse.release(f"{job.uid}:judge")
         if job.accepted:
             self.board.accept(shift.task)
             self.landed_in |= {job.repo} if job.landing else set()
