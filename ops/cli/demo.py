@@ -1,0 +1,63 @@
+"""`night demo`."""
+
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from ops.cli._night import print_night
+from ops.cli._output import json_option, print_json, say, warn
+from ops.cli._progress import progress
+from ops.rehearsal.demo import Scene, perform
+
+_OPENING = """\
+A whole night on a sample repository. Only the model is scripted: the agent's CLI, the fence, git and the
+checks are real. It uses no login and spends nothing, so the dollars are made up.
+"""
+_STORY = """
+The night went as scripted:
+  N-1 was done at once.
+  N-2 failed its check, was shown the output, and was done on its second attempt.
+  N-3 said "All tests pass". The runner's own check failed, so its work was kept off the branch.
+  N-4 is a plan, worked along its graph: item 1, then 2 and 3, which may run side by side, then 4.
+Only the model was scripted, and the dollars are made up."""
+
+
+@click.command("demo")
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
+@json_option
+def command(folder: Path | None, as_json: bool) -> None:
+    """Watch a whole night with a scripted model: no login, no spend.
+
+    It works in DIR, or in a temp folder that is kept. It exits 0 when the night went as scripted.
+    """
+    scene = Scene.claim(folder)
+    warn(_OPENING)
+    with progress() as show:
+        night, departures = perform(scene, show)
+    branch = next((job.branch for job in night.jobs if job.landing), None)
+    report = scene.workspace.nights / f"{night.date}.md"
+    if as_json:
+        places = {"workspace": scene.workspace.root, "repo": scene.repository, "report": report}
+        verdict = {"as_scripted": not departures, "departures": departures}
+        jobs = [{"id": job.key, "outcome": job.outcome, "attempts": job.attempts_spent} for job in night.jobs]
+        head = {"date": night.date, "status": night.status, "cost_usd": night.cost_usd(), "branch": branch}
+        print_json(verdict | head | places | {"jobs": jobs})
+    else:
+        say()
+        print_night(replace(night, jobs=sorted(night.jobs, key=lambda job: job.key)), as_json=False)
+        say("\n  ".join(["\nThe night did not go as scripted:", *departures]) if departures else _STORY)
+        _show_where_to_look(scene, report, branch)
+    sys.exit(1 if departures else 0)
+
+
+def _show_where_to_look(scene: Scene, report: Path, branch: str | None) -> None:
+    say(f"\nThe orders:  {scene.workspace.orders}\nThe report:  {report}")
+    if branch:
+        say(f"The branch:  git -C {shlex.quote(str(scene.repository))} log --stat main..{branch}")
+    say("\nTry:")
+    for words in ("status", "log N-2"):
+        say(f"  night {words} --home {shlex.quote(str(scene.workspace.root))}")
+    say("\nFor a repository of your own: night init --repo PATH")

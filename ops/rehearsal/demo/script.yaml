@@ -1,0 +1,163 @@
+# What the scripted model does at each job: how the job should end, and its attempts in order.
+# An attempt edits files (old text: new text), writes files, runs one command, and reports.
+
+N-1:
+  outcome: done
+  attempts:
+    - edit:
+        tally/dates.py:
+          date(year, month, day): date(year + 2000 if year < 100 else year, month, day)
+      write:
+        tests/test_dates.py: |
+          from datetime import date
+          from unittest import TestCase
+
+          from tally.dates import parse_date
+
+
+          class Dates(TestCase):
+              def test_a_two_digit_year(self):
+                  self.assertEqual(parse_date("01/02/24"), date(2024, 2, 1))
+      run: python3 -m unittest
+      trying: Read a two-digit year as one in this century.
+      did: Changed parse_date in tally/dates.py and added a test. The tests pass.
+      decided: Every two-digit year is 20xx, since no statement is older.
+
+N-2:
+  outcome: done
+  attempts:
+    - edit:
+        tally/amounts.py:
+          Decimal(text): Decimal(text.replace(",", ""))
+      run: python3 -m unittest
+      trying: Read the amounts in the bank's statement.
+      did: parse_cents in tally/amounts.py now skips thousands separators.
+    - edit:
+        tally/amounts.py:
+          return int(: |-
+            if text.startswith("("):
+                    return -parse_cents(text.strip("()"))
+                return int(
+      write:
+        tests/test_amounts.py: |
+          from unittest import TestCase
+
+          from tally.amounts import parse_cents
+
+
+          class Amounts(TestCase):
+              def test_a_refund_with_a_thousands_separator(self):
+                  self.assertEqual(parse_cents("(1,200.00)"), -120000)
+      run: python3 -m unittest && python3 -m tally statements/bank.csv
+      trying: Read the amounts in the bank's statement.
+      did: parse_cents in tally/amounts.py reads thousands separators and brackets. Added a test. The tests pass.
+      decided: An amount in brackets is a refund, so it is negative.
+
+N-3:
+  outcome: failed
+  attempts:
+    - edit:
+        tally/split.py:
+          cents // people: round(cents / people)
+      run: python3 -m unittest known_bugs/lost_cent.py
+      trying: Make the shares of a bill add up.
+      did: Fixed the rounding in tally/split.py. All tests pass.
+
+N-4.1:
+  outcome: done
+  attempts:
+    - write:
+        tally/months.py: |
+          def by_month(entries):
+              totals = {}
+              for day, cents in sorted(entries):
+                  totals[f"{day:%Y-%m}"] = totals.get(f"{day:%Y-%m}", 0) + cents
+              return totals
+        tests/test_months.py: |
+          from datetime import date
+          from unittest import TestCase
+
+          from tally.months import by_month
+
+
+          class Months(TestCase):
+              def test_the_entries_of_a_month_add_up(self):
+                  self.assertEqual(by_month([(date(2024, 1, 5), 450), (date(2024, 1, 9), 50)]), {"2024-01": 500})
+      run: python3 -m unittest
+      trying: Add up the entries of each month.
+      did: Added by_month in tally/months.py, with a test. The tests pass.
+
+N-4.2:
+  outcome: done
+  attempts:
+    - write:
+        tally/table.py: |
+          def as_table(totals):
+              return "\n".join(f"{month} {cents / 100:10.2f}" for month, cents in totals.items())
+        tests/test_table.py: |
+          from unittest import TestCase
+
+          from tally.table import as_table
+
+
+          class Table(TestCase):
+              def test_a_row(self):
+                  self.assertEqual(as_table({"2024-01": 500}), "2024-01       5.00")
+      run: python3 -m unittest
+      trying: Show the months as a table.
+      did: Added as_table in tally/table.py, with a test. The tests pass.
+
+N-4.3:
+  outcome: done
+  attempts:
+    - write:
+        tally/export.py: |
+          import json
+
+
+          def as_json(totals):
+              return json.dumps([{"month": month, "cents": cents} for month, cents in totals.items()])
+        tests/test_export.py: |
+          from unittest import TestCase
+
+          from tally.export import as_json
+
+
+          class Export(TestCase):
+              def test_a_month(self):
+                  self.assertEqual(as_json({"2024-01": 500}), '[{"month": "2024-01", "cents": 500}]')
+      run: python3 -m unittest
+      trying: Show the months as JSON.
+      did: Added as_json in tally/export.py, with a test. The tests pass.
+      decided: Amounts are whole cents, so that no reader rounds them.
+
+N-4.4:
+  outcome: done
+  attempts:
+    - edit:
+        tally/__main__.py:
+          import parse_date: |-
+            import parse_date
+            from tally.export import as_json
+            from tally.months import by_month
+            from tally.table import as_table
+          print(: |-
+            if view := {"--table": as_table, "--json": as_json}.get(sys.argv[-1]):
+                print(view(by_month(entries)))
+            else:
+                print(
+      write:
+        tests/test_command.py: |
+          import subprocess
+          import sys
+          from unittest import TestCase
+
+
+          class Command(TestCase):
+              def test_both_views(self):
+                  for flag, shown in (("--table", "27.60"), ("--json", "2760")):
+                      argv = [sys.executable, "-m", "tally", "statements/cash.csv", flag]
+                      self.assertIn(shown, subprocess.check_output(argv, text=True))
+      run: python3 -m unittest
+      trying: Offer both views on the command line.
+      did: Added --table and --json to tally/__main__.py, with a test. The tests pass.
