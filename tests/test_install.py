@@ -1,0 +1,117 @@
+"""The three ways to install, each outside the checkout, and each proved by running the demo."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.machine import Tools
+
+ROOT = Path(__file__).parent.parent
+UV = Path(sys.executable).with_name("uv")
+# Taken now, before the environment is scrubbed: how this machine's package clients are set up.
+CLIENTS = {
+    **{name: value for name, value in os.environ.items() if name.startswith(("UV_", "PIP_"))},
+    "UV_CACHE_DIR": subprocess.check_output([UV, "cache", "dir", "--color=never"], text=True).strip(),
+}
+UV_CONFIG = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "uv/uv.toml"
+
+
+@pytest.fixture(autouse=True)
+def as_a_user(home, monkeypatch):
+    """With uv on PATH, and nothing else of the tests' own environment."""
+    (home / "tools").mkdir()
+    (home / "tools/uv").symlink_to(UV)
+    (home / "tools/python3").symlink_to(Path(sys.executable).resolve())
+    monkeypatch.setenv("PATH", os.environ["PATH"].replace(str(UV.parent), str(home / "tools")))
+    for name, value in CLIENTS.items():
+        monkeypatch.setenv(name, value)
+    if UV_CONFIG.exists():
+        monkeypatch.setenv("UV_CONFIG_FILE", str(UV_CONFIG))
+    monkeypatch.setenv("TMPDIR", str(home))  # where the demo leaves its folder
+    monkeypatch.delenv("CLAUDE_BIN")
+    monkeypatch.delenv("CODEX_BIN")
+    monkeypatch.chdir(home)
+
+
+@pytest.fixture
+def source(tmp_path):
+    """The checkout's files as they are now, in a folder with an awkward name."""
+    source = tmp_path / "night örders"
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).stdout
+    for name in listed.split("\0"):
+        if (ROOT / name).is_file():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    return source
+
+
+def run(*argv, **options):
+    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def demo_from(requirement, source, home):
+    shutil.copy(ROOT / ".constraints.txt", home)
+    run("uv", "venv", "venv")
+    run("uv", "pip", "install", "--python", "venv", "--constraint", ".constraints.txt", requirement)
+    shutil.rmtree(source)
+    assert "scripted" in run(home / "venv/bin/night", "demo").stdout
+
+
+def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
+    links = home / ".local/bin"
+    links.mkdir(parents=True)
+    (links / "graph").write_text("another program")
+    assert "scripted" in run(source / "install.sh", "--demo").stdout
+    assert "left alone" in run(source / "install.sh").stderr
+    assert "night" in run(links / "night", "--version").stdout
+    assert (links / "night-guard").exists()
+    assert not (home / ".local/state/night-orders/schedules").exists()
+    run(source / "install.sh", "--uninstall")
+    run(source / "install.sh", "--uninstall")
+    assert [file.read_text() for file in links.iterdir()] == ["another program"]
+    assert not (home / ".local/share/night-orders").exists()
+
+
+def test_a_wheel_carries_its_data_and_runs_the_demo(source, home):
+    for plugin_file in ("skills/sample/SKILL.md", "agents/sample.md"):
+        (source / plugin_file).parent.mkdir(parents=True, exist_ok=True)
+        (source / plugin_file).touch()
+    run("uv", "build", "--wheel", "--out-dir", "dist", source)
+    [wheel] = (home / "dist").glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    rooms = {name.split("/")[0] for name in names if ".dist-info" not in name}
+    assert rooms == {"graph", "fence", "pm", "health", "ops"}
+    assert {"ops/plugin/skills/sample/SKILL.md", "ops/plugin/agents/sample.md"} <= names
+    files = (file for room in rooms for file in (source / room).rglob("*") if file.is_file())
+    assert {str(file.relative_to(source)) for file in files} <= names
+    demo_from(wheel, source, home)
+
+
+def test_a_git_url_runs_the_demo(source, home):
+    run("git", "init", source)
+    run("git", "add", ".", cwd=source)
+    run("git", "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-m", "All", cwd=source)
+    demo_from(f"git+{source.as_uri()}", source, home)
+
+
+@pytest.mark.parametrize(
+    ("user", "sudo", "installed"), [(0, "exit 1", True), (1000, "", True), (1000, "exit 1", False)]
+)
+def test_packages_come_directly_or_through_sudo_or_as_a_line_to_run(home, monkeypatch, user, sudo, installed):
+    tools = Tools(home / "fakes", monkeypatch)
+    tools.add("apt-get")
+    tools.add("id", f"echo {user}")
+    tools.add("sudo", sudo or '[ "$1" = -n ] || exec "$@"')
+    script = ". ops/provision.sh; get_packages bubblewrap socat"
+    done = subprocess.run(["sh", "-euc", script], cwd=ROOT, input="", capture_output=True, text=True)
+    assert (done.returncode == 0) is installed
+    assert any(call[-2:] == ["bubblewrap", "socat"] for call in tools.calls("apt-get")) is installed
+    assert ("sudo sh -c 'apt-get" in done.stderr) is not installed
