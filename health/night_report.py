@@ -1,7 +1,9 @@
 """`pm/nights/<date>.md`: what the logbook holds on one night. What agents wrote in it stays text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from health.assessment import Assessment
+from health.desk import words
 from pm.logbook.records import Checked, Job
 from pm.status import NightRecord
 from pm.text import code, dollars, duration, fenced, markdown_line, plural
@@ -9,18 +11,18 @@ from pm.text import code, dollars, duration, fenced, markdown_line, plural
 _MOST_LISTED = 20
 
 
-def night_report(night: NightRecord) -> str:
+def night_report(night: NightRecord, assessments: Mapping[str, Assessment | None]) -> str:
     remarks = dict.fromkeys(remark for run in night.runs for remark in run.remarks)
     parts = [
         f"# Night of {night.date}: {night.status}",
         markdown_line(night.summary()),
         "\n".join(f"- {markdown_line(remark)}" for remark in remarks),
-        *("\n".join(_job(night, job)) for job in night.jobs),
+        *("\n".join(_job(night, job, assessments.get(job.key))) for job in night.jobs),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _job(night: NightRecord, job: Job) -> Iterator[str]:
+def _job(night: NightRecord, job: Job, assessment: Assessment | None) -> Iterator[str]:
     yield f"## {markdown_line(f'{job.key} {job.title}')}\n"
     reason = f" ({job.reason})" if job.reason else ""
     yield f"- Outcome: **{job.outcome}**{reason}. {markdown_line(job.detail)}".rstrip()
@@ -38,12 +40,23 @@ def _job(night: NightRecord, job: Job) -> Iterator[str]:
         yield "- Check: none was named"
     if job.broken_by:
         yield f"- On the final tip its check fails, since {markdown_line(job.broken_by)}"
+    if job.attempts:
+        yield from _assessed(assessment)
     yield f"- Time: {duration(job.agent_seconds)} in {plural(job.attempts_spent, 'attempt')}"
     yield f"- Cost: {dollars(night.cost_usd(job.key))}"
     yield f"- Denials: {_listed(job.denials)}"
     yield from (f"- {markdown_line(remark)}" for remark in job.remarks)
     if job.decided and not job.decided.passed and job.decided.tail.strip():
         yield f"\n{fenced(job.decided.tail[-1500:])}"
+
+
+def _assessed(assessment: Assessment | None) -> Iterator[str]:
+    if assessment and assessment.evidence:
+        yield f"- Gate evidence: {assessment.evidence}. {markdown_line(assessment.evidence_why)}"
+    yield f"- Judge: {markdown_line(words.judge(assessment))}"
+    for finding in assessment.findings if assessment else ():
+        evidence = f" {code(finding.evidence)}" if finding.evidence else ""
+        yield f"- Finding ({finding.severity}, {finding.rule}): {markdown_line(finding.message)}{evidence}"
 
 
 def _went(checked: Checked | None) -> str:

@@ -1,38 +1,68 @@
-"""What a night leaves for the person: its report, its alert and its notification."""
+"""What a night leaves for the person: its report, its alert, the desk's verdict and a notification."""
 
+import contextlib
+import traceback
+
+from health.assessment import assessment_of
 from health.night_report import night_report
+from ops import desk
 from ops.night.context import Night
 from ops.notify import notify, ping
 from pm import money
 from pm.alerts import alerts, clear_alert, raise_alert
+from pm.errors import NightError
 from pm.files import write_whole
 from pm.status import EXIT_CODES, NightRecord, read_night
+from pm.text import markdown_line
 
 
 def tell(night: Night) -> None:
-    record = read_night(night.logbook, night.date)
-    write_whole(night.workspace.nights / f"{night.date}.md", night_report(record))
-    night.log(f"the night is {record.status}")
-    _alert(night, record)
-
-
-def _alert(night: Night, record: NightRecord) -> None:
     """One alert for as long as its cause stands, and one notification for each piece of news."""
-    workspace, charter = night.workspace, night.charter
-    troubles = {}
-    if EXIT_CODES[record.status]:
-        troubles[f"night-{record.status}"] = f"{record.summary()}\nSee pm/nights/{record.date}.md."
-    if not night.book.unreadable and (why := money.overspending(night.logbook, charter)):
-        troubles["night-overspent"] = why
-    for cause in alerts(workspace):
-        if cause.startswith("night-") and cause not in troubles:
-            clear_alert(workspace, cause)
-    news = [raise_alert(workspace, cause, text) for cause, text in troubles.items()]
+    workspace, record = night.workspace, read_night(night.logbook, night.date)
+    assessments = {job.key: assessment_of(night.logbook, job) for job in record.jobs}
+    write_whole(workspace.nights / f"{night.date}.md", night_report(record, assessments))
+    night.log(f"the night is {record.status}")
+    raised = _alert(night, record)
+    headline = _ask_the_desk(night)
+    standing = {cause for cause in alerts(workspace) if cause.startswith("night-")}
     worked = any(
         job.outcome not in ("skipped", "interrupted") and (job.started or "") >= night.run.started
         for job in record.jobs
     )
     if not night.run.probe:
-        if worked or any(news):
-            notify(workspace, charter, f"Night Orders: {record.status}", record.summary())
-        ping(charter, "fail" if troubles else "success")
+        if worked or raised & standing:
+            notify(
+                workspace, night.charter, f"Night Orders: {record.status}", f"{headline}. {record.summary()}"
+            )
+        ping(night.charter, "fail" if standing else "success")
+
+
+def _alert(night: Night, record: NightRecord) -> set[str]:
+    """Returns the causes that are new."""
+    workspace, troubles = night.workspace, {}
+    if EXIT_CODES[record.status]:
+        troubles[f"night-{record.status}"] = (
+            f"{record.summary()}\nSee REPORT.md and pm/nights/{record.date}.md."
+        )
+    if not night.book.unreadable and (why := money.overspending(night.logbook, night.charter)):
+        troubles["night-overspent"] = why
+    for cause in alerts(workspace):
+        if cause.startswith("night-") and cause not in troubles:
+            clear_alert(workspace, cause)
+    return {cause for cause, text in troubles.items() if raise_alert(workspace, cause, text)}
+
+
+def _ask_the_desk(night: Night) -> str:
+    """The verdict's headline. If the desk fails, the night goes on, and no old report passes for new."""
+    try:
+        return desk.refresh(night.workspace, concluding=True).headline
+    except Exception as error:
+        if not isinstance(error, NightError | OSError):
+            traceback.print_exc()
+        headline, root = "UNKNOWN: the health desk failed", night.workspace.root
+        night.log(f"The health desk failed: {error}")
+        advice = f"The night's own record is pm/nights/{night.date}.md. Try again with `night health`."
+        with contextlib.suppress(OSError):
+            write_whole(root / desk.MARKDOWN, f"# {headline}\n\n{markdown_line(str(error))}\n\n{advice}\n")
+            (root / desk.PAGE).unlink(missing_ok=True)
+        return headline

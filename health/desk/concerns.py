@@ -1,0 +1,36 @@
+"""A concern: a finding, with whom it is about and what settles it."""
+
+import shlex
+from dataclasses import dataclass
+
+from health.findings import SEVERITIES, Severity
+
+
+@dataclass(frozen=True)
+class Remedy:
+    lead: str  # what running it means, as the start of a sentence
+    command: str
+
+
+@dataclass(frozen=True)
+class Concern:
+    rule: str
+    severity: Severity
+    message: str
+    evidence: str = ""
+    job: str | None = None
+    remedy: Remedy | None = None  # None: it is only worth knowing, and needs nobody
+    subject: str = ""  # concerns that share one are one thing to do. Absent: its job, else its rule
+
+    @property
+    def about(self) -> str:
+        return self.subject or (f"job {self.job}" if self.job else self.rule)
+
+    @property
+    def weight(self) -> int:
+        return SEVERITIES.index(self.severity)
+
+
+def night(verb: str, *keys: str) -> str:
+    """A command to paste into a shell, whatever a key holds."""
+    return shlex.join(["night", verb, *["--"] * any(key.startswith("-") for key in keys), *keys])

@@ -1,0 +1,124 @@
+"""All that the desk looks at, read once. No query grows with the logbook's age."""
+
+from dataclasses import dataclass, replace
+from datetime import date as Date
+from datetime import datetime, timedelta
+
+from health.assessment import Assessment, Tally, assessment_of, tallies
+from pm import clock, money
+from pm.agenda.tasks import Task, tasks_of
+from pm.alerts import alerts
+from pm.book.schema import Book
+from pm.logbook import Logbook
+from pm.logbook.records import Charge, Job
+from pm.status import NightRecord, latest_date, read_night
+from pm.workspace import Workspace
+
+NIGHTS = 30
+
+
+@dataclass(frozen=True)
+class Case:
+    """A job of the latest night, or an earlier one that is still unmerged or still waits for the person."""
+
+    job: Job
+    assessment: Assessment | None
+    charges: list[Charge]
+    stands: bool  # its order is still open and unedited, and no retry has been asked for
+
+    @property
+    def waits(self) -> bool:
+        """It was refused, and nothing will happen until the person acts."""
+        return self.stands and self.job.live and self.job.outcome in ("failed", "blocked")
+
+
+@dataclass(frozen=True)
+class Day:
+    date: str
+    usd: float
+    needed: int | None  # how many things needed the person after it; None if no night ran
+
+
+@dataclass(frozen=True)
+class Facts:
+    workspace: Workspace
+    now: datetime
+    book: Book
+    tasks: list[Task]
+    night: NightRecord
+    cases: list[Case]
+    caps: list[money.Cap]
+    days: list[Day]  # the last `NIGHTS`, oldest first
+    tallies: list[Tally]
+    alerts: dict[str, str]
+    stopped: bool
+    overspent: str | None
+    slept_through: str | None  # the date of the latest night that was
+
+    @property
+    def pending(self) -> list[Job]:
+        return [case.job for case in self.cases if case.job.landing == "pending"]
+
+    def age(self, date: str) -> int:
+        """Nights since the night of `date`: 0 until noon on the next day."""
+        return (clock.night_date(self.now) - Date.fromisoformat(date)).days
+
+
+def gather(
+    workspace: Workspace, book: Book, logbook: Logbook, *, running: bool, slept_through: str | None
+) -> Facts:
+    now, night = clock.now(), read_night(logbook, latest_date(logbook), running=running)
+    tasks = [] if book.unreadable else tasks_of(workspace, book)[0]
+    today = clock.night_date(now)
+    # In the afternoon the coming night's date has begun, but the last one is still the news.
+    days = _days(logbook, max(Date.fromisoformat(night.date), now.date() - timedelta(days=1)))
+    return Facts(
+        workspace=workspace,
+        now=now,
+        book=book,
+        tasks=tasks,
+        night=night,
+        cases=_cases(logbook, book, tasks, night),
+        caps=[
+            money.caps(logbook, book.charter, night.date)[0],
+            *money.caps(logbook, book.charter, max(night.date, today.isoformat()))[1:],
+        ],
+        days=days,
+        tallies=tallies(logbook, days[0].date),
+        alerts=alerts(workspace),
+        stopped=workspace.stop_file.exists(),
+        overspent=None if book.unreadable else money.overspending(logbook, book.charter),
+        slept_through=slept_through,
+    )
+
+
+def count_needed(logbook: Logbook, facts: Facts, things: int) -> Facts:
+    """Store how many things the night left for the person. A later run of the date never lowers it."""
+    name = f"needed:{facts.night.date}"
+    logbook.remember(name, max(things, logbook.recall(name, int) or 0))
+    return replace(facts, days=_days(logbook, Date.fromisoformat(facts.days[-1].date)))
+
+
+def _cases(logbook: Logbook, book: Book, tasks: list[Task], night: NightRecord) -> list[Case]:
+    open_orders = {task.id: task.fingerprint for task in tasks if task.state == "open"}
+    # A book that cannot be read is not an empty one.
+    unknown = book.unreadable or (not book.orders and any(p.severity == "error" for p in book.problems))
+
+    def case(job: Job) -> Case:
+        stands = not job.retry and (unknown or open_orders.get(job.key) == job.fingerprint)
+        charges = logbook.select(Charge, "job = ?", job.uid) if job.uid else []
+        return Case(job, assessment_of(logbook, job), charges, stands)
+
+    tonight = {job.id for job in night.jobs}
+    unmerged = logbook.select(Job, "landing = 'pending'")
+    refused = logbook.select(Job, "live = 1 AND +outcome IN ('failed', 'blocked')")  # + picks live's index
+    earlier = [case(job) for job in unmerged + refused if job.id not in tonight]
+    earlier = [each for each in earlier if each.waits or each.job.landing == "pending"]
+    waiting = {each.job.key for each in earlier if each.waits}  # tonight only says that it skipped these
+    return [case(job) for job in night.jobs if job.outcome != "skipped" or job.key not in waiting] + earlier
+
+
+def _days(logbook: Logbook, last: Date) -> list[Day]:
+    dates = [(last - timedelta(days=back)).isoformat() for back in reversed(range(NIGHTS))]
+    spent = dict(logbook.query("SELECT date, total(usd) FROM charges WHERE date >= ? GROUP BY 1", dates[0]))
+    return [Day(date, spent.get(date, 0), logbook.recall(f"needed:{date}", int)) for date in dates]

@@ -1,0 +1,62 @@
+"""`night health`."""
+
+import os
+import sys
+
+import click
+
+from health.desk.markdown import Style, report
+from health.desk.verdict import EXIT_CODES, Verdict
+from ops import desk
+from ops.cli._output import json_option, print_json
+from pm.text import one_line
+from pm.workspace import Workspace
+
+_COLOURS = {"ok": "green", "warn": "yellow", "critical": "red"}
+
+
+@click.command("health")
+@json_option
+def command(as_json: bool) -> None:
+    """Say what needs you, and rewrite REPORT.md and REPORT.html.
+
+    Exits 0 when all is well, 1 on warnings and 3 when something is critical.
+    """
+    verdict = desk.refresh(Workspace.find())
+    if as_json:
+        print_json(_json(verdict))
+    else:
+        click.echo(
+            report(verdict, _terminal(verdict)), nl=False, color=False if os.environ.get("NO_COLOR") else None
+        )
+    sys.exit(EXIT_CODES[verdict.level])
+
+
+def _terminal(verdict: Verdict) -> Style:
+    return Style(
+        text=one_line,
+        code=lambda text: click.style(one_line(text, 2000), fg="cyan"),
+        strong=lambda text: click.style(text, bold=True),
+        heading=lambda level, text: click.style(
+            text, _COLOURS[verdict.level] if level == 1 else None, bold=True
+        ),
+    )
+
+
+def _json(verdict: Verdict) -> dict[str, object]:
+    named, night = ("rule", "severity", "job", "message", "evidence"), verdict.facts.night
+    return {
+        "verdict": verdict.level,
+        "date": night.date if night.runs else None,
+        "status": night.status if night.runs else None,
+        "findings": [{name: getattr(concern, name) for name in named} for concern in verdict.concerns],
+        "needs_you": [
+            {
+                "severity": need.severity,
+                "jobs": need.jobs,
+                "rules": list(dict.fromkeys(concern.rule for concern in need.concerns)),
+                "command": need.remedy.command,
+            }
+            for need in verdict.needs
+        ],
+    }
