@@ -1,4 +1,4 @@
-"""`night run`: take the lock, open the night's record, keep the machine awake, and run `run-night.sh`."""
+"""`night run`: take the lock, open the night's record, stay awake, run `run-night.sh`, and tidy up."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ops import process
+from ops import housekeeping, process
 from ops.capture import power
 from ops.night import lock
 from ops.notify import ping
@@ -48,6 +48,7 @@ def run_night(
             "NIGHT_PYTHON": sys.executable,
         }
         heartbeat, log = workspace.private / "heartbeat", workspace.private / "logs/run.log"
+        housekeeping.rotate(log)
         with process.leashed(["/bin/sh", _SCRIPT], env=env, output=log, holding=held) as script:
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 signal.signal(number, lambda *_: script.let_go())
@@ -58,6 +59,8 @@ def run_night(
                     beaten = int(time.time())
                 show(logbook, run)
         heartbeat.unlink(missing_ok=True)
+        if not (run.probe or script.exit_code):
+            housekeeping.keep_house(workspace, logbook, run.date)
         show(logbook, run)
         if script.exit_code:
             raise NightError(f"The night could not be scored:\n{process.tail(log, 2000)}", exit_code=1)

@@ -1,0 +1,94 @@
+"""Everything that a night needs, looked at one thing at a time.
+
+What rests on something that failed is shown as skipped, never as fine, and everything else is still examined.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from ops.doctor import machine, records, trials
+from ops.doctor.line import Line, guarded
+from pm.book.reader import read_book
+from pm.book.schema import AgentName, Book, Charter
+from pm.errors import NightError
+from pm.workspace import Workspace, state_folder
+
+__all__ = ["Line", "examine"]
+
+
+class _Round:
+    def __init__(self) -> None:
+        self.unsound: dict[str, str] = {}  # each check that failed or was skipped, and the one to blame
+
+    def look(self, check: str, lines: Callable[[], Iterable[Line]], *needs: str) -> Iterator[Line]:
+        if blamed := next((self.unsound[need] for need in needs if need in self.unsound), None):
+            self.unsound[check] = blamed
+            yield Line(check, "skipped", f"Mend `{blamed}` first.")
+            return
+        for line in guarded(check, lines):
+            if line.status == "fail":
+                self.unsound[check] = check
+            yield line
+
+
+def examine(*, login: bool, trial: bool) -> Iterator[Line]:
+    """Lines come as they are known, the slow ones last."""
+    visit = _Round()
+    yield from visit.look("git", machine.git_version)
+    yield from visit.look("sandbox", machine.sandbox)
+    try:
+        workspace = Workspace.find()
+    except NightError as error:
+        yield from visit.look("claude", partial(machine.cli, "claude"))
+        yield from visit.look("disk", partial(machine.disk, [state_folder()]))
+        yield Line("workspace", "fail", str(error))
+    else:
+        yield from _examine_workspace(visit, workspace, login=login, trial=trial)
+
+
+def _examine_workspace(visit: _Round, workspace: Workspace, *, login: bool, trial: bool) -> Iterator[Line]:
+    book = read_book(workspace)
+    charter, agents = book.charter, _agents(book)
+    if book.unreadable:
+        visit.unsound["charter"] = "book"
+    places = [workspace.root, state_folder(), *(repo.path for repo in charter.repos)]
+    for agent in agents:
+        yield from visit.look(agent, partial(machine.cli, agent))
+    yield from visit.look("disk", partial(machine.disk, places))
+    yield from visit.look("folders", partial(machine.folders_hidden_by_macos, places))
+    yield Line("workspace", "ok", str(workspace.root))
+    yield from visit.look("book", partial(records.book, workspace, book))
+    yield from visit.look("logbook", partial(records.logbook, workspace))
+    yield from visit.look("schedule", partial(records.scheduled, workspace))
+    for agent in agents:
+        probe = partial(trials.fence, workspace, charter, agent)
+        yield from visit.look("fence", probe, "git", "sandbox", agent, "charter")
+    if login:
+        canary = partial(trials.login, workspace, charter)
+        yield from visit.look("login", canary, charter.agent, "charter", "logbook")
+    else:
+        yield Line("login", "skipped", "Leave out --no-login to try it.")
+    yield from _examine_repositories(visit, workspace, charter, trial=trial)
+
+
+def _examine_repositories(
+    visit: _Round, workspace: Workspace, charter: Charter, *, trial: bool
+) -> Iterator[Line]:
+    for repo in charter.repos:
+        name, check = f"repo {repo.name}", f"check {repo.name}"
+        yield from visit.look(name, partial(trials.repository, repo), "git")
+        if trial:
+            tried = partial(trials.commands, workspace, charter, repo)
+            yield from visit.look(check, tried, name, "sandbox", "charter")
+        else:
+            yield Line(check, "skipped", "Leave out --no-trial to try it.")
+
+
+def _agents(book: Book) -> list[AgentName]:
+    charter = book.charter
+    orders = [
+        *(order for order in book.orders if order.state == "open"),
+        *(loop.order for loop in book.loops),
+    ]
+    named = [charter.agent, charter.fallback_agent, charter.judge_agent, *(order.agent for order in orders)]
+    return [agent for agent in dict.fromkeys(named) if agent]

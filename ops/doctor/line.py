@@ -1,0 +1,25 @@
+"""One line of the doctor's report."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
+
+import msgspec
+
+from pm.errors import NightError
+
+
+class Line(msgspec.Struct, frozen=True):
+    check: str
+    status: Literal["ok", "warn", "fail", "skipped"]
+    message: str  # unless it is ok, this ends in the fix
+
+
+def guarded(check: str, examine: Callable[[], Iterable[Line]]) -> Iterator[Line]:
+    """The lines of `examine`, with an error as one more, so that one fault hides no other."""
+    try:
+        yield from examine()
+    except NightError as error:
+        yield Line(check, "fail", str(error))
+    except (OSError, sqlite3.Error) as error:
+        yield Line(check, "fail", f"{error}. Check that the disk has room and that the files are yours.")

@@ -1,0 +1,75 @@
+"""What can only be known by trying: the fence, the login, and each repository's setup and check."""
+
+from collections.abc import Iterator
+
+from ops.doctor.line import Line
+from ops.git.repository import Repository
+from ops.job.trial import try_repository
+from ops.night import lock
+from ops.night.canary import standalone_canary
+from ops.probe import ensure_proved
+from pm import clock, money
+from pm.book.schema import AgentName, Charter, Repo
+from pm.errors import NightError
+from pm.logbook import Logbook
+from pm.text import code, one_line
+from pm.workspace import Workspace
+
+_FIXES = {
+    "setup": "Mend its `setup` in pm/CHARTER.md.",
+    "check": "Orders that lean on it are skipped. Make it pass, or mend `check`, `setup` or `carry` "
+    "in pm/CHARTER.md.",
+}
+
+
+def fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Iterator[Line]:
+    if fault := ensure_proved(workspace, charter, agent):
+        yield Line("fence", "fail", f"{fault} `night fence probe` shows each attempt.")
+    else:
+        yield Line("fence", "ok", f"it holds around {agent}")
+
+
+def login(workspace: Workspace, charter: Charter) -> Iterator[Line]:
+    if hold := _hold(workspace, charter):
+        yield Line("login", "skipped", hold)
+        return
+    try:
+        standalone_canary(workspace)
+    except NightError as error:
+        has_fix = "Log in with" in str(error) or error.fix
+        yield Line("login", "fail", str(error) if has_fix else f"{error} Check the network, and try again.")
+    else:
+        yield Line("login", "ok", f"{charter.agent} answered one tiny turn, which counts towards the caps")
+
+
+def repository(repo: Repo) -> Iterator[Line]:
+    checkout = Repository(repo.path)
+    checkout.require_workable()
+    base = repo.base or checkout.default_branch()
+    yield Line(f"repo {repo.name}", "ok", f"{repo.path}, {base} at {checkout.base_commit(base)[:12]}")
+
+
+def commands(workspace: Workspace, charter: Charter, repo: Repo) -> Iterator[Line]:
+    for trial in try_repository(workspace, charter, repo) if repo.setup or repo.check else ():
+        name, command = f"{trial.step} {repo.name}", code(repo.setup if trial.step == "setup" else repo.check)
+        if trial.ok:
+            yield Line(name, "ok", f"{command} passes in a fresh copy, inside the fence")
+        else:
+            said = one_line(trial.tail[-400:], 400) or "It printed nothing."
+            said = f"{command} fails in a fresh copy: {said}" if trial.step == "check" else said
+            yield Line(name, "fail", f"{said} {_FIXES.get(trial.step, '')}".strip())
+    if not repo.check:
+        fix = "Give it a `check` in pm/CHARTER.md."
+        yield Line(f"check {repo.name}", "warn", f"An order that names no Check ends unchecked. {fix}")
+
+
+def _hold(workspace: Workspace, charter: Charter) -> str | None:
+    """Why not even a tiny turn may be paid for now."""
+    if charter.paused:
+        return "The charter is paused. Set `paused: no` in pm/CHARTER.md."
+    if workspace.stop_file.exists():
+        return "STOP is set. `night resume` lifts it."
+    if lock.is_held(workspace):
+        return "A night is running. Try again when it has ended."
+    cap = money.tightest(Logbook(workspace), charter, clock.night_date(clock.now()).isoformat())
+    return f"{cap}. Wait, or raise `{cap.dial}`." if cap.room_usd <= 0 else None

@@ -1,0 +1,125 @@
+"""Clearing away what nights leave behind. It runs under the lock, and a failure only warns.
+
+Unmerged work is never removed, nor the records of a job that is unmerged or unfinished, nor any charge.
+"""
+
+import contextlib
+import re
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+from ops.git.landings import whole_branch_merged
+from ops.git.night_branch import Branches, NightBranch
+from ops.git.objects import Objects
+from ops.job import folders
+from pm import clock
+from pm.book.reader import read_book
+from pm.errors import NightError
+from pm.logbook import Logbook
+from pm.logbook.records import Job
+from pm.text import one_line
+from pm.workspace import Workspace
+
+_EARLIER_LOGS = 5
+_COPY = re.compile(r"[A-Za-z0-9-]+-\d+(\.aside|\.lent)?")
+_SCRATCH = re.compile(r"(trial|night-probe)-\w{8}")  # made outside the lock: a young one may be in use
+_SCRATCH_LIFE = timedelta(days=1)
+_DATED_REFS = ("refs/heads/night/", "refs/night/archive/", "refs/night/snapshots/")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def rotate(log: Path) -> None:
+    """Make way for a new `log`: the last becomes `log.1`, and so on."""
+    names = [log, *(log.with_name(f"{log.name}.{number + 1}") for number in range(_EARLIER_LOGS))]
+    for newer, older in reversed(list(pairwise(names))):
+        with contextlib.suppress(OSError):
+            newer.replace(older)
+
+
+def keep_house(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
+    def attempt(chore: Callable[[], None]) -> None:
+        try:
+            chore()
+        except (NightError, OSError, sqlite3.Error) as error:
+            with contextlib.suppress(sqlite3.Error):
+                logbook.log(tonight, f"warning: housekeeping left something: {one_line(str(error), 400)}")
+
+    attempt(partial(_clear_copies, workspace, logbook, tonight))
+    book = read_book(workspace)
+    if book.unreadable:  # so `retention_days` is unknown
+        return
+    first_kept = date.fromisoformat(tonight).toordinal() - book.charter.retention_days
+    cutoff = date.fromordinal(max(1, first_kept)).isoformat()
+    branches = Branches(logbook, book.charter)
+    for branch in branches:
+        attempt(partial(_clear_refs, branch, cutoff))
+    attempt(partial(_clear_records, workspace, logbook, branches, cutoff))
+
+
+def _clear_copies(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
+    unfinished = logbook.select(Job, "outcome IN ('running', 'interrupted')")
+    # After a crash or an error the work is on no ref, even if its order has since left the book.
+    in_use = {Path(job.copy).name for job in unfinished if job.live or job.reason in ("crash", "error")}
+    for folder in sorted(workspace.copies.glob("*")):
+        age = timedelta(seconds=time.time() - folder.lstat().st_mtime)
+        if _SCRATCH.fullmatch(folder.name):
+            spent = age > _SCRATCH_LIFE
+        elif folder.suffix == ".ready":
+            spent = clock.night_date(clock.now() - age).isoformat() < tonight
+        else:
+            spent = bool(_COPY.fullmatch(folder.name)) and folder.stem not in in_use
+        if spent:
+            folders.remove(folder)
+
+
+def _clear_refs(branch: NightBranch, cutoff: str) -> None:
+    repository = branch.repository
+    busy = repository.checked_out() | {job.branch for job in branch.pending()}
+    for prefix in _DATED_REFS:
+        for name, tip in repository.refs(prefix).items():
+            old = (
+                _DATE.match(name)
+                and name < cutoff
+                and (prefix + name).removeprefix("refs/heads/") not in busy
+            )
+            if old and _is_merged(repository.objects, tip, branch.base()):
+                repository.move({prefix + name: (tip, None)})
+
+
+def _is_merged(objects: Objects, tip: str, base: str) -> bool:
+    """By content alone: a trailer is also on the attempts that were turned down."""
+    if not (fork := objects.git("merge-base", base, tip, ok=(0, 1))):
+        return False
+    unmatched = objects.git("rev-list", "-1", "--right-only", "--cherry-pick", f"{base}...{tip}")
+    return not unmatched or whole_branch_merged(objects, fork, tip, base)
+
+
+def _clear_records(workspace: Workspace, logbook: Logbook, branches: Branches, cutoff: str) -> None:
+    """A date's transcripts and events go job by job; what belongs to no job goes with the last of them."""
+    attempts = workspace.private / "attempts"
+    dates = {row[0] for row in logbook.query("SELECT DISTINCT date FROM events WHERE date < ?", cutoff)}
+    dates |= {path.name for path in attempts.glob("*") if _DATE.fullmatch(path.name) and path.name < cutoff}
+    unsettled = set(_unsettled(logbook, branches)) if dates else set()
+    for night in sorted(dates):
+        jobs = logbook.select(Job, "date = ?", night)
+        held = {job.key for job in jobs if job.uid in unsettled}
+        if not held:
+            folders.remove(attempts / night)
+            logbook.query("DELETE FROM events WHERE date = ?", night)
+        for key in {job.key for job in jobs} - held if held else ():
+            folders.remove(attempts / night / key)
+            logbook.query("DELETE FROM events WHERE date = ? AND json_extract(body, '$.key') = ?", night, key)
+
+
+def _unsettled(logbook: Logbook, branches: Branches) -> Iterator[str]:
+    """The uids of work that waits: to be merged, to go on, or on a side branch for the person to look at."""
+    kept = {branch.repo.name: branch.repository.refs("refs/heads/") for branch in branches}
+    for job in logbook.select(Job, "landing = 'pending' OR (landing IS NULL AND outcome != 'skipped')"):
+        on_a_branch = job.branch and (job.repo not in kept or job.branch in kept[job.repo])
+        if job.landing == "pending" or on_a_branch or (job.live and not job.accepted):
+            yield job.uid
