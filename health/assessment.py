@@ -39,7 +39,6 @@ class Judgement(Struct, kw_only=True, omit_defaults=True):
     parts: list[Point] = []  # of the order: met or missed
     unasked: list[Point] = []
     discarded: int = 0  # points whose quotes were not in the diff
-    subject: str = ""  # a digest of the diff, so that none is paid for twice
 
     @property
     def points(self) -> list[Point]:

@@ -29,6 +29,8 @@ ENDED_MID_WORK = Rule("ended-mid-work", "The agent never saw how that work ended
 WRONG_MODEL = Rule("wrong-model", "A fallback changes the quality and the price of the work unannounced.")
 HIDDEN_TEST_EXIT = Rule("hidden-test-exit", "Failing tests look like a success when their exit code is lost.")
 
+ABOUT_THE_ENDING = {rule.name for rule in (ENDED_ON_QUESTION, ENDED_MID_WORK, HIDDEN_TEST_EXIT)}
+
 _ALWAYS_PROTECTED = (".git/hooks", ".git/config", "~/.ssh")
 _HOME = re.compile(r"/(home|Users)/[^/]+|/root(?![^/])")
 _REPEATS = 3  # a second look is ordinary care

@@ -8,11 +8,13 @@ import contextlib
 import traceback
 
 from ops.git.files import Taken
-from ops.job import intake
+from ops.job import assess, intake
 from ops.job.attempt import attempt, require_finished
+from ops.job.judging import review
 from ops.job.landing import Outdated, check_output, find_landed, land
 from ops.job.shift import Shift
 from ops.job.stops import Stop, TurnedDown
+from ops.job.work_done import last_tree
 from pm import clock
 from pm.errors import NightError
 from pm.logbook.records import Attempt
@@ -36,7 +38,13 @@ def live(shift: Shift) -> None:
         if not job.accepted:
             job.outcome, job.reason, job.detail = "interrupted", "error", one_line(str(error), 600)
         shift.night.halt("failed", f"{job.key} could not go on: {one_line(str(error), 600)}")
+    if not job.landing:
+        assess.note(shift, accepting=job.accepted)
     _close(shift)
+    assess.complete(shift)
+    if not job.copy:
+        with contextlib.suppress(OSError):  # the next job to use the folder clears it
+            shift.copy.remove()
 
 
 def _prepare(shift: Shift) -> None:
@@ -59,7 +67,7 @@ def _prepare(shift: Shift) -> None:
                 f"The repository's check, {code(before.failing.command)}, already fails. "
                 "Mend it, or name it as the order's `Check` if making it pass is the job.",
             )
-    copy.hand_over(job.uid, next((a.tree for a in reversed(job.attempts) if a.tree), job.start))
+    copy.hand_over(job.uid, last_tree(job) or job.start)
 
 
 def _try_once(shift: Shift) -> None:
@@ -129,6 +137,9 @@ def _decide(shift: Shift, this: Attempt, taken: Taken) -> None:
             raise TurnedDown(
                 "check", "Its check fails in a clean copy of its work.", check_output(job.decided)
             )
+    if order.review:
+        review(shift)
+    assess.note(shift, accepting=True)
     land(shift, commit)
 
 
@@ -149,7 +160,7 @@ def _start_over(shift: Shift, this: Attempt, outdated: Outdated) -> None:
 
 def _keep(shift: Shift) -> None:
     job = shift.job
-    tree = next((a.tree for a in reversed(job.attempts) if a.tree), None)
+    tree = last_tree(job)
     if tree and tree != shift.copy.objects.tree(job.start):
         with shift.branch.turn:
             shift.branch.keep(job, shift.commit(tree, job.start))
@@ -170,6 +181,3 @@ def _close(shift: Shift) -> None:
     job.doing, job.ended = "", clock.now().isoformat(timespec="seconds")
     shift.save()
     shift.night.log(f"{job.outcome}{f' ({job.reason})' if job.reason else ''} {job.detail}".strip(), job.key)
-    if not job.copy:
-        with contextlib.suppress(OSError):  # the next job to use the folder clears it
-            shift.copy.remove()

@@ -1,0 +1,56 @@
+"""The shape of the judge's answer, and the checking of it. A point with an invented quote is thrown away."""
+
+from typing import Any
+
+import msgspec
+
+from health.assessment import Judgement, Point, Verdict
+from health.judge.diff import Diff
+
+_VERDICTS: dict[str, list[Verdict]] = {
+    "claims": ["supported", "contradicted", "unverifiable"],
+    "parts": ["met", "missed"],
+    "unasked": ["unasked"],
+}
+
+
+class CannotJudge(Exception):
+    """Its text is a sentence that says why."""
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _points(verdicts: list[Verdict]) -> dict[str, Any]:
+    # In the order in which they are written: the evidence comes before the verdict.
+    texts = {name: {"type": "string"} for name in ("text", "path", "quote", "why")}
+    return {"type": "array", "items": _object({**texts, "verdict": {"type": "string", "enum": verdicts}})}
+
+
+SCHEMA = _object({name: _points(verdicts) for name, verdicts in _VERDICTS.items()})
+
+
+def take_answer(judgement: Judgement, answer: Any, diff: Diff, *, seen_all: bool) -> None:
+    """Add what can be verified. A point that is made again replaces the earlier one."""
+    for name, points in _read(answer).items():
+        kept = {point.text: point for point in getattr(judgement, name)}
+        for point in points:
+            quoted = bool(point.quote.strip())
+            if quoted and (path := diff.locate(point.quote, point.path)):
+                kept[point.text] = msgspec.structs.replace(point, path=path)
+            elif quoted or point.verdict == "unasked":
+                judgement.discarded += 1
+            elif seen_all or not point.adverse:  # what is absent so far may be in a later portion
+                kept[point.text] = msgspec.structs.replace(point, quote="", path="")
+        setattr(judgement, name, list(kept.values()))
+
+
+def _read(answer: Any) -> dict[str, list[Point]]:
+    try:
+        lists = {name: msgspec.convert(answer[name], list[Point]) for name in _VERDICTS}
+        if all(point.verdict in _VERDICTS[name] for name, points in lists.items() for point in points):
+            return lists
+    except (TypeError, KeyError, msgspec.ValidationError):
+        pass
+    raise CannotJudge("The judge's answer was not in the form asked for.")

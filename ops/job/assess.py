@@ -1,0 +1,106 @@
+"""Writing down what the evidence says of a job. Nothing that goes wrong here changes the job's outcome.
+
+`note` is quick and free, and comes before an outcome is recorded. So if the runner dies before `complete`
+has had the judge's answer, the job has its scores and shows as not judged.
+"""
+
+import contextlib
+import traceback
+from collections.abc import Iterator
+
+from health.assessment import Assessment, Judgement
+from health.evidence import gate_evidence
+from health.findings import Finding, Rule, worst_first
+from health.judge import judge_findings
+from health.scorers import is_test_path
+from ops.job.judging import already_judged, judgement_of
+from ops.job.scoring import SCORERS
+from ops.job.shift import Shift
+from ops.job.stops import Stop
+from ops.job.work_done import Work, work_of
+from pm.errors import NightError
+from pm.files import write_whole
+
+NOT_ASSESSED = Rule("not-assessed", "A scorer that could not run has found nothing, which is not a pass.")
+
+
+def note(shift: Shift, *, accepting: bool = False) -> None:
+    _assess(shift, accepted=accepting, thorough=False)
+
+
+def complete(shift: Shift) -> None:
+    """After the job has ended, while its folder is still there."""
+    shift.night.purse.release(shift.job.uid)  # what the agent left unspent may pay the judge
+    _assess(shift, accepted=shift.job.accepted, thorough=True)
+
+
+def _assess(shift: Shift, *, accepted: bool, thorough: bool) -> None:
+    night, job = shift.night, shift.job
+    if not job.attempts:
+        return
+    assessment = Assessment(date=job.date, key=job.key, job=job.uid)
+    findings: list[Finding] = []
+
+    @contextlib.contextmanager
+    def step(doing: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, Stop | NightError | OSError):
+                traceback.print_exc()
+            findings.append(NOT_ASSESSED.found("warn", f"The runner could not {doing}.", str(error)))
+
+    with step("read its work"):
+        work = work_of(shift)
+        for name, scorer in SCORERS.items():
+            with step(f"score its {name}"):
+                findings.extend(scorer(shift, work))
+        with step("save its diff"):
+            assessment.patch = _save_patch(shift, work)
+        if thorough and accepted:
+            with step("run its new tests on the old code"):
+                _try_old_code(shift, work)
+        assessment.evidence, assessment.evidence_why = gate_evidence(job.before, work.decided, job.old_code)
+        if night.charter.judge or shift.task.order.review:
+            assessment.judgement = Judgement(extent="not judged", why="The run ended before the judge did.")
+            with step("have it judged"):
+                assessment.judgement = _judgement(shift, work, accepted, thorough) or assessment.judgement
+            findings += judge_findings(assessment.judgement, to_be_merged=accepted and bool(work.patch))
+    assessment.findings = worst_first(findings)
+    with step("store its assessment"):
+        night.logbook.save(assessment)
+
+
+def _save_patch(shift: Shift, work: Work) -> str:
+    if not work.patch or shift.job.reason == "secret":  # or the morning's page would show it
+        return ""
+    path = shift.night.records(shift.job.key) / f"{shift.job.uid}.patch"
+    write_whole(path, work.patch)
+    return shift.night.relative(path)
+
+
+def _try_old_code(shift: Shift, work: Work) -> None:
+    """Where the check was green anyway, see whether the job's tests need the rest of its change."""
+    job, objects = shift.job, shift.copy.objects
+    tests = [entry for entry in work.entries if is_test_path(entry.path)]
+    separable = any(entry.new_blob for entry in tests) and len(tests) < len(work.entries)
+    if separable and job.before and job.before.passed and not shift.night.reason_to_stop():
+        shift.night.log("running its new tests on the old code", job.key)
+        commit = shift.commit(objects.with_entries(job.start, tests), job.start)
+        job.old_code = shift.copy.check_clean(job.checks, commit)
+        shift.save()
+
+
+def _judgement(shift: Shift, work: Work, accepted: bool, may_pay: bool) -> Judgement | None:
+    """Work that failed its check is judged too, since the person may still accept it."""
+    job = shift.job
+    if not work.patch:
+        return Judgement(extent="not judged", why="It has no diff.")
+    if earlier := already_judged(shift, work):
+        return earlier
+    if not accepted and job.reason != "check":
+        return Judgement(extent="not judged", why="Its work was not accepted.")
+    if not may_pay:
+        return None
+    shift.night.log("having it judged", job.key)
+    return judgement_of(shift, work)
