@@ -9,6 +9,7 @@ from pm import clock, money
 from pm.agenda.tasks import Task, tasks_of
 from pm.alerts import alerts
 from pm.book.schema import Book
+from pm.decisions.page import Decision, read_page
 from pm.logbook import Logbook
 from pm.logbook.records import Charge, Job
 from pm.status import NightRecord, latest_date, read_night
@@ -24,7 +25,8 @@ class Case:
     job: Job
     assessment: Assessment | None
     charges: list[Charge]
-    stands: bool  # its order is still open and unedited, and no retry has been asked for
+    stands: bool  # its order is still open and unedited, and the person has not said what is to become of it
+    decision: Decision | None  # the open question that blocks it
 
     @property
     def waits(self) -> bool:
@@ -47,13 +49,23 @@ class Facts:
     tasks: list[Task]
     night: NightRecord
     cases: list[Case]
+    finished: set[str]  # the keys of accepted work whose box is not ticked yet
     caps: list[money.Cap]
     days: list[Day]  # the last `NIGHTS`, oldest first
     tallies: list[Tally]
+    decisions: list[Decision]  # the open ones
     alerts: dict[str, str]
     stopped: bool
     overspent: str | None
     slept_through: str | None  # the date of the latest night that was
+
+    @property
+    def latest(self) -> list[Case]:
+        return [case for case in self.cases if case.job.date == self.night.date]
+
+    @property
+    def earlier(self) -> list[Case]:
+        return [case for case in self.cases if case.job.date != self.night.date]
 
     @property
     def pending(self) -> list[Job]:
@@ -69,6 +81,7 @@ def gather(
 ) -> Facts:
     now, night = clock.now(), read_night(logbook, latest_date(logbook), running=running)
     tasks = [] if book.unreadable else tasks_of(workspace, book)[0]
+    decisions = read_page(workspace).decisions
     today = clock.night_date(now)
     # In the afternoon the coming night's date has begun, but the last one is still the news.
     days = _days(logbook, max(Date.fromisoformat(night.date), now.date() - timedelta(days=1)))
@@ -78,13 +91,19 @@ def gather(
         book=book,
         tasks=tasks,
         night=night,
-        cases=_cases(logbook, book, tasks, night),
+        cases=_cases(logbook, book, tasks, night, decisions),
+        finished={
+            job.key
+            for job in logbook.select(Job, "live = 1 AND +outcome IN ('done', 'unchecked')")
+            if job.landing != "dropped"
+        },
         caps=[
             money.caps(logbook, book.charter, night.date)[0],
             *money.caps(logbook, book.charter, max(night.date, today.isoformat()))[1:],
         ],
         days=days,
         tallies=tallies(logbook, days[0].date),
+        decisions=[decision for decision in decisions if decision.status == "open"],
         alerts=alerts(workspace),
         stopped=workspace.stop_file.exists(),
         overspent=None if book.unreadable else money.overspending(logbook, book.charter),
@@ -99,15 +118,23 @@ def count_needed(logbook: Logbook, facts: Facts, things: int) -> Facts:
     return replace(facts, days=_days(logbook, Date.fromisoformat(facts.days[-1].date)))
 
 
-def _cases(logbook: Logbook, book: Book, tasks: list[Task], night: NightRecord) -> list[Case]:
+def _cases(
+    logbook: Logbook, book: Book, tasks: list[Task], night: NightRecord, decisions: list[Decision]
+) -> list[Case]:
     open_orders = {task.id: task.fingerprint for task in tasks if task.state == "open"}
+    live_loops = {loop.order.key for loop in book.loops if loop.status in ("trial", "active")}
     # A book that cannot be read is not an empty one.
     unknown = book.unreadable or (not book.orders and any(p.severity == "error" for p in book.problems))
 
     def case(job: Job) -> Case:
-        stands = not job.retry and (unknown or open_orders.get(job.key) == job.fingerprint)
+        is_open = unknown or open_orders.get(job.key) == job.fingerprint
+        if job.kind == "loop":  # its next iteration needs nobody's leave, so a failure is news for one night
+            is_open = job.key in live_loops and (job.date == night.date or job.outcome == "blocked")
+        asked = [d for d in decisions if job.outcome == "blocked" and d.job == job.key and d.date >= job.date]
+        question = next((decision for decision in asked if decision.status == "open"), None)
+        stands = is_open and not job.retry and (bool(question) or not asked)
         charges = logbook.select(Charge, "job = ?", job.uid) if job.uid else []
-        return Case(job, assessment_of(logbook, job), charges, stands)
+        return Case(job, assessment_of(logbook, job), charges, stands, question)
 
     tonight = {job.id for job in night.jobs}
     unmerged = logbook.select(Job, "landing = 'pending'")

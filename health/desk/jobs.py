@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from health.desk.concerns import Concern, Remedy, night
 from health.desk.facts import Case, Facts
+from health.desk.questions import answer
 from pm.agenda.tasks import shown
 from pm.logbook.records import Job
 from pm.text import one_line, plural
@@ -66,6 +67,8 @@ def _remedy(case: Case, *, grave: bool = False) -> Remedy | None:
         return Remedy("Read its diff; if it is fine", night("merge", job.key))
     if not case.waits:
         return None
+    if case.decision:
+        return answer(case.decision)
     if job.outcome == "blocked":
         return Remedy("Once it can go on", night("retry", job.key))
     if job.commit and job.reason in _A_MATTER_OF_OPINION and not grave:

@@ -96,9 +96,16 @@ def _caps(facts: Facts) -> Iterator[Concern]:
         if cap.limit_usd and cap.spent_usd > _NEARLY_SPENT * cap.limit_usd and not facts.book.unreadable:
             message = f"{cap} ({cap.spent_usd / cap.limit_usd:.0%})."
             if cap is nightly:  # it is there to be used, and it is whole again tonight
-                yield Concern("cap-nearly-spent", "info", message, cap.dial)
+                yield Concern("cap-nearly-spent", "info", message)
             else:
-                yield Concern("cap-nearly-spent", "warn", message, cap.dial, remedy=_CAPS, subject="caps")
+                yield Concern(
+                    "cap-nearly-spent",
+                    "warn",
+                    message,
+                    f"The dial is `{cap.dial}`.",
+                    remedy=_CAPS,
+                    subject="caps",
+                )
 
 
 def _unknown_cost(facts: Facts) -> Iterator[Concern]:

@@ -26,15 +26,13 @@ MARKDOWN = Style(markdown_line, code, "**{}**".format, lambda level, text: f"{'#
 
 def report(verdict: Verdict, style: Style = MARKDOWN) -> str:
     facts = verdict.facts
-    tonight = [case for case in facts.cases if case.job.date == facts.night.date]
-    earlier = [case for case in facts.cases if case.job.date != facts.night.date]
     sections = {
         "Needs you": [
             line for n, need in enumerate(verdict.needs, 1) for line in _need(verdict, n, need, style)
         ],
         "Worth knowing": [f"- {style.text(f'{n.message} {n.evidence}', 500)}" for n in verdict.notes],
-        "Jobs": [line for case in tonight for line in _job(verdict, case, style)],
-        "From earlier nights": [f"- {_name(case, style)}, from {case.job.date}" for case in earlier],
+        "Jobs": [line for case in facts.latest for line in _job(verdict, case, style)],
+        "From earlier nights": [f"- {_name(case, style)}, from {case.job.date}" for case in facts.earlier],
         "Cost": [f"- {style.text(line, 500)}" for line in _cost(verdict) if line and facts.night.runs],
     }
     parts = [f"{style.heading(1, verdict.headline)}\n{words.subtitle(facts)}"]
@@ -66,8 +64,7 @@ def _name(case: Case, style: Style) -> str:
 
 def _job(verdict: Verdict, case: Case, style: Style) -> Iterator[str]:
     job = case.job
-    listed = any(job.key in need.jobs for need in verdict.needs)
-    detail = "" if listed or job.accepted else style.text(job.doing or job.detail, 300)
+    detail = "" if verdict.against(job) or job.accepted else style.text(job.doing or job.detail, 300)
     yield f"- {_name(case, style)}. {words.effort(case) if job.attempts else detail}".rstrip()
     if not job.attempts:
         return

@@ -6,7 +6,9 @@ from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Case, Facts
 from health.desk.jobs import MERGE, on_jobs, on_merging
 from health.desk.machine import on_machine, on_remarks
+from health.desk.questions import OLD_DECISION, on_decisions
 from health.findings import Severity
+from pm.logbook.records import Job
 from pm.text import plural
 
 EXIT_CODES = {"ok": 0, "warn": 1, "critical": 3}
@@ -70,6 +72,13 @@ class Verdict:
         """What is worth knowing about the night as a whole."""
         return [each for each in self.concerns if not each.remedy and not each.job]
 
+    def against(self, job: Job) -> Severity | None:
+        """The worst that still stands against a job. A question of its own is nothing against it."""
+        own = (
+            c for c in self.concerns if c.job == job.key and c.severity != "info" and c.rule != OLD_DECISION
+        )
+        return next((concern.severity for concern in own), None)
+
     def minor(self, case: Case) -> list[Concern]:
         """A job's findings that need nobody, and so are told with the job."""
         own = {(f.rule, f.message) for f in case.assessment.findings} if case.assessment else set()
@@ -80,6 +89,7 @@ class Verdict:
 def weigh(facts: Facts) -> Verdict:
     found = [*on_machine(facts), *on_jobs(facts)]
     found += on_merging(facts, {each.job for each in found if each.job and each.severity != "info"})
+    found += on_decisions(facts)
     found += list(on_remarks(facts, found))
     concerns = sorted(dict.fromkeys(found), key=lambda each: -each.weight)
     things: dict[str, Need] = {}

@@ -2,13 +2,14 @@
 
 import os
 import sys
+import webbrowser
 
 import click
 
 from health.desk.markdown import Style, report
 from health.desk.verdict import EXIT_CODES, Verdict
 from ops import desk
-from ops.cli._output import json_option, print_json
+from ops.cli._output import json_option, print_json, warn
 from pm.text import one_line
 from pm.workspace import Workspace
 
@@ -16,19 +17,23 @@ _COLOURS = {"ok": "green", "warn": "yellow", "critical": "red"}
 
 
 @click.command("health")
+@click.option("--open", "in_browser", is_flag=True, help="Also open REPORT.html in the browser.")
 @json_option
-def command(as_json: bool) -> None:
+def command(in_browser: bool, as_json: bool) -> None:
     """Say what needs you, and rewrite REPORT.md and REPORT.html.
 
     Exits 0 when all is well, 1 on warnings and 3 when something is critical.
     """
-    verdict = desk.refresh(Workspace.find())
+    workspace = Workspace.find()
+    verdict = desk.refresh(workspace)
     if as_json:
         print_json(_json(verdict))
     else:
         click.echo(
             report(verdict, _terminal(verdict)), nl=False, color=False if os.environ.get("NO_COLOR") else None
         )
+    if in_browser and not webbrowser.open((page := workspace.root / desk.PAGE).as_uri()):
+        warn(f"No browser was found. Open {page} yourself, or name one in $BROWSER.")
     sys.exit(EXIT_CODES[verdict.level])
 
 

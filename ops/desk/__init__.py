@@ -8,6 +8,7 @@ from health.desk.facts import count_needed, gather
 from health.desk.machine import halt_of
 from health.desk.markdown import report
 from health.desk.verdict import Verdict, weigh
+from health.page import page
 from ops.capture import stamps
 from ops.git.night_branch import Branches
 from ops.night import lock
@@ -35,13 +36,13 @@ def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
         verdict = replace(verdict, facts=count_needed(logbook, facts, verdict.things))
     _end_settled_alerts(workspace, verdict)
     write_whole(workspace.root / MARKDOWN, report(verdict))
+    write_whole(workspace.root / PAGE, page(verdict))
     return verdict
 
 
 def _end_settled_alerts(workspace: Workspace, verdict: Verdict) -> None:
     facts = verdict.facts
-    behind = (case for case in facts.cases if case.job.date == facts.night.date)
-    waits = any(case.waits or (case.job.reason == "repo" and case.stands) for case in behind)
+    waits = any(case.waits or (case.job.reason == "repo" and case.stands) for case in facts.latest)
     if not waits and not EXIT_CODES[halt_of(facts.night)[0]]:
         for cause in facts.alerts.keys() & {"night-partial", "night-failed", "night-blocked"}:
             clear_alert(workspace, cause)

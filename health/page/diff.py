@@ -1,0 +1,95 @@
+"""Each job's diff, cut to what a page can carry, with the lines that the judge quoted marked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from health.assessment import Point
+from health.desk.facts import Facts
+from health.scorers.patch import FileDiff, read_patch
+
+_MOST_BYTES, _MOST_FILES, _MOST_LINES, _MOST_LETTERS = 1_000_000, 40, 400, 300
+_MOST_LINES_ON_A_PAGE = 8000
+_KINDS = {"+": "add", "-": "del", " ": "same"}
+
+
+@dataclass(frozen=True)
+class Row:
+    kind: str  # add, del, same or hunk
+    text: str
+    quoted: bool = False
+
+
+@dataclass(frozen=True)
+class File:
+    source: FileDiff
+    rows: list[Row]
+    left_out: int  # rows
+
+
+@dataclass(frozen=True)
+class Diff:
+    files: list[File]
+    added: int
+    removed: int
+    whole: bool
+
+
+def diffs(facts: Facts) -> dict[int, Diff]:
+    """By the job's id. A job whose saved patch is gone has none."""
+    saved = {
+        case.job.id: case.assessment for case in facts.cases if case.assessment and case.assessment.patch
+    }
+    room = min(_MOST_LINES, _MOST_LINES_ON_A_PAGE // max(1, len(saved)))
+    return {
+        job: _diff(path, assessment.judgement.points if assessment.judgement else [], room)
+        for job, assessment in saved.items()
+        if (path := facts.workspace.root / assessment.patch).is_file()
+    }
+
+
+def _diff(path: Path, points: list[Point], room: int) -> Diff:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as saved:
+        sources, more = read_patch(saved.read(_MOST_BYTES)), saved.read(1)
+    adverse = [point for point in points if point.adverse and point.quote]
+    # What the judge objects to comes first, so that it is not what gets cut.
+    sources.sort(key=lambda source: all(point.path != source.path for point in adverse))
+    rows = [
+        _rows(source, [p.quote for p in adverse if p.path == source.path]) for source in sources[:_MOST_FILES]
+    ]
+    shares = _shares([len(each) for each in rows], room)
+    files = [
+        File(source, _cut(each, share), len(each) - share)
+        for source, each, share in zip(sources, rows, shares, strict=False)
+    ]
+    added, removed = (sum(len(source.changed(sign)) for source in sources) for sign in "+-")
+    whole = not more and len(files) == len(sources) and not any(file.left_out for file in files)
+    return Diff(files, added, removed, whole)
+
+
+def _shares(sizes: list[int], room: int) -> list[int]:
+    """Small files whole, and the rest alike, so that a lock file crowds nothing out."""
+    shares = [0] * len(sizes)
+    for done, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index], room // (len(sizes) - done))
+        room -= shares[index]
+    return shares
+
+
+def _cut(rows: list[Row], share: int) -> list[Row]:
+    """From the top, or else around the first quoted line."""
+    first = next((n for n, row in enumerate(rows) if row.quoted), 0)
+    start = 0 if first < share else min(first - share // 2, len(rows) - share)
+    return rows[start : start + share]
+
+
+def _rows(source: FileDiff, quotes: list[str]) -> list[Row]:
+    quoted = {part for quote in quotes for line in quote.splitlines() if (part := line.lstrip("+-").strip())}
+    rows: list[Row] = []
+    for hunk in source.hunks:
+        if rows or hunk.heading:
+            rows.append(Row("hunk", hunk.heading[:_MOST_LETTERS]))
+        for sign, text in hunk.lines:
+            cut = text if len(text) <= _MOST_LETTERS else f"{text[:_MOST_LETTERS]}…"
+            marked = sign != " " and any(part in text for part in quoted)
+            rows.append(Row(_KINDS.get(sign, "same"), cut, marked))
+    return rows
