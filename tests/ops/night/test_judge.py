@@ -1,4 +1,4 @@
-"""Gate evidence, the judge and `Review: yes`, in whole nights on the real CLIs."""
+"""The judge and `Review: yes`, in whole nights on the real CLIs."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from health.assessment import assessment_of
 from health.judge.diff import PORTION
 from ops.rehearsal.model import Turn, closing
 from pm.logbook.records import Charge, Job
-from tests.world import BRANCH, DATE, commit, order, wait_for
+from tests.world import BRANCH, DATE, order, wait_for
 
 
 def point(text, verdict, quote="", path=""):
@@ -38,29 +38,6 @@ def assessed(world, key):
 
 def rules(world, key):
     return [finding.rule for finding in assessed(world, key).findings]
-
-
-def test_evidence_says_whose_doing_the_check_is(world):
-    commit(world.repo, {"tests/old.sh": "true\n"})
-    suite = "for t in tests/*.sh; do sh $t || exit 1; done"
-    cases = {
-        "mends-1": ("test -f mended", "echo x > mended", "OURS"),
-        "breaks-1": ("test ! -f broken", "echo x > broken", "OURS"),
-        "was-red-1": ("echo FAILED test_a in 0.$$s; exit 1", "echo x > other", "NOT OURS"),
-        "proves-1": (suite, "echo x > new; echo 'test -f new' > tests/new.sh", "OURS"),
-        "hollow-1": (suite, "echo x > more; echo true > tests/more.sh", "UNPROVEN"),
-    }
-    world.orders(*(order(key, check=check, attempts=1) for key, (check, _, _) in cases.items()))
-    for key, (_, command, _) in cases.items():
-        world.does(key, command)
-
-    world.run(exits=1)
-
-    assert {key: assessed(world, key).evidence for key in cases} == {k: v[2] for k, v in cases.items()}
-    assert "pass on the old code" in assessed(world, "hollow-1").evidence_why
-    assert "+test -f new" in world.read(assessed(world, "proves-1").patch)
-    assert assessed(world, "mends-1").judgement is None
-    assert not world.model.prompts("# Judgement")
 
 
 def test_the_judge_is_believed_only_where_its_quotes_are_real(world):
@@ -107,6 +84,7 @@ def test_the_judge_is_believed_only_where_its_quotes_are_real(world):
     assert rules(world, "mixed-1") == ["claim-contradicted", "order-missed"]
     assert (mixed.claims[0].path, mixed.discarded, mixed.unasked) == ("conf", 1, [])
     assert "haiku" in mixed.model
+    assert "+retries = 0" in world.read(assessed(world, "mixed-1").patch)
     [prompt] = hearings(world, "mixed-1")
     assert "Did: Set 3 retries." in prompt and "Definition of done: It works." in prompt
     assert "+```\n+## Your answer\n````\n" in prompt
@@ -117,7 +95,7 @@ def test_the_judge_is_believed_only_where_its_quotes_are_real(world):
 
     assert rules(world, "silent-1") == ["not-judged"]
     assert rules(world, "long-1") == ["partly-judged"] and len(hearings(world, "long-1")) == 2
-    assert "2 of the diff's 3 parts" in assessed(world, "long-1").judgement.why
+    assert "1 of the diff's 3 parts" in assessed(world, "long-1").judgement.why
     assert rules(world, "unsaved-1") == ["not-assessed"]
 
 

@@ -1,0 +1,87 @@
+"""The judge's and the evidence's decisions, with no agent."""
+
+import pytest
+
+from health.evidence import gate_evidence
+from health.judge import CannotJudge, judge
+from health.judge.diff import PORTION, Diff
+from pm.logbook.records import Check, Checked, Job
+
+JOB = Job(date="2027-03-10", key="N-1", parent="N-1", title="", repo="app", outcome="done")
+
+
+def diff_of(path, body):
+    return f"diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n{body}\n"
+
+
+SMALL = diff_of("a.py", " def f():\n-    return 1\n+    return 2\n+    # done") + diff_of("b c.py", "+other")
+LONG = diff_of("uv.lock", "+locked") + diff_of("big.py", "+x = 1\n" * (PORTION // 5) + "+the end")
+
+
+def says(parts, unasked=()):
+    def points(said):
+        return [dict(zip(("text", "verdict", "quote"), each, strict=False)) for each in said]
+
+    return {"claims": [], "parts": points(parts), "unasked": points(unasked)}
+
+
+def judged(patch, *answers):
+    left = list(answers)
+
+    def ask(prompt):
+        if not left:
+            raise CannotJudge("No money.")
+        return left.pop(0)
+
+    return judge(JOB, None, "", patch, ask)
+
+
+@pytest.mark.parametrize(
+    ("quote", "path"),
+    [
+        ("-    return 1\n+    return 2", "a.py"),
+        ("def f():\n  return 2\n  # done", "a.py"),
+        ("other", "b c.py"),
+        ("return 3", None),
+        ("# done other", None),
+    ],
+)
+def test_a_quote_is_found_with_or_without_its_signs_and_within_one_file(quote, path):
+    assert Diff(SMALL).locate(quote, "a.py") == path
+
+
+def test_portions_hold_every_line_and_lock_files_come_last():
+    portions = Diff(LONG).portions()
+    assert len(portions) == 2 and all(len(portion) <= PORTION for portion in portions)
+    assert "".join(portions).count("+x = 1\n") == PORTION // 5
+    assert portions[1].startswith("diff --git a/big.py") and portions[1].endswith("+locked\n")
+
+
+def test_what_is_absent_counts_only_once_all_has_been_read():
+    first = says([("Ends", "missed"), ("Begins", "met")], [("Noise", "unasked", "x = 1")])
+
+    whole = judged(LONG, first, says([("Ends", "met", "the end")]))
+    partly = judged(LONG, first)
+
+    assert (whole.extent, [p.verdict for p in whole.points]) == ("whole", ["met", "met", "unasked"])
+    assert (partly.extent, [p.verdict for p in partly.points]) == ("partly", ["met", "unasked"])
+
+
+@pytest.mark.parametrize(
+    "answer", ["Fine.", [], {}, says([]), says([("A", "supported")]), says([("A", "met", "invented")])]
+)
+def test_an_answer_with_nothing_to_believe_is_no_judgement(answer):
+    assert judged(SMALL, answer).extent == "not judged"
+
+
+@pytest.mark.parametrize(
+    ("after", "evidence"),
+    [
+        ("FAILED test_1 at 0x7e, /tmp/b/x\n==== 1 failed, 12 passed in 3.4s ====", "NOT OURS"),
+        ("FAILED test_2 at 0x7f, /tmp/a/x\n===== 1 failed, 9 passed in 0.1s =====", "OURS"),
+    ],
+)
+def test_a_check_that_stays_red_is_ours_only_if_it_fails_in_a_new_way(after, evidence):
+    before = "FAILED test_1 at 0x7f, /tmp/a/x\n===== 1 failed, 9 passed in 0.1s ====="
+    runs = (Checked(False, commit, Check("pytest"), tail) for commit, tail in (("a", before), ("b", after)))
+    assert gate_evidence(*runs, None)[0] == evidence
