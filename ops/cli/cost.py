@@ -1,6 +1,7 @@
 """`night cost`: tokens and dollars, by day, model or job."""
 
 import gc
+from collections.abc import Mapping
 from pathlib import Path
 from typing import get_args
 
@@ -12,21 +13,24 @@ from health.transcripts.files import find_named
 from health.transcripts.spending import entries
 from ops.cli._output import json_option, print_json, say, warn
 from ops.read_ahead import read_ahead
-from pm.text import dollars, one_line
+from pm.text import dollars, one_line, plural
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("paths", metavar="[PATH...]", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "--by", type=click.Choice(get_args(By)), default="day", show_default=True, help="What a row is."
 )
 @json_option
 def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
-    """Total the tokens and dollars in transcripts.
+    """Total the tokens and dollars in transcripts; with no PATH, what the nights have cost.
 
     PATH is a Claude Code or Codex transcript, or a folder of them. Dollars are API list prices,
     which a subscription does not bill.
     """
+    if not paths:
+        _report_nights(by, as_json)
+        return
     _report(entries(read_ahead(find_named(paths))), by, as_json)
     gc.freeze()  # or Python spends a tenth of a second on its way out, collecting the price list
 
@@ -34,14 +38,45 @@ def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
 def _report(spent: list[Entry], by: By, as_json: bool) -> None:
     whole, groups = total(spent), totals_by(spent, by)
     if as_json:
-        rows = [{by: name, **msgspec.structs.asdict(spend)} for name, spend in groups.items()]
-        print_json({**msgspec.structs.asdict(whole), "by": by, "rows": rows})
+        _print_rows(whole, groups, by)
     else:
         heading = [by.title(), "Input", "Output", "Cache write", "Cache read", "Cost"]
         _print_table([heading, *(_cells(*group) for group in groups.items()), _cells("Total", whole)])
     if whole.unpriced:
         models = one_line(", ".join(whole.unpriced))
         warn(f"No price is known for model: {models}. The rest comes to {dollars(whole.priced_usd)}.")
+
+
+def _report_nights(by: By, as_json: bool) -> None:
+    # Imported here, because totalling transcripts has no use for the book or for git.
+    from health.ledger import outlays
+    from ops.cli.status import latest
+    from pm.logbook import Logbook
+    from pm.workspace import Workspace
+
+    workspace = Workspace.find()
+    latest(workspace)  # notices what was merged by hand
+    whole, groups = outlays(Logbook(workspace), by)
+    if as_json:
+        _print_rows(whole, groups, by)
+    else:
+        table = [[by.title(), "Runs", "Cost", "Merged", "Per merged job"]]
+        for name, row in (*groups.items(), ("Total", whole)):
+            each = dollars(row.cost_per_merged_job_usd) if row.merged_jobs else "-"
+            table.append(
+                [one_line(name, 60), str(row.runs), dollars(row.cost_usd), str(row.merged_jobs), each]
+            )
+        _print_table(table)
+    if whole.unknown_runs:
+        runs = plural(whole.unknown_runs, "run")
+        warn(f"The cost of {runs} is not known. The rest comes to {dollars(whole.priced_usd)}.")
+    if whole.billed_usd < whole.priced_usd:
+        warn(f"{dollars(whole.priced_usd - whole.billed_usd)} of it is API-equivalent, not billed.")
+
+
+def _print_rows(whole: msgspec.Struct, groups: Mapping[str, msgspec.Struct], by: By) -> None:
+    rows = [{by: name, **msgspec.structs.asdict(row)} for name, row in groups.items()]
+    print_json({**msgspec.structs.asdict(whole), "by": by, "rows": rows})
 
 
 def _cells(name: str, spend: Spend) -> list[str]:
