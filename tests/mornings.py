@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from datetime import date, timedelta
 
 from click.testing import CliRunner
 
@@ -106,6 +107,19 @@ class Morning:
         if job.outcome != "unchecked":
             job.checks, job.before = (Check("make test"),), Checked(False, "")
             job.decided = Checked(job.accepted, "")
+
+    def history(self, nights):
+        """So many nights of three merged jobs each, the last of them on `DATE`."""
+        for key in ("N-1", "N-2", "N-3"):
+            self.job(key, landing="merged", live=False, findings=[("step-budget", "warn")])
+        self.logbook.query("BEGIN")
+        for table in ("runs", "jobs", "charges", "assessments"):
+            rows = self.logbook.query(f"DELETE FROM {table} RETURNING body")
+            for back in reversed(range(nights)):
+                day = (date.fromisoformat(DATE) - timedelta(back)).isoformat()
+                for (body,) in rows:
+                    self.logbook.query(f"INSERT INTO {table} (body) VALUES (?)", body.replace(DATE, day))
+        self.logbook.query("COMMIT")
 
     def night(self, *args):
         return CliRunner().invoke(night, args, catch_exceptions=False)

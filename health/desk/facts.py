@@ -12,6 +12,7 @@ from pm.book.schema import Book
 from pm.decisions.page import Decision, read_page
 from pm.logbook import Logbook
 from pm.logbook.records import Charge, Job
+from pm.quota import share_of_week
 from pm.status import NightRecord, latest_date, read_night
 from pm.workspace import Workspace
 
@@ -31,7 +32,13 @@ class Case:
     @property
     def waits(self) -> bool:
         """It was refused, and nothing will happen until the person acts."""
-        return self.stands and self.job.live and self.job.outcome in ("failed", "blocked")
+        job = self.job
+        return self.stands and job.live and job.outcome in ("failed", "blocked") and not job.landing
+
+    @property
+    def vouched_for(self) -> bool:
+        """The person took it with `night accept`, which alone gives accepted work a reason."""
+        return self.job.accepted and bool(self.job.reason)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class Facts:
     cases: list[Case]
     finished: set[str]  # the keys of accepted work whose box is not ticked yet
     caps: list[money.Cap]
+    share_of_week: float | None  # the night's spend, in points of the plan's week
     days: list[Day]  # the last `NIGHTS`, oldest first
     tallies: list[Tally]
     decisions: list[Decision]  # the open ones
@@ -101,6 +109,7 @@ def gather(
             money.caps(logbook, book.charter, night.date)[0],
             *money.caps(logbook, book.charter, max(night.date, today.isoformat()))[1:],
         ],
+        share_of_week=share_of_week(logbook, book.charter, night.cost_usd()),
         days=days,
         tallies=tallies(logbook, days[0].date),
         decisions=[decision for decision in decisions if decision.status == "open"],

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from health.desk.concerns import Concern, Remedy, night
 from health.desk.facts import Case, Facts
 from health.desk.questions import answer
+from health.judge.rules import NOT_JUDGED
 from pm.agenda.tasks import shown
 from pm.logbook.records import Job
 from pm.text import one_line, plural
 
 MERGE = "merge"  # the subject of whatever `night merge` settles
 _SEVERAL_NIGHTS = 3
+_ONE_BY_ONE = Remedy("Read each diff yourself", "night morning")
 _NEED_AN_EDIT = ("book", "repo", "red-check", "agent")
 _A_MATTER_OF_OPINION = ("review", "frozen", "no-report")  # refusals of work that may well be right
 
@@ -35,7 +37,9 @@ def _outcome(facts: Facts, case: Case) -> Iterator[Concern]:
         message = f"{fate}{when}: {job.detail}" if job.detail else f"{fate}{when}."
         yield Concern(f"job-{job.outcome}", "warn" if remedy else "info", message, last_line, job.key, remedy)
     elif job.outcome == "unchecked":
-        yield Concern("unchecked", "info", "No check was named, so nothing proves it.", job=job.key)
+        yield Concern(
+            "unchecked", "info", job.detail or "No check was named, so nothing proves it.", job=job.key
+        )
     elif job.outcome == "skipped" and job.reason in _NEED_AN_EDIT and case.stands:
         yield _skipped(facts, job)
 
@@ -52,19 +56,31 @@ def _skipped(facts: Facts, job: Job) -> Concern:
 
 
 def _assessed(case: Case) -> Iterator[Concern]:
-    for finding in case.assessment.findings if case.assessment else ():
+    findings = case.assessment.findings if case.assessment else []
+    # When the judge is out, it is out for every job, and that is one thing.
+    only_unjudged = {f.rule for f in findings if f.severity != "info"} == {NOT_JUDGED.name}
+    for finding in findings:
         remedy = None if finding.severity == "info" else _remedy(case, grave=finding.severity == "critical")
         severity = finding.severity if remedy else "info"
-        yield Concern(finding.rule, severity, finding.message, finding.evidence, case.job.key, remedy)
+        subject = ""
+        if remedy and only_unjudged and case.job.landing:
+            remedy, subject = _ONE_BY_ONE, finding.rule
+        yield Concern(
+            finding.rule, severity, finding.message, finding.evidence, case.job.key, remedy, subject
+        )
 
 
 def _remedy(case: Case, *, grave: bool = False) -> Remedy | None:
     """What settles a job that has something against it; None if it is settled already."""
     job = case.job
+    if case.vouched_for:
+        return None
     if job.landing == "pending":
         if grave:
             return Remedy("Take it off the branch", night("drop", job.key))
         return Remedy("Read its diff; if it is fine", night("merge", job.key))
+    if job.accepted and not job.landing and case.stands:  # it delivered a note
+        return Remedy("Tick its box if its note is good, or else", night("retry", job.key))
     if not case.waits:
         return None
     if case.decision:
@@ -108,7 +124,7 @@ def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
         message = f"{plural(len(ready), 'job')} on {branches}: {one_line(', '.join(keys))}."
         yield Concern("ready-to-merge", "info", message, remedy=remedy, subject=MERGE)
     else:
-        remedy = Remedy("Go through them", "night morning")
+        remedy = _ONE_BY_ONE
     if len(dates := {job.date for job in pending}) >= _SEVERAL_NIGHTS:
         message = f"The work of {len(dates)} nights is unmerged, the oldest from {min(dates)}."
         yield Concern("unmerged-nights", "warn", message, remedy=remedy, subject=MERGE)

@@ -17,11 +17,12 @@ class Style:
 
     text: Callable[[str, int], str]
     code: Callable[[str], str]
+    quote: Callable[[str], str]
     strong: Callable[[str], str]
     heading: Callable[[int, str], str]
 
 
-MARKDOWN = Style(markdown_line, code, "**{}**".format, lambda level, text: f"{'#' * level} {text}\n")
+MARKDOWN = Style(markdown_line, code, code, "**{}**".format, lambda level, text: f"{'#' * level} {text}\n")
 
 
 def report(verdict: Verdict, style: Style = MARKDOWN) -> str:
@@ -49,7 +50,7 @@ def _need(verdict: Verdict, number: int, need: Need, style: Style) -> Iterator[s
         message = style.text(reason.message, 400) if title or reason is not reasons[0] else ""
         evidence = one_line(reason.evidence, 400)
         if evidence:
-            evidence = style.code(evidence) if reason.job else style.text(evidence, 400)
+            evidence = style.quote(evidence) if reason.job else style.text(evidence, 400)
         if message or evidence:
             yield f"{indent}- {f'{message} {evidence}'.strip()}"
     if len(reasons) > _MOST_REASONS:
@@ -64,7 +65,7 @@ def _name(case: Case, style: Style) -> str:
 
 def _job(verdict: Verdict, case: Case, style: Style) -> Iterator[str]:
     job = case.job
-    detail = "" if verdict.against(job) or job.accepted else style.text(job.doing or job.detail, 300)
+    detail = "" if verdict.against(job) else style.text(job.doing or job.detail, 300)
     yield f"- {_name(case, style)}. {words.effort(case) if job.attempts else detail}".rstrip()
     if not job.attempts:
         return

@@ -74,14 +74,21 @@ def judge(assessment: Assessment | None) -> str:
         return "not judged" + " (the judge is off)" * bool(assessment)
     if judgement.extent == "not judged":
         return f"not judged. {judgement.why}".strip()
-    counts = ", ".join(f"{n} {word}" for word, n in Counter(p.verdict for p in judgement.points).items())
+    kinds = (("claim", judgement.claims), ("order part", judgement.parts), ("change", judgement.unasked))
+    tally = Counter((noun, point.verdict) for noun, points in kinds for point in points)
+    counts = ", ".join(f"{plural(n, noun)} {verdict}" for (noun, verdict), n in tally.items())
     return (counts or "nothing to say") + (
         f"; partly judged. {judgement.why}" * (judgement.extent == "partly")
     )
 
 
 def spend(facts: Facts) -> str:
-    return facts.night.spend()
+    night, share = facts.night, facts.share_of_week
+    if night.billed or not night.charges:
+        return night.spend()
+    if share is None:
+        return f"{night.spend()}; its share of the plan's week is calibrating"
+    return f"about {share:.1f}% of the plan's week, or {night.spend()}"
 
 
 def needed_trend(verdict: Verdict) -> str:

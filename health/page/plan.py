@@ -1,6 +1,7 @@
 """The book's graph laid out for SVG: a column for each wave, and the critical path."""
 
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -110,16 +111,20 @@ def _arrows(boxes: dict[str, Box], path: list[str]) -> list[tuple[str, bool]]:
     ]
     whole: networkx.DiGraph[str] = networkx.DiGraph(edges)
     needed, critical = set(networkx.transitive_reduction(whole).edges), set(pairwise(path))
-    arrows = [(_route(boxes[a], boxes[b]), (a, b) in critical) for a, b in edges if (a, b) in needed]
+    arrows = [
+        (_route(boxes[a], boxes[b], boxes.values()), (a, b) in critical) for a, b in edges if (a, b) in needed
+    ]
     return sorted(arrows, key=lambda arrow: arrow[1])  # the critical ones on top
 
 
-def _route(source: Box, target: Box) -> str:
-    """An arrow that passes a column keeps to the gutter between two rows, so that it touches no other box."""
+def _route(source: Box, target: Box, boxes: Iterable[Box]) -> str:
+    """An arrow with a box in its way keeps to the gutter between two rows."""
     x, y, end_x, end_y = source.x + _WIDTH, source.y + _HEIGHT // 2, target.x, target.y + _HEIGHT // 2
     bend, route = _GAP_X // 2, f"M{x} {y}"
-    if end_x - x > _GAP_X:
+    if any(box.y == source.y and source.x < box.x < target.x for box in boxes):
         gutter = source.y + _HEIGHT + _GAP_Y // 2
         route += f"C{x + bend} {y} {x + bend} {gutter} {x + _GAP_X} {gutter}H{end_x - _GAP_X}"
         y = gutter
+    else:
+        route += f"H{end_x - _GAP_X}"
     return f"{route}C{end_x - bend} {y} {end_x - bend - 6} {end_y} {end_x - 6} {end_y}m-4 -4l5 4l-5 4"

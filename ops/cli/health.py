@@ -41,6 +41,7 @@ def _terminal(verdict: Verdict) -> Style:
     return Style(
         text=one_line,
         code=lambda text: click.style(one_line(text, 2000), fg="cyan"),
+        quote=lambda text: click.style(f"“{one_line(text, 2000)}”", dim=True),
         strong=lambda text: click.style(text, bold=True),
         heading=lambda level, text: click.style(
             text, _COLOURS[verdict.level] if level == 1 else None, bold=True
