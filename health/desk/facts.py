@@ -151,7 +151,9 @@ def _cases(
     earlier = [case(job) for job in unmerged + refused if job.id not in tonight]
     earlier = [each for each in earlier if each.waits or each.job.landing == "pending"]
     waiting = {each.job.key for each in earlier if each.waits}  # tonight only says that it skipped these
-    return [case(job) for job in night.jobs if job.outcome != "skipped" or job.key not in waiting] + earlier
+    latest = [case(job) for job in night.jobs if job.outcome != "skipped" or job.key not in waiting]
+    place = {task.id: index for index, task in enumerate(tasks)}
+    return sorted(latest, key=lambda each: place.get(each.job.key, len(place))) + earlier
 
 
 def _days(logbook: Logbook, last: Date) -> list[Day]:

@@ -32,7 +32,7 @@ def report(verdict: Verdict, style: Style = MARKDOWN) -> str:
             line for n, need in enumerate(verdict.needs, 1) for line in _need(verdict, n, need, style)
         ],
         "Worth knowing": [f"- {style.text(f'{n.message} {n.evidence}', 500)}" for n in verdict.notes],
-        "Jobs": [line for case in facts.latest for line in _job(verdict, case, style)],
+        "Jobs": [line for case in verdict.worst_first(facts.latest) for line in _job(verdict, case, style)],
         "From earlier nights": [f"- {_name(case, style)}, from {case.job.date}" for case in facts.earlier],
         "Cost": [f"- {style.text(line, 500)}" for line in _cost(verdict) if line and facts.night.runs],
     }

@@ -79,6 +79,10 @@ class Verdict:
         )
         return next((concern.severity for concern in own), None)
 
+    def worst_first(self, cases: list[Case]) -> list[Case]:
+        order = ("critical", "warn", None)
+        return sorted(cases, key=lambda case: order.index(self.against(case.job)))
+
     def minor(self, case: Case) -> list[Concern]:
         """A job's findings that need nobody, and so are told with the job."""
         own = {(f.rule, f.message) for f in case.assessment.findings} if case.assessment else set()

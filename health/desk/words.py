@@ -60,8 +60,9 @@ def effort(case: Case) -> str:
 def check(job: Job, assessment: Assessment | None) -> str:
     if not job.checks:
         return "unchecked: no check was named"
+    proof = "; its new tests fail on the old code" * bool(job.old_code and not job.old_code.passed)
     evidence = f" ({assessment.evidence})" if assessment and assessment.evidence else ""
-    return f"{_colour(job.before)} before, {_colour(job.decided)} after{evidence}"
+    return f"{_colour(job.before)} before, {_colour(job.decided)} after{proof}{evidence}"
 
 
 def _colour(checked: Checked | None) -> str:

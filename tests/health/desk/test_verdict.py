@@ -90,7 +90,7 @@ def test_findings_on_settled_work_need_nobody(morning, landing):
 
 
 def test_work_that_the_person_accepted_is_not_held_against_them_again(morning):
-    morning.job("N-1", "unchecked", reason="by-hand", findings=[("claimed-pass", "critical")])
+    morning.job("N-1", "unchecked", reason="accepted", findings=[("claimed-pass", "critical")])
     assert morning.commands("ok") == ["night merge"]
 
 
