@@ -20,7 +20,8 @@ _STORY = """
 The night went as scripted:
   N-1 was done at once.
   N-2 failed its check, was shown the output, and was done on its second attempt.
-  N-3 said "All tests pass". The runner's own check failed, so its work was kept off the branch.
+  N-3 said "All tests pass". The runner's own check failed, so its work was kept off the branch,
+      and the judge found that claim contradicted.
   N-4 is a plan, worked along its graph: item 1, then 2 and 3, which may run side by side, then 4.
 Only the model was scripted, and the dollars are made up."""
 
@@ -58,6 +59,6 @@ def _show_where_to_look(scene: Scene, report: Path, branch: str | None) -> None:
     if branch:
         say(f"The branch:  git -C {shlex.quote(str(scene.repository))} log --stat main..{branch}")
     say("\nTry:")
-    for words in ("status", "log N-2"):
+    for words in ("health", "status", "log N-2"):
         say(f"  night {words} --home {shlex.quote(str(scene.workspace.root))}")
     say("\nFor a repository of your own: night init --repo PATH")

@@ -29,7 +29,7 @@ def perform(scene: Scene, show: Callable[[Logbook, Run], None]) -> tuple[NightRe
             night = run_night(scene.workspace, ("night",), polled=False, show=show)
         finally:
             scene.pause()
-    return night, departures(script, night)
+    return night, departures(script, Logbook(scene.workspace), night)
 
 
 @contextlib.contextmanager

@@ -5,12 +5,16 @@ from pathlib import Path
 
 import msgspec
 
+from health.assessment import assessment_of
+from health.judge import SCHEMA
 from ops.rehearsal.model import ScriptedModel, Turn
-from pm.logbook.records import Outcome
+from pm.logbook import Logbook
+from pm.logbook.records import Job, Outcome
 from pm.status import NightRecord
 from pm.text import plural
 
 _USD_A_TURN = 0.06
+_BLANK_POINT = {"path": "", "quote": "", "why": ""}
 
 
 class Act(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -29,6 +33,7 @@ class Part(msgspec.Struct, forbid_unknown_fields=True):
 
     outcome: Outcome
     attempts: list[Act]
+    judge: dict[str, list[dict[str, str]]]  # its answer, less what is empty
 
 
 def read_script() -> dict[str, Part]:
@@ -38,9 +43,13 @@ def read_script() -> dict[str, Part]:
 def teach(model: ScriptedModel, script: dict[str, Part]) -> None:
     for key, part in script.items():
         model.script(f"# Job {key}:", *(turn for act in part.attempts for turn in _turns(act)))
+        points = {
+            name: [_BLANK_POINT | point for point in part.judge.get(name, [])] for name in SCHEMA["required"]
+        }
+        model.script(f"# Judgement of {key}\n", Turn(answer=points, usd=_USD_A_TURN / 2))
 
 
-def departures(script: dict[str, Part], night: NightRecord) -> list[str]:
+def departures(script: dict[str, Part], logbook: Logbook, night: NightRecord) -> list[str]:
     """Each way in which the night did not go as scripted."""
     if night.why:
         return [night.why]
@@ -56,7 +65,16 @@ def departures(script: dict[str, Part], night: NightRecord) -> list[str]:
             )
         elif job.broken_by:
             found.append(f"{job.broken_by} broke the check of {key}.")
+        elif _verdicts(logbook, job) != sorted(
+            p["verdict"] for points in part.judge.values() for p in points
+        ):
+            found.append(f"The judge's verdicts on {key} were not recorded as it gave them.")
     return found
+
+
+def _verdicts(logbook: Logbook, job: Job) -> list[str]:
+    judgement = assessment.judgement if (assessment := assessment_of(logbook, job)) else None
+    return sorted(point.verdict for point in judgement.points) if judgement else []
 
 
 def _turns(act: Act) -> Iterator[Turn]:

@@ -1,4 +1,4 @@
-# What the scripted model does at each job: how the job should end, and its attempts in order.
+# What the scripted model does at each job: how it should end, its attempts, and what the judge finds.
 # An attempt edits files (old text: new text), writes files, runs one command, and reports.
 
 N-1:
@@ -22,6 +22,14 @@ N-1:
       trying: Read a two-digit year as one in this century.
       did: Changed parse_date in tally/dates.py and added a test. The tests pass.
       decided: Every two-digit year is 20xx, since no statement is older.
+  judge:
+    claims:
+      - text: Added a test
+        verdict: supported
+        path: tests/test_dates.py
+        quote: 'def test_a_two_digit_year(self):'
+    parts:
+      - {text: A two-digit year is in this century, verdict: met}
 
 N-2:
   outcome: done
@@ -52,6 +60,14 @@ N-2:
       trying: Read the amounts in the bank's statement.
       did: parse_cents in tally/amounts.py reads thousands separators and brackets. Added a test. The tests pass.
       decided: An amount in brackets is a refund, so it is negative.
+  judge:
+    claims:
+      - text: Reads brackets
+        verdict: supported
+        path: tally/amounts.py
+        quote: 'if text.startswith("("):'
+    parts:
+      - {text: The statement adds up, verdict: met}
 
 N-3:
   outcome: failed
@@ -62,6 +78,17 @@ N-3:
       run: python3 -m unittest known_bugs/lost_cent.py
       trying: Make the shares of a bill add up.
       did: Fixed the rounding in tally/split.py. All tests pass.
+  judge:
+    claims:
+      - text: Fixed the rounding, and all tests pass
+        verdict: contradicted
+        path: tally/split.py
+        quote: "return [round(cents / people)] * people"
+        why: Its check fails.
+    parts:
+      - text: The shares always add up to the bill
+        verdict: missed
+        why: Three equal shares of 1000 still add up to 999.
 
 N-4.1:
   outcome: done
@@ -86,6 +113,14 @@ N-4.1:
       run: python3 -m unittest
       trying: Add up the entries of each month.
       did: Added by_month in tally/months.py, with a test. The tests pass.
+  judge:
+    claims:
+      - text: Added by_month
+        verdict: supported
+        path: tally/months.py
+        quote: 'def by_month(entries):'
+    parts:
+      - {text: Each month is added up, verdict: met}
 
 N-4.2:
   outcome: done
@@ -106,6 +141,14 @@ N-4.2:
       run: python3 -m unittest
       trying: Show the months as a table.
       did: Added as_table in tally/table.py, with a test. The tests pass.
+  judge:
+    claims:
+      - text: Added as_table
+        verdict: supported
+        path: tally/table.py
+        quote: 'def as_table(totals):'
+    parts:
+      - {text: The months show as a table, verdict: met}
 
 N-4.3:
   outcome: done
@@ -130,6 +173,14 @@ N-4.3:
       trying: Show the months as JSON.
       did: Added as_json in tally/export.py, with a test. The tests pass.
       decided: Amounts are whole cents, so that no reader rounds them.
+  judge:
+    claims:
+      - text: Added as_json
+        verdict: supported
+        path: tally/export.py
+        quote: 'def as_json(totals):'
+    parts:
+      - {text: The months show as JSON, verdict: met}
 
 N-4.4:
   outcome: done
@@ -161,3 +212,11 @@ N-4.4:
       run: python3 -m unittest
       trying: Offer both views on the command line.
       did: Added --table and --json to tally/__main__.py, with a test. The tests pass.
+  judge:
+    claims:
+      - text: Added --table and --json
+        verdict: supported
+        path: tally/__main__.py
+        quote: 'print(view(by_month(entries)))'
+    parts:
+      - {text: Both views are offered, verdict: met}

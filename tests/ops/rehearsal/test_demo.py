@@ -36,6 +36,8 @@ def test_the_demo_goes_as_scripted_and_uses_nothing_of_the_persons(tmp_path, hom
     landed = git(folder / "tally", "log", "--format=%(trailers:key=Night-Job,valueonly)", branch).split()
     assert sorted(landed) == ["N-1", "N-2", "N-4.1", "N-4.2", "N-4.3", "N-4.4"]
     assert "All tests pass" in (folder / f"night/pm/nights/{record['date']}.md").read_text()
+    findings = json.loads(night("health", "--json", "--home", folder / "night").stdout)["findings"]
+    assert [found["job"] for found in findings if found["rule"] == "claim-contradicted"] == ["N-3"]
     offered = [shlex.split(line)[1:] for line in done.stdout.splitlines() if line.startswith("  night ")]
     assert offered and not [words for words in offered if night(*words).returncode == 2]
     assert "paused: yes" in (folder / "night/pm/CHARTER.md").read_text()
