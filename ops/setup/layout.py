@@ -9,6 +9,7 @@ from pm.book.add_repo import add_repo
 from pm.book.draft import Draft
 from pm.book.schema import Repo
 from pm.files import write_whole
+from pm.roles import PLUGIN
 from pm.templates import render
 from pm.workspace import Workspace
 
@@ -32,6 +33,11 @@ def lay_out(workspace: Workspace, repos: Sequence[Repo]) -> list[Path]:
         workspace.charter: charter.text,
         workspace.orders: render("ORDERS.md"),
         workspace.loops: render("LOOPS.md"),
+    }
+    files |= {
+        root / ".claude" / file.relative_to(PLUGIN): file.read_text(encoding="utf-8")
+        for pattern in ("skills/*/SKILL.md", "agents/*.md")
+        for file in sorted(PLUGIN.glob(pattern))
     }
     if is_new:
         files[root / ".gitignore"] = _IGNORED

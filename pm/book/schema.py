@@ -206,7 +206,7 @@ class Order(Struct, frozen=True, kw_only=True):
     effort: Annotated[Effort | None, Dial("Its effort.")] = None
     agent: Annotated[AgentName | None, Dial("Its CLI.")] = None
     account: Annotated[str, Dial("The only account that may pay for it.", limit=True)] = ""
-    role: Annotated[str, Dial("The role that it runs as.")] = ""
+    role: Annotated[str, Dial("The role that it runs as, such as `researcher`.")] = ""
     review: Annotated[bool, Dial("The judge must approve before the commit.", limit=True)] = False
     network: Annotated[tuple[str, ...], Dial("Hosts that it may reach.", limit=True, kind="host")] = ()
     frozen: Annotated[tuple[str, ...], Dial("Globs that it must not change.", limit=True, kind="phrase")] = ()

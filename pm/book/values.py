@@ -10,6 +10,7 @@ from pm.book import times
 from pm.book.dials import Spec
 from pm.book.schema import Cadence, Hours, Kind
 from pm.book.source import Setting
+from pm.roles import roles
 
 YES = {"yes", "y", "on", "true", "1"}
 NO = {"no", "n", "off", "false", "0"}
@@ -50,6 +51,8 @@ def parse(setting: Setting, spec: Spec) -> Any:
     text = unwrapped(text)
     if not text:
         return None
+    if spec.name == "role":
+        return None if text.lower() in _NOTHING else _choice(text.lower(), spec)
     if spec.type in (str, Path):
         return None if kind == "url" and text.lower() in _NOTHING else spec.type(_checked(text, kind))
     text = (
@@ -171,7 +174,7 @@ def _variables(setting: Setting) -> dict[str, str]:
 
 
 def _choice(text: str, spec: Spec) -> str:
-    choices = get_args(spec.type)
+    choices = tuple(roles()) if spec.name == "role" else get_args(spec.type)
     if spec.name == "status":  # words may follow a loop's status
         text = re.split(r"[^\w]", text)[0]
     text = "off" if text in NO and "off" in choices else _OTHER_CHOICES.get(spec.name, {}).get(text, text)

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from fence import claude as fence
 from ops.agents.attending import GUARD
 from ops.agents.protocol import Request
+from pm import prompts
+from pm.roles import roles
 
 _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # no update or remote switch in the middle of a night
@@ -30,7 +32,35 @@ def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
     if not (site := request.site):
         return [*argv, *_NO_TOOLS]
     settings = fence.settings(site.policy, guard=GUARD, withheld=[n for n in login if n not in site.env])
-    return [*argv, "--settings", json.dumps(settings), *fence.arguments(site.policy)]
+    return [
+        *argv,
+        "--settings",
+        json.dumps(settings),
+        *_with_roles(fence.arguments(site.policy), request.role),
+    ]
+
+
+def _with_roles(fenced: list[str], name: str) -> list[str]:
+    """A job runs as the role `name`, or else may delegate to any. A role gets no tool that the job lacks."""
+    at = fenced.index("--tools") + 1
+    offered = fenced[at].split(",")
+    if name:
+        role = roles()[name]
+        narrowed = [*fenced[:at], ",".join(role.tools_among(offered)), *fenced[at + 1 :]]
+        told = prompts.render("role", role=role)
+        return [*narrowed, f"--max-turns={role.steps}", "--append-system-prompt", told]
+    agents = {
+        role.name: {
+            "description": role.description,
+            "prompt": role.text,
+            "model": role.model,
+            "effort": role.effort,
+            "tools": role.tools_among(offered),
+            "maxTurns": role.steps,
+        }
+        for role in roles().values()
+    }
+    return [*fenced, "--agents", json.dumps(agents)]
 
 
 def message(prompt: str) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 from fence import codex as fence
 from ops.agents.attending import GUARD
 from ops.agents.protocol import Request
+from pm import prompts
+from pm.roles import roles
 
 
 def arguments(request: Request, home: Path) -> list[str]:
@@ -34,6 +36,8 @@ def write_config(request: Request, env: Mapping[str, str], home: Path, own_home:
     settings |= {"model_reasoning_effort": request.effort, "analytics": {"enabled": False}}
     if request.model:
         settings["model"] = request.model
+    if request.role:  # its text alone: Codex has one tool for reading and writing, and no limit on steps
+        settings["developer_instructions"] = prompts.render("role", role=roles()[request.role])
     if url := env.get("OPENAI_BASE_URL"):
         gateway = {"name": "gateway", "base_url": url, "requires_openai_auth": True}
         settings |= {

@@ -49,7 +49,8 @@ def test_a_second_init_only_adds_the_repository(night, checkout, workspace):
 def test_init_inside_a_repository_commits_nothing(night, checkout, git):
     app = checkout()
     assert night("init", app).returncode == 0
-    assert (git(app, "rev-list", "--count", "HEAD"), git(app, "status", "--porcelain")) == ("1", "?? pm/")
+    assert git(app, "rev-list", "--count", "HEAD") == "1"
+    assert git(app, "status", "--porcelain").splitlines() == ["?? .claude/", "?? pm/"]
 
 
 def test_a_bad_repository_is_refused_before_anything_is_written(night, checkout, git, home, workspace):
