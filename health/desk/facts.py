@@ -139,9 +139,10 @@ def _cases(
         is_open = unknown or open_orders.get(job.key) == job.fingerprint
         if job.kind == "loop":  # its next iteration needs nobody's leave, so a failure is news for one night
             is_open = job.key in live_loops and (job.date == night.date or job.outcome == "blocked")
-        asked = [d for d in decisions if job.outcome == "blocked" and d.job == job.key and d.date >= job.date]
+        asked = [d for d in decisions if job.outcome == "blocked" and d.job == job.key]
         question = next((decision for decision in asked if decision.status == "open"), None)
-        stands = is_open and not job.retry and (bool(question) or not asked)
+        answered = not question and any(d.date >= job.date and d.status != "settled" for d in asked)
+        stands = is_open and not job.retry and not answered  # a parked question counts as answered
         charges = logbook.select(Charge, "job = ?", job.uid) if job.uid else []
         return Case(job, assessment_of(logbook, job), charges, stands, question)
 

@@ -191,6 +191,18 @@ def test_a_blocked_job_and_its_decision_are_one_thing(morning):
     assert morning.commands("ok") == []
 
 
+def test_a_loops_failure_is_news_for_one_night(morning):
+    morning.workspace.loops.write_text(
+        "## L-01 — Tidy\n- status: active\n- goal: Tidy.\n- cadence: weekly\n- budget_per_iteration_usd: 1\n"
+        "- budget_loop_total_usd: 9\n- review_by: 2027-12-31\n- definition_of_done_per_iteration: Tidier.\n"
+        "- out_of_scope: The rest.\n- if_blocked: Stop.\n"
+    )
+    change(morning, morning.job("N-1", "failed", reason="check"), key="L-01", kind="loop")
+    assert morning.commands("warn") == ["night retry L-01"]
+    morning.run("2027-03-11")
+    assert morning.commands("ok") == []
+
+
 def test_a_question_is_a_warning_once_it_is_old_and_never_holds_up_the_merge(morning):
     morning.job("N-1")
     for asked, verdict in ((DATE, "ok"), ("last week", "ok"), ("2027-03-07", "warn")):
