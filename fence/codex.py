@@ -4,8 +4,10 @@ Its sandbox holds commands and patches alike. It has the whole network or none, 
 policy's hosts and ports cannot be rendered, and a job that needs them must not start on Codex.
 """
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fence.policy import Policy
@@ -17,7 +19,9 @@ _FEATURES_OFF = ("apps", "plugins", "browser_use", "computer_use", "image_genera
 
 def settings(policy: Policy, *, guard: Sequence[str], env: Mapping[str, str]) -> dict[str, Any]:
     """`guard` is the hook's argv; `env` is all that commands see."""
-    layers = policy.layers(hide_sockets=False)  # with the network off, no socket can be connected to
+    # Codex builds a mask for each hidden path on every command, and an absent one has nothing to hide.
+    present = replace(policy, hidden=tuple(filter(os.path.lexists, policy.hidden)))
+    layers = present.layers(hide_sockets=False)  # with the network off, no socket can be connected to
     hook = {"type": "command", "command": shlex.join(guard), "timeout": 60}
     return _closed({":root": "read"} | {str(path): _ACCESS[access] for path, access in layers.items()}) | {
         "projects": {str(policy.copy): {"trust_level": "untrusted"}},  # so its .codex/ is ignored

@@ -50,10 +50,12 @@ class Observer(ABC):
     def note_step(self, doing: str) -> None:
         self.progress = replace(self.progress, steps=self.progress.steps + 1, doing=one_line(doing, 80))
 
-    def note_quota(self, windows: list[Window], *, overage: bool) -> Progress:
+    def note_quota(self, windows: list[Window], *, overage: bool, refused: bool) -> Progress:
         latest = {window.name: window for window in (*self.progress.windows, *windows)}
         overage = overage or self.progress.overage
-        self.progress = replace(self.progress, windows=tuple(latest.values()), overage=overage)
+        self.progress = replace(
+            self.progress, windows=tuple(latest.values()), overage=overage, refused=refused
+        )
         return self.progress
 
     def conclude(self, records: Records, stop: Verdict | None = None) -> Result:

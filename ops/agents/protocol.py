@@ -43,6 +43,7 @@ class Progress(Struct, frozen=True):
     doing: str = ""  # the latest tool call, in a few words
     windows: tuple[Window, ...] = ()
     overage: bool = False  # a response was billed as paid overage
+    refused: bool = False  # the latest reading came with a refusal, so the run is ending by itself
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +100,9 @@ class Agent(Protocol):
 
     def probe_usage(self, charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:
         """The plan's windows now, with no model call; none if the CLI cannot tell."""
+
+    def cached_usage(self, account: Account) -> tuple[float, tuple[Window, ...]]:
+        """When the CLI last fetched the plan's windows for itself, and what they were. Starts nothing."""
 
     def cannot(self, charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:
         """Why this agent cannot keep the promises for such a job, if it cannot."""

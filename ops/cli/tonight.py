@@ -30,6 +30,8 @@ def command(key: str | None, as_json: bool) -> None:
 
 def _print(night: Forecast) -> None:
     billing = "" if night.billed else " in API-equivalents, not billed"
+    if night.max_week_percent is not None:
+        billing += f" (about {night.max_week_percent:.1f}% of the plan's week)"
     cost = f", at most {dollars(night.max_cost_usd)}{billing}" if night.jobs else ""
     say(f"The night of {night.date}: {plural(len(night.jobs), 'job')}{cost}. {night.held or ''}".strip())
     for repo in night.repos:
@@ -42,7 +44,10 @@ def _print(night: Forecast) -> None:
                 f"check: {one_line(job.check, 60)}" if job.check else "no check, so it would end unchecked"
             )
             say(f"  {job.id}  {one_line(job.title, 90)}{' (goes on from where it stopped)' * job.continues}")
-            say(f"  {'':{len(job.id)}}  {job.model or job.agent}, up to {dollars(job.budget_usd)}, {check}")
+            who = (job.model or job.agent) + (
+                f" on {job.account}" if job.account not in (None, job.agent) else ""
+            )
+            say(f"  {'':{len(job.id)}}  {who}, up to {dollars(job.budget_usd)}, {check}")
     if len(night.waves) > 1:
         say()
         for number, wave in enumerate(night.waves, 1):

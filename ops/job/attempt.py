@@ -8,11 +8,13 @@ from ops.job.prompt import job_prompt
 from ops.job.shift import Shift
 from ops.job.stops import Stop, interrupted
 from ops.night import accounts
-from ops.night.paid_run import HALTS, paid_run
-from pm.agenda.models import model_for
+from ops.night.paid_run import paid_run
+from ops.quota.seats import Seat
 from pm.book.schema import AgentName
 from pm.closing import says_blocked
 from pm.logbook.records import Attempt, Job
+from pm.quota.holds import HALTS
+from pm.quota.roster import NoAccount
 from pm.text import dollars, duration, fenced, one_line
 from pm.workspace import Workspace
 
@@ -22,16 +24,41 @@ _PROGRESS_SECONDS = 2
 
 
 def attempt(shift: Shift) -> Attempt:
-    """Run the agent once, going on with its conversation if it was interrupted."""
+    """Run the agent, going on with its conversation if it was interrupted, on whichever account may."""
+    if stop := _used_up(shift):
+        raise stop
+    try:
+        this = _run(shift, accounts.take_seat(shift.night, shift.task, shift.job))
+    except NoAccount as none:
+        raise interrupted(none.reason, str(none)) from None
+    # From here on nothing is raised: the caller has yet to take what the agent left in the copy.
+    while this.ending in HALTS and not _used_up(shift):
+        try:
+            this = _run(shift, accounts.take_seat(shift.night, shift.task, shift.job))
+        except NoAccount as none:
+            this.detail = str(none)
+            break
+    return this
+
+
+def _used_up(shift: Shift) -> Stop | None:
+    if reason := shift.night.reason_to_stop():
+        return interrupted(reason)
+    if shift.night.purse.held_for(shift.job.uid) < _SMALLEST_BUDGET_USD:
+        return Stop("failed", "budget", "Its budget ran out before another attempt.")
+    if _seconds_left(shift) <= 0:
+        return Stop("failed", "timeout", "Its time ran out before another attempt.")
+    return None
+
+
+def _seconds_left(shift: Shift) -> float:
+    return shift.night.charter.timeout_minutes * 60 - shift.job.agent_seconds
+
+
+def _run(shift: Shift, seat: Seat) -> Attempt:
     night, job, order, charter = shift.night, shift.job, shift.task.order, shift.night.charter
-    budget, seconds = night.purse.held_for(job.uid), charter.timeout_minutes * 60 - job.agent_seconds
-    if reason := night.reason_to_stop():
-        raise interrupted(reason)
-    if budget < _SMALLEST_BUDGET_USD:
-        raise Stop("failed", "budget", "Its budget ran out before another attempt.")
-    if seconds <= 0:
-        raise Stop("failed", "timeout", "Its time ran out before another attempt.")
-    account = accounts.account_for(night, shift.task.agent(charter), shift.task)
+    account, model = seat.account, seat.model
+    budget, seconds = night.purse.held_for(job.uid), _seconds_left(shift)
     prompt = job_prompt(
         charter,
         shift.branch,
@@ -43,7 +70,6 @@ def attempt(shift: Shift) -> Attempt:
         budget=budget,
     )
     resume = _conversation(night.workspace, job, account.agent)
-    model = model_for(charter, order, account.agent, job.attempts_spent - job.rebased)
     records = night.new_records(job.key)
     told = time.monotonic()
 
@@ -75,8 +101,6 @@ def attempt(shift: Shift) -> Attempt:
         result = paid_run(night, "attempt", request, job=job, show=show)
         write_down(night.workspace, job, result)
         shift.save()
-    if result.ending in HALTS:
-        night.halt(HALTS[result.ending], accounts.cause_and_fix(account, result))
     return this
 
 
@@ -90,6 +114,8 @@ def write_down(workspace: Workspace, job: Job, result: Result) -> None:
     # A connection that died while the machine slept is not the agent's failure.
     this.ending = "sleep" if result.slept and result.ending in ("timeout", "error") else result.ending
     this.detail, this.message = result.detail, result.message[-_LONGEST_MESSAGE:]
+    if result.ending == "stopped" and result.detail in HALTS:
+        this.ending, this.detail = result.detail, "The plan's quota stopped it."
     this.denials = [f"{denial.tool}: {one_line(denial.detail)}" for denial in result.denials]
     this.seconds, this.slept = result.seconds, result.slept
     if result.slept:

@@ -1,22 +1,28 @@
 """What `night tonight` shows: the coming night as it would go. It spends nothing and moves no ref."""
 
+import contextlib
 from dataclasses import dataclass
 from datetime import datetime
 
 from graph import analysis
+from ops.capture import host, power
 from ops.git.files import uncommitted
 from ops.git.night_branch import Branches, NightBranch
 from ops.job import start
 from ops.job.prompt import job_prompt
 from ops.night.gate import out_of_money
-from ops.night.survey import survey
+from ops.night.purse import judge_usd
+from ops.night.survey import NO_ROOM, survey
+from ops.quota import seats, sources
 from pm import clock, money
-from pm.agenda.models import model_for
 from pm.agenda.tasks import Task
 from pm.book.reader import read_book
-from pm.book.schema import Problem
+from pm.book.schema import AgentName, Problem
 from pm.errors import NightError
 from pm.logbook import Logbook
+from pm.quota import share_of_week
+from pm.quota.candidates import candidates
+from pm.quota.roster import NoAccount, read_roster
 from pm.workspace import Workspace
 
 
@@ -26,7 +32,8 @@ class Planned:
     title: str
     repo: str
     lane: str
-    agent: str
+    agent: AgentName
+    account: str | None  # as things stand; None if none has room until later
     model: str
     budget_usd: float
     check: str | None
@@ -53,6 +60,7 @@ class Forecast:
     waves: list[list[str]]
     critical_path: list[str]
     max_cost_usd: float
+    max_week_percent: float | None  # of the plan's week; None while that is not calibrated
     billed: bool
     held: str | None  # why no job would start at all
     warnings: list[str]
@@ -67,7 +75,12 @@ class Dusk:
         self.logbook = Logbook(workspace)
         self.branches = Branches(self.logbook, self.charter)
         self.branches.reconcile()
-        self.agenda = survey(workspace, self.book, self.logbook, self.branches, self.date, ("night", "day"))
+        sources.snapshot(self.logbook, self.charter)
+        self.roster = read_roster(self.logbook, self.charter, self.date)
+        begins = clock.hours_start(self.charter.hours, now) if self.charter.hours else None
+        self.agenda = survey(
+            workspace, self.book, self.logbook, self.branches, self.date, ("night", "day"), begins=begins
+        )
 
     def forecast(self) -> Forecast:
         charter, agenda, held = self.charter, self.agenda, self._held()
@@ -75,12 +88,15 @@ class Dusk:
         jobs = [self._planned(task) for task in tasks]
         skipped = [(skip.task, skip.reason, skip.detail) for skip in agenda.skipped]
         skipped += [(task, *held) for task in agenda.tasks if held]
-        judges = charter.judge_budget_usd * sum(charter.judge + task.order.review for task in tasks)
-        wanted = (
-            sum(job.budget_usd for job in jobs) + judges + money.CANARY_USD * len({job.agent for job in jobs})
-        )
+        judges = sum(judge_usd(charter, task) for task in tasks)
+        payers = {
+            a.id for task, job in zip(tasks, jobs, strict=True) for a in candidates(charter, job.agent, task)
+        }
+        wanted = sum(job.budget_usd for job in jobs) + judges + money.CANARY_USD * len(payers)
         cap = money.tightest(self.logbook, charter, self.date)
-        warnings = []
+        most = round(min(wanted, cap.room_usd), 6)
+        warnings = [str(hold) for payer in sorted(payers) if (hold := self.roster.hold(payer, ""))]
+        warnings += power.dusk_warnings(charter) if jobs else []
         if sum(job.budget_usd for job in jobs) > cap.room_usd:
             warnings.append(
                 f"The budgets add up to more than `{cap.dial}` leaves, so the last jobs may be deferred."
@@ -96,7 +112,8 @@ class Dusk:
             repos=[_base(self.branches(name)) for name in dict.fromkeys(job.repo for job in jobs)],
             waves=analysis.waves(tasks) if tasks else [],
             critical_path=analysis.critical_path(tasks) if tasks else [],
-            max_cost_usd=round(min(wanted, cap.room_usd), 6),
+            max_cost_usd=most,
+            max_week_percent=share_of_week(self.logbook, charter, most),
             billed=charter.billing == "api",
             held=held[1] if held else None,
             warnings=warnings,
@@ -116,7 +133,7 @@ class Dusk:
             branch,
             task,
             job,
-            agent=task.agent(self.charter),
+            agent=self._planned(task).agent,
             copy=self.workspace.copies / "…/copy",
             lent={"The plan": task.plan} if task.plan else {},
             budget=self.agenda.wanted_usd(task, self.charter, self.logbook),
@@ -127,24 +144,32 @@ class Dusk:
             return "paused", "STOP is set. `night resume` lifts it."
         if self.charter.paused:
             return "paused", "The charter is paused."
+        if why := host.refusal(self.charter):
+            return "paused", f"Not here: {why}."
         if why := money.overspending(self.logbook, self.charter):
             return "paused", why
-        why = out_of_money(self.logbook, self.charter, self.date, self.agenda) if self.agenda.tasks else None
+        if not self.agenda.tasks:
+            return next(((NO_ROOM, s.detail) for s in self.agenda.skipped if s.reason == NO_ROOM), None)
+        why = out_of_money(self.logbook, self.charter, self.date, self.agenda)
         return ("budget-stop", why) if why else None
 
     def _planned(self, task: Task) -> Planned:
-        agent = task.agent(self.charter)
+        job, account = self.agenda.unfinished(task), None
+        with contextlib.suppress(NoAccount):
+            account = seats.seat(self.roster, task, job).account
+        agent = account.agent if account else seats.agent_of(self.charter, task, job)
         return Planned(
             id=task.id,
             title=task.title,
             repo=task.order.repo,
             lane=task.order.lane,
             agent=agent,
-            model=model_for(self.charter, task.order, agent),
+            account=account.id if account else None,
+            model=seats.model_of(self.charter, task, job, agent),
             budget_usd=self.agenda.wanted_usd(task, self.charter, self.logbook),
             check=task.checks[0].command if task.checks else None,
             needs=task.needs,
-            continues=bool(self.agenda.unfinished(task)),
+            continues=bool(job),
         )
 
 

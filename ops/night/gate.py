@@ -1,19 +1,28 @@
 """The gate: every reason not to start that costs nothing to find out, cheapest first."""
 
+from collections.abc import Iterable
+
 from graph import analysis
 from ops.agents import AGENTS
-from ops.capture import power
+from ops.capture import host, power
 from ops.job import start
+from ops.night import accounts
 from ops.night.context import Night, Over
 from ops.night.recover import recover
-from ops.night.survey import agenda_of
+from ops.night.survey import NO_ROOM, agenda_of
 from ops.probe import ensure_proved
+from ops.quota import seats, sources
 from ops.sandbox.command import sandbox_fault
 from pm import money
 from pm.agenda import Agenda
-from pm.book.schema import Charter
+from pm.book.schema import AgentName, Charter
 from pm.errors import NightError
 from pm.logbook import Logbook
+from pm.logbook.records import Halt
+from pm.quota.candidates import accounts_of
+from pm.quota.holds import CANARY_LIFTS, GATE_LIFTS, HALTS, Reason, benches, lift
+from pm.quota.roster import Roster
+from pm.status import EXIT_CODES
 from pm.text import plural
 
 _NOT_TONIGHTS = ("finished", "dropped", "lane")  # reasons that the night's report need not repeat
@@ -27,6 +36,8 @@ def gate(night: Night) -> None:
     night.require_go()
     charter = night.charter
     night.run.cap_usd = charter.cost_cap_per_night_usd
+    if why := host.refusal(charter):
+        raise Over("paused", f"Not here: {why}.")
     if why := money.overspending(night.logbook, charter):
         raise Over("paused", why)
     night.passed("paused")
@@ -35,10 +46,10 @@ def gate(night: Night) -> None:
         raise Over("skipped-power", why)
     night.passed("skipped-power")
 
+    sources.snapshot(night.logbook, charter)
     agenda = agenda_of(night)
     _write_down(night, agenda)
-    if not agenda.tasks:
-        raise Over(None, "There is nothing to do.")
+    require_an_account(accounts.roster(night).unbenched(), agenda)
 
     if why := out_of_money(night.logbook, charter, night.date, agenda):
         raise Over("budget-stop", why)
@@ -50,6 +61,20 @@ def gate(night: Night) -> None:
         raise Over(
             None, f"The gates are open for {plural(len(agenda.tasks), 'job')}; NIGHT_PROBE stops here."
         )
+
+
+def require_an_account(roster: Roster, agenda: Agenda) -> None:
+    """Raises Over unless there is a job that some account can pay for."""
+    unseated = [seats.unseated(roster, task, agenda.unfinished(task)) for task in agenda.tasks]
+    if not all(unseated):
+        return
+    causes = [(HALTS[none.reason], str(none)) for none in unseated if none]
+    causes += [(NO_ROOM, skip.detail) for skip in agenda.skipped if skip.reason == NO_ROOM]
+    raise Over(*gravest(causes)) if causes else Over(None, "There is nothing to do.")
+
+
+def gravest(causes: Iterable[tuple[Halt, str]]) -> tuple[Halt, str]:
+    return min(causes, key=lambda cause: list(EXIT_CODES).index(cause[0]))
 
 
 def out_of_money(logbook: Logbook, charter: Charter, date: str, agenda: Agenda) -> str | None:
@@ -74,12 +99,29 @@ def _write_down(night: Night, agenda: Agenda) -> None:
 
 
 def _prove_the_fence(night: Night, agenda: Agenda) -> None:
+    """For the fallback agent too: a probe changes this process's variables, so none can run beside a job."""
     if fault := sandbox_fault():
         raise Over("fence-failed", fault)
-    for agent in sorted({task.agent(night.charter) for task in agenda.tasks}):
-        try:
-            AGENTS[agent].version()
-        except NightError as error:
-            raise Over("auth-failed", str(error)) from None
-        if fault := ensure_proved(night.workspace, night.charter, agent):
-            raise Over("fence-failed", fault)
+    charter, agents = night.charter, set[AgentName]()
+    for task in agenda.tasks:
+        job = agenda.unfinished(task)
+        agents.add(seats.agent_of(charter, task, job))
+        if (other := seats.fallback_for(charter, task, job)) and not seats.cannot(charter, task, other):
+            agents.add(other)
+    faults = {agent: found for agent in sorted(agents) if (found := _fault(night, agent))}
+    for account in accounts_of(charter):
+        lift(night.logbook, benches(night.logbook, account.id, GATE_LIFTS))
+        if account.agent in faults:
+            accounts.bench(night, account, *faults[account.agent])
+    if faults and (night.run.probe or faults.keys() == agents):
+        raise Over(*gravest((HALTS[reason], why) for reason, why in faults.values()))
+    require_an_account(accounts.roster(night).unbenched(CANARY_LIFTS), agenda)
+
+
+def _fault(night: Night, agent: AgentName) -> tuple[Reason, str] | None:
+    try:
+        AGENTS[agent].version()
+    except NightError as error:
+        return "install", str(error)
+    fault = ensure_proved(night.workspace, night.charter, agent)
+    return ("fence", fault) if fault else None

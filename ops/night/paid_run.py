@@ -3,18 +3,11 @@
 from collections.abc import Callable
 
 from ops.agents import AGENTS
-from ops.agents.protocol import Ending, Progress, Request, Result
+from ops.agents.protocol import Progress, Request, Result
 from ops.night.context import Night
+from ops.quota.meter import Meter
 from pm import clock
-from pm.logbook.records import Charge, ChargeKind, Halt, Job
-
-# Endings that the next job would meet too.
-HALTS: dict[Ending, Halt] = {
-    "auth": "auth-failed",
-    "outage": "outage",
-    "fence": "fence-failed",
-    "limit": "skipped-quota",
-}
+from pm.logbook.records import Charge, ChargeKind, Job
 
 
 def paid_run(
@@ -44,14 +37,19 @@ def paid_run(
         billed=night.charter.billing == "api",
     )
 
+    meter = Meter(night, kind, request)
+
     def watch(progress: Progress) -> str | None:
         show(progress)
-        return night.reason_to_stop()
+        quota = meter.watch(progress)  # first, so that every reading is kept
+        return night.reason_to_stop() or quota
 
     night.purse.reserve(holder, charge)
     result = None
     try:
         result = agent.run(request, watch)
     finally:
+        charge.billed |= meter.overage
         night.purse.settle(holder, charge, result)
+    meter.close(result)
     return result

@@ -4,14 +4,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from graph import analysis
+from ops.capture import host
 from ops.git.night_branch import Branches
 from ops.night.gate import out_of_money
-from ops.night.survey import survey
+from ops.night.survey import NO_ROOM, survey
+from ops.quota import seats
 from pm import clock, money
+from pm.agenda import Agenda
 from pm.book.reader import read_book
-from pm.book.schema import Lane
+from pm.book.schema import Charter, Lane
 from pm.logbook import Logbook
 from pm.logbook.records import Job, Run
+from pm.quota.roster import read_roster
 from pm.workspace import Workspace
 
 _TRIED = ("red-check", "precheck", "error", "budget")  # another run on the same date would end the same way
@@ -33,7 +37,7 @@ def waiting(workspace: Workspace, lane: Lane, now: datetime) -> Waiting:
         return Waiting(False, reason="paused")
     if book.unreadable:
         return Waiting(halt != "bad-book", reason="the charter has an error")
-    if why := money.overspending(logbook, book.charter):
+    if why := host.refusal(book.charter) or money.overspending(logbook, book.charter):
         return Waiting(False, reason=why)
     branches = Branches(logbook, book.charter)
     branches.reconcile()
@@ -57,7 +61,22 @@ def waiting(workspace: Workspace, lane: Lane, now: datetime) -> Waiting:
         )
     ]
     if not untried:
-        return Waiting(False, reason="nothing to do")
+        return _for_a_reset(logbook, book.charter, date, agenda, reported=last is not None)
     if why := out_of_money(logbook, book.charter, date, replace(agenda, tasks=untried)):
         return Waiting(last is None, reason=why)
     return Waiting(True, reason=f"{untried[0].id} is ready")
+
+
+def _for_a_reset(logbook: Logbook, charter: Charter, date: str, agenda: Agenda, *, reported: bool) -> Waiting:
+    """A date's first run goes ahead even so: it stops at the gate, and leaves a report that says why."""
+    roster = read_roster(logbook, charter, date).unbenched()
+    tasks = [skip.task for skip in agenda.skipped if skip.reason == NO_ROOM]
+    held = (seats.unseated(roster, task, agenda.unfinished(task)) for task in tasks)
+    if not (resets := [(none.until, str(none)) for none in held if none and none.until]):
+        return Waiting(False, reason="nothing to do")
+    until, why = min(resets)
+    return (
+        Waiting(False, datetime.fromtimestamp(until).astimezone(), why)
+        if reported
+        else Waiting(True, reason=why)
+    )

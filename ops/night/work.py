@@ -5,12 +5,17 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from ops.job import start
 from ops.job.life import live
 from ops.job.shift import Shift
+from ops.night import accounts
 from ops.night.context import Night
 from ops.night.final_check import check_final_tips
+from ops.night.gate import gravest
 from ops.night.purse import judge_usd
-from ops.night.survey import agenda_of
+from ops.night.survey import NO_ROOM, agenda_of
+from ops.quota import seats
 from pm.agenda.board import Board
 from pm.agenda.tasks import Task
+from pm.logbook.records import Halt
+from pm.quota.holds import HALTS
 
 
 def work(night: Night) -> None:
@@ -19,6 +24,9 @@ def work(night: Night) -> None:
     foreman.work()
     if not night.reason_to_stop():
         check_final_tips(night, foreman.landed_in)
+    # Only now, so that one account's trouble has stopped no job that another could pay for.
+    if causes := [cause for cause in foreman.unpaid if cause[0] != NO_ROOM or not night.reason_to_stop()]:
+        night.halt(*gravest(causes))
     night.require_go()
 
 
@@ -29,12 +37,16 @@ class _Foreman:
         self.board = Board(self.agenda.tasks)
         self.running: dict[Future[None], Shift] = {}
         self.landed_in: set[str] = set()
+        self.unpaid: list[tuple[Halt, str]] = []  # why jobs were left for want of an account
 
     def work(self) -> None:
         night = self.night
         for name in {task.order.repo for task in self.agenda.tasks}:
             if not (record := night.branch(name).record) or record.date != night.date:
                 night.branch(name).open(night.date)  # its order was written after the snapshot
+        for skip in self.agenda.skipped:
+            if skip.reason == NO_ROOM:
+                self._leave_unpaid(skip.task, NO_ROOM, skip.detail)
         with ThreadPoolExecutor(max(1, night.charter.parallel)) as pool:
             while True:
                 while shift := self._next():
@@ -51,6 +63,10 @@ class _Foreman:
         if night.run.halt or night.reason_to_stop() or len(self.running) >= night.charter.parallel:
             return None
         while task := self.board.most_urgent():
+            if none := seats.unseated(accounts.roster(night), task, self.agenda.unfinished(task)):
+                self._leave_unpaid(task, HALTS[none.reason], str(none))
+                self._strike(task, "was deferred")
+                continue
             job = start.as_begun(self.agenda, task, night.date, self.board.checks_for(task))
             wanted = self.agenda.wanted_usd(task, night.charter, night.logbook)
             # A job whose money is all spent may still have finished work to be checked.
@@ -76,9 +92,14 @@ class _Foreman:
             self.board.accept(shift.task)
             self.landed_in |= {job.repo} if job.landing else set()
             return
+        self.unpaid += [(halt, job.detail) for reason, halt in HALTS.items() if reason == job.reason]
         if job.outcome == "skipped":
             start.skip(self.night.logbook, job, job.reason or "", job.detail)
         self._strike(shift.task, "failed" if job.outcome == "failed" else f"was {job.outcome}")
+
+    def _leave_unpaid(self, task: Task, halt: Halt, why: str) -> None:
+        self.unpaid.append((halt, why))
+        self._skip(task, halt, why)
 
     def _strike(self, task: Task, fate: str) -> None:
         for waiting, needed in self.board.strike(task):

@@ -9,7 +9,17 @@ from pm.book.schema import Account, AgentName, Charter
 def accounts_of(charter: Charter) -> list[Account]:
     """The charter's, and the default login of each CLI for which it lists none."""
     unlisted = (name for name in get_args(AgentName) if all(a.agent != name for a in charter.accounts))
-    return [*charter.accounts, *(Account(id=name, agent=name, pool=True) for name in unlisted)]
+    taken = {account.id.casefold() for account in charter.accounts}
+    defaults = (
+        Account(id=f"{name}-default" if name in taken else name, agent=name, pool=True) for name in unlisted
+    )
+    return [*charter.accounts, *defaults]
+
+
+def accounts_in_use(charter: Charter) -> list[Account]:
+    """Without the default login of a CLI that the charter never mentions."""
+    named = (charter.agent, charter.fallback_agent, charter.judge_agent)
+    return [each for each in accounts_of(charter) if each in charter.accounts or each.agent in named]
 
 
 def candidates(charter: Charter, agent: AgentName, task: Task | None) -> list[Account]:
@@ -24,3 +34,16 @@ def candidates(charter: Charter, agent: AgentName, task: Task | None) -> list[Ac
         and (account.client or account.pool)
         and pin in ("", account.id.casefold())
     ]
+
+
+def why_none(charter: Charter, agent: AgentName, task: Task | None) -> str:
+    """The cause and the fix, for work that has no candidate."""
+    client = task.repo.client if task and task.repo else ""
+    fix = f"`client: {client}`" if client else "`pool: yes`"
+    pin = task.order.account.casefold() if task else ""
+    pinned = next((account for account in charter.accounts if account.id.casefold() == pin), None)
+    if not pinned:
+        return f"No {agent} account may pay for it. Give one {fix} in the charter."
+    if pinned.agent != agent:
+        return f"Its Account, {pinned.id}, is for {pinned.agent} and not {agent}. Name the same `Agent`."
+    return f"Its Account, {pinned.id}, may not pay for this repository. Name one that has {fix}."

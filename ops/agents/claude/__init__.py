@@ -12,13 +12,23 @@ from ops.agents.claude import command, logins, transcripts
 from ops.agents.claude.logins import login, login_command
 from ops.agents.claude.stream import Stream
 from ops.agents.claude.transcripts import Launch
-from ops.agents.claude.usage import probe_usage
+from ops.agents.claude.usage import cached_usage, probe_usage
 from ops.agents.protocol import Progress, Request, Result
 from ops.agents.records import Records, load, save
 from pm.book.schema import Charter
 from pm.errors import NightError
 
-__all__ = ["bundled", "cannot", "login", "login_command", "probe_usage", "recover", "run", "version"]
+__all__ = [
+    "bundled",
+    "cached_usage",
+    "cannot",
+    "login",
+    "login_command",
+    "probe_usage",
+    "recover",
+    "run",
+    "version",
+]
 
 
 def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:

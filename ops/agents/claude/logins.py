@@ -27,6 +27,14 @@ def config_folder(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
+def state_file(account: Account) -> Path | None:
+    """Its `.claude.json`. A bare token has none: the default one describes another login."""
+    if account.token_file and not account.config_dir:
+        return None
+    env = matching(_DEFAULT_LOGIN) if is_default(account) else _own_directory(account)
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+
+
 def login_command(account: Account) -> str:
     own = [f"{name}={value}" for name, value in _own_directory(account).items()]
     line = shlex.join([*(["env", *own] if own else []), "claude", *_login_words(account)])

@@ -128,7 +128,7 @@ class Stream(Observer):
             for name, figure in figures.items()
             if name.startswith(("five_hour", "seven_day")) and (used := figure.get("utilization")) is not None
         ]
-        return self.note_quota(windows, overage=overage)
+        return self.note_quota(windows, overage=overage, refused=self._refused)
 
 
 def _call(tool: str, given: Any) -> Denial:

@@ -1,9 +1,12 @@
-"""The plan's windows from `claude -p /usage`, which calls no model."""
+"""The plan's windows with no model call: from `claude -p /usage`, and from the cache that it leaves."""
 
 import contextlib
+import json
+import time
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from ops import process
@@ -18,6 +21,7 @@ _ARGUMENTS = (
     *("--no-session-persistence", "--setting-sources", "", "--strict-mcp-config", "--tools", ""),
 )
 _SECONDS = 30
+_NAMED = ("five_hour", "seven_day", "seven_day_opus", "seven_day_sonnet")  # other keys only look like windows
 
 
 def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:
@@ -27,17 +31,56 @@ def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Wind
     argv, env = [str(binary("claude")), *_ARGUMENTS], logins.environment(charter, account)
     try:
         process.supervise(argv, cwd=scratch, env=env, output=output, seconds=_SECONDS)
-        return tuple(window for event in Tail(output) for window in _windows(event))
+        return tuple(window for event in Tail(output) for window in _reported(event))
     finally:
         output.unlink(missing_ok=True)
 
 
-def _windows(event: Event) -> Iterator[Window]:
+def cached_usage(account: Account) -> tuple[float, tuple[Window, ...]]:
+    file = logins.state_file(account)
+    match _read(file) if file else None:
+        case {"cachedUsageUtilization": {"accountUuid": then}, "oauthAccount": {"accountUuid": now}} if (
+            then != now
+        ):
+            pass  # it was fetched for whoever was logged in before
+        case {"cachedUsageUtilization": {"fetchedAtMs": int(ms) | float(ms), "utilization": dict(figures)}}:
+            windows = {window.name: window for window in (*_named(figures), *_listed(figures))}
+            return ms / 1000, tuple(windows.values())
+    return 0, ()
+
+
+def _read(file: Path) -> Any:
+    """A running CLI may be rewriting it."""
+    for _ in range(3):
+        try:
+            return json.loads(file.read_text(encoding="utf-8-sig"))
+        except OSError:
+            break
+        except (ValueError, RecursionError):
+            time.sleep(0.05)
+    return None
+
+
+def _reported(event: Event) -> Iterator[Window]:
     match event:
-        case {"usage_report": {"rate_limits": {"limits": list(rows)}}}:
-            for row in rows:
-                if (name := _name(row)) and isinstance(row.get("percent"), int | float):
-                    yield Window(name, row["percent"], _epoch(row.get("resets_at")))
+        case {"usage_report": {"rate_limits": dict(figures)}}:
+            yield from _listed(figures)
+
+
+def _named(figures: Event) -> Iterator[Window]:
+    for key in _NAMED:
+        match figures.get(key, {}):
+            case None if key == "five_hour":  # no window is open
+                yield Window(key, 0, None)
+            case {"utilization": int(percent) | float(percent), **rest}:
+                yield Window(key.replace("seven_day_", "seven_day:"), percent, _epoch(rest.get("resets_at")))
+
+
+def _listed(figures: Event) -> Iterator[Window]:
+    rows = figures.get("limits")
+    for row in rows if isinstance(rows, list) else ():
+        if (name := _name(row)) and isinstance(row.get("percent"), int | float):
+            yield Window(name, row["percent"], _epoch(row.get("resets_at")))
 
 
 def _name(row: object) -> str | None:

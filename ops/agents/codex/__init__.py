@@ -21,7 +21,7 @@ from ops.agents.records import Records, load, save
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
-__all__ = ["cannot", "login", "login_command", "probe_usage", "recover", "run", "version"]
+__all__ = ["cached_usage", "cannot", "login", "login_command", "probe_usage", "recover", "run", "version"]
 
 _REFUSALS = ("auth", "limit", "outage", "error")
 
@@ -78,6 +78,10 @@ def version() -> str:
 def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:
     """`codex exec` learns its windows only from a response, so the canary's are the first."""
     return ()
+
+
+def cached_usage(account: Account) -> tuple[float, tuple[Window, ...]]:
+    return 0, ()
 
 
 def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:

@@ -131,7 +131,9 @@ class Rollout(Observer):
             self.hopeless = Verdict("error", "This Codex records no token counts, so no cap could hold.")
         # Served from a full window by an account with credits: the credits are paying.
         credits = (limits.get("credits") or {}).get("has_credits")
-        return self.note_quota(windows, overage=bool(served and full and credits))
+        return self.note_quota(
+            windows, overage=bool(served and full and credits), refused=bool(full) and not served
+        )
 
     def _tool_output(self, call: str, output: Any) -> None:
         parts = [output] if isinstance(output, str) else [part.get("text", "") for part in output]
