@@ -102,7 +102,11 @@ class World:
 
     def does(self, key, command, **report):
         """One attempt at `key`: the agent runs `command`, and reports."""
-        self.script(key, Turn(run=command), Turn(closing(**report)))
+        self.script(key, *self.turns(command, **report))
+
+    @staticmethod
+    def turns(command, **report):
+        return Turn(run=command), Turn(closing(**report))
 
     def prompts(self, key):
         return self.model.prompts(f"# Job {key}:")
