@@ -25,6 +25,8 @@ _DETECTORS = {
     "square_oauth": "SquareOAuthDetector",
     "stripe": "StripeDetector",
 }
+# Keys that an agent is likeliest to meet, and that detect-secrets has no pattern for.
+_OURS = {"Anthropic Key": r"sk-ant-[a-z]{3,5}\d\d-[\w-]{80,}", "GitHub Token": r"github_pat_\w{82}"}
 _PLACEHOLDER = re.compile(r"(?i:example|x{8})|0{12}|\.\.\.")
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/]{60,76}")
 _PUBLIC_HOST = re.compile(r"(?:[\w-]+\.)+[\w-]+")
@@ -49,7 +51,7 @@ def kinds_in(text: str, allowed: Sequence[str]) -> list[str]:
 
 @cache
 def _patterns() -> list[tuple[str, str, re.Pattern[str]]]:
-    patterns = []
+    patterns = [("ours", kind, re.compile(pattern)) for kind, pattern in _OURS.items()]
     for plugin, name in _DETECTORS.items():
         detector = getattr(import_module(f"detect_secrets.plugins.{plugin}"), name)()
         patterns += [(plugin, detector.secret_type, pattern) for pattern in detector.denylist]

@@ -120,7 +120,7 @@ def _secrets(kept: list[Change], allowlist: Sequence[str]) -> Iterator[Refusal]:
         if kinds := credentials.kinds_in("\n".join(change.added_lines), allowlist):
             message = (
                 f"{change.path} adds what looks like a credential ({', '.join(kinds)}). "
-                "If it is none, put its value or the file's path on the charter's allowlist."
+                "If it is none, put its value or the file's path in the charter's `secret_allowlist`."
             )
             yield Refusal("secret", change.path, message)
 
