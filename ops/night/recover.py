@@ -20,11 +20,15 @@ _KILLED = "The run was killed. `night run` goes on from there."
 
 def recover(workspace: Workspace, logbook: Logbook, branches: Branches, *, own_run: int = 0) -> None:
     """End orphans, settle open reservations, and bring the logbook into line with git."""
+    logbook.safeguard()
     dead = logbook.select(Run, "open = 1 AND id != ?", own_run)
     charges = logbook.select(Charge, "open = 1")
     for date in {record.date for record in dead} | {charge.date for charge in charges}:
         for pid_file in (workspace.private / "attempts" / date).rglob("*.pid"):
             process.end_orphan(pid_file)
+    for branch in branches if dead else ():
+        with contextlib.suppress(NightError):
+            branch.repository.unlock_our_refs()
     for charge in charges:
         settle(logbook, charge, AGENTS[charge.agent].recover(workspace.root / charge.records))
     for job in logbook.select(Job, "outcome = 'running'"):

@@ -6,11 +6,14 @@ with a default needs no migration, and `sqlite3 .night/logbook.sqlite` still ans
 
 import sqlite3
 import threading
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
 from pm import clock
+from pm.alerts import clear_alert, raise_alert
+from pm.logbook.backup import Backup, is_damage, is_sound
 from pm.logbook.migrations import migrate
 from pm.workspace import Workspace
 
@@ -39,19 +42,41 @@ class Logbook:
 
     def __init__(self, workspace: Workspace) -> None:
         self.path = workspace.private / "logbook.sqlite"
+        self._workspace = workspace
+        self._backup = Backup(self.path)
         self._lock = threading.RLock()
-        self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
-        migrate(self._db, self.path)
+        if self._backup.exists() and not (self.path.exists() and self.path.stat().st_size):
+            self._restore()
+        else:
+            self._mending(self._open)
 
     def query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:
-            return self._db.execute(sql, values).fetchall()
+            return self._mending(lambda: self._db.execute(sql, values).fetchall())
+
+    def change(self, sql: str, *values: object) -> None:
+        """A write that the backup keeps too. It must be safe to repeat."""
+        with self._lock:
+            self.query(sql, *values)
+            self._backup.note(sql, *values)
 
     def save(self, record: R) -> R:
         body = msgspec.json.encode(_encodable(msgspec.to_builtins(record))).decode()
-        sql = f"INSERT OR REPLACE INTO {record.table} (id, body) VALUES (?, ?) RETURNING id"
-        [(record.id,)] = self.query(sql, record.id or None, body)
+        sql = f"INSERT OR REPLACE INTO {record.table} (id, body) VALUES (?, ?)"
+        with self._lock:
+            [(record.id,)] = self.query(f"{sql} RETURNING id", record.id or None, body)
+            self._backup.note(sql, record.id, body)
         return record
+
+    def safeguard(self) -> None:
+        """Look the whole file over, restore it if it is damaged, and renew the backup. Needs the lock."""
+        with self._lock:
+            if not is_sound(self._db):
+                self._restore()
+            elif self.recall("restored", str) not in (None, _tonight()):
+                clear_alert(self._workspace, "logbook-restored")
+                self.remember("restored", None)
+            self._backup.renew(self._db)
 
     def select(self, kind: type[R], where: str = "1", *values: object, last: int = -1) -> list[R]:
         """The records that match, oldest first; with `last`, only so many of the newest."""
@@ -71,10 +96,37 @@ class Logbook:
         return msgspec.json.decode(rows[0][0], type=kind) if rows and rows[0][0] != "null" else None
 
     def remember(self, name: str, value: object) -> None:
-        self.query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value).decode())
+        self.change("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value).decode())
 
     def log(self, date: str, text: str, key: str = "") -> None:
         self.save(Event(date=date, at=clock.now().isoformat(timespec="seconds"), key=key, text=text))
+
+    def _open(self) -> None:
+        self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
+        migrate(self._db, self.path)
+
+    def _mending(self, action: Callable[[], T]) -> T:
+        try:
+            return action()
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                self._restore()
+            elif error.sqlite_errorcode == sqlite3.SQLITE_READONLY_DBMOVED:  # another process restored it
+                self._open()
+            else:
+                raise
+        return action()
+
+    def _restore(self) -> None:
+        self._backup.restore()
+        self._open()
+        self.remember("restored", _tonight())
+        news = "The logbook was damaged or missing, and has been restored from its backup. Check the disk."
+        raise_alert(self._workspace, "logbook-restored", news)
+
+
+def _tonight() -> str:
+    return clock.night_date(clock.now()).isoformat()
 
 
 def _encodable(value: Any) -> Any:
