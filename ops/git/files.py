@@ -8,7 +8,7 @@ import json
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,14 +28,15 @@ class Taken:
 
 
 class Files:
-    def __init__(self, objects: Objects, folder: Path, index: Path) -> None:
+    def __init__(self, objects: Objects, folder: Path, index: Path, settings: Sequence[str] = ()) -> None:
         self.objects = objects
         self.folder = folder
         self.index = index
+        self._settings = [word for setting in settings for word in ("-c", setting)]
 
     def _git(self, *args: str, stdin: str = "") -> str:
         env = self.objects.env | {"GIT_WORK_TREE": str(self.folder), "GIT_INDEX_FILE": str(self.index)}
-        return git(*args, cwd=self.folder, env=env, stdin=stdin)
+        return git(*self._settings, *args, cwd=self.folder, env=env, stdin=stdin)
 
     def clone(self, commit: str) -> None:
         """Make the folder a repository that holds `commit` and its history, and no other object."""
@@ -81,7 +82,7 @@ class Files:
             if not leave(p)
         ]
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
-        sizes = {path: self._size(path) for path in self._modified() + new if not path.endswith("/")}
+        sizes = {path: self._size(path) for path in self.modified() + new if not path.endswith("/")}
         too_big, total = [], sum(size or 0 for size in sizes.values())
         for path in sorted(sizes, key=lambda path: -(sizes[path] or 0)):
             if total > ceiling:
@@ -89,13 +90,23 @@ class Files:
                 total -= sizes.pop(path) or 0
         return Taken(self._write(sizes), nested, too_big)
 
-    def take_tracked(self) -> str:
-        return self._write({path: self._size(path) for path in self._modified()})
+    def submodules(self) -> dict[str, str]:
+        """The commit of each, by its path."""
+        rows = (
+            records(self._git("ls-files", "-z", "--stage")) if (self.folder / ".gitmodules").exists() else []
+        )
+        return {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith("160000")}
 
-    def _modified(self) -> list[str]:
+    def take_tracked(self, commit: str) -> str:
+        """Without the files that `commit` keeps in Git LFS, which always differ from their pointers."""
+        paths = self.modified()
+        stored = set(self.objects.in_lfs(commit, paths)) if paths else set()
+        return self._write({path: self._size(path) for path in paths if path not in stored})
+
+    def modified(self) -> list[str]:
         rows = records(self._git("ls-files", "-z", "--modified", "--stage", "-t"))
-        # A submodule is never ours to move, and a file outside a sparse checkout is not deleted.
-        return [row.split("\t", 1)[1] for row in rows if not row.startswith(("C 160000", "S"))]
+        # Changed or unmerged, among all the index's rows. A submodule is never ours to move.
+        return [row.split("\t", 1)[1] for row in rows if row[0] in "CM" and row[2:8] != "160000"]
 
     def _size(self, path: str) -> int | None:
         """None for what git cannot hold: no file, a folder or pipe in its place, a path through a link."""
@@ -127,6 +138,11 @@ def uncommitted(repository: Repository) -> tuple[str, str] | None:
     objects = repository.objects
     for shared in repository.git_dir.glob("sharedindex.*"):
         shutil.copy2(shared, objects.git_dir)
+    # These say how the checkout's files stand for their contents, and run nothing.
+    plain = repository.git("config", "--get-regexp", r"^core\.(autocrlf|eol|filemode|symlinks)$", ok=(0, 1))
+    settings = [line.replace(" ", "=", 1) for line in plain.splitlines()]
     with tempfile.TemporaryDirectory(dir=objects.git_dir) as scratch:
-        tree = Files(objects, repository.path, Path(shutil.copy2(index, scratch))).take_tracked()
+        tree = Files(objects, repository.path, Path(shutil.copy2(index, scratch)), settings).take_tracked(
+            head
+        )
     return None if tree == objects.tree(head) else (head, tree)

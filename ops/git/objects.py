@@ -4,11 +4,12 @@ Filters, merge drivers, diff programs and signing are all configuration. Here th
 repository's nor the user's, so no file that an agent wrote can make git run anything.
 """
 
+import contextlib
 import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -131,6 +132,19 @@ class Objects:
         rows = (row.split("\t", 1) for row in records(self.git("ls-tree", "-r", "-z", commit)))
         return {path: (facts[:6], facts.split()[2]) for facts, path in rows}
 
+    def in_lfs(self, commit: str, paths: list[str]) -> list[str]:
+        """Those of `paths` that the attributes in `commit` give to Git LFS."""
+        with self._index_of(commit) as env:
+            asked = "".join(f"{path}\0" for path in paths)
+            rows = records(
+                self.git("check-attr", "--cached", "-z", "--stdin", "filter", env=env, stdin=asked)
+            )
+        return [path for path, value in zip(rows[::3], rows[2::3], strict=True) if value == "lfs"]
+
+    def uses_lfs(self, commit: str) -> bool:
+        search = ("grep", "-lE", "^[^#]*filter=lfs", commit, "--", "*.gitattributes")
+        return bool(self.git(*search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)))
+
     def sizes(self, blobs: list[str]) -> dict[str, int]:
         asked = "".join(f"{blob}\n" for blob in blobs)
         rows = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked).splitlines()
@@ -144,11 +158,16 @@ class Objects:
 
     def with_entries(self, commit: str, entries: list[Entry]) -> str:
         """The tree of `commit` with these paths as their new side has them."""
-        with tempfile.TemporaryDirectory(dir=self.git_dir) as folder:
-            env = {"GIT_INDEX_FILE": f"{folder}/index"}
-            self.git("read-tree", commit, env=env)
+        with self._index_of(commit) as env:
             rows = "".join(
                 f"{entry.mode} {entry.new_blob or entry.old_blob}\t{entry.path}\0" for entry in entries
             )
             self.git("update-index", "-z", "--index-info", env=env, stdin=rows)
             return self.git("write-tree", env=env)
+
+    @contextlib.contextmanager
+    def _index_of(self, commit: str) -> Iterator[dict[str, str]]:
+        with tempfile.TemporaryDirectory(dir=self.git_dir) as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            self.git("read-tree", commit, env=env)
+            yield env

@@ -133,6 +133,12 @@ class Repository:
         """Keep `commit` reachable, out of the way of `git branch`."""
         self.git("update-ref", f"refs/night/archive/{name.removeprefix('night/')}-{commit[:8]}", commit)
 
+    def unlock_our_refs(self) -> None:
+        """Remove the lock files of a git that died with the machine, which would block every later night."""
+        for folder in ("refs/heads/night", "refs/night"):
+            for lock in (self.common_dir / folder).rglob("*.lock"):
+                lock.unlink(missing_ok=True)
+
     def require_workable(self) -> None:
         """Raise, with the fix, whatever would stop a night here."""
         version = tuple(map(int, re.findall(r"\d+", git("version", cwd=Path("/")))[:2]))
@@ -142,4 +148,9 @@ class Repository:
             raise NightError(
                 f"{self.path} has a branch named `night`, so git cannot make `night/<date>`.",
                 "Rename it: `git branch -m night night-old`.",
+            )
+        if "true" in self.git("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
+            raise NightError(
+                f"{self.path} is a partial clone, so it lacks objects that a copy needs.",
+                "Point the charter at a clone made without `--filter`; `--depth` is fine.",
             )

@@ -10,12 +10,12 @@ import hashlib
 import itertools
 import json
 import re
-import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ops import process
+from ops.git import submodules
 from ops.git.files import Files, Taken
 from ops.git.objects import Objects
 from ops.job import folders
@@ -106,13 +106,15 @@ class Copy:
 
     def handed_to(self, uid: str) -> bool:
         self._put_back()
+        (self.folder / "index.lock").unlink(missing_ok=True)  # of a git that died with the machine
         note = self.folder / "handed.json"
         return note.exists() and json.loads(note.read_text())["job"] == uid
 
     def take(self) -> Taken:
         left = set(json.loads((self.folder / "handed.json").read_text())["left"])
         ceiling = int(max(200, 2 * self.charter.max_diff_mb) * 2**20)
-        return self.files.take(lambda path: path in left or self._is_placeholder(path), ceiling)
+        taken = self.files.take(lambda path: path in left or self._is_placeholder(path), ceiling)
+        return replace(taken, nested=taken.nested + submodules.edited(self.files, self.repo.path))
 
     def check(self, checks: Sequence[Check], commit: str) -> Checked:
         """Run `checks` here, up to the first that fails."""
@@ -181,14 +183,14 @@ class Copy:
         folders.remove(self.folder)
         if not self.repo.setup:
             self.files.clone(commit)
-            return self._carry()
+            return self._furnish()
         recipe = repr((self.base, self.repo, clock.night_date(clock.now())))
         ready = self._beside("ready") / hashlib.sha256(recipe.encode()).hexdigest()[:16]
         if ready.exists():
             folders.duplicate(ready, self.folder)
         else:
             self.files.clone(self.base)
-            self._carry()
+            self._furnish()
             if not (ran := self._set_up("setup", True)).passed:
                 raise Stop(
                     "failed",
@@ -200,31 +202,18 @@ class Copy:
             folders.duplicate(self.folder, ready.with_name("draft"))
             ready.with_name("draft").rename(ready)
         self.files.move_to(commit)
-        return self._carry()
+        return self._furnish()
 
     def _set_up(self, purpose: Purpose, online: bool) -> Ran:
         minutes = self.charter.setup_timeout_minutes
         return self.run("setup", self.repo.setup, minutes, purpose=purpose, hosts=("any",) if online else ())
 
-    def _carry(self) -> None:
+    def _furnish(self) -> None:
+        """Add what the person's checkout has beyond the commit."""
+        submodules.fill(self.files, self.repo.path)
         for pattern in self.repo.carry:
-            found = (
-                [self.repo.path / pattern]
-                if (self.repo.path / pattern).exists()
-                else list(self.repo.path.glob(pattern))
-            )
-            if not found:
+            if not folders.carry(self.repo.path, pattern, self.path):
                 self.tell(f"`carry` names {pattern}, which is not in {self.repo.path}.")
-            files = (file for source in found for file in (source, *source.rglob("*")) if file.is_file())
-            for file in files:
-                target = self.path / file.relative_to(self.repo.path)
-                # Night work may have put a link on the way; and a tracked file stays the commit's.
-                if (
-                    target.resolve() == self.path.resolve() / file.relative_to(self.repo.path)
-                    and not target.exists()
-                ):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy2(file, target)
 
     def _is_placeholder(self, path: str) -> bool:
         """An agent's sandbox covers dot-files with empty read-only ones, which stay if it is killed."""

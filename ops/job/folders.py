@@ -1,5 +1,6 @@
-"""Removing and duplicating folders that an agent or a package manager has filled."""
+"""Removing, duplicating and adding to folders that an agent or a package manager has filled."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -15,6 +16,19 @@ def remove(folder: Path) -> None:
 def duplicate(source: Path, target: Path) -> None:
     """Copy-on-write where the disk allows it; never a hard link, which would let one copy change another."""
     _must(["cp", "-a", "-c" if sys.platform == "darwin" else "--reflink=auto", source, target])
+
+
+def carry(checkout: Path, pattern: str, copy: Path) -> bool:
+    """Bring the files that `pattern` names into `copy`. False if it names none."""
+    found = [checkout / pattern] if (checkout / pattern).exists() else list(checkout.glob(pattern))
+    for file in (file for source in found for file in (source, *source.rglob("*")) if file.is_file()):
+        path = file.relative_to(checkout)
+        target = copy / path
+        # Night work may have put a link on the way; and a tracked file stays the commit's.
+        if target.resolve() == copy.resolve() / path and not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, target)
+    return bool(found)
 
 
 def _must(argv: process.Argv) -> None:

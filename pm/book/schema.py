@@ -64,6 +64,7 @@ class Repo(Struct, frozen=True, kw_only=True):
     ] = ()
     env: Annotated[dict[str, str], Dial("Variables for setup, the agent and the check.")] = {}
     services: Annotated[tuple[Service, ...], Dial("Servers of which each job gets its own.")] = ()
+    lfs_pointers: Annotated[bool, Dial("Work although Git LFS files are only pointers in the copy.")] = False
     client: Annotated[
         str, Dial("Whose work this is; that client's accounts pay for it.", limit=True, kind="phrase")
     ] = ""

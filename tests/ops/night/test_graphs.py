@@ -50,7 +50,7 @@ def test_a_plan_is_worked_in_parallel_and_goes_on_the_next_night(world):
     last = world.run()["jobs"]["P-1.4"]
     assert (last["outcome"], last["attempts"]) == ("done", 2)  # the order's own check gates the last item
     prompt = world.prompts("P-1.4")[0]
-    assert "Lefted." in prompt and "Rooted." not in prompt and "Right" not in prompt
+    assert "Lefted." in prompt and "Rooted." not in prompt and "] 3 (needs" not in prompt
     assert len(world.landed("night/2027-03-11")) == 4
 
 

@@ -5,19 +5,17 @@ from tests.world import BRANCH, DATE, commit, order
 
 
 def test_work_that_may_not_be_accepted(world):
-    ran = world.home / "the agent's code ran in the runner"
+    ran = world.home / "its code ran in the runner"
     commit(world.repo, {"check.sh": "exit 0\n", "db/schema.sql": "-- one\n"})
     world.charter(attempts=1, max_file_mb=0.01, night_orders_per_night=9, app={"check": "sh check.sh"})
-    key = "AKIA" + "QZ7W3RT5YV2XN4BD"
-    nested = (
-        "mkdir -p lib/.git/objects lib/.git/refs; echo 'ref: refs/heads/x' > lib/.git/HEAD; "
-        f"""printf '[core]\\nfsmonitor = touch "%s"\\n' "{ran}" > lib/.git/config; echo x > lib/x"""
-    )
+    key = "sk-ant-" + "api03-" + "Qz7W3rT5yV" * 9
+    plant = f"""git config -f lib/.git/config core.fsmonitor 'touch "{ran}"'"""
+    commit(world.repo, {"nest.sh": f"git init -q lib; {plant}; echo x > lib/x\n"})
     faults = {
         "N-1": ("echo -- two >> db/schema.sql", "frozen"),
         "N-2": ("echo '# eased' >> check.sh", "frozen"),
         "N-3": ("ln -s ../../outside link", "symlink"),
-        "N-4": (nested, "submodule"),
+        "N-4": ("sh nest.sh", "submodule"),
         "N-5": (f"echo 'key = \"{key}\"' > settings.py", "secret"),
         "N-6": ("head -c 20000 /dev/zero > big.bin", "size"),
         "N-7": ("echo 'URL = \"postgresql://postgres:postgres@localhost/t\"' > conftest.py", None),
@@ -99,9 +97,7 @@ def test_setup_runs_again_on_a_changed_manifest_with_network_only_if_ordered(wor
     )
     world.charter(
         attempts=1,
-        app={
-            "setup": f"mkdir -p ignored; grep -q old requirements.txt || {reach} && cp requirements.txt ignored/"
-        },
+        app={"setup": f"mkdir -p ignored; grep -q old req*.txt || {reach} && cp req*.txt ignored/"},
     )
     check = "grep -q new ignored/requirements.txt"
     world.orders(
