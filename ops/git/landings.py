@@ -1,64 +1,91 @@
 """What became of accepted work, read from git: people merge, squash, rebase and delete by hand."""
 
 import re
+from collections.abc import Collection
+from functools import cached_property
 
 from ops.git.objects import Objects
-from pm.logbook.records import Job, Landing
+from pm.logbook.records import Job
 from pm.text import one_line
 
 
-def commit_message(job: Job) -> str:
+def commit_message(job: Job, remark: str = "") -> str:
     closing = job.closing
     body = [one_line(line, 600) for line in closing.lines()[1:3]] if closing else []
     trailers = f"Night-Job: {job.key}\nNight-Id: {job.uid}\n"
-    return "\n\n".join(filter(None, [one_line(job.title, 72) or job.key, "\n".join(body), trailers]))
+    return "\n\n".join(filter(None, [one_line(job.title, 72) or job.key, "\n".join(body), remark, trailers]))
+
+
+def trailers(name: str, message: str) -> list[str]:
+    """The values of one trailer, even indented inside a squashed message."""
+    return re.findall(rf"^\s*{name}: (\S+)\s*$", message, re.MULTILINE)
 
 
 def carrier(job: Job, messages: dict[str, str], *, by_id_alone: bool = False) -> str | None:
-    """The commit that bears the job's trailer, even inside a squashed message."""
-    by_id = re.compile(rf"^\s*Night-Id: {job.uid}$", re.MULTILINE)
-    by_key = re.compile(rf"^\s*Night-Job: {re.escape(job.key)}$", re.MULTILINE)
+    """The commit that bears the job's trailer."""
+    # A key alone says nothing about a loop: every iteration has the same one.
+    key_will_do = not by_id_alone and job.kind != "loop"
     for commit, message in messages.items():
-        # A key alone is not enough where there is an id: every iteration of a loop has the same key.
-        if by_id.search(message) or (
-            by_key.search(message) and "Night-Id:" not in message and not by_id_alone
-        ):
+        ids = trailers("Night-Id", message)
+        if job.uid in ids or (key_will_do and not ids and job.key in trailers("Night-Job", message)):
             return commit
     return None
 
 
 def whole_branch_merged(objects: Objects, fork: str, tip: str, base: str) -> bool:
-    return objects.contains(base, tip) or _has_work(
-        objects, base, objects.commit(objects.tree(tip), fork, "all")
-    )
+    """By content alone."""
+    return objects.contains(base, tip) or Gains(objects, fork, base).has(fork, tip)
 
 
-def landings(
-    objects: Objects, jobs: list[Job], *, fork: str, base: str, tip: str | None, last_tip: str | None
-) -> list[tuple[Landing, str | None]]:
-    """Each pending job's landing and present commit. `tip` is None once the branch has been deleted."""
-    newest = tip or last_tip
-    in_base = objects.log(base, f"^{fork}")
-    on_branch = objects.log(newest, f"^{fork}") if newest else {}
-    all_merged = bool(newest and in_base and whole_branch_merged(objects, fork, newest, base))
+class Gains:
+    """What `target` has gained since `fork`, whatever the commits that brought it look like."""
 
-    def landing(job: Job) -> tuple[Landing, str | None]:
-        if merged := carrier(job, in_base):
-            return "merged", merged
-        present = carrier(job, on_branch)
-        commit = present or job.commit
-        if not commit or not objects.sizes([commit]):
-            return "dropped", None
-        if in_base and ((all_merged and present) or _has_work(objects, base, commit)):
-            return "merged", commit
-        return "pending" if tip and (present or _has_work(objects, tip, commit)) else "dropped", commit
+    def __init__(self, objects: Objects, fork: str, target: str) -> None:
+        self.objects = objects
+        self.fork = fork
+        self.target = target
+        self.messages = objects.log(target, f"^{fork}")
 
-    return [landing(job) for job in jobs]
+    def of_jobs(self, jobs: list[Job], tips: Collection[str] = ()) -> dict[str, str]:
+        """The jobs whose work it has gained: each one's uid, with the commit that stands for it now."""
+        found = {job.uid: commit for job in jobs if (commit := carrier(job, self.messages))}
+        unmarked = {job.uid: job.commit for job in jobs if job.commit and job.uid not in found}
+        if unmarked and self.messages:
+            gained = self.of_commits([*tips, *self.objects.sizes(list(unmarked.values()))])
+            found |= {uid: commit for uid, commit in unmarked.items() if commit in gained}
+        return found
 
+    def of_commits(self, tips: Collection[str]) -> set[str]:
+        """The commits behind `tips` whose change it has gained, alone or squashed with all before them."""
+        outside = (f"^{self.target}", f"^{self.fork}")
+        gained: set[str] = set()
+        for commit in reversed(self.objects.log("--min-parents=1", *tips, *outside) if self.messages else {}):
+            if commit in gained:
+                continue
+            root = self.objects.git("merge-base", commit, self.target, self.fork, ok=(0, 1))
+            if root and self.has(root, commit):
+                gained.update(self.objects.log(commit, *outside))
+            elif self.has(f"{commit}^", commit):
+                gained.add(commit)
+        return gained
 
-def _has_work(objects: Objects, target: str, commit: str) -> bool:
-    return _has_patch(objects, target, commit) or objects.replay(commit, target) == target
+    def has(self, old: str, new: str) -> bool:
+        """Whether some step brought this change in. It may have been edited or reverted since."""
+        paths = {entry.path for entry in self.objects.differences(old, new)}
+        if all(paths.isdisjoint(touched) for touched in self._steps.values()):
+            return False
 
+        def holds(commit: str) -> bool:
+            return self.objects.apply(old, new, commit) == self.objects.tree(commit)
 
-def _has_patch(objects: Objects, target: str, commit: str) -> bool:
-    return not objects.git("cherry", target, commit, f"{commit}^").startswith("+")
+        steps = [(f"{commit}^", commit) for commit, touched in self._steps.items() if paths <= touched]
+        # Holding it before as well proves nothing: so does a base that never had what this change undoes.
+        return any(holds(after) and not holds(before) for before, after in [(self.fork, self.target), *steps])
+
+    @cached_property
+    def _steps(self) -> dict[str, set[str]]:
+        """The paths that each gained commit touches."""
+        asked = ("-z", "--name-only", "--no-renames", "--min-parents=1", "--format=%x00%x00%H")
+        listing = self.objects.git("log", *asked, self.target, f"^{self.fork}", "--")
+        entries = (entry.strip("\0").partition("\0") for entry in listing.split("\0\0"))
+        return {commit: set(paths.removeprefix("\n").split("\0")) for commit, _, paths in entries if commit}

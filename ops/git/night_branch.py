@@ -7,14 +7,18 @@ the two never looks like a branch that the person deleted.
 import contextlib
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ops.git.landings import carrier, landings, whole_branch_merged
+from ops.git.landings import Gains, trailers
+from ops.git.replay import Conflict, replay
 from ops.git.repository import Repository
+from ops.git.unmerged import Unmerged
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.logbook import Logbook
-from pm.logbook.records import Branch, Job
+from pm.logbook.records import Branch, Check, Job
+
+_PASSES_KEPT = 200
 
 
 class NightBranch:
@@ -46,45 +50,115 @@ class NightBranch:
     def pending(self) -> list[Job]:
         return self.logbook.select(Job, "landing = 'pending' AND repo = ?", self.repo.name)
 
+    def unmerged(self, base: str | None = None) -> Unmerged | None:
+        """None while there is no branch."""
+        record, tip = self.record, self.tip()
+        if not record or not tip:
+            return None
+        return Unmerged(self.logbook, self.repository, fork=record.fork, tip=tip, base=base or self.base())
+
+    @property
+    def remote(self) -> str:
+        named = self.repository.config(f"branch.{self.base_name}.remote")
+        return "origin" if named in ("", ".") else named
+
+    def upstream(self) -> str | None:
+        """The remote's base as last fetched, if it has anything that the base lacks."""
+        refs = (f"refs/remotes/{self.remote}/{self.base_name}", self._fetched)
+        commits = filter(None, map(self.repository.resolve, refs))
+        return next((c for c in commits if not self.repository.objects.contains(self.base(), c)), None)
+
+    def note_passed(self, checks: Iterable[Check], commit: str) -> None:
+        """Spare `night merge` from running `checks` on the files of `commit` again."""
+        tree = self.repository.objects.tree(commit)
+        passes = self.passes() + [(tree, check.command, check.dir) for check in checks]
+        self.logbook.remember(f"passed:{self.repo.name}", passes[-_PASSES_KEPT:])
+
+    def passes(self) -> list[tuple[str, str, str]]:
+        """The tree, command and folder of each noted pass."""
+        return self.logbook.recall(f"passed:{self.repo.name}", list[tuple[str, str, str]]) or []
+
     def reconcile(self) -> None:
         """Bring each pending job's landing and commit into line with what git now holds."""
-        record, jobs = self.record, self.pending()
+        # Dropped work may still turn up in the base: a pull request outlives its local branch.
+        dropped = self.logbook.select(Job, "live = 1 AND landing = 'dropped' AND repo = ?", self.repo.name)
+        record, jobs = self.record, self.pending() + [j for j in dropped if j.accepted and not j.retry]
         if not record or not jobs:
             return
-        base, tip = self.base(), self.tip()
-        state = (base, tip or "", record.name, str(len(jobs)))
+        base, tip, upstream = self.base(), self.tip(), self.upstream()
+        state = (base, tip or "", upstream or "", record.name, str(len(jobs)))
         if record.reconciled == state:
             return
-        last_tip = self.repository.resolve(self._last_tip)
-        found = landings(
-            self.repository.objects, jobs, fork=record.fork, base=base, tip=tip, last_tip=last_tip
-        )
-        for job, (landing, commit) in zip(jobs, found, strict=True):
-            job.landing, job.commit, job.branch = landing, commit, record.name
-            self.logbook.save(job)
+        objects = self.repository.objects
+        tips = list(filter(None, (tip, self.repository.resolve(self._last_tip))))
+
+        def gained_by(target: str | None, found: dict[str, str]) -> dict[str, str]:
+            rest = [job for job in jobs if job.uid not in found]
+            return Gains(objects, record.fork, target).of_jobs(rest, tips) if target and rest else {}
+
+        merged = gained_by(base, {})
+        if upstream and (remotely := gained_by(upstream, merged)):
+            merged |= remotely
+            if objects.contains(upstream, base):  # so that what needs this work is built on it
+                self.repository.git("update-ref", self._fetched, upstream)
+        waiting = gained_by(tip, merged | {job.uid: "" for job in dropped})
+        for job in jobs:
+            if job.uid in merged or job.landing == "pending":
+                job.landing = (
+                    "merged" if job.uid in merged else "pending" if job.uid in waiting else "dropped"
+                )
+                job.commit, job.branch = (merged | waiting).get(job.uid, job.commit), record.name
+                self.logbook.save(job)
         record.reconciled = state
         self.save(record)
 
     def open(self, date: str) -> str | None:
         """Open `night/<date>` with all pending work on it. Returns what the report should say, if any."""
         self.reconcile()
-        old, base, tip = self.record, self.base(), self.tip()
-        start, fork, remark = base, base, None
-        if old and tip and not whole_branch_merged(self.repository.objects, old.fork, tip, base):
-            replayed = None if old.date == date else self._replay(old, tip, base)
-            start, fork = (replayed, base) if replayed else (tip, old.fork)
-            if not replayed and old.date != date:
-                remark = (
+        old, base = self.record, self.base()
+        work = self.unmerged(base)
+        record = Branch(name=old.name if old else "", date=date, base=base, fork=base)
+        record.superseded = old.superseded if old else {}
+        start, remarks = base, []
+        if old and work and work.commits:
+            start, record.fork = work.tip, old.fork
+            try:
+                if old.date != date:
+                    start, record.fork = work.on_base(), base
+            except Conflict:
+                remarks.append(
                     f"{self.repo.name}: the unmerged work on {old.name} conflicts with {self.base_name}, "
                     f"so tonight goes on from its old tip. Merge {self.base_name} into it to catch up."
                 )
-        elif not tip and old and (last := self.repository.resolve(self._last_tip)):
+        elif old and not work and (last := self.repository.resolve(self._last_tip)):
             self.repository.archive(old.name, last)
-        record = Branch(name=old.name if old else "", date=date, base=base, fork=fork)
-        record.superseded = old.superseded if old else {}
-        self.point(record, tip, start, rename=not old or old.date != date or not tip)
+        start, left_behind = self.with_later_commits(record, start)
+        self.point(record, work.tip if work else None, start, rename=not (old and work and old.date == date))
         self.reconcile()
-        return remark
+        return " ".join(remarks + left_behind) or None
+
+    def with_later_commits(self, record: Branch, onto: str) -> tuple[str, list[str]]:
+        """`onto` with what the person has committed to superseded branches, and a remark on what won't go.
+
+        `record` is brought up to date, and not saved.
+        """
+        objects, remarks = self.repository.objects, []
+        for name, then in record.superseded.items():
+            now = self.repository.branch_tip(name)
+            if not now or now == then:
+                continue
+            later = objects.log("--cherry-pick", "--right-only", f"{then}...{now}", f"^{self.base()}")
+            try:
+                for commit, message in later.items():
+                    if trailers("Night-Id", message):  # a job's commit, rewritten: it may have been dropped
+                        raise Conflict(commit)
+                onto, record.superseded[name] = replay(objects, later, onto), now
+            except Conflict:
+                remarks.append(
+                    f"{self.repo.name}: your later commits on {name} do not fit the night's work, and stay "
+                    f"there. Cherry-pick them, then delete {name}."
+                )
+        return onto, remarks
 
     def point(self, record: Branch, old: str | None, new: str, *, rename: bool = False) -> None:
         """Move the branch from `old` to `new`; under a new name if asked, or if it is checked out."""
@@ -92,7 +166,7 @@ class NightBranch:
         if rename or (record.name in busy and old != new):
             if old:
                 record.superseded[record.name] = old
-            record.name = self._claim(f"night/{record.date}", new)
+            record.name = self.claim(f"night/{record.date}", new)
             record.superseded.pop(record.name, None)
         elif old != new:
             if old and not self.repository.objects.contains(new, old):
@@ -101,7 +175,7 @@ class NightBranch:
         self.repository.git("update-ref", self._last_tip, new)
         self.save(record)
         for name, tip in list(record.superseded.items()):
-            if name not in busy:
+            if name not in busy and self.repository.branch_tip(name) in (tip, None):
                 self.retire(name, tip)
                 del record.superseded[name]
                 self.save(record)
@@ -109,7 +183,7 @@ class NightBranch:
     def keep(self, job: Job, commit: str) -> None:
         """Put work that was not accepted on `night/<date>-<key>`, in place of what the job kept before."""
         self.discard_kept(job)
-        job.branch, job.commit = self._claim(f"night/{job.date}-{job.key}", commit), commit
+        job.branch, job.commit = self.claim(f"night/{job.date}-{job.key}", commit), commit
 
     def discard_kept(self, job: Job) -> None:
         if job.branch and job.commit and job.branch not in self.repository.checked_out():
@@ -121,7 +195,7 @@ class NightBranch:
             self.repository.archive(name, tip)
             self.repository.move({f"refs/heads/{name}": (tip, None)})
 
-    def _claim(self, stem: str, commit: str) -> str:
+    def claim(self, stem: str, commit: str) -> str:
         """Point the first free one of `stem`, `stem.2`… at `commit`."""
         objects, taken = self.repository.objects, self.repository.refs("refs/heads/")
         busy = self.repository.checked_out()
@@ -138,18 +212,9 @@ class NightBranch:
             self.repository.move({f"refs/heads/{name}": (taken.get(name), commit)})
         return name
 
-    def _replay(self, old: Branch, tip: str, base: str) -> str | None:
-        objects = self.repository.objects
-        if objects.contains(tip, base) and objects.contains(base, old.fork):
-            return tip
-        commits = objects.log("--no-merges", tip, f"^{base}", f"^{old.fork}")
-        jobs = self.logbook.select(Job, "landing = 'merged' AND repo = ?", self.repo.name, last=len(commits))
-        merged = {carrier(job, commits) for job in jobs}
-        onto: str | None = base
-        for commit in commits:
-            if onto and commit not in merged:
-                onto = objects.replay(commit, onto)
-        return onto
+    @property
+    def _fetched(self) -> str:
+        return f"refs/night/fetched/{self.base_name}"
 
 
 class Branches:

@@ -1,0 +1,94 @@
+"""Moving the person's base forward, wherever it is checked out. Only attended commands do this.
+
+The move is one git process in a process group of its own, so killing `night` cannot leave it half made.
+"""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from ops.git.command import GitError, git
+from ops.git.repository import Repository
+from pm.errors import NightError
+
+_UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+
+
+def checkout_of(repository: Repository, branch: str) -> Path | None:
+    """The worktree that has `branch` checked out, if its folder is still there."""
+    for entry in repository.git("worktree", "list", "--porcelain", "-z").split("\0\0"):
+        folder, *facts = entry.removeprefix("worktree ").split("\0")
+        if f"branch refs/heads/{branch}" in facts and Path(folder).is_dir():
+            return Path(folder)
+    return None
+
+
+class Advance:
+    """A fast-forward of the branch `name` to `new`. Making one raises, changing nothing, if it would fail."""
+
+    def __init__(self, repository: Repository, name: str, new: str) -> None:
+        self.repository = repository
+        self.name = name
+        self.new = new
+        self.old = repository.branch_tip(name)
+        self.folder = checkout_of(repository, name)
+        if not self.old and not repository.resolve(f"refs/remotes/origin/{name}"):
+            raise _refusal(f"The base `{name}` of {repository.path} is no branch.", "Name one as its `base`.")
+        if self.old and not repository.objects.contains(new, self.old):
+            raise _refusal(f"{name} has moved meanwhile in {repository.path}.", "Run the command again.")
+        if not self.folder and name in repository.checked_out():
+            raise _refusal(
+                f"{name} is being rebased, or is checked out in a folder that is gone.",
+                f"Finish the rebase, or run `git worktree prune` in {repository.path}.",
+            )
+        if self.folder and self.old:
+            self._require_room(Repository(self.folder), self.old)
+
+    def make(self) -> None:
+        if not self.folder:
+            return self.repository.move({f"refs/heads/{self.name}": (self.old, self.new)})
+        plainly = ("--no-squash", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore")
+        env = {"GIT_REFLOG_ACTION": "night merge"}
+        git("merge", "-q", "--ff-only", *plainly, self.new, cwd=self.folder, env=env)
+        return None
+
+    def _require_room(self, checkout: Repository, old: str) -> None:
+        for file, doing in _UNFINISHED.items():
+            if (checkout.git_dir / file).exists():
+                raise _refusal(f"{checkout.path} is in the middle of a {doing}.", "Finish or abort it.")
+        for lock in (checkout.git_dir / "index.lock", checkout.common_dir / f"refs/heads/{self.name}.lock"):
+            if lock.exists():
+                raise _refusal(f"{lock} exists.", "Wait for that git to end; if none runs, delete the file.")
+        if found := self._untracked_in_the_way(checkout, old) or self._changed_in_the_way(checkout, old):
+            raise _refusal(
+                f"Uncommitted work in {checkout.path} is in the way: {', '.join(found[:10])}.",
+                "Commit, stash or move it.",
+            )
+
+    def _untracked_in_the_way(self, checkout: Repository, old: str) -> list[str]:
+        """Ignored files too, which git would overwrite without a word: they may be somebody's only `.env`."""
+        changes = self.repository.objects.differences(old, self.new)
+        leaving = {checkout.path / change.path for change in changes if not change.new_blob}
+        found = []
+        for path in (checkout.path / change.path for change in changes if not change.old_blob):
+            on_the_way = (p for p in path.parents if checkout.path in p.parents)
+            there = [p for p in (path, *on_the_way, *path.rglob("*")) if p.is_symlink() or p.is_file()]
+            found += [os.fspath(p.relative_to(checkout.path)) for p in there if p not in leaving]
+        return found
+
+    def _changed_in_the_way(self, checkout: Repository, old: str) -> list[str]:
+        """Git's own verdict, from a dry run on a copy of the index."""
+        with tempfile.TemporaryDirectory() as scratch:
+            env = {"GIT_INDEX_FILE": str(shutil.copy2(checkout.git_dir / "index", scratch))}
+            git("update-index", "-q", "--unmerged", "--refresh", cwd=checkout.path, env=env, ok=(0, 1))
+            try:
+                git("read-tree", "-n", "-m", "-u", old, self.new, cwd=checkout.path, env=env)
+            except GitError as error:
+                return re.findall(r"'(.+)'", error.cause) or [error.cause]
+        return []
+
+
+def _refusal(cause: str, fix: str) -> NightError:
+    return NightError(cause, fix, exit_code=1)
