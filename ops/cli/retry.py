@@ -3,7 +3,7 @@
 import click
 
 from ops.cli._output import json_option, print_json, say
-from ops.night.attended import attend
+from ops.night.attended import acting
 from ops.night.retry import retry
 from pm.workspace import Workspace
 
@@ -14,8 +14,8 @@ from pm.workspace import Workspace
 @json_option
 def command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
     """Let a failed, blocked or dropped job run again."""
-    with attend(Workspace.find()) as desk:
-        keys = [job.key for key in jobs for job in retry(desk.logbook, key, note)]
+    with acting(Workspace.find()) as attended:
+        keys = [job.key for key in jobs for job in retry(attended.logbook, key, note)]
     if as_json:
         print_json({"retried": keys})
     else:

@@ -4,11 +4,13 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ops import desk
 from ops.git.night_branch import Branches
 from ops.night import lock
 from ops.night.recover import recover
 from pm.book.reader import read_book
 from pm.book.schema import Book
+from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.workspace import Workspace
 
@@ -24,7 +26,19 @@ class Attended:
 @contextlib.contextmanager
 def attend(workspace: Workspace) -> Iterator[Attended]:
     with lock.holding(workspace):
-        book, logbook = read_book(workspace), Logbook(workspace)
+        book = read_book(workspace)
+        if book.unreadable:  # it may name the wrong repository, base or fence
+            errors = (str(problem) for problem in book.problems if problem.severity == "error")
+            raise NightError("\n".join(errors), "Mend the charter first. Nothing was changed.")
+        logbook = Logbook(workspace)
         branches = Branches(logbook, book.charter)
         recover(workspace, logbook, branches)
         yield Attended(workspace, book, logbook, branches)
+
+
+@contextlib.contextmanager
+def acting(workspace: Workspace) -> Iterator[Attended]:
+    """`attend`, after which the reports and the alert are true again, even if only part was done."""
+    with contextlib.ExitStack() as afterwards, attend(workspace) as attended:
+        afterwards.callback(desk.refresh, workspace)  # once the lock is free, or it would see a running night
+        yield attended

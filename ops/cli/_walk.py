@@ -1,0 +1,150 @@
+"""`night morning` at a terminal.
+
+The lock is taken for each action and not in between, so a walk left open never costs a night. Merges are
+made together at the end: taken one at a time, each would be a subset that has to be checked.
+"""
+
+import os
+import sys
+import termios
+import tty
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import click
+
+from ops import decide
+from ops.cli._morning import print_accepted, print_decision, print_dropped, print_job, print_merged
+from ops.cli._output import say, warn
+from ops.morning.accept import accept
+from ops.morning.by_hand import open_folder
+from ops.morning.drop import drop
+from ops.morning.merge import merge
+from ops.morning.waiting import Waiting, diff_of, waiting
+from ops.night.attended import acting, attend
+from ops.night.retry import retry
+from pm.decisions import Decision, open_decisions
+from pm.errors import NightError
+from pm.workspace import Workspace
+
+T = TypeVar("T")
+_KEYS = {
+    "diff": "d",
+    "merge": "m",
+    "accept": "a",
+    "answer": "a",
+    "retry": "r",
+    "drop": "x",
+    "open": "o",
+    "park": "p",
+    "skip": "s",
+    "quit": "q",
+}
+
+
+class Walk:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.jobs: dict[int, Waiting] = {}  # those that still wait, by their records' ids
+        self.to_merge: set[int] = set()
+        self.quit = False
+
+    def through(self, jobs: Sequence[Waiting]) -> None:
+        self.jobs = {each.job.id: each for each in jobs}
+        for place, number in enumerate(list(self.jobs), 1):
+            if number in self.jobs and not self.quit:
+                say(f"\n{place} of {len(jobs)}")
+                print_job(self.jobs[number])
+                self._until_settled(self._job, number)
+        for decision in open_decisions(self.workspace):
+            if not self.quit:
+                say()
+                print_decision(decision)
+                self._until_settled(self._decision, decision)
+        self._merge()
+
+    def _until_settled(self, ask: Callable[[T], bool], about: T) -> None:
+        while True:
+            try:
+                if ask(about):
+                    return
+            except NightError as error:
+                warn(f"{error.cause}\n{error.fix}".rstrip())
+
+    def _job(self, number: int) -> bool:
+        """Do one thing that the person asks, and say whether to go on to the next job."""
+        if not (each := self.jobs.get(number)):
+            return True
+        job, name = each.job, each.name
+        redo = ["retry"] * (job.accepted and job.live)
+        action = self._choose(["diff", *each.actions, *redo])
+        if action == "merge":
+            self.to_merge.add(number)
+        if action in ("merge", "skip", "quit"):
+            return True
+        if action in ("diff", "open"):
+            with attend(self.workspace) as attended:
+                if action == "open":
+                    say(f"It is in {open_folder(attended, name)[1]}. Commit there, then accept it.")
+                else:
+                    say(diff_of(attended, job).rstrip("\n") or job.message or "It changed nothing.")
+            return False
+        note = _line("A note for its next prompt") if action == "retry" else ""
+        with acting(self.workspace) as attended:
+            if action == "accept":
+                print_accepted(accept(attended, [name], warn))
+            elif action == "drop":
+                print_dropped(drop(attended, [name], check=True, tell=warn))
+            else:
+                dropped = drop(attended, [name], check=True, tell=warn) if job.accepted else []
+                others = [other.key for other in dropped if other.live and other.key != job.key]
+                for key in (job.key, *others):
+                    retry(attended.logbook, key, note if key == job.key else "")
+                say(f"{', '.join([job.key, *others])} will run in the next night.")
+            self.jobs = {each.job.id: each for each in waiting(attended)}
+        return action != "accept"  # accepted work can now be merged
+
+    def _decision(self, decision: Decision) -> bool:
+        action = self._choose(["answer", "park"])
+        if action == "answer":
+            text = _line("Your answer")
+            with acting(self.workspace) as attended:
+                decide.answer(attended, decision.id, text)
+        elif action == "park":
+            with acting(self.workspace) as attended:
+                decide.park(attended, decision.id)
+        return True
+
+    def _choose(self, actions: list[str]) -> str:
+        by_key = {_KEYS[action]: action for action in (*actions, "skip", "quit")}
+        click.echo("  ".join(f"[{key}] {action}" for key, action in by_key.items()) + " ", nl=False)
+        while (key := _key()) not in by_key:
+            if key in ("", "\x04"):  # the terminal has gone, or Ctrl-D
+                raise click.Abort
+        say(by_key[key])
+        self.quit = by_key[key] == "quit"
+        return by_key[key]
+
+    def _merge(self) -> None:
+        if chosen := [each.name for number, each in self.jobs.items() if number in self.to_merge]:
+            say()
+            with acting(self.workspace) as attended:
+                everything = all(e.job.id in self.to_merge for e in waiting(attended) if e.job.landing)
+                print_merged(
+                    merge(attended, [] if everything else chosen, check=True, as_pr=False, tell=warn)
+                )
+
+
+def _key() -> str:
+    """Not `click.getchar`, which throws away a key that was typed ahead."""
+    terminal = sys.stdin.fileno()
+    before = termios.tcgetattr(terminal)
+    try:
+        tty.setcbreak(terminal, termios.TCSANOW)
+        return os.read(terminal, 1).decode(errors="replace")
+    finally:
+        termios.tcsetattr(terminal, termios.TCSANOW, before)
+
+
+def _line(question: str) -> str:
+    return str(click.prompt(question, default="", show_default=False)).strip()

@@ -1,0 +1,24 @@
+"""`night drop`."""
+
+import click
+
+from ops.cli._morning import no_check_option, print_dropped
+from ops.cli._output import json_option, print_json, warn
+from ops.morning.choosing import keys
+from ops.morning.drop import drop
+from ops.night.attended import acting
+from pm.workspace import Workspace
+
+
+@click.command("drop")
+@click.argument("jobs", nargs=-1, required=True, metavar="JOB…")
+@no_check_option
+@json_option
+def command(jobs: tuple[str, ...], no_check: bool, as_json: bool) -> None:
+    """Take a job, and what needs it, out of the night branch."""
+    with acting(Workspace.find()) as attended:
+        dropped = drop(attended, jobs, check=not no_check, tell=warn)
+    if as_json:
+        print_json({"dropped": keys(dropped)})
+    else:
+        print_dropped(dropped)

@@ -1,0 +1,55 @@
+"""`night morning`."""
+
+import click
+
+from ops.cli import _output
+from ops.cli._morning import print_decision, print_job
+from ops.cli._output import json_option, print_json, say
+from ops.cli._walk import Walk
+from ops.morning.waiting import Waiting, waiting
+from ops.night.attended import attend
+from pm.decisions import Decision, open_decisions
+from pm.workspace import Workspace
+
+
+@click.command("morning")
+@json_option
+def command(as_json: bool) -> None:
+    """Go through the jobs and decisions that wait, with one key for each.
+
+    With no terminal, list them with their commands.
+    """
+    workspace = Workspace.find()
+    with attend(workspace) as attended:
+        jobs, decisions = waiting(attended), open_decisions(workspace)
+    if as_json:
+        asked = [_decision_json(decision) for decision in decisions]
+        print_json({"jobs": [_job_json(each) for each in jobs], "decisions": asked})
+    elif not jobs and not decisions:
+        say("Nothing waits for you.")
+    elif _output.attended():
+        Walk(workspace).through(jobs)
+    else:
+        for each in jobs:
+            print_job(each)
+            say(f"  → {'  |  '.join(each.commands)}\n")
+        for decision in decisions:
+            print_decision(decision)
+            say(f"  → {'  |  '.join(_commands(decision))}\n")
+        if any(each.job.accepted for each in jobs):
+            say("To take all that was accepted: night merge")
+
+
+def _commands(decision: Decision) -> list[str]:
+    return [f"night decide {decision.id} ANSWER", f"night decide {decision.id} --park"]
+
+
+def _job_json(each: Waiting) -> dict[str, object]:
+    named = ("date", "title", "repo", "outcome", "reason", "detail", "landing", "branch", "commit")
+    facts = {name: getattr(each.job, name) for name in named}
+    return {"id": each.job.key, **facts, "findings": each.findings, "commands": each.commands}
+
+
+def _decision_json(decision: Decision) -> dict[str, object]:
+    facts = {name: getattr(decision, name) for name in ("id", "date", "job", "question")}
+    return {**facts, "commands": _commands(decision)}

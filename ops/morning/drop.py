@@ -1,0 +1,72 @@
+"""Taking work out of the night branch. Its commits stay under `refs/night/`, for `night accept`."""
+
+from collections.abc import Sequence
+
+from ops.git.night_branch import NightBranch
+from ops.git.replay import Conflict
+from ops.morning import choosing
+from ops.morning.commits import commits_of, culprit
+from ops.morning.recheck import Tell, recheck
+from ops.night.attended import Attended
+from pm.errors import NightError
+from pm.logbook.records import Job
+
+
+def drop(attended: Attended, names: Sequence[str], *, check: bool, tell: Tell) -> list[Job]:
+    """Drop the named jobs and all that needs them, or refuse and change nothing."""
+    logbook = attended.logbook
+    jobs = choosing.with_dependents(logbook, [job for name in names for job in _droppable(attended, name)])
+    moves = []
+    for repo in dict.fromkeys(job.repo for job in jobs if job.landing == "pending"):
+        branch = attended.branch(repo)
+        leaving = [job for job in branch.pending() if job in jobs]
+        old, new = _without(branch, leaving)
+        rest = [job for job in branch.pending() if job not in leaving]
+        if check:
+            recheck(attended, branch, rest, new, tell)
+        moves.append((branch, old, new, rest))
+    for branch, old, new, rest in moves:
+        record = branch.record
+        assert record, "pending work is on a branch"
+        branch.repository.archive(record.name, old)
+        branch.point(record, old, new)
+        for job in rest:
+            if job.broken_by and (check or job.broken_by in choosing.keys(jobs)):
+                job.broken_by = None
+                logbook.save(job)
+    for job in jobs:
+        if not job.accepted and not job.landing:
+            attended.branch(job.repo).discard_kept(job)
+        job.landing = "dropped"
+        logbook.save(job)
+    attended.branch.reconcile()
+    return jobs
+
+
+def _droppable(attended: Attended, name: str) -> list[Job]:
+    """Dropped jobs count too, so that a drop that was killed can be finished."""
+    jobs = choosing.named(attended.logbook, name)
+    if found := [job for job in jobs if job.landing != "merged" and job.outcome != "interrupted"]:
+        return found
+    if jobs[-1].landing == "merged":
+        raise NightError(f"{name} is merged already.", "Undo it with `git revert`.", exit_code=1)
+    raise NightError(
+        f"{name} was interrupted, and goes on in the next night.",
+        "To call it off, mark its box `[-]`.",
+        exit_code=1,
+    )
+
+
+def _without(branch: NightBranch, jobs: list[Job]) -> tuple[str, str]:
+    """The tip, and what it would be without `jobs`."""
+    work = branch.unmerged()
+    assert work, "pending work is on a branch"
+    try:
+        return work.tip, work.changed(dict.fromkeys(commits_of(branch, work, jobs)))
+    except Conflict as conflict:
+        raise NightError(
+            f"In {branch.repo.name}, {culprit(work, conflict)} builds on the lines of "
+            f"{', '.join(choosing.keys(jobs))}.",
+            f"Nothing was changed. Drop that too, or rebase {jobs[0].branch} by hand.",
+            exit_code=1,
+        ) from None

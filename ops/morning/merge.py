@@ -1,0 +1,149 @@
+"""Bringing pending work into each repository's base.
+
+Everything that can refuse does so before anything moves, in any repository. After that each step is read
+from git and the book and not from a note of ours, so a merge that was killed is finished by the next.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ops.git.base_branch import Advance
+from ops.git.night_branch import NightBranch
+from ops.git.replay import Conflict, replay
+from ops.morning import choosing, pull_request
+from ops.morning.commits import commits_of, culprit
+from ops.morning.recheck import Tell, recheck
+from ops.morning.ticks import tick_finished
+from ops.night.attended import Attended
+from pm.errors import NightError
+from pm.logbook.records import Job
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What one repository's base would become."""
+
+    branch: NightBranch
+    jobs: list[Job]
+    commit: str
+
+
+@dataclass(frozen=True)
+class Delivered:
+    repo: str
+    base: str
+    commit: str
+    jobs: list[str]
+    pull_request: str | None = None
+
+
+@dataclass
+class Merged:
+    merged: list[str] = field(default_factory=list)
+    ticked: list[str] = field(default_factory=list)
+    repos: list[Delivered] = field(default_factory=list)
+
+
+def merge(attended: Attended, names: Sequence[str], *, check: bool, as_pr: bool, tell: Tell) -> Merged:
+    """Merge the named jobs with what they need, or with no name everything; then tick what is finished."""
+    for branch in attended.branch:
+        pull_request.catch_up(branch, tell)
+    offers = _offers(attended, names, tell)
+    for offer in offers:  # before the checks too, which may take minutes
+        if as_pr:
+            pull_request.require_possible(offer.branch)
+        else:
+            _advance(offer)
+    for offer in offers if check else ():
+        recheck(attended, offer.branch, offer.jobs, offer.commit, tell)
+    for advance in [] if as_pr else [_advance(offer) for offer in offers]:
+        advance.make()
+    result = Merged()
+    for offer in offers:
+        branch, keys = offer.branch, choosing.keys(offer.jobs)
+        url = pull_request.publish(branch, offer.jobs, offer.commit, tell) if as_pr else None
+        result.repos.append(Delivered(branch.repo.name, branch.base_name, offer.commit, keys, url))
+        result.merged += [] if as_pr else keys
+    attended.branch.reconcile()
+    result.ticked = tick_finished(attended, tell)
+    for offer in [] if as_pr else offers:
+        _put_the_rest_on_the_base(offer.branch)
+    return result
+
+
+def _offers(attended: Attended, names: Sequence[str], tell: Tell) -> list[Offer]:
+    logbook = attended.logbook
+    if not names:
+        waiting = {job.repo for job in logbook.select(Job, "landing = 'pending'")}
+        whole = (_whole(b, tell) for b in attended.branch if b.repo.name in waiting or _is_there(b))
+        return [offer for offer in whole if offer]
+    asked = []
+    for name in names:
+        jobs = choosing.named(logbook, name)
+        if not (accepted := [job for job in jobs if job.accepted and job.landing != "dropped"]):
+            raise NightError(
+                f"{name} is {choosing.state_of(jobs[-1])}, so it is not on the night branch.",
+                f"`night accept {name}` puts it there.",
+                exit_code=1,
+            )
+        asked += accepted
+    pending = [job for job in choosing.with_needs(logbook, asked) if job.landing == "pending"]
+    repos = dict.fromkeys(job.repo for job in pending)
+    return [_part(attended.branch(repo), [job for job in pending if job.repo == repo]) for repo in repos]
+
+
+def _is_there(branch: NightBranch) -> bool:
+    """A repository that is away, with nothing pending, holds up no other."""
+    return bool(branch.record) and branch.repo.path.is_dir()
+
+
+def _whole(branch: NightBranch, tell: Tell) -> Offer | None:
+    record, work, jobs = branch.record, branch.unmerged(), branch.pending()
+    if not record or not work:
+        return None
+    upstream = None if jobs else branch.upstream()
+    if upstream and (remotely := branch.unmerged(upstream)) and not remotely.commits:
+        return None  # it comes with the person's next pull
+    try:
+        commit = work.on_base() if work.commits else work.base
+    except Conflict as conflict:
+        raise NightError(
+            f"In {branch.repo.name}, {culprit(work, conflict)} conflicts with {branch.base_name}.",
+            f"Nothing was changed. Merge {branch.base_name} into {record.name} by hand, or name the jobs "
+            "to merge, or `night drop` the one that conflicts.",
+            exit_code=1,
+        ) from None
+    commit, remarks = branch.with_later_commits(record, commit)
+    for remark in remarks:
+        tell(remark)
+    return Offer(branch, jobs, commit) if commit != work.base else None
+
+
+def _part(branch: NightBranch, jobs: list[Job]) -> Offer:
+    work = branch.unmerged()
+    assert work, "pending work is on a branch"
+    try:
+        return Offer(branch, jobs, replay(work.objects, commits_of(branch, work, jobs), work.base))
+    except Conflict as conflict:
+        raise NightError(
+            f"In {branch.repo.name}, {culprit(work, conflict)} conflicts with {branch.base_name}, "
+            "or builds on work that you did not name.",
+            f"Nothing was changed. Name that work too, or merge {jobs[0].branch} by hand.",
+            exit_code=1,
+        ) from None
+
+
+def _advance(offer: Offer) -> Advance:
+    return Advance(offer.branch.repository, offer.branch.base_name, offer.commit)
+
+
+def _put_the_rest_on_the_base(branch: NightBranch) -> None:
+    """So that `git log base..night/<date>` shows what still waits. The next night would do the same."""
+    record, work = branch.record, branch.unmerged()
+    if record and work and record.name not in branch.repository.checked_out():
+        with contextlib.suppress(Conflict):
+            rest = work.on_base()
+            record.fork = record.base = work.base
+            branch.point(record, work.tip, rest)
+            branch.reconcile()

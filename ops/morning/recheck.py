@@ -1,0 +1,76 @@
+"""Checking, inside the fence, a combination of work that no night has checked."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ops.git.night_branch import NightBranch
+from ops.job.copy import Copy, manifests
+from ops.job.stops import Stop
+from ops.morning.choosing import keys
+from ops.night.attended import Attended
+from ops.sandbox.command import sandbox_fault
+from pm.errors import NightError
+from pm.logbook.records import Check, Job
+from pm.text import code
+
+BY_THE_PERSON = "accepted"  # the `reason` of a job that `night accept` took
+Tell = Callable[[str], None]
+
+
+def copy_at(attended: Attended, branch: NightBranch, folder: Path) -> Copy:
+    return Copy(
+        workspace=attended.workspace,
+        charter=attended.book.charter,
+        repo=branch.repo,
+        objects=branch.repository.objects,
+        base=branch.base(),
+        folder=folder,
+        logs=attended.workspace.private / "logs/morning",
+    )
+
+
+def recheck(attended: Attended, branch: NightBranch, jobs: Sequence[Job], commit: str, tell: Tell) -> None:
+    """Raises NightError unless the checks of `jobs` pass on the files of `commit`."""
+    owed = _owed(branch, jobs, commit)
+    if not owed:
+        return
+    if fault := sandbox_fault():
+        raise _unchecked(f"It cannot be checked: {fault}")
+    copy = copy_at(attended, branch, attended.workspace.copies / "morning")
+    changers = [job for job in jobs if manifests(job.files)]
+    copy.online = lambda _: bool(changers) and all(job.hosts for job in changers)
+    copy.remove()
+    try:
+        copy.build(commit)
+        for check, owners in owed.items():
+            tell(f"{branch.repo.name}: this was never checked together, so running {code(check.command)}")
+            copy.hosts = owners[-1].hosts
+            if not (checked := copy.check([check], commit)).passed:
+                whose = f"The check of {', '.join(keys(owners))}, {code(check.command)},"
+                raise _unchecked(f"{whose} would fail in {branch.repo.name}.\n{checked.tail[-1500:]}".strip())
+            branch.note_passed([check], commit)
+    except Stop as stop:
+        raise _unchecked(f"It cannot be checked: {stop.detail}") from None
+    finally:
+        copy.remove(setup_too=True)
+
+
+def _owed(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Check, list[Job]]:
+    """Each check that is not known to pass on these files, with the jobs that have it."""
+    objects = branch.repository.objects
+    tree = objects.tree(commit)
+    settled = {Check(command, folder) for files, command, folder in branch.passes() if files == tree}
+    owed: dict[Check, list[Job]] = {}
+    for job in jobs:
+        checks = [Check(check.command, check.dir) for check in job.checks]
+        passed_on = job.decided.commit if job.decided and job.decided.passed else None
+        waived = job.reason == BY_THE_PERSON and not passed_on
+        if waived or (passed_on and objects.sizes([passed_on]) and objects.tree(passed_on) == tree):
+            settled.update(checks)
+        for check in checks:
+            owed.setdefault(check, []).append(job)
+    return {check: owners for check, owners in owed.items() if check not in settled}
+
+
+def _unchecked(cause: str) -> NightError:
+    return NightError(cause, "Nothing was changed. `--no-check` goes ahead all the same.", exit_code=1)

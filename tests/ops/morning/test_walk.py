@@ -1,0 +1,119 @@
+"""`night morning`, at a terminal and without one."""
+
+import contextlib
+import os
+import pty
+import select
+import subprocess
+
+import pytest
+
+from health.assessment import Assessment
+from health.findings import Finding
+from ops.night import lock
+from pm.decisions import open_decisions
+from tests.world import wait_for
+
+DECISIONS = "## D-1 Which database?\n\n- Job: N-9\n\n## D-2 Which colour?\n\n- Job: N-8\n"
+ASKS = "[q] quit "
+
+
+class Terminal:
+    def __init__(self, world):
+        self.ours, theirs = pty.openpty()
+        self.process = subprocess.Popen(
+            ["night", "morning"], env=os.environ | world.env, stdin=theirs, stdout=theirs, stderr=theirs
+        )
+        os.close(theirs)
+        self.screen, self.seen = b"", 0
+
+    def shows(self, text):
+        def arrived():
+            with contextlib.suppress(OSError):  # it has ended
+                while select.select([self.ours], [], [], 0)[0] and (more := os.read(self.ours, 65536)):
+                    self.screen += more
+            found = text.encode() in self.screen[self.seen :]
+            assert found or b"Traceback" not in self.screen, self.screen.decode()
+            return found
+
+        wait_for(arrived, 60)
+        self.seen = self.screen.index(text.encode(), self.seen) + len(text)
+
+    def press(self, keys, after=ASKS):
+        self.shows(after)
+        os.write(self.ours, keys.encode())
+
+
+@pytest.fixture
+def terminal(world):
+    opened = []
+    yield lambda: opened.append(Terminal(world)) or opened[-1]
+    for each in opened:
+        each.process.kill()
+        each.process.wait()
+        os.close(each.ours)
+
+
+def test_one_key_settles_each_job_and_each_decision(world, landed, terminal):
+    first = landed.job("N-1", {"one": "\x1b]0;owned\x07red\n"}, said="\x1b[2JIt.")
+    finding = Finding("tests-deleted", "warn", "It deleted a test.", "-def test_x")
+    landed.logbook.save(Assessment(date=first.date, key="N-1", job=first.uid, findings=[finding]))
+    landed.job("N-2", {"two": "2\n"})
+    landed.job("N-3", {"three": "3\n"}, needs="N-2")
+    landed.job("N-4", {"four": "4\n"}, outcome="failed")
+    landed.job("N-5", {"five": "5\n"})
+    landed.job("N-6", {"six": "6\n"})
+    landed.workspace.decisions.write_text(DECISIONS)
+    screen = terminal()
+
+    screen.shows("warn: It deleted a test.")
+    screen.press("zd")
+    screen.shows("+\ufffd]0;owned\ufffdred")
+    screen.shows(ASKS)
+    assert not lock.is_held(landed.workspace)
+    screen.press("m", after="")
+    screen.press("x")
+    screen.shows("Dropped N-2, N-3.")
+    screen.press("a")
+    screen.press("m")
+    screen.press("r")
+    screen.press("Use the old API.\n", after="next prompt: ")
+    screen.press("s")
+    screen.press("a")
+    screen.press("Postgres.\n", after="Your answer: ")
+    screen.press("p")
+    screen.shows("Ticked N-1, N-4.")
+
+    assert screen.process.wait(60) == 0 and b"\x1b" not in screen.screen
+    assert landed.landings() == ["merged", "dropped", "dropped", "merged", "dropped", "pending"]
+    assert landed.record("N-5").retry and landed.record("N-5").note == "Use the old API."
+    assert not open_decisions(landed.workspace) and "Postgres." in world.read("pm/DECISIONS.md")
+
+
+def test_a_refusal_asks_again_and_quitting_merges_what_was_chosen(world, landed, terminal):
+    for number in (1, 2, 3):
+        landed.job(f"N-{number}", {"code": f"{number}\n"})
+    screen = terminal()
+
+    screen.press("x")
+    screen.shows("N-2 builds on the lines of N-1")
+    screen.press("m")
+    screen.press("q")
+    screen.shows("Ticked N-1.")
+
+    assert screen.process.wait(60) == 0 and landed.landings() == ["merged", "pending", "pending"]
+
+
+def test_with_no_terminal_it_prints_what_waits_and_changes_nothing(world, landed):
+    assert "Nothing waits" in landed.night("morning")
+    landed.job("N-1", {"one": "1\n"})
+    landed.job("N-2", {"two": "2\n"}, outcome="failed")
+    landed.workspace.decisions.write_text(DECISIONS)
+
+    said = world.night("morning").stdout
+
+    for command in ("night merge N-1", "night accept N-2", "night retry N-2", "night decide D-1"):
+        assert command in said
+    listed = landed.json("morning")
+    assert [each["id"] for each in listed["jobs"] + listed["decisions"]] == ["N-1", "N-2", "D-1", "D-2"]
+    assert landed.landings() == ["pending", None]
