@@ -1,12 +1,18 @@
 """What tokens cost at list prices, from the data bundled with genai-prices. Nothing is fetched."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
+
+from pm.files import write_whole
 
 Override = tuple[float, float]  # dollars per million input tokens, and per million output tokens
 
@@ -50,6 +56,28 @@ class _Rates(NamedTuple):
     cache_read: float
 
 
+_Tiers = list[tuple[int, _Rates]]  # the rates for prompts longer than each start, longest first
+_looked_up: dict[str, _Tiers] = {}
+
+
+@contextlib.contextmanager
+def rates_kept_in(file: Path) -> Iterator[None]:
+    """Reuse the rates that an earlier command looked up, while the same price list is installed.
+
+    Importing genai-prices takes as long as reading 150 MB of transcripts. The file may be lost or unwritable.
+    """
+    spec = find_spec("genai_prices")
+    installed = Path(spec.origin if spec and spec.origin else __file__).stat()
+    edition = f"{installed.st_ino} {installed.st_mtime_ns} {Path(__file__).stat().st_mtime_ns}"
+    with contextlib.suppress(OSError, msgspec.DecodeError, KeyError):
+        _looked_up.update(msgspec.json.decode(file.read_bytes(), type=dict[str, dict[str, _Tiers]])[edition])
+    known = len(_looked_up)
+    yield
+    if len(_looked_up) > known:
+        with contextlib.suppress(OSError):
+            write_whole(file, msgspec.json.encode({edition: _looked_up}))
+
+
 def price(
     model: str,
     tokens: Tokens,
@@ -89,11 +117,15 @@ def tier(model: str, prompt: int, day: date | None) -> int:
 
 
 @cache
-def _tiers(model: str, day: date) -> list[tuple[int, _Rates]]:
-    """The rates for prompts longer than each start, longest first; none for an unknown model.
+def _tiers(model: str, day: date) -> _Tiers:
+    """Asking genai-prices once per request would take longer than reading the transcripts does."""
+    if (key := f"{day} {model}") not in _looked_up:
+        _looked_up[key] = _look_up(model, day)
+    return _looked_up[key]
 
-    Asking genai-prices once per request would take longer than reading the transcripts does.
-    """
+
+def _look_up(model: str, day: date) -> _Tiers:
+    """Empty for an unknown model."""
     from genai_prices import Usage, calc_price
     from genai_prices.types import TieredPrices
 

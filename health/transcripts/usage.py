@@ -6,7 +6,7 @@ Only rows that carry usage are decoded, and only their usage, which is what make
 from collections.abc import Iterator
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
@@ -61,14 +61,6 @@ class _Message(Struct, gc=False):
     model: str | None = None
 
 
-class _Assistant(Struct, tag="assistant", gc=False):
-    message: _Message
-    timestamp: Any = None
-    uuid: str | None = None
-    session_on_disk: str | None = field(default=None, name="sessionId")
-    session_id: str | None = None
-
-
 class _ModelUsage(Struct, rename="camel"):
     input_tokens: int = 0
     output_tokens: int = 0
@@ -76,17 +68,6 @@ class _ModelUsage(Struct, rename="camel"):
     cache_read_input_tokens: int = 0
     cost_usd: float | None = field(default=None, name="costUSD")
     cost_basis: str = "list"
-
-
-class _Result(Struct, tag="result"):
-    session_id: str
-    model_usage: dict[str, _ModelUsage] = field(name="modelUsage")
-
-
-class _CostState(Struct, tag="cost-state", rename="camel"):
-    session_id: str
-    model_usage: dict[str, _ModelUsage]
-    has_unknown_model_cost: bool = False
 
 
 class _CodexUsage(Struct):
@@ -115,66 +96,46 @@ class _Payload(Struct):
     thread_token_usage: _CodexUsage | None = None
 
 
-class _Rollout(Struct):
-    payload: _Payload
+class _Row(Struct, gc=False):
+    """One shape for all, since Claude Code writes the type last and a tagged union would read twice."""
+
+    type: Literal[
+        "assistant", "result", "cost-state",  # Claude Code
+        "session_meta", "turn_context", "event_msg", "token_usage_record",  # a Codex rollout
+        "thread.started", "item.started", "turn.completed",  # a Codex stream
+    ]  # fmt: skip
     timestamp: Any = None
+    message: _Message | None = None
+    uuid: str | None = None
+    session_on_disk: str | None = field(default=None, name="sessionId")
+    session_id: str | None = None
+    model_usage: dict[str, _ModelUsage] | None = field(default=None, name="modelUsage")
+    guessed_cost: bool = field(default=False, name="hasUnknownModelCost")
+    payload: _Payload | None = None
+    thread_id: str = ""
+    usage: _CodexUsage | None = None
 
 
-class _SessionMeta(_Rollout, tag="session_meta"): ...
-
-
-class _TurnContext(_Rollout, tag="turn_context"): ...
-
-
-class _Event(_Rollout, tag="event_msg"): ...
-
-
-class _UsageRecord(_Rollout, tag="token_usage_record"): ...
-
-
-class _ThreadStarted(Struct, tag="thread.started"):
-    thread_id: str
-
-
-class _ItemStarted(Struct, tag="item.started"): ...
-
-
-class _TurnCompleted(Struct, tag="turn.completed"):
-    usage: _CodexUsage
-
-
-_DECODER: msgspec.json.Decoder[object] = msgspec.json.Decoder(
-    _Assistant
-    | _Result
-    | _CostState
-    | _SessionMeta
-    | _TurnContext
-    | _Event
-    | _UsageRecord
-    | _ThreadStarted
-    | _ItemStarted
-    | _TurnCompleted,
-    strict=False,
-)
+_DECODER = msgspec.json.Decoder(_Row, strict=False)
 
 
 def read_usage(path: Path) -> Usage:
-    messages: dict[str, _Assistant] = {}
+    messages: dict[str, tuple[_Row, _Message]] = {}
     requests: dict[str, Request] = {}
     totals: list[Total] = []
     thread = origin = ""
     model = UNKNOWN_MODEL
     for row in rows(path, _DECODER):
-        match row:
-            case _Assistant():
+        match row.type:
+            case "assistant" if message := row.message:
                 # A message takes one row for each of its blocks, and the last has the final count.
-                messages[row.message.id or row.uuid or f"{path}:{len(messages)}"] = row
-            case _Result() | _CostState():
-                totals += _claude_totals(row)
-            case _SessionMeta(payload=meta):
+                messages[message.id or row.uuid or f"{path}:{len(messages)}"] = row, message
+            case "result" | "cost-state":
+                totals += _claude_totals(row, path)
+            case "session_meta" if meta := row.payload:
                 # A fork replays its parent's rows, which must get the ids that they have there.
                 thread, origin = thread or meta.id or "", meta.forked_from_id or meta.id or ""
-            case _Rollout(payload=payload):
+            case _ if payload := row.payload:
                 model = payload.model or model
                 used = payload.info.last_token_usage if payload.info else payload.usage
                 so_far = payload.info.total_token_usage if payload.info else payload.thread_token_usage
@@ -183,21 +144,21 @@ def read_usage(path: Path) -> Usage:
                     key = f"{origin or path}:{so_far.input_tokens}:{so_far.output_tokens}"
                     day = _day(row.timestamp)
                     requests.setdefault(key, Request(key, thread or path.stem, model, day, used.tokens))
-            case _ThreadStarted():
+            case "thread.started":
                 thread = row.thread_id
-            case _ItemStarted() if not totals:
+            case "item.started" if not totals:
                 # The model has answered, so this was not free even if the turn never completes.
                 totals.append(Total(thread or path.stem, UNKNOWN_MODEL, Tokens()))
-            case _TurnCompleted():
+            case "turn.completed" if row.usage:
                 totals.append(Total(thread or path.stem, UNKNOWN_MODEL, row.usage.tokens))
-    requests |= {key: _claude_request(key, row, path) for key, row in messages.items()}
+    requests |= {key: _claude_request(key, row, message, path) for key, (row, message) in messages.items()}
     return Usage(
         job_key(path), [request for request in requests.values() if request.tokens != _NOTHING], totals
     )
 
 
-def _claude_request(key: str, row: _Assistant, path: Path) -> Request:
-    usage = row.message.usage
+def _claude_request(key: str, row: _Row, message: _Message, path: Path) -> Request:
+    usage = message.usage
     tokens = Tokens(
         usage.input_tokens or 0,
         usage.output_tokens or 0,
@@ -207,7 +168,7 @@ def _claude_request(key: str, row: _Assistant, path: Path) -> Request:
     return Request(
         key,
         row.session_on_disk or row.session_id or path.stem,
-        row.message.model or UNKNOWN_MODEL,
+        message.model or UNKNOWN_MODEL,
         _day(row.timestamp),
         tokens,
         min(usage.cache_creation.ephemeral_1h_input_tokens, tokens.cache_write)
@@ -216,14 +177,14 @@ def _claude_request(key: str, row: _Assistant, path: Path) -> Request:
     )
 
 
-def _claude_totals(row: _Result | _CostState) -> Iterator[Total]:
-    guessed = isinstance(row, _CostState) and row.has_unknown_model_cost
-    for model, use in row.model_usage.items():
+def _claude_totals(row: _Row, path: Path) -> Iterator[Total]:
+    session = row.session_on_disk or row.session_id or path.stem
+    for model, use in (row.model_usage or {}).items():
         tokens = Tokens(
             use.input_tokens, use.output_tokens, use.cache_creation_input_tokens, use.cache_read_input_tokens
         )
-        cost = use.cost_usd if use.cost_basis == "list" and not guessed else None
-        yield Total(row.session_id, model.removesuffix("[1m]"), tokens, cost, isinstance(row, _Result))
+        cost = use.cost_usd if use.cost_basis == "list" and not row.guessed_cost else None
+        yield Total(session, model.removesuffix("[1m]"), tokens, cost, row.type == "result")
 
 
 def _day(timestamp: Any) -> date | None:

@@ -9,11 +9,13 @@ import click
 import msgspec
 
 from health.cost import By, Entry, Spend, total, totals_by
+from health.prices import rates_kept_in
 from health.transcripts.files import find_named
 from health.transcripts.spending import entries
 from ops.cli._output import json_option, print_json, say, warn
 from ops.read_ahead import read_ahead
 from pm.text import dollars, one_line, plural
+from pm.workspace import Workspace, state_folder
 
 
 @click.command()
@@ -31,7 +33,9 @@ def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
     if not paths:
         _report_nights(by, as_json)
         return
-    _report(entries(read_ahead(find_named(paths))), by, as_json)
+    with rates_kept_in(state_folder() / "rates.json"):
+        spent = entries(read_ahead(find_named(paths)))
+    _report(spent, by, as_json)
     gc.freeze()  # or Python spends a tenth of a second on its way out, collecting the price list
 
 
@@ -52,7 +56,6 @@ def _report_nights(by: By, as_json: bool) -> None:
     from health.ledger import outlays
     from ops.cli.status import latest
     from pm.logbook import Logbook
-    from pm.workspace import Workspace
 
     workspace = Workspace.find()
     latest(workspace)  # notices what was merged by hand

@@ -159,6 +159,20 @@ def test_night_cost_shows_an_unpriced_model_as_unknown_and_as_text(tmp_path):
     assert "\x1b" not in done.stdout + done.stderr
 
 
+def test_kept_rates_give_the_same_cost_and_a_damaged_or_outdated_file_is_passed_over(tmp_path):
+    path, kept = write(tmp_path / "t.jsonl", assistant()), tmp_path / "state/rates.json"
+
+    def cost():
+        return json.loads(night("cost", path, "--json", NIGHT_STATE=str(kept.parent)).stdout)["cost_usd"]
+
+    assert cost() == cost() == pytest.approx(ONE_COSTS)
+    [rates] = json.loads(kept.read_text()).values()
+    free = {key: [[-1, [0] * 5]] for key in rates}
+    for text in ('{"torn', json.dumps({"an earlier price list": free})):
+        kept.write_text(text)
+        assert cost() == pytest.approx(ONE_COSTS)
+
+
 def test_night_cost_reads_a_large_history_ahead_to_the_same_total(tmp_path):
     shutil.copytree(SAMPLES / "on-disk", tmp_path / "on-disk")
     write(tmp_path / "large.jsonl", [says("A" * 500_000) for _ in range(50)])
