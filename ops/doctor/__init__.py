@@ -76,7 +76,8 @@ def _examine_repositories(
 ) -> Iterator[Line]:
     for repo in charter.repos:
         name, check = f"repo {repo.name}", f"check {repo.name}"
-        yield from visit.look(name, partial(trials.repository, repo), "git")
+        assumed = ["charter"] if repo.path == workspace.root else []  # as it is when none could be read
+        yield from visit.look(name, partial(trials.repository, repo), "git", *assumed)
         if trial:
             tried = partial(trials.commands, workspace, charter, repo)
             yield from visit.look(check, tried, name, "sandbox", "charter")

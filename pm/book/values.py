@@ -51,9 +51,7 @@ def parse(setting: Setting, spec: Spec) -> Any:
     text = unwrapped(text)
     if not text:
         return None
-    if spec.name == "role":
-        return None if text.lower() in _NOTHING else _choice(text.lower(), spec)
-    if spec.type in (str, Path):
+    if spec.type in (str, Path) and spec.name != "role":
         return None if kind == "url" and text.lower() in _NOTHING else spec.type(_checked(text, kind))
     text = (
         re.split(r"\s+[—–(]|\s+--?\s+(?=[^\W\d])", " ".join(text.lower().split()))[0]
@@ -67,6 +65,8 @@ def parse(setting: Setting, spec: Spec) -> Any:
         and spec.type is not float
     ):
         return None
+    if spec.name == "role":  # a choice too, among the files in agents/
+        return None if text in _NOTHING else _choice(text, spec)
     if get_origin(spec.type) is Literal:
         return _choice(text, spec)
     return _number(text, spec) if spec.type in (int, float) else _READERS[spec.type](text)

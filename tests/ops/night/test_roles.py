@@ -39,7 +39,7 @@ def test_a_job_delegates_to_roles_inside_the_fence(world):
 def test_an_order_runs_as_its_role_and_a_failed_attempt_climbs_the_ladder(world):
     world.charter(model_ladder=["haiku", "sonnet"], attempts=2)
     world.orders(
-        order("N-1", role="Scout", changes="none", model="opus"),
+        order("N-1", role="**Scout**", changes="none", model="opus"),
         order("N-2", role="implementer", check="grep -x right answer"),
         order("N-3", role="verifier", changes="none", agent="codex"),
         order("N-4", role="wizard"),
