@@ -67,8 +67,6 @@ def _hold(workspace: Workspace, charter: Charter) -> str | None:
     """Why not even a tiny turn may be paid for now."""
     if charter.paused:
         return "The charter is paused. Set `paused: no` in pm/CHARTER.md."
-    if workspace.stop_file.exists():
-        return "STOP is set. `night resume` lifts it."
     if lock.is_held(workspace):
         return "A night is running. Try again when it has ended."
     cap = money.tightest(Logbook(workspace), charter, clock.night_date(clock.now()).isoformat())
