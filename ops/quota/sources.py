@@ -48,7 +48,7 @@ def _keep(logbook: Logbook, account: Account, windows: Iterable[Window], at: flo
             Reading(
                 account=account.id,
                 name=w.name,
-                percent=w.percent,
+                percent=float(w.percent),
                 resets_at=w.resets_at,
                 at=at,
                 source=source,

@@ -53,7 +53,7 @@ def _read(file: Path) -> Any:
     """A running CLI may be rewriting it."""
     for _ in range(3):
         try:
-            return json.loads(file.read_text(encoding="utf-8-sig"))
+            return json.loads(file.read_text(encoding="utf-8-sig"), parse_constant=lambda _: None)
         except OSError:
             break
         except (ValueError, RecursionError):

@@ -155,3 +155,23 @@ def test_a_night_on_codex(world):
     codex = next(account for account in world.json("quota")["accounts"] if account["id"] == "codex")
     windows = {name: (window["percent"], window["resets_at"]) for name, window in codex["windows"].items()}
     assert windows == {"five_hour": (95, SOON), "seven_day": (33, NEXT_WEEK)}
+
+
+def test_a_missing_cli_fails_the_night_only_after_the_other_agents_jobs_have_had_their_points(world):
+    world.charter(plan_percent_per_night=5, parallel=1)
+    world.orders(order("N-1", agent="codex"), order("N-2"), order("N-3"))
+    world.model.script(CANARY, Turn("Ready.", windows=used(week=10)))
+    world.script("N-2", Turn(run="true", windows=used(week=14)), Turn(run="sleep 60", windows=used(week=15)))
+
+    night = world.run(exits=1, CODEX_BIN="/nowhere/codex")
+
+    assert night["status"] == "auth-failed" and "CODEX_BIN" in night["detail"]
+    assert fates(night) == {
+        "N-1": ("skipped", "auth-failed"),
+        "N-2": ("interrupted", "quota"),
+        "N-3": ("skipped", "skipped-quota"),
+    }
+    assert "tonight took 5% of its week" in world.read(f"pm/nights/{DATE}.md")
+    world.on("2027-03-11")
+    world.charter(fresh_by="03:00")
+    assert "fresh_by" in world.skipped()["N-2"]["detail"]

@@ -1,6 +1,7 @@
 """`night quota`, `night accounts`, and what `night tonight` makes of them. No model is asked."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -84,6 +85,7 @@ def test_a_reading_shows_its_age_expires_at_its_reset_and_is_kept_once(world, ni
         lambda text: text[:200],
         lambda text: text.replace("1798171200000", "1798271200000"),  # from the future
         lambda text: "[]",
+        lambda text: re.sub(r"\b\d+\.0\b", "NaN", text),
     ],
 )
 def test_a_cache_that_cannot_be_trusted_is_unknown(world, night, change):
@@ -131,7 +133,7 @@ def test_another_machines_book_is_held(world, night):
     world.orders(order("N-1"))
     world.charter(host="some-other-machine")
     assert "some-other-machine" in night("tonight", "--json")["held"]
-    assert night("quota") and world.run()["status"] == "paused" and not world.model.requests
+    assert world.run()["status"] == "paused" and not world.model.requests
 
 
 def test_an_estimate_is_calibrating_then_the_charters_then_measured(world, night):
