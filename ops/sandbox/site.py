@@ -70,6 +70,8 @@ def plan_site(
     env |= variables.of_the_job(folder / "cache", temp)
     if purpose == "work":
         env["UV_NO_SYNC"] = "1"  # or any edit of pyproject.toml sends `uv run` to the network
+    elif not open_network:
+        env |= variables.OFFLINE
     env |= variables.from_the_charter(repo.env, env)
     every_repo = replace_fields(charter, repos=(*charter.repos, repo))
     hidden = (*hiding.hidden(workspace, every_repo, registries=trusted), temp_root())

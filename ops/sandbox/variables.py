@@ -52,6 +52,15 @@ _QUIET = {
     "GOFLAGS": "-modcacherw",  # so that the cache can be removed
 }
 
+# For a setup with no network: use the cache, and give up at once instead of retrying for minutes.
+OFFLINE = {
+    "UV_OFFLINE": "1",
+    "PIP_RETRIES": "0",
+    "npm_config_offline": "true",
+    "CARGO_NET_OFFLINE": "true",
+    "GOPROXY": "off",
+}
+
 
 def of_the_person(*, credentials: bool, proxies: bool) -> dict[str, str]:
     """Without `credentials`, a proxy or a mirror keeps its address and loses its password."""

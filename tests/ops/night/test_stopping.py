@@ -2,10 +2,17 @@
 
 import signal
 import threading
+import time
 
 import pytest
+import time_machine
 
+from ops.night.context import Night
+from ops.night.run import open_run
+from ops.night.work import work
 from ops.rehearsal.model import Turn, closing
+from pm.logbook.records import Job
+from pm.workspace import Workspace
 from tests.world import BRANCH, alive, order, wait_for
 
 
@@ -79,3 +86,34 @@ def test_a_timeout_earns_no_second_attempt_and_waits_for_a_retry(world):
     assert world.skipped()["N-1"]["reason"] == "blocked"
     world.orders(order("N-1", check="test -f made", definition_of_done="The file `made` exists."))
     assert not world.skipped()  # an edit frees it too
+
+
+def test_a_polled_night_winds_down_when_its_hours_end(world):
+    world.orders(order("N-1"))
+    world.night("run", NIGHT_PROBE="1")  # so that the fence is proved before the clock matters
+    world.charter(hours="22:00-07:00")
+    world.script("N-1", Turn(delay=300))
+    ahead = (7 * 3600 - 25 - int(time.time())) % 86400  # a zone in which it is 25 seconds to seven
+    zone = f"ZZZ-{time.strftime('%H:%M:%S', time.gmtime(ahead))}"
+
+    night = world.json("run", "--lane", "night", "--polled", NIGHT_NOW="", TZ=zone)
+
+    assert night["status"] == "ok"  # work that is put off is no failure
+    assert [(job["outcome"], job["reason"], job["attempts"]) for job in night["jobs"]] == [
+        ("interrupted", "hours", 0)
+    ]
+
+
+def test_a_sleep_is_reported_as_sleep_and_not_as_the_agents_timeout(world, monkeypatch):
+    """In this process, since only here can the wall clock leap while the monotonic one does not."""
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    world.charter(timeout_minutes=0.15)
+    world.orders(order("N-1"))
+    logbook = world.logbook
+    with time_machine.travel(time.time()) as wall:
+        world.script("N-1", Turn(when=lambda: wall.shift(3 * 3600), delay=300))
+        work(Night(Workspace(world.home), logbook, open_run(logbook, ("night",))))
+    job = logbook.newest(Job)
+    assert (job.outcome, job.reason, job.attempts_spent) == ("interrupted", "sleep", 0)
+    assert "The machine slept for 3h 00m" in job.remarks[0]
