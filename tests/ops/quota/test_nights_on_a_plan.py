@@ -1,18 +1,25 @@
 """Whole nights on the real CLIs, with a plan's windows scripted."""
 
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 
 from ops.agents.protocol import Window
 from ops.rehearsal.model import Turn, closing
 from pm.logbook.records import Charge, Run
-from tests.world import BRANCH, DATE, make_repo, order
+from tests.world import make_repo, order
 
 pytestmark = pytest.mark.plan
 
 CANARY = "one word"
-SOON, NEXT_WEEK = "2027-03-11T02:00:00Z", "2027-03-15T09:00:00Z"
+# Claude Code drops a window that has reset by the real clock, so these nights lie ahead of it.
+DATE, MORNING, WEEKS_END = (date.today() + timedelta(days) for days in (7, 8, 12))
+BRANCH, SOON, NEXT_WEEK = f"night/{DATE}", f"{MORNING}T02:00:00Z", f"{WEEKS_END}T09:00:00Z"
+
+
+@pytest.fixture(autouse=True)
+def next_week(world):
+    world.on(DATE)
 
 
 def used(five_hour=10, week=10):
@@ -44,16 +51,16 @@ def test_a_limit_pauses_a_job_and_the_poller_goes_on_after_the_reset(world):
     night = world.run()
 
     assert night["status"] == "skipped-quota" and fates(night) == {"N-1": ("interrupted", "limit")}
-    assert "Thu 11 Mar 02:00" in night["detail"] and not (world.home / "ALERT.md").exists()
+    assert f"{MORNING:%a %d %b} 02:00" in night["detail"] and not (world.home / "ALERT.md").exists()
     assert "one" in world.files(f"{BRANCH}-N-1")
     assert "The quota of claude was unknown" in world.read(f"pm/nights/{DATE}.md")
-    world.on("2027-03-11", "01:50")
-    assert "resets Thu 02:00" in world.json("poll")["waiting"]["night"]
+    world.on(MORNING, "01:50")
+    assert f"resets {MORNING:%a} 02:00" in world.json("poll")["waiting"]["night"]
 
-    world.on("2027-03-11", "02:01")
+    world.on(MORNING, "02:01")
     world.does("N-1", "touch two")
     assert world.json("poll")["status"] == "ok"
-    assert {"one", "two"} <= set(world.files())
+    assert {"one", "two"} <= set(world.files(BRANCH))
     assert len({heard.session for heard in world.model.requests if "# Job" in heard.opening}) == 1
 
 
@@ -70,7 +77,7 @@ def test_the_canarys_reading_closes_the_gate_and_the_next_run_asks_nothing(world
     world.charter(hours="03:00-07:00", plan_weekly_usd_equivalent=102)  # by then it will have reset
     forecast = world.night("tonight")
     assert "1 job" in forecast.stdout and "about 5.0% of the plan's week" in forecast.stdout
-    assert "claude waits until Thu 11 Mar 02:00" in forecast.stderr
+    assert f"claude waits until {MORNING:%a %d %b} 02:00" in forecast.stderr
 
 
 def test_a_crossed_floor_and_overage_stop_their_own_accounts_jobs_and_no_other(world, tmp_path):
@@ -145,7 +152,7 @@ def test_a_night_on_codex(world):
 
     night = world.run()
 
-    assert night["status"] == "ok" and world.landed() == ["N-1", "N-2"]
+    assert night["status"] == "ok" and world.landed(BRANCH) == ["N-1", "N-2"]
     assert fates(night)["N-1"] == ("done", None) and fates(night)["N-3"] == ("skipped", "agent")
     assert night["jobs"]["N-1"]["cost_usd"] == pytest.approx(0.5, abs=0.01)
     attempts = world.logbook.select(Charge, "job != ''")
@@ -172,6 +179,6 @@ def test_a_missing_cli_fails_the_night_only_after_the_other_agents_jobs_have_had
         "N-3": ("skipped", "skipped-quota"),
     }
     assert "tonight took 5% of its week" in world.read(f"pm/nights/{DATE}.md")
-    world.on("2027-03-11")
+    world.on(MORNING)
     world.charter(fresh_by="03:00")
     assert "fresh_by" in world.skipped()["N-2"]["detail"]
