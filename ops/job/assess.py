@@ -13,7 +13,7 @@ from health.evidence import gate_evidence
 from health.findings import Finding, Rule, worst_first
 from health.judge import judge_findings
 from health.scorers import is_test_path
-from ops.job.judging import already_judged, judgement_of
+from ops.job.judging import Hearing, already_judged
 from ops.job.scoring import SCORERS
 from ops.job.shift import Shift
 from ops.job.stops import Stop
@@ -103,4 +103,4 @@ def _judgement(shift: Shift, work: Work, accepted: bool, may_pay: bool) -> Judge
     if not may_pay:
         return None
     shift.night.log("having it judged", job.key)
-    return judgement_of(shift, work)
+    return Hearing(shift).judge(work)

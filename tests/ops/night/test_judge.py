@@ -100,7 +100,8 @@ def test_the_judge_is_believed_only_where_its_quotes_are_real(world):
 
 
 def test_a_review_is_a_gate_and_no_diff_is_judged_twice(world):
-    world.orders(*(order(key, review="yes") for key in ("mended-1", "stubborn-1", "unreviewed-1")))
+    world.orders(*(order(key, review="yes") for key in ("mended-1", "stubborn-1", "unreviewed-1", "later-1")))
+    world.charter(parallel=1)
     world.does("mended-1", "echo debug > conf")
     world.does("mended-1", "echo quiet > conf")
     judges(world, "mended-1", answer(MET, point("Debugging left on", "unasked", "+debug")), answer(MET))
@@ -109,6 +110,8 @@ def test_a_review_is_a_gate_and_no_diff_is_judged_twice(world):
     judges(world, "stubborn-1", answer(point("The other half", "missed")), answer(MET))
     world.does("unreviewed-1", "echo x > unread")
     judges(world, "unreviewed-1", answer(), answer(MET))
+    world.does("later-1", "echo x > later")
+    judges(world, "later-1", Turn(delay=300, when=(world.home / "STOP").touch), answer(MET))
 
     jobs = world.run(exits=1)["jobs"]
 
@@ -116,12 +119,17 @@ def test_a_review_is_a_gate_and_no_diff_is_judged_twice(world):
         "mended-1": ("unchecked", None, 2),
         "stubborn-1": ("failed", "review", 2),
         "unreviewed-1": ("failed", "review", 1),
+        "later-1": ("interrupted", "stop", 1),
     }
-    assert [len(hearings(world, key)) for key in jobs] == [2, 1, 1]
+    assert [len(hearings(world, key)) for key in jobs] == [2, 1, 1, 1]
     assert "Debugging left on" in world.prompts("mended-1")[1]
     assert world.landed() == ["mended-1"] and rules(world, "mended-1") == []
     assert rules(world, "stubborn-1") == ["order-missed"]
     assert "unread" in world.files(f"{BRANCH}-unreviewed-1")
+
+    world.night("resume")
+    world.run(exits=1)
+    assert world.landed() == ["mended-1", "later-1"] and len(world.prompts("later-1")) == 1
 
 
 @pytest.mark.parametrize(("worker", "judge"), [("claude", "codex"), ("codex", "claude")])
