@@ -1,15 +1,28 @@
-"""Settling a decision. The file is all that changes: the next agenda reads the answer there."""
+"""Settling a decision. An answer changes only the file, where the next agenda reads it."""
+
+from collections.abc import Callable
+
+from filelock import FileLock
 
 from ops.night.attended import Attended
+from pm.book.reader import read_book
 from pm.decisions import Decision
-from pm.decisions.edit import editing
+from pm.decisions.asked import LONGEST_ANSWER
+from pm.decisions.edit import Editor, editing
+from pm.decisions.patch import diff, patched
 from pm.errors import NightError
+from pm.files import write_whole
+from pm.workspace import Workspace
 
 
 def answer(attended: Attended, id: str, text: str) -> Decision:
     """Record an answer. It reaches the job's next prompt, and lets a blocked or failed job run again."""
     if not text.strip():
         raise NightError("The answer is empty.", f"Give one, or set it aside: `night decide {id} --park`.")
+    if len(text) > LONGEST_ANSWER:
+        raise NightError(
+            f"The answer has more than {LONGEST_ANSWER:,} characters.", "Put the rest in the order."
+        )
     with editing(attended.workspace) as editor:
         if "status" in editor.find(id).fields:
             editor.put(id, "status", "answered")
@@ -25,3 +38,29 @@ def park(attended: Attended, id: str) -> Decision:
                 f"{decision.id} is {decision.status} already.", "Only an open one can be parked."
             )
         return editor.put(id, "status", "parked")
+
+
+def apply(attended: Attended, id: str, approve: Callable[[str], None]) -> Decision:
+    """Apply its patch. `approve` is first given what would really change, and raises to refuse it."""
+    workspace = attended.workspace
+    decision = Editor.read(workspace).find(id).decision
+    if not decision.patch:
+        raise NightError(f"{decision.id} carries no patch.", f'Answer it: `night decide {decision.id} "…"`.')
+    changes = patched(workspace, decision.patch)
+    approve("\n".join(diff(*change) for change in changes).strip() or "The book already says this.")
+    with FileLock(workspace.private / "book.lock"), editing(workspace) as editor:
+        if patched(workspace, decision.patch) != changes:
+            raise NightError("The book changed while you looked.", "Nothing was applied; run this again.")
+        known = _errors(workspace)
+        for _, after in changes:
+            write_whole(workspace.root / after.name, after.text)
+        if broken := [error for error in _errors(workspace) if error not in known]:
+            for before, _ in changes:
+                write_whole(workspace.root / before.name, before.text)
+            raise NightError(f"The patch would break the book: {broken[0]}", "It was not applied.")
+        applied = editor.put(decision.id, "status", "applied")
+        return applied if applied.answer else editor.put(decision.id, "answer", "Yes: the patch was applied.")
+
+
+def _errors(workspace: Workspace) -> list[str]:
+    return [problem.message for problem in read_book(workspace).problems if problem.severity == "error"]

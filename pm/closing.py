@@ -10,10 +10,14 @@ _LABELS = {
     "decided": "decided",
     "need from you": "need",
     "next": "next",
+    "loop request": "request",
+    "workaround": "workaround",
 }
 _LABELLED = re.compile(
     rf"^[\s>#*_+\d.-]*({'|'.join(_LABELS)})[*_]*\s*:(?:[*_]+(?=\s|$))?\s*(.*)", re.IGNORECASE
 )
+# Loops asked for these lines, and orders that were written for it still do.
+_UNASKED = re.compile(r"[\s>*_+-]*(progress|where to look)[*_]*:", re.IGNORECASE)
 _BLOCKED = re.compile(r"^[ \t>#*_`]*NIGHT-BLOCKED", re.MULTILINE)
 _NOTHING = re.compile(
     r"\W*((nothing|none|no|n/?a)( (else|more|further|needed|required|for now|right now|at this time))*"
@@ -28,6 +32,8 @@ class Closing(Struct, frozen=True):
     decided: str
     need: str
     next: str = ""  # only loops are asked for it
+    request: str = ""  # about its own loop
+    workaround: str = ""
     blocked: bool = False
 
     @property
@@ -56,7 +62,7 @@ def read_closing(message: str) -> Closing | None:
         if match := _LABELLED.match(line):
             current = _LABELS[match[1].lower()]
             found[current] = match[2].strip()
-        elif line.lstrip().startswith("```") or says_blocked(line):
+        elif line.lstrip().startswith("```") or says_blocked(line) or _UNASKED.match(line):
             current = None
         elif current and line.strip():
             found[current] = f"{found[current]} {line.strip()}".strip()
@@ -64,4 +70,7 @@ def read_closing(message: str) -> Closing | None:
             current = None
     if not found.keys() >= {"trying_to", "did", "decided", "need"}:
         return None
+    for optional in ("request", "workaround"):
+        if _NOTHING.fullmatch(found.get(optional, "")):
+            found[optional] = ""
     return Closing(**found, blocked=says_blocked(message))

@@ -11,6 +11,7 @@ from pm.text import dollars
 
 CANARY_USD = 0.1
 _DEAREST_RESPONSE_USD = 2  # a response that costs more is no excuse for passing the cap
+_OURS = "json_extract(body, '$.kind') != 'imported'"
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def overspending(logbook: Logbook, charter: Charter) -> str | None:
     """Why nights are paused, if the last two that spent both passed the cap by more than it allows."""
     forgiven = logbook.recall("resumed", str) or ""
     rows = logbook.query(
-        "SELECT DISTINCT date FROM charges WHERE date > ? ORDER BY date DESC LIMIT 2", forgiven
+        f"SELECT DISTINCT date FROM charges WHERE date > ? AND {_OURS} ORDER BY date DESC LIMIT 2", forgiven
     )
     dates = sorted(date for (date,) in rows)
     if len(dates) < 2 or not all(_overshot(logbook, charter, date) for date in dates):
@@ -86,7 +87,7 @@ def _overshot(logbook: Logbook, charter: Charter, date: str) -> bool:
     cap = max((run.cap_usd for run in logbook.select(Run, "date = ?", date) if run.cap_usd), default=None)
     if cap is None or charter.cost_cap_per_night_usd > cap:
         return False
-    charges = logbook.select(Charge, "date = ?", date)
+    charges = logbook.select(Charge, f"date = ? AND {_OURS}", date)
     allowed = sum(
         min(charge.last_response_usd, _DEAREST_RESPONSE_USD)
         for charge in charges

@@ -4,7 +4,8 @@ from pathlib import Path, PurePosixPath
 
 from ops.git.night_branch import NightBranch
 from ops.git.objects import Objects
-from pm import prompts
+from pm import prompts, search, workarounds
+from pm.aftermath import unscored
 from pm.agenda.tasks import Task
 from pm.book.schema import AgentName, Charter
 from pm.logbook import Logbook
@@ -41,6 +42,8 @@ def job_prompt(
         charter=charter,
         job=job,
         briefing=task.briefing,
+        workarounds=_workarounds(branch.logbook, task),
+        related=search.related(branch.logbook, f"{task.title} {task.definition}", repo=job.repo, key=job.key),
         prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
         instructions=_instructions(objects, job.start, task.order.dir, agent),
         copy=str(copy),
@@ -54,6 +57,14 @@ def job_prompt(
         earlier=[attempt for attempt in job.attempts if attempt.feedback][-_REMEMBERED_ATTEMPTS:],
         interrupted=bool(job.attempts) and not job.attempts[-1].counts,
         hosts=(*task.order.network, *charter.network),
+    )
+
+
+def _workarounds(logbook: Logbook, task: Task) -> list[str]:
+    """With those that tonight's earlier jobs noted, which are in no file yet."""
+    jobs = (job for job in unscored(logbook) if job.repo == task.order.repo)
+    return workarounds.newest(
+        [*task.workarounds, *(note for job in jobs for note in workarounds.noted_by(job))]
     )
 
 

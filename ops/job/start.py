@@ -6,9 +6,11 @@ import msgspec
 
 from pm import clock, prompts
 from pm.agenda import Agenda
+from pm.agenda.briefing import FRUITLESS
 from pm.agenda.tasks import Task
 from pm.logbook import Logbook
 from pm.logbook.records import Check, Job
+from pm.loops.due import ROUTINE
 
 
 def blank(task: Task, date: str) -> Job:
@@ -34,7 +36,11 @@ def queue(logbook: Logbook, task: Task, date: str) -> None:
 
 
 def skip(logbook: Logbook, job: Job, reason: str, detail: str) -> None:
-    """Record that a job did not start, unless that would hide what it did earlier on the same date."""
+    """Record that a job did not start, unless that is routine or would hide what it did on the same date."""
+    earlier = logbook.newest(Job, "date = ? AND key = ?", job.date, job.key)
+    had_its_turn = earlier and earlier.reason in FRUITLESS and reason in ("slots", "planner")
+    if job.kind == "loop" and (reason in ROUTINE or had_its_turn):
+        return
     _forget_unstarted(logbook, job.key, job.date)
     if not logbook.newest(Job, "date = ? AND key = ?", job.date, job.key):
         logbook.save(
@@ -46,7 +52,8 @@ def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -
     job = blank(task, date)
     job.outcome, job.live, job.uid, job.checks = "running", True, secrets.token_hex(6), checks
     job.started, job.asked = clock.now().isoformat(timespec="seconds"), prompts.render("order", task=task)
-    if earlier := agenda.earlier.get(task.id):
+    earlier = agenda.earlier.get(task.id)
+    if earlier and (task.kind != "loop" or earlier.retry or agenda.unfinished(task)):
         job.note = earlier.note
     if unfinished := agenda.unfinished(task):
         for name in (

@@ -1,12 +1,20 @@
 """The score stage: close the run, write the night's report, and tell the person what they must know."""
 
+import contextlib
+import traceback
+from collections.abc import Iterator
+
 from ops.job import start
 from ops.night.context import Night
 from ops.night.recover import recover
 from ops.night.tell import tell
-from pm import clock
+from pm import clock, search
+from pm.aftermath import Aftermath
+from pm.decisions.asking import TALLY
+from pm.errors import NightError
 from pm.files import write_whole
-from pm.logbook.records import Job
+from pm.logbook.records import Job, Run
+from pm.text import one_line
 
 
 def score(night: Night) -> None:
@@ -14,7 +22,33 @@ def score(night: Night) -> None:
     recover(workspace, night.logbook, night.branch, own_run=run.id)  # a stage may have died
     for job in night.logbook.select(Job, "outcome = 'queued'"):
         start.skip(night.logbook, job, run.halt or "deferred", run.why or "The night ended before its turn.")
+    with _sparing_the_report(night, "what the jobs left"):
+        _write_aftermath(night)
     run.ended = clock.now().isoformat(timespec="seconds")
     night.logbook.save(run)
     tell(night)
     write_whole(workspace.private / "stamps/concluded", f"{int(clock.now().timestamp())}\n")
+    with _sparing_the_report(night, "the search index"):  # last, since it takes in the report
+        search.refresh(workspace, night.logbook)
+
+
+def _write_aftermath(night: Night) -> None:
+    aftermath = Aftermath(night.workspace, night.book, night.logbook, night.date)
+    for what, step in aftermath.steps():
+        with _sparing_the_report(night, what):
+            step()
+    for earlier in night.logbook.select(Run, "date = ? AND id != ?", night.date, night.run.id):
+        earlier.remarks = [remark for remark in earlier.remarks if not remark.startswith(TALLY)]
+        night.logbook.save(earlier)  # a date has one count
+    for remark in aftermath.remarks:
+        night.remark(remark)
+
+
+@contextlib.contextmanager
+def _sparing_the_report(night: Night, what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, NightError | OSError):
+            traceback.print_exc()
+        night.remark(f"Could not write {what}; the next night tries again. {one_line(str(error), 600)}")

@@ -1,15 +1,15 @@
-"""The snapshot: where each repository stood when the night began."""
+"""The snapshot: tonight's picks, and where each repository stood when the night began."""
 
 from ops.git.command import GitError
 from ops.git.files import uncommitted
 from ops.git.night_branch import NightBranch
 from ops.night.context import Night
-from ops.night.survey import agenda_of
+from ops.night.picks import fix_picks
 
 
 def snapshot(night: Night) -> None:
     night.require_go()
-    for name in dict.fromkeys(task.order.repo for task in agenda_of(night).tasks):
+    for name in dict.fromkeys(task.order.repo for task in fix_picks(night).tasks):
         branch = night.branch(name)
         if night.charter.fetch:
             try:

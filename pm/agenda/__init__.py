@@ -5,23 +5,27 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from graph import analysis
-from pm import money
+from pm import money, workarounds
+from pm.agenda.briefing import as_iteration, with_answers, with_memory
+from pm.agenda.choice import Room, by_rank, candidates_among, planners_veto
 from pm.agenda.history import latest_jobs, standing
-from pm.agenda.tasks import Task, problem_at, tasks_of
+from pm.agenda.tasks import Skip, Task, problem_at, tasks_of
 from pm.book.schema import Book, Charter, Lane, Problem
+from pm.decisions.asked import Answers
+from pm.decisions.page import read_page
+from pm.ledger import count_ledger
 from pm.logbook import Logbook
 from pm.logbook.records import Job
+from pm.loops.due import Standing
+from pm.loops.standing import LoopRecords
+from pm.planner.record import recorded
+from pm.planner.rules import Pick, ranked, weigh
 from pm.workspace import Workspace
+
+__all__ = ["Agenda", "Obstacle", "Skip", "draw_up"]
 
 Obstacle = Callable[[Task], tuple[str, str] | None]
 """What only git or an agent's CLI can tell: the reason, and its explanation, why a task cannot run."""
-
-
-@dataclass(frozen=True)
-class Skip:
-    task: Task
-    reason: str
-    detail: str
 
 
 @dataclass
@@ -30,6 +34,8 @@ class Agenda:
     skipped: list[Skip] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     earlier: dict[str, Job] = field(default_factory=dict)  # the latest job of each open task
+    loops: dict[str, Standing] = field(default_factory=dict)
+    picks: list[Pick] = field(default_factory=list)  # best first; empty unless the planner had to choose
 
     def unfinished(self, task: Task) -> Job | None:
         """The interrupted job that `task` would go on with."""
@@ -51,35 +57,59 @@ def draw_up(
 ) -> Agenda:
     if book.unreadable:
         return Agenda(problems=list(book.problems))
+    charter, page = book.charter, read_page(workspace)
     tasks, problems = tasks_of(workspace, book)
+    answers = Answers(logbook, page.decisions)
+    records = LoopRecords(workspace, logbook, charter, answers)
     whole_book = bool(book.orders) or (workspace.orders.exists() and not book.problems)
     agenda = Agenda(
-        problems=[*book.problems, *problems], earlier=latest_jobs(logbook, tasks, whole_book=whole_book)
+        problems=[
+            *book.problems,
+            *problems,
+            *page.problems,
+            *count_ledger(workspace, logbook, charter, date),
+        ],
+        earlier=latest_jobs(logbook, tasks, whole_book=whole_book),
+        loops={task.id: records.standing(task.loop, date) for task in tasks if task.loop},
     )
     met, dropped = _settled(logbook, tasks, agenda.earlier)
     faults = _edge_faults(tasks, met | dropped)
     candidates = []
-    for task in (task for task in tasks if task.state == "open"):
-        if fault := faults.get(task.id):
+    for listed in (task for task in tasks if task.state == "open"):
+        task, loop = with_answers(listed, answers, agenda.earlier.get(listed.id)), agenda.loops.get(listed.id)
+        resting = _resting(book, loop) if loop else None
+        if (fault := faults.get(task.id)) and not resting:
             agenda.problems.append(problem_at(workspace, task.order.file, task.order.line, fault))
         why = (
             standing(task, agenda.earlier.get(task.id))
+            or resting
             or (("book", cause) if (cause := task.fault or fault) else None)
             or (None if task.order.lane in lanes else ("lane", f"It is for the {task.order.lane} lane."))
-            or _allowed_nothing(task, book.charter)
+            or _allowed_nothing(task, charter)
             or obstacle(task)
         )
         if why:
             agenda.skipped.append(Skip(task, *why))
         else:
-            candidates.append(task)
-    started = {
-        job.parent for job in logbook.select(Job, "date = ? AND outcome NOT IN ('skipped', 'queued')", date)
-    }
-    _choose(agenda, analysis.in_order(candidates), met, dropped, started, book.charter.night_orders_per_night)
+            candidates.append(as_iteration(task, loop, logbook) if loop else task)
+    tonight = logbook.select(Job, "date = ? AND outcome NOT IN ('skipped', 'queued')", date)
+    room = Room(met, dropped, {job.parent for job in tonight}, charter.night_orders_per_night)
+    _choose(agenda, candidates, room, charter, logbook, date, answers)
     _gate_last_items(agenda, [task for task in tasks if task.state == "open" and task.id not in met])
+    _brief(agenda, workspace, records)
     agenda.problems = list(dict.fromkeys(agenda.problems))
     return agenda
+
+
+def _resting(book: Book, loop: Standing) -> tuple[str, str] | None:
+    return loop.why_not() or (("loops-off", "`loops: off` is set under Tonight.") if book.loops_off else None)
+
+
+def _brief(agenda: Agenda, workspace: Workspace, records: LoopRecords) -> None:
+    noted = {repo: tuple(workarounds.read(workspace, repo)) for repo in {t.order.repo for t in agenda.tasks}}
+    for index, task in enumerate(agenda.tasks):
+        briefed = with_memory(task, agenda.loops[task.id], records.notes(task.loop)) if task.loop else task
+        agenda.tasks[index] = replace(briefed, workarounds=noted[task.order.repo])
 
 
 def _settled(logbook: Logbook, tasks: list[Task], earlier: dict[str, Job]) -> tuple[set[str], set[str]]:
@@ -128,21 +158,32 @@ def _allowed_nothing(task: Task, charter: Charter) -> tuple[str, str] | None:
 
 
 def _choose(
-    agenda: Agenda, candidates: list[Task], met: set[str], dropped: set[str], started: set[str], slots: int
+    agenda: Agenda,
+    tasks: list[Task],
+    room: Room,
+    charter: Charter,
+    logbook: Logbook,
+    date: str,
+    answers: Answers,
 ) -> None:
-    coming = set(met)
-    for task in candidates:
-        awaited = [*task.needs, *(key for key in task.requires_terminal if key not in dropped)]
-        if missing := next((key for key in awaited if key not in coming), None):
-            fate = "was dropped" if missing in dropped else "is not done and will not run"
-            agenda.skipped.append(Skip(task, "needs", f"It needs {missing}, which {fate}."))
-        elif task.order.key not in started and len(started) >= slots:
-            detail = f"It is deferred: `night_orders_per_night` is {slots}."
-            agenda.skipped.append(Skip(task, "slots", detail))
-        else:
-            started.add(task.order.key)
-            coming.add(task.id)
-            agenda.tasks.append(task)
+    """Orders as the book has them, then loops, the most overdue first; unless the planner has to choose."""
+    tasks = sorted(tasks, key=lambda t: (t.kind == "loop", t.overdue is not None, -(t.overdue or 0)))
+    taken, skipped = room.fill(tasks)
+    if charter.planner != "off" and tasks:
+        wanted = {task.id: agenda.wanted_usd(task, charter, logbook) for task in tasks}
+        room_usd, fixed = money.tightest(logbook, charter, date).room_usd, recorded(logbook, date)
+        short = sum(wanted[task.id] for task in taken) > room_usd or any(s.reason == "slots" for s in skipped)
+        if short or fixed:
+            weighed = [
+                weigh(each) for each in candidates_among(tasks, logbook, agenda.loops, answers, wanted)
+            ]
+            agenda.picks = ranked(weighed, [pick.id for pick in fixed.picks] if fixed else ())
+            in_order = by_rank(tasks, agenda.picks, {task.id for task in tasks if agenda.unfinished(task)})
+            taken, skipped = room.fill(in_order, planners_veto(agenda.picks, wanted, room_usd))
+            chosen = {task.id for task in taken}
+            for pick in agenda.picks:
+                pick.chosen = pick.id in chosen
+    agenda.tasks, agenda.skipped = taken, agenda.skipped + skipped
 
 
 def _gate_last_items(agenda: Agenda, unfinished: list[Task]) -> None:

@@ -10,9 +10,9 @@ from pm.logbook.records import Check
 class Board:
     def __init__(self, tasks: Sequence[Task]) -> None:
         path = analysis.remaining_path(tasks)
-        # The person's orders before loops, then the longest remaining path; the sort keeps the book's order.
+        # The planner's ranks, orders before loops, then the longest remaining path, then the agenda's order.
         self._waiting = {
-            task.id: task for task in sorted(tasks, key=lambda t: (t.kind == "loop", -path[t.id]))
+            task.id: task for task in sorted(tasks, key=lambda t: (t.rank, t.kind == "loop", -path[t.id]))
         }
         self._running: dict[str, Task] = {}
         self._accepted: set[str] = set()

@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 from pm.agenda.tasks import Task
+from pm.decisions.asked import retire
 from pm.logbook import Logbook
 from pm.logbook.records import Job
 
@@ -21,10 +22,14 @@ def latest_jobs(logbook: Logbook, tasks: list[Task], *, whole_book: bool) -> dic
             left.remove(job)
             live[task.id] = job
     unread = {task.order.key for task in tasks if task.fault and task.kind != "item"}
+    if not any(task.loop for task in tasks):  # LOOPS.md may be the broken one
+        unread |= {job.parent for job in left if job.kind == "loop"}
     closed = [live[task.id] for task in tasks if task.state != "open" and task.id in live]
     for job in closed + [job for job in left if whole_book and job.parent not in unread]:
         # In place, because a night may be writing the rest of this record.
         logbook.query("UPDATE jobs SET body = json_remove(body, '$.live') WHERE id = ?", job.id)
+        if job.kind != "loop":
+            retire(logbook, job.key)
     return {task.id: live[task.id] for task in tasks if task.state == "open" and task.id in live}
 
 
@@ -34,6 +39,8 @@ def standing(task: Task, job: Job | None) -> tuple[str, str] | None:
         return None
     if job.outcome == "running":
         return "running", "It is running now."
+    if task.kind == "loop":  # its cadence decides
+        return None
     if job.accepted and job.landing != "dropped":
         where = {"pending": f" and waits on {job.branch}", "merged": " and is merged"}.get(
             job.landing or "", ""
@@ -43,7 +50,8 @@ def standing(task: Task, job: Job | None) -> tuple[str, str] | None:
             "finished",
             f"It was finished{named} on {job.date}{where}. It does not run again while unticked.",
         )
-    if job.fingerprint != task.fingerprint:
+    own = (answer for answer in task.answers if answer.asked.key not in task.needs)
+    if job.fingerprint != task.fingerprint or (not job.accepted and any(a.reopens(job.asked) for a in own)):
         return None
     again = f"It waits for an edit, {'an answer, ' * (job.outcome == 'blocked')}or `night retry {job.key}`."
     if job.accepted:

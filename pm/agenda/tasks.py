@@ -1,4 +1,4 @@
-"""The book as one graph of tasks: an order is one task, or one for each item of its plan."""
+"""The book as one graph of tasks: an order or a loop is one task, and a plan one for each of its items."""
 
 import hashlib
 import os
@@ -12,7 +12,8 @@ import msgspec
 from graph import plan as plans
 from graph.checklist import State
 from pm.book.orders import with_fields
-from pm.book.schema import AgentName, Book, Charter, Order, Problem, Repo
+from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
+from pm.decisions.asked import Answer
 from pm.logbook.records import Check
 from pm.workspace import Workspace
 
@@ -36,8 +37,17 @@ class Task:
     plan: Path | None = None
     plan_check: Check | None = None  # gates whichever item of the plan is last
     last_after: tuple[str, ...] | None = None  # it is that last item, once these are accepted
-    precheck: str = ""
+    loop: Loop | None = None
+    overdue: int | None = 0  # the nights that a loop has waited for its turn; None if it has never had one
+    iteration_usd: float | None = None  # a loop's budget tonight, which its total may have cut
+    rank: int = 0  # the planner's; the person's own orders have 0
+    answers: tuple[Answer, ...] = ()
+    workarounds: tuple[str, ...] = ()
     briefing: tuple[str, ...] = ()  # more sections for its prompt
+
+    @property
+    def precheck(self) -> str:
+        return self.loop.precheck if self.loop else ""
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -53,21 +63,30 @@ class Task:
     def fingerprint(self) -> str:
         """Changes with any edit that could make a failed job worth another try."""
         order = msgspec.structs.replace(self.order, file=Path(), line=0, lane="night")
-        said = (order, self.item, self.plan_check, self.repo)
+        said = (order, self.item, self.plan_check, self.precheck, self.repo)
         return hashlib.sha256(msgspec.json.encode(said, enc_hook=str)).hexdigest()[:16]
 
     def agent(self, charter: Charter) -> AgentName:
         return self.order.agent or charter.agent
 
     def budget(self, charter: Charter) -> float:
+        if self.iteration_usd is not None:
+            return self.iteration_usd
         return charter.job_budget_usd if self.order.budget is None else self.order.budget
 
     def attempts(self, charter: Charter) -> int:
         return charter.attempts if self.order.attempts is None else self.order.attempts
 
 
+@dataclass(frozen=True)
+class Skip:
+    task: Task
+    reason: str
+    detail: str
+
+
 def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem]]:
-    """Every order's tasks, closed ones too, with edges between orders turned into edges between tasks."""
+    """Every order's tasks, closed ones too, then the loops. Edges of orders become edges of tasks."""
     repos = {repo.name: repo for repo in book.charter.repos}
     problems: list[Problem] = []
     by_order: dict[str, list[Task]] = {}
@@ -85,6 +104,19 @@ def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem
         twin = by_order.get(order.key.casefold())  # the reader has reported it
         if not twin or twin[0].state != "open":
             by_order[order.key.casefold()] = tasks
+    for loop in book.loops:
+        order = loop.order
+        fault = order.fault or ("A loop cannot work a `Plan`. Make that an order." if order.plan else "")
+        task = Task(
+            id=order.key,
+            title=order.title,
+            order=order,
+            repo=repos.get(order.repo),
+            kind="loop",
+            fault=fault,
+            loop=loop,
+        )
+        by_order.setdefault(order.key.casefold(), [task])
 
     def expand(keys: tuple[str, ...]) -> tuple[str, ...]:
         found = [(key, by_order.get(key.casefold())) for key in keys]

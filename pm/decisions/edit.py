@@ -25,6 +25,14 @@ _OPENING = [
 class Editor:
     draft: Draft
 
+    @classmethod
+    def read(cls, workspace: Workspace) -> "Editor":
+        """Refuses a file that cannot be read whole."""
+        editor = cls(Draft.read(workspace.decisions, workspace.root))
+        if not (page := editor.page()).whole:
+            raise NightError(str(page.problems[0]))
+        return editor
+
     def page(self) -> Page:
         return parse(self.draft.source())
 
@@ -71,12 +79,10 @@ class Editor:
 
 @contextlib.contextmanager
 def editing(workspace: Workspace) -> Iterator[Editor]:
-    """Saves at the end of the block, if it changed anything. Refuses a file that it cannot read whole."""
+    """Saves at the end of the block, if it changed anything."""
     with FileLock(workspace.private / "decisions.lock"):
-        before = Draft.read(workspace.decisions, workspace.root)
-        editor = Editor(before)
-        if not (page := editor.page()).whole:
-            raise NightError(str(page.problems[0]))
+        editor = Editor.read(workspace)
+        before = editor.draft
         yield editor
         if editor.draft != before:
             write_whole(workspace.decisions, editor.draft.text)

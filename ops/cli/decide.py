@@ -1,0 +1,103 @@
+"""`night decide`."""
+
+from functools import partial
+
+import click
+
+from ops import decide
+from ops.cli._output import attended, json_option, print_json, say, warn
+from ops.night.attended import attend
+from pm.decisions import Decision
+from pm.decisions.asked import Answer, record_of
+from pm.decisions.edit import Editor
+from pm.decisions.page import read_page
+from pm.errors import NightError
+from pm.logbook import Logbook
+from pm.workspace import Workspace
+
+
+@click.command("decide")
+@click.argument("id", required=False, metavar="[D-N]")
+@click.argument("words", nargs=-1, metavar="[ANSWER]")
+@click.option("--park", is_flag=True, help="Set it aside.")
+@click.option("--apply", is_flag=True, help="Show its patch to the book, then apply it.")
+@click.option("--yes", is_flag=True, help="With --apply: do not ask.")
+@click.option("--all", "everything", is_flag=True, help="List answered and parked decisions too.")
+@json_option
+def command(
+    id: str | None,
+    words: tuple[str, ...],
+    park: bool,
+    apply: bool,
+    yes: bool,
+    everything: bool,
+    as_json: bool,
+) -> None:
+    """List the questions that nights have left you, or settle one."""
+    actions = bool(words) + park + apply
+    if actions > 1 or (actions and not id) or (yes and not apply):
+        raise click.UsageError("Name one decision, with an answer, --park, or --apply [--yes].")
+    workspace = Workspace.find()
+    if not id:
+        _list(workspace, everything, as_json)
+    elif not actions:
+        decision = Editor.read(workspace).find(id).decision
+        print_json(decision) if as_json else say(f"{_lines(decision)}\n\n{decision.patch}".strip())
+    else:
+        with attend(workspace) as desk:
+            if apply:
+                decision, said = decide.apply(desk, id, partial(_approve, yes, as_json)), "is applied."
+            elif park:
+                decision, said = decide.park(desk, id), "is parked."
+            else:
+                decision = decide.answer(desk, id, " ".join(words))
+                said = f"is answered. {_what_follows(desk.logbook, decision)}"
+        print_json(decision) if as_json else say(f"{decision.id} {said}".strip())
+
+
+def _approve(yes: bool, as_json: bool, change: str) -> None:
+    (warn if as_json else say)(change)
+    if not yes and not attended():
+        raise NightError("It was not applied.", "Run this on a terminal to be asked, or add --yes.")
+    if not yes:
+        click.confirm("Apply this to the book?", abort=True, err=True)
+
+
+def _list(workspace: Workspace, everything: bool, as_json: bool) -> None:
+    page = read_page(workspace)
+    decisions = [decision for decision in page.decisions if everything or decision.status == "open"]
+    if as_json:
+        print_json({"decisions": decisions, "problems": page.problems})
+    elif decisions or page.whole:
+        say("\n\n".join(map(_lines, decisions)) or "Nothing waits for you.")
+    for problem in page.problems:
+        warn(str(problem))
+    if not page.whole:
+        raise SystemExit(2)
+
+
+def _lines(decision: Decision) -> str:
+    about = [
+        decision.id,
+        decision.date,
+        decision.job,
+        "" if decision.status == "open" else f"[{decision.status}]",
+    ]
+    lines = ["  ".join(filter(None, about)), decision.question]
+    if decision.answer:
+        lines.append(f"Answer: {decision.answer}")
+    if decision.patch and decision.status != "answered":
+        lines.append(f"It carries a patch to the book: `night decide {decision.id} --apply` shows it.")
+    return "\n  ".join(lines)
+
+
+def _what_follows(logbook: Logbook, decision: Decision) -> str:
+    answer = Answer(record_of(logbook, decision), decision.question, decision.answer)
+    if answer.asked.kind == "parked":
+        stays = f"stays parked; `night loop resume {decision.job}` runs it again."
+        return f"{decision.job} {'runs again when it is due.' if answer.resumes else stays}"
+    if decision.patch:
+        return f"Its patch is not applied; `night decide {decision.id} --apply` does that."
+    return f"If {decision.job} runs again, it is told; `night tonight` shows whether it will." * bool(
+        decision.job
+    )

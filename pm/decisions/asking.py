@@ -1,0 +1,131 @@
+"""Putting a night's questions to the person. Each step can be repeated after a crash, and doubles nothing."""
+
+import re
+from collections.abc import Callable
+from datetime import date as Date
+from datetime import timedelta
+
+from pm.decisions.asked import Answers, Asked, record_of
+from pm.decisions.edit import Editor, editing
+from pm.decisions.page import Decision
+from pm.decisions.patch import proposed_in
+from pm.files import write_whole
+from pm.logbook import Logbook
+from pm.logbook.records import Job
+from pm.text import one_line
+from pm.workspace import Workspace
+
+TALLY = "Questions that needed you:"
+ARCHIVE = "decisions-settled.md"
+_KEPT = 25  # settled entries; at twice as many, the older ones move to the archive
+_LONGEST_QUESTION = 1500
+
+
+def ask(logbook: Logbook, asked: Asked) -> None:
+    """Queue a question for `write_up`."""
+    if not logbook.newest(Asked, "source = ?", asked.source):
+        asked.question = one_line(asked.question, _LONGEST_QUESTION)
+        logbook.save(asked)
+
+
+def ask_for(logbook: Logbook, job: Job) -> None:
+    """Queue what an ended job needs from the person, if anything."""
+    need = job.closing.need if job.closing and job.closing.asks else ""
+    patch, blocked = proposed_in(job.message), job.outcome == "blocked"
+    if blocked and not need:
+        need = f"It is blocked. What should it do? It said: {one_line(job.message, 600)}"
+    if need or patch:
+        question = need or "It proposes a change to the book. Apply it?"
+        asked = Asked(
+            date=job.date, key=job.key, kind="question", source=job.uid, question=question, patch=patch
+        )
+        asked.kind = "blocked" if blocked else "question"
+        ask(logbook, asked)
+
+
+def mark_heard(logbook: Logbook, answers: Answers, job: Job) -> None:
+    for answer in answers.to(job.key):
+        if not answer.heard and answer.is_in(job.asked):
+            answer.asked.answer = answer.asked.heard = answer.text
+            logbook.save(answer.asked)
+
+
+def close_overtaken(workspace: Workspace, logbook: Logbook, overtaken: Callable[[Asked], str]) -> None:
+    """Settle each open decision for which `overtaken` has a reason."""
+    with editing(workspace) as editor:
+        for decision in editor.page().decisions:
+            if decision.status == "open" and (why := overtaken(record_of(logbook, decision))):
+                editor.put(decision.id, "status", f"settled ({why})")
+
+
+def write_up(workspace: Workspace, logbook: Logbook) -> None:
+    """Copy the file's answers into the logbook, and the queued questions into the file."""
+    waiting = logbook.select(Asked, "written = 0")
+    with editing(workspace) as editor:
+        for decision in editor.page().decisions:
+            if any(_is(decision, asked) for asked in waiting):
+                continue
+            asked = record_of(logbook, decision)
+            if not asked.id or asked.answer != decision.answer:
+                asked.answer = decision.answer
+                logbook.save(asked)
+        _archive(workspace, editor, spared={asked.number for asked in waiting})
+        for asked in waiting:
+            _enter(logbook, editor, asked)
+    for asked in waiting:
+        asked.written = True
+        logbook.save(asked)
+
+
+def tally(logbook: Logbook, date: str) -> str:
+    """How many things needed the person, with the trend."""
+
+    def count(newest: int, oldest: int) -> int:
+        days = [(Date.fromisoformat(date) - timedelta(days=ago)).isoformat() for ago in (oldest, newest)]
+        found = logbook.select(Asked, "date BETWEEN ? AND ?", *days)
+        return sum(asked.kind != "by-hand" and bool(asked.number or not asked.written) for asked in found)
+
+    week, before = count(0, 6), count(7, 13)
+    trend = "the same as" if week == before else f"{'up' if week > before else 'down'} from {before} in"
+    return f"{TALLY} {count(0, 0)} tonight; {week} in 7 nights, {trend} the 7 before."
+
+
+def _is(decision: Decision, asked: Asked) -> bool:
+    return (decision.number, decision.job) == (asked.number, asked.key)
+
+
+def _enter(logbook: Logbook, editor: Editor, asked: Asked) -> None:
+    decisions = editor.page().decisions
+    if any(_is(decision, asked) for decision in decisions):  # a run died after it had written the file
+        return
+    highest = max([logbook.query("SELECT max(number) FROM decisions")[0][0], *(d.number for d in decisions)])
+    asked.number = 0 if any(_repeats(asked, d, record_of(logbook, d)) for d in decisions) else highest + 1
+    logbook.save(asked)
+    if asked.number:
+        id = f"D-{asked.number}"
+        editor.add(
+            Decision(id=id, date=asked.date, job=asked.key, question=asked.question, patch=asked.patch)
+        )
+
+
+def _repeats(asked: Asked, decision: Decision, its: Asked) -> bool:
+    """A job that is stuck again in spite of an answer does ask again."""
+    new, old = (re.findall(r"\w+", f"{each.question} {each.patch}".casefold()) for each in (asked, decision))
+    standing = decision.status in ("open", "parked") or asked.kind not in ("blocked", "parked")
+    return new == old and decision.job == asked.key and standing and not its.stale
+
+
+def _archive(workspace: Workspace, editor: Editor, spared: set[int]) -> None:
+    """The file is read for every agenda, so it must not grow with the years."""
+    settled = [
+        entry
+        for entry in editor.page().entries
+        if entry.decision.status in ("answered", "settled") and entry.decision.number not in spared
+    ]
+    if len(settled) > 2 * _KEPT:
+        path = workspace.nights / ARCHIVE
+        text = path.read_bytes() if path.exists() else b"# Settled decisions\n"
+        moved = ["\n".join(editor.cut(entry)).encode() for entry in reversed(settled[:-_KEPT])]
+        write_whole(
+            path, text + b"".join(b"\n%b\n" % entry for entry in reversed(moved) if entry not in text)
+        )

@@ -1,0 +1,88 @@
+"""A unified diff of the book. It is placed by its content, since the book changes while a decision waits."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from pm.book.draft import Draft
+from pm.book.splice import spliced
+from pm.errors import NightError
+from pm.text import code
+from pm.workspace import Workspace
+
+BOOK = ("pm/CHARTER.md", "pm/ORDERS.md", "pm/LOOPS.md")
+_LONGEST = 8000  # characters
+_BY_HAND = "Nothing was changed. Edit the book yourself, then answer or park the decision."
+
+
+def proposed_in(message: str) -> str:
+    """The last `diff` block of an agent's message that is about the book alone."""
+    for block in reversed(re.findall(r"(?ms)^```(?:diff|patch) *\n(.*?)\n``` *$", message)):
+        try:
+            _hunks(block)
+        except NightError:
+            continue
+        return str(block)
+    return ""
+
+
+def diff(before: Draft, after: Draft, context: int = 3) -> str:
+    old, new = (draft.source().text.removesuffix("\n").split("\n") for draft in (before, after))
+    return "\n".join(difflib.unified_diff(old, new, before.name, after.name, lineterm="", n=context))
+
+
+def patched(workspace: Workspace, patch: str) -> list[tuple[Draft, Draft]]:
+    """Each file as it is and as it would be. Writes nothing."""
+    changes = []
+    for name, hunks in _hunks(patch).items():
+        before = after = Draft.read(workspace.root / name, workspace.root)
+        for hunk in hunks:
+            after = _with_hunk(after, hunk)
+        changes.append((before, after))
+    return changes
+
+
+def _hunks(patch: str) -> dict[str, list[list[str]]]:
+    if len(patch) > _LONGEST or not re.sub(r"[\n\t]", "", patch).isprintable():
+        raise NightError(
+            "The patch is too long to review, or holds a character that cannot be seen.", _BY_HAND
+        )
+    files: dict[str, list[list[str]]] = {}
+    bare = re.sub(r"(?m)^(?:diff |index |\\).*\n?", "", patch)
+    lead, *parts = re.split(r"(?m)^--- (\S+).*\n\+\+\+ (\S+).*\n", bare)
+    for old, new, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        names = {re.sub("^[ab]/", "", name) for name in (old, new)}
+        if len(names) > 1 or not names <= set(BOOK):
+            raise NightError(
+                f"The patch touches {code(new)}, and may touch only {', '.join(BOOK)}.", _BY_HAND
+            )
+        hunks = (hunk.rstrip("\n").split("\n") for hunk in re.split(r"(?m)^@@.*\n", body) if hunk.strip())
+        files.setdefault(names.pop(), []).extend(hunks)
+    lines = [line for hunks in files.values() for hunk in hunks for line in hunk]
+    if lead.strip() or not lines or any(line[:1] not in " +-" for line in lines):
+        raise NightError("The patch is not a unified diff.", _BY_HAND)
+    return files
+
+
+def _with_hunk(draft: Draft, hunk: list[str]) -> Draft:
+    lines = [line.rstrip() for line in draft.source().text.removesuffix("\n").split("\n")]
+    old, new = ([line[1:].rstrip() for line in hunk if line[:1] != sign] for sign in "+-")
+    places = list(_places(lines, old)) if old else [len(lines)]
+    if new and any(_places(lines, new)) and (not places or len(new) > len(old)):
+        return draft  # it has been applied
+    if len(places) != 1:
+        fits = "fits in several places of" if places else "no longer fits"
+        raise NightError(f"The patch {fits} {draft.name}.", _BY_HAND)
+    at = places[0] - 1 if old else len(lines)
+    for line in hunk:
+        if line.startswith("-"):
+            draft = spliced(draft, at, at + 1, [])
+        else:
+            draft = draft.with_lines([line[1:]], at) if line.startswith("+") else draft
+            at += 1
+    return draft
+
+
+def _places(lines: list[str], wanted: list[str]) -> Iterator[int]:
+    """The numbers of the lines at which `wanted` begins."""
+    return (at + 1 for at in range(len(lines)) if lines[at : at + len(wanted)] == wanted)

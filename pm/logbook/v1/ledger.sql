@@ -1,0 +1,1 @@
+CREATE TABLE ledger_rows (name TEXT PRIMARY KEY, charge INTEGER NOT NULL);

@@ -1,0 +1,1 @@
+"""Standing orders: what each has done, whether it is due, and what it remembers."""

@@ -1,0 +1,133 @@
+"""Whether a loop runs on a night, and why not. Pure: a function of the book, its state and a date."""
+
+from dataclasses import dataclass
+from datetime import date as Date
+from datetime import timedelta
+
+from pm.book.schema import Cadence, Charter, Loop
+from pm.loops.state import LoopState
+from pm.text import dollars, plural
+
+# Reasons that hold night after night, and that no report needs to repeat.
+ROUTINE = ("draft", "parked", "finished", "expired", "spent", "not-due", "loops-off")
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+
+@dataclass(frozen=True)
+class Standing:
+    loop: Loop
+    state: LoopState
+    charter: Charter
+    tonight: Date
+    resumed: int = 0  # the last iteration that the person has waved through
+    called_for: bool = False  # an answer or `night retry` asks for another iteration now
+    unfinished: bool = False  # an interrupted iteration waits to go on
+
+    @property
+    def key(self) -> str:
+        return self.loop.order.key
+
+    @property
+    def iteration_usd(self) -> float:
+        named = self.loop.budget_per_iteration_usd
+        return self.charter.job_budget_usd if named is None else named
+
+    @property
+    def allowed(self) -> int | None:
+        """Iterations in all; None without a total."""
+        total = self.loop.budget_loop_total_usd
+        return None if total is None or not self.iteration_usd else int(round(total / self.iteration_usd, 6))
+
+    @property
+    def budget_usd(self) -> float:
+        """For the next iteration: no more than is really left."""
+        total = self.loop.budget_loop_total_usd
+        left = self.iteration_usd if total is None else max(0, round(total - self.state.spent_usd, 6))
+        return min(self.iteration_usd, left)
+
+    @property
+    def slowed_to(self) -> int:
+        return self.state.every if self.state.slowed_at > self.resumed else 0
+
+    @property
+    def overdue(self) -> int | None:
+        """Nights since it first fell due; None if it has never run."""
+        return (self.tonight - self._due_from(Date.min)).days if self.state.recent else None
+
+    @property
+    def next_date(self) -> Date:
+        return self.tonight if self.unfinished or self.called_for else self._due_from(self.tonight)
+
+    @property
+    def parked_because(self) -> str:
+        """Why the runner has parked it, if it has."""
+        since = [each for each in self.state.recent if each.number > self.resumed]
+        if since and since[-1].wish == "park":
+            return "its last iteration asked for that"
+        if since and since[-1].repeats:
+            return "its last note repeats the one before"
+        if len(since) >= 2 and not any(each.progress for each in since[-2:]):
+            return "two iterations in a row made no progress"
+        return ""
+
+    @property
+    def ended(self) -> tuple[str, str] | None:
+        """The reason and its explanation, if a live loop has come to its end."""
+        loop, state = self.loop, self.state
+        if state.count > self.resumed and state.recent[-1].wish == "finish":
+            return "finished", f"Its last iteration said that it is finished. {self._way_back}"
+        if loop.review_by and self.tonight > loop.review_by:
+            return "expired", f"Its `review_by`, {loop.review_by}, has passed. Set a later one to go on."
+        more = "Raise `budget_loop_total_usd` to go on."
+        if self.allowed is not None and state.count >= self.allowed:
+            return (
+                "spent",
+                f"Its budget allows {plural(self.allowed, 'iteration')}; it has had {state.count}. {more}",
+            )
+        if self.budget_usd < self.iteration_usd / 2:
+            return (
+                "spent",
+                f"It has spent {dollars(state.spent_usd)} of {dollars(loop.budget_loop_total_usd)}. {more}",
+            )
+        return None
+
+    def why_not(self) -> tuple[str, str] | None:
+        loop = self.loop
+        match loop.status:
+            case "draft":
+                return "draft", "It is a draft. Set `status: trial` to run it."
+            case "done":
+                return "finished", "Its status is done."
+            case "parked":
+                return "parked", f"Its status is parked. {self._way_back}"
+        if loop.order.fault:
+            return "book", loop.order.fault
+        if ended := self.ended:
+            return ended
+        if self.parked_because and not (self.called_for or self.unfinished):
+            return "parked", f"It is parked: {self.parked_because}. {self._way_back}"
+        if self.next_date > self.tonight:
+            slowed = f", slowed at its own request to every {self.slowed_to} nights" * bool(self.slowed_to)
+            return "not-due", f"It is next due on {self.next_date} ({in_words(loop.cadence)}{slowed})."
+        return None
+
+    @property
+    def _way_back(self) -> str:
+        return f"`night loop resume {self.key}` runs it again."
+
+    def _due_from(self, day: Date) -> Date:
+        cadence = self.loop.cadence
+        if self.state.recent:
+            gap = max(1 if cadence.weekdays else cadence.every, self.slowed_to)
+            day = max(day, Date.fromisoformat(self.state.recent[-1].date) + timedelta(days=gap))
+        return day + timedelta(
+            days=min(((named - day.weekday()) % 7 for named in cadence.weekdays), default=0)
+        )
+
+
+def in_words(cadence: Cadence) -> str:
+    """As the book would have it."""
+    if cadence.weekdays:
+        return ", ".join(_WEEKDAYS[day] for day in cadence.weekdays)
+    named = {1: "nightly", 2: "every-2nd-night", 3: "every-3rd-night", 7: "weekly"}
+    return named.get(cadence.every, f"every {cadence.every} nights")

@@ -1,0 +1,74 @@
+"""Edits pm/LOOPS.md, and refuses whatever would not read back as meant. Every other byte stays."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pm.book.draft import Draft
+from pm.book.loops import parse_loops
+from pm.book.schema import Charter, Loop
+from pm.book.splice import spliced
+from pm.decisions.patch import diff
+from pm.errors import NightError
+
+_STATUS = re.compile(r"(?i)^(\W*(?:\d+[.)]\W+)?status[*_` ]*[:：][\s*_`\"']*)([a-z]*)")
+
+
+def with_status(draft: Draft, charter: Charter, key: str, status: str) -> Draft:
+    """Only the word changes, so a remark after it stays."""
+    before = _read(draft, charter)
+    line = next((loop.order.line for loop in before if loop.order.key == key), 0)
+    wanted = [replace(each, status=status) if each.order.key == key else each for each in before]
+    end = min((loop.order.line for loop in before if loop.order.line > line), default=None)
+    for candidate in _restated(draft, line, end, status):
+        if line and _gist(_read(candidate, charter)) == _gist(wanted):
+            return candidate
+    raise NightError(f"The status of {key} could not be found.", f"Set `- status: {status}` in {draft.name}.")
+
+
+def status_patch(draft: Draft, charter: Charter, loop: Loop, status: str) -> str:
+    """With enough context to reach the loop's heading, which no other loop shares."""
+    after = with_status(draft, charter, loop.order.key, status)
+    lines = draft.source().text.split("\n")
+    pairs = zip(lines, after.source().text.split("\n"), strict=False)
+    changed = next((number for number, (old, new) in enumerate(pairs, 1) if old != new), len(lines))
+    return diff(draft, after, context=max(1, changed - loop.order.line))
+
+
+def with_loop(
+    draft: Draft, charter: Charter, key: str, title: str, fields: Mapping[str, str]
+) -> tuple[Draft, Loop]:
+    lines = [f"## {key} — {title}", *(f"- {name}: {text}" for name, text in fields.items())]
+    if not all(line.isprintable() for line in lines):
+        raise NightError("The loop holds a line break or a character that cannot be seen.", "Type it again.")
+    source = draft.source()
+    lead = [""] if source.text.strip() else ["# Loops", ""]
+    after = draft.with_lines([*lead, *lines], len(source.lines))
+    loops = _read(after, charter)
+    if not loops or loops[-1].order.key != key or _gist(loops[:-1]) != _gist(_read(draft, charter)):
+        raise NightError(
+            f"A loop at the end of {draft.name} would not be read.", "Mend what `night tonight` reports."
+        )
+    if fault := loops[-1].order.fault:
+        raise NightError(fault, "Nothing was written.")
+    return after, loops[-1]
+
+
+def _restated(draft: Draft, heading: int, end: int | None, status: str) -> Iterator[Draft]:
+    lines = draft.source().text.split("\n")
+    for index, line in enumerate(lines[heading:end], heading):
+        if found := _STATUS.match(line):
+            word = status if found[2] or found[1].endswith(" ") else f" {status}"
+            yield spliced(draft, index, index + 1, [found[1] + word + line[found.end() :]])
+    yield draft.with_lines([f"- status: {status}"], heading)  # it had the file's default
+
+
+def _read(draft: Draft, charter: Charter) -> list[Loop]:
+    return parse_loops(draft.source(), charter, Path(draft.name), [])
+
+
+def _gist(loops: list[Loop]) -> list[Loop]:
+    """Without what follows from a loop's place and status."""
+    return [replace(loop, order=replace(loop.order, line=0, fault="")) for loop in loops]

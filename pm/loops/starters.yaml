@@ -1,0 +1,53 @@
+# What `night loop add` offers. Each is a title and the fields of a loop.
+backlog:
+  title: One backlog item a night
+  goal: Work through BACKLOG.md, one small item at a time.
+  cadence: every-2nd-night
+  budget_per_iteration_usd: 5
+  scope: The first unticked item in BACKLOG.md that fits in one sitting.
+  iteration: Build that item with a test, and tick it in BACKLOG.md.
+  definition_of_done_per_iteration: One item works, has a test, and is ticked.
+  out_of_scope: Other items, new dependencies, and rewrites.
+  if_blocked: Say what the item leaves open and stop. If no item is left, ask to finish the loop.
+tests:
+  title: Mend failing and flaky tests
+  goal: Leave no test that fails, flakes or is skipped without a reason.
+  cadence: every-2nd-night
+  budget_per_iteration_usd: 4
+  scope: The test suite, and the code at fault.
+  iteration: Run the suite several times, take one unreliable test, and mend its cause.
+  definition_of_done_per_iteration: That test passes ten times running, and the cause is named.
+  out_of_scope: Deleting, skipping or weakening a test; adding sleeps or retries.
+  if_blocked: Say how to reproduce it and stop. If every test is sound, ask to slow the loop.
+health:
+  title: Repository health
+  goal: Say what has broken or gone stale in the repository.
+  cadence: weekly
+  changes: none
+  budget_per_iteration_usd: 2
+  scope: The build, the tests, warnings, old TODOs and dead code.
+  iteration: Look at each, and report what differs from the last note, worst first.
+  definition_of_done_per_iteration: Each finding has a file and line, or the output of a command.
+  out_of_scope: Mending anything.
+  if_blocked: Name what could not be run, and go on with the rest.
+docs:
+  title: Keep the docs true
+  goal: Make the README and the docs agree with the code.
+  cadence: weekly
+  budget_per_iteration_usd: 3
+  scope: Documentation files only.
+  iteration: Try the commands and claims of one page, and correct what has drifted.
+  definition_of_done_per_iteration: One page is corrected, and each correction names the code that it follows.
+  out_of_scope: Changing code; rewording what is already true.
+  if_blocked: Where the code may be the one at fault, ask.
+research:
+  title: Research digest
+  goal: Report what is new on the hosts that this loop may reach, and what it means for this project.
+  cadence: weekly
+  changes: none
+  budget_per_iteration_usd: 3
+  scope: Public pages on the hosts in its `network` field.
+  iteration: Read what has appeared since the last note, and give up to five findings.
+  definition_of_done_per_iteration: Each finding has its address, its date and why it matters here.
+  out_of_scope: Logging in, contacting anyone, and guessing.
+  if_blocked: Name the source that could not be read, and go on with the rest.

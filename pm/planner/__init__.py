@@ -1,0 +1,1 @@
+"""Chooses among due loops and plan items when the slots or the money do not reach for all."""

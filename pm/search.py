@@ -1,0 +1,109 @@
+"""Full-text search over reports, notes and decisions. The files are the truth; the index follows them."""
+
+import re
+from collections.abc import Iterator
+from itertools import combinations
+from pathlib import Path
+
+from msgspec import Struct
+
+from pm.decisions.page import unescaped
+from pm.logbook import Logbook
+from pm.logbook.batch import together
+from pm.text import one_line
+from pm.workspace import Workspace
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MOST_RELATED = 3
+_MOST_TOPIC_WORDS = 8
+_TELLING = re.compile(
+    r"\b(?!(?:about|after|all|and|any|are|but|can|each|every|for|from|has|have|into|its|make|not|one|our|"
+    r"should|that|the|their|them|then|this|use|was|what|when|which|with|works?)\b)[^\W\d_]{3,}\b"
+)
+
+
+class Hit(Struct, frozen=True):
+    file: str
+    line: int
+    date: str
+    job: str
+    title: str
+    excerpt: str
+
+    def __str__(self) -> str:
+        return f"{self.date} {self.title}: {self.excerpt}".strip()
+
+
+def refresh(workspace: Workspace, logbook: Logbook) -> None:
+    """Index the files that have changed, and forget those that are gone."""
+    files = [path for path in (workspace.decisions, *workspace.nights.rglob("*.md")) if path.is_file()]
+    with together(logbook):
+        stamps = dict(logbook.query("SELECT path, stamp FROM indexed"))
+        for path in files:
+            name, stat = one_line(str(path.relative_to(workspace.root)), 1000), path.stat()
+            if stamps.pop(name, None) != (stamp := f"{stat.st_mtime_ns} {stat.st_size}"):
+                _forget(logbook, name)
+                logbook.query("INSERT INTO indexed VALUES (?, ?)", name, stamp)
+                for passage in _passages(logbook, path):
+                    logbook.query("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", name, *passage)
+        for name in stamps:
+            _forget(logbook, name)
+
+
+def search(logbook: Logbook, words: list[str], limit: int) -> list[Hit]:
+    """The passages that hold every word, best first. No character is an operator."""
+    terms = [_quoted(term) for word in words for term in word.split() if re.search(r"[^\W_]", term)]
+    return _hits(logbook, " ".join(terms), limit) if terms else []
+
+
+def related(logbook: Logbook, topic: str, *, repo: str, key: str) -> list[Hit]:
+    """What other jobs in the same repository left that shares two or more words with `topic`."""
+    words = list(dict.fromkeys(_TELLING.findall(topic.lower())))
+    pairs = combinations(map(_quoted, words[:_MOST_TOPIC_WORDS]), 2)
+    match = " OR ".join(f"({one} {other})" for one, other in pairs)
+    hits = _hits(logbook, match, 4 * _MOST_RELATED, "repo = ? AND key != ?", repo, key) if match else []
+    best: dict[str, Hit] = {}
+    for hit in hits:
+        best.setdefault(hit.job, hit)
+    return list(best.values())[:_MOST_RELATED]
+
+
+def _hits(logbook: Logbook, match: str, limit: int, where: str = "1", *values: str) -> list[Hit]:
+    rows = logbook.query(
+        "SELECT path, line, date, key, passages.title, snippet(words, 1, '', '', '…', 48) "
+        "FROM words CROSS JOIN passages ON passages.id = words.rowid "
+        f"WHERE words MATCH ? AND {where} ORDER BY rank LIMIT ?",
+        match,
+        *values,
+        limit,
+    )
+    return [
+        Hit(path, line, date, key, one_line(title), one_line(text, 400))
+        for path, line, date, key, title, text in rows
+    ]
+
+
+def _quoted(term: str) -> str:
+    return '"' + one_line(term).replace('"', '""') + '"'
+
+
+def _forget(logbook: Logbook, name: str) -> None:
+    logbook.query("DELETE FROM passages WHERE path = ?", name)
+    logbook.query("DELETE FROM indexed WHERE path = ?", name)
+
+
+def _passages(logbook: Logbook, path: Path) -> Iterator[tuple[int, str, str, str, str, str]]:
+    """Each section, with the job that its heading or its file names."""
+    line = 1
+    for section in re.split(r"(?m)^(?=#{1,3} )", path.read_text(encoding="utf-8-sig", errors="replace")):
+        title, _, text = unescaped(section).partition("\n") if section.startswith("#") else ("", "", section)
+        title, date = title.lstrip("# "), _DATE.search(f"{path.name} {section}")
+        names = [path.stem] if path.parent.name == "loops" else title.replace(",", " ").split()[:3]
+        if text.strip():
+            yield line, date[0] if date else "", *_job(logbook, names, date[0] if date else ""), title, text
+        line += section.count("\n")
+
+
+def _job(logbook: Logbook, names: list[str], date: str) -> tuple[str, str]:
+    found = dict(logbook.query("SELECT key, repo FROM jobs WHERE date = ?", date))
+    return next(((name, found[name]) for name in names if name in found), ("", ""))
