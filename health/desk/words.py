@@ -1,5 +1,6 @@
 """The sentences that the markdown and the page share. They are plain text: whoever shows one escapes it."""
 
+import re
 from collections import Counter
 from datetime import date as Date
 from statistics import mean
@@ -63,6 +64,13 @@ def check(job: Job, assessment: Assessment | None) -> str:
     proof = "; its new tests fail on the old code" * bool(job.old_code and not job.old_code.passed)
     evidence = f" ({assessment.evidence})" if assessment and assessment.evidence else ""
     return f"{_colour(job.before)} before, {_colour(job.decided)} after{proof}{evidence}"
+
+
+def check_output(facts: Facts, job: Job) -> str:
+    """The end of what a failed check printed. Its copy is gone, so paths in it are made the repository's."""
+    tail = job.decided.tail if job.decided and not job.decided.passed else ""
+    in_a_copy = rf"(?:/[^/\s\"']+)+/{facts.workspace.id}/[^/\s]+/copy/"
+    return re.sub(in_a_copy, "", tail.strip()[-4000:])[-1500:]
 
 
 def _colour(checked: Checked | None) -> str:

@@ -5,7 +5,7 @@ from tests.world import BRANCH, DATE, order
 
 
 def test_a_night_ends_on_a_report_that_follows_what_the_person_does(world):
-    world.orders(order("N-1", check="test -f one"), order("N-2", check="false", attempts=1))
+    world.orders(order("N-1", check="test -f one"), order("N-2", check="echo no $PWD/two; false", attempts=1))
     world.does("N-1", "echo the-new-line > one")
     world.does("N-2", "echo x > two", did="All tests pass.")
 
@@ -13,6 +13,7 @@ def test_a_night_ends_on_a_report_that_follows_what_the_person_does(world):
 
     assert world.read("REPORT.md").startswith("# CRITICAL: 1 thing needs you, then the merge\n")
     assert '<div class="add">the-new-line</div>' in world.read("REPORT.html")
+    assert "<pre>no two</pre>" in world.read("REPORT.html")
     record = world.read(f"pm/nights/{DATE}.md")
     assert "Gate evidence: OURS" in record and "(critical, claimed-pass)" in record and "not judged" in record
     assert world.logbook.recall(f"needed:{DATE}", int) == 1 and "partial" in world.read("ALERT.md")
