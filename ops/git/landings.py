@@ -45,6 +45,7 @@ class Gains:
         self.fork = fork
         self.target = target
         self.messages = objects.log(target, f"^{fork}")
+        self._known_lines: dict[tuple[str, str], set[int]] = {}
 
     def of_jobs(self, jobs: list[Job], tips: Collection[str] = ()) -> dict[str, str]:
         """The jobs whose work it has gained: each one's uid, with the commit that stands for it now."""
@@ -78,9 +79,20 @@ class Gains:
         def holds(commit: str) -> bool:
             return self.objects.apply(old, new, commit) == self.objects.tree(commit)
 
-        steps = [(f"{commit}^", commit) for commit, touched in self._steps.items() if paths <= touched]
+        # Trying a step takes a merge, so only those are tried that change most of the same lines.
+        near = [(f"{commit}^", commit) for commit, touched in self._steps.items() if paths <= touched]
+        lines = self._lines(old, new) if near else set()
+        steps = [step for step in near if 2 * len(lines & self._lines(*step)) >= len(lines)]
         # Holding it before as well proves nothing: so does a base that never had what this change undoes.
         return any(holds(after) and not holds(before) for before, after in [(self.fork, self.target), *steps])
+
+    def _lines(self, old: str, new: str) -> set[int]:
+        """The hashes of the lines that a change adds or removes."""
+        if (old, new) not in self._known_lines:
+            patch = self.objects.git("diff-tree", "-p", "-U0", "--no-renames", old, new).split("\n")
+            changed = (line for line in patch if line[:1] in "+-" and line[:4] not in ("+++ ", "--- ", ""))
+            self._known_lines[old, new] = set(map(hash, changed))
+        return self._known_lines[old, new]
 
     @cached_property
     def _steps(self) -> dict[str, set[str]]:
