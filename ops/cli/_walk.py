@@ -141,7 +141,7 @@ def _key() -> str:
     before = termios.tcgetattr(terminal)
     try:
         tty.setcbreak(terminal, termios.TCSANOW)
-        return os.read(terminal, 1).decode(errors="replace")
+        return os.read(terminal, 1).decode(errors="replace")  # not folded: the up arrow ends in `A`
     finally:
         termios.tcsetattr(terminal, termios.TCSANOW, before)
 

@@ -70,12 +70,16 @@ class Advance:
     def _untracked_in_the_way(self, checkout: Repository, old: str) -> list[str]:
         """Ignored files too, which git would overwrite without a word: they may be somebody's only `.env`."""
         changes = self.repository.objects.differences(old, self.new)
-        leaving = {checkout.path / change.path for change in changes if not change.new_blob}
+        gone = [checkout.path / change.path for change in changes if not change.new_blob]
+        # By inode, because on some disks `readme` is the `README` that is about to replace it.
+        leaving = {path.lstat().st_ino for path in gone if os.path.lexists(path)}
         found = []
         for path in (checkout.path / change.path for change in changes if not change.old_blob):
-            on_the_way = (p for p in path.parents if checkout.path in p.parents)
-            there = [p for p in (path, *on_the_way, *path.rglob("*")) if p.is_symlink() or p.is_file()]
-            found += [os.fspath(p.relative_to(checkout.path)) for p in there if p not in leaving]
+            way = [p for p in (*reversed(path.parents), path) if checkout.path in p.parents]
+            there = list(filter(_is_a_file, way))[:1] or list(filter(_is_a_file, path.rglob("*")))
+            found += [
+                os.fspath(p.relative_to(checkout.path)) for p in there if p.lstat().st_ino not in leaving
+            ]
         return found
 
     def _changed_in_the_way(self, checkout: Repository, old: str) -> list[str]:
@@ -88,6 +92,10 @@ class Advance:
             except GitError as error:
                 return re.findall(r"'(.+)'", error.cause) or [error.cause]
         return []
+
+
+def _is_a_file(path: Path) -> bool:
+    return path.is_symlink() or path.is_file()
 
 
 def _refusal(cause: str, fix: str) -> NightError:

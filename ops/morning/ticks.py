@@ -3,6 +3,7 @@
 What is due is read afresh from the book and the logbook, so it does not matter who merged the work, or when.
 """
 
+from collections import Counter
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -54,8 +55,11 @@ def tick_finished(attended: Attended, tell: Tell) -> list[str]:
 
 
 def _tasks(attended: Attended) -> list[Task]:
-    tasks, _ = tasks_of(attended.workspace, read_book(attended.workspace))
-    return [task for task in tasks if task.kind != "loop"]
+    """Without loops, and without orders that share a key: a job could be either's."""
+    book = read_book(attended.workspace)
+    uses = Counter(order.key.casefold() for order in book.orders)
+    tasks, _ = tasks_of(attended.workspace, book)
+    return [task for task in tasks if task.kind != "loop" and uses[task.order.key.casefold()] == 1]
 
 
 def _is_due(logbook: Logbook, task: Task, job: Job, tell: Tell) -> bool:

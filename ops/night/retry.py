@@ -1,7 +1,6 @@
 """Asking for a job to run again."""
 
-from difflib import get_close_matches
-
+from ops.morning import choosing
 from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.logbook.records import Job
@@ -9,13 +8,9 @@ from pm.logbook.records import Job
 
 def retry(logbook: Logbook, key: str, note: str = "") -> list[Job]:
     """Make the job `key`, or each refused item of the plan `key`, runnable again. Needs the lock."""
-    live = logbook.select(Job, "live = 1")
-    named = [job for job in live if key.casefold() in (job.key.casefold(), job.parent.casefold())]
+    named = [job for job in choosing.named(logbook, key) if job.live]
     if not named:
-        nearest = "".join(
-            f"Did you mean {match}? " for match in get_close_matches(key, [j.key for j in live], 1)
-        )
-        raise NightError(f"No open order named {key} has run yet.", f"{nearest}`night tonight` lists them.")
+        raise NightError(f"That job of {key} is not the latest of an open order.", "Write a new order.")
     jobs = [
         job
         for job in named

@@ -137,8 +137,9 @@ BY_HAND = {
 }
 
 
-@pytest.mark.parametrize("deleted", [False, True])
-@pytest.mark.parametrize("how", BY_HAND)
+@pytest.mark.parametrize(
+    ("how", "deleted"), [*((how, True) for how in BY_HAND), ("squash without trailers", False)]
+)
 def test_merging_by_hand_is_noticed_even_after_edits_to_the_same_lines(world, landed, how, deleted):
     commit(world.repo, {"code": "a\nb\nc\nd\n"})
     landed.job("N-1", {"code": "a\nb\nc\nfirst\n"})

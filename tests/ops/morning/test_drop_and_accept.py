@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from ops.git.night_branch import NightBranch
+from ops.morning.recheck import copy_at
+from ops.night.attended import attend
 from tests.landed import NEXT
 from tests.world import BRANCH, commit, fingerprint, git, order
 
@@ -153,3 +156,36 @@ def test_refused_work_can_be_dropped_and_then_retried(world, landed):
     assert "night drop N-2" in landed.night("retry", "N-2", exits=2)
     assert landed.json("retry", "N-1", "-m", "Try harder.") == {"retried": ["N-1"]}
     assert [job["id"] for job in landed.json("tonight")["jobs"]] == ["N-1"]
+
+
+def test_work_that_a_crash_left_in_its_copy_is_accepted_from_there(world, landed):
+    job = landed.job("N-1", outcome="interrupted")
+    with attend(landed.workspace) as attended:
+        copy = copy_at(attended, attended.branch("app"), landed.workspace.copies / "app-1")
+    copy.build(job.start)
+    copy.hand_over(job.uid, job.start)
+    (copy.path / "half").write_text("1\n")
+    job.outcome, job.copy = "running", str(copy.folder)
+    landed.logbook.save(job)
+
+    landed.night("accept", "N-1")
+
+    assert "half" in world.files() and not copy.folder.exists()
+
+
+def test_an_accept_that_dies_before_the_branch_moves_is_finished_by_the_next(world, landed, monkeypatch):
+    landed.job("N-1", {"one": "1\n"}, outcome="failed")
+    point = NightBranch.point
+
+    def dying(branch, record, old, new, **how):
+        if old != new:
+            raise KeyboardInterrupt
+        point(branch, record, old, new, **how)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(NightBranch, "point", dying)
+        landed.night("accept", "N-1", exits=1)
+
+    assert landed.landings() == ["dropped"] and "one" in world.files(f"{BRANCH}-N-1")
+    landed.night("accept", "N-1")
+    assert world.landed() == ["N-1"] and "It was failed (check)" in landed.record("N-1").detail

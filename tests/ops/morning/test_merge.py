@@ -212,3 +212,48 @@ def test_every_command_yields_to_a_night_and_refuses_an_unreadable_charter(world
         assert "A night is running" in landed.night(*command.split(), exits=75)
     world.charter(cost_cap_per_night_usd="plenty")
     assert "pm/CHARTER.md:" in landed.night(*command.split(), exits=2)
+
+
+def test_files_folders_and_links_may_change_places(world, landed):
+    (world.repo / "link").symlink_to("folder")
+    commit(world.repo, {"folder/file": "x\n", "plain": "x\n"})
+    gone = dict.fromkeys(("folder/file", "plain", "link"))
+    landed.job("N-1", gone | {"folder": "x\n", "plain/ünï *.txt": "x\n", "link/file": "x\n"})
+
+    assert landed.json("merge")["merged"] == ["N-1"] and not world.git("status", "--porcelain")
+
+
+def test_a_base_that_is_being_rebased_is_left_alone_and_a_remote_one_is_made(world, landed):
+    landed.job("N-1", {"one": "1\n"})
+    world.git("-c", "sequence.editor=sed -i.bak s/^pick/edit/", "rebase", "-qi", "--root")
+    assert "being rebased" in landed.night("merge", exits=1)
+    world.git("rebase", "--abort")
+    world.git("update-ref", "refs/remotes/origin/main", "main")
+    world.git("branch", "-m", "feature")
+
+    landed.night("merge")
+
+    assert "one" in world.files("main") and "one" not in world.files("feature")
+
+
+def test_a_workspace_that_is_its_own_repository_is_merged_into_again_and_again(world, landed):
+    world.charter(app={"path": str(world.home)})
+    world.orders(order("P-1", plan="PLAN.md"))
+    plan = ("\ufeff" + PLAN).replace("\n", "\r\n").encode()
+    (world.home / "PLAN.md").write_bytes(plan)
+    git(world.home, "init", "-qb", "main")
+    commit(world.home, {})
+    for item in ("T1", "T2"):
+        landed.job(f"P-1.{item}", {item: "x\n"})
+        landed.night("merge")
+    landed.job("N-2", {"two": "2\n"})
+    landed.night("merge")
+
+    assert (world.home / "PLAN.md").read_bytes() == plan.replace(b"[ ]", b"[x]")
+    assert ticked(world) == ["P-1", "N-2"]
+
+
+def test_neither_of_two_orders_with_one_key_is_ticked(world, landed):
+    landed.job("N-1", {"one": "1\n"})
+    world.orders(order("N-1"), order("N-1", "Something else"))
+    assert landed.json("merge")["ticked"] == ticked(world) == []

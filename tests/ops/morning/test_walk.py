@@ -74,6 +74,9 @@ def test_one_key_settles_each_job_and_each_decision(world, landed, terminal):
     screen.press("m", after="")
     screen.press("x")
     screen.shows("Dropped N-2, N-3.")
+    screen.press("\x1b[Ad")
+    screen.shows("+4")
+    assert landed.record("N-4").outcome == "failed"  # an arrow key is no `a`
     screen.press("a")
     screen.press("m")
     screen.press("r")
