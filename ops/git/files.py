@@ -34,9 +34,9 @@ class Files:
         self.index = index
         self._settings = [word for setting in settings for word in ("-c", setting)]
 
-    def _git(self, *args: str, stdin: str = "") -> str:
+    def _git(self, *args: str, stdin: str = "", ok: tuple[int, ...] = (0,)) -> str:
         env = self.objects.env | {"GIT_WORK_TREE": str(self.folder), "GIT_INDEX_FILE": str(self.index)}
-        return git(*self._settings, *args, cwd=self.folder, env=env, stdin=stdin)
+        return git(*self._settings, *args, cwd=self.folder, env=env, stdin=stdin, ok=ok)
 
     def clone(self, commit: str) -> None:
         """Make the folder a repository that holds `commit` and its history, and no other object."""
@@ -64,7 +64,10 @@ class Files:
     def show(self, tree: str) -> None:
         """Make the tracked files those of `tree`."""
         if self.index.exists():
-            self._git("update-index", "-q", "--ignore-submodules", "--refresh")  # or all are rewritten
+            # Without the refresh, every file of a folder that was duplicated would be written anew.
+            changed = self._git("update-index", "--ignore-submodules", "--refresh", ok=(0, 1))
+            if not changed and self._git("write-tree") == self.objects.tree(tree):
+                return
         self._git("read-tree", "--reset", "-u", tree)
 
     def untracked(self) -> list[str]:
