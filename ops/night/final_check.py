@@ -14,7 +14,7 @@ def check_final_tips(night: Night, repos: Iterable[str]) -> None:
         jobs = night.branch(name).pending()
         sharing: dict[object, list[Job]] = {}
         for job in jobs:
-            if job.checks:
+            if job.decided and job.decided.passed:  # not so when the person took it in spite of its check
                 sharing.setdefault(tuple((check.command, check.dir) for check in job.checks), []).append(job)
         for group in sharing.values():
             try:
@@ -42,6 +42,8 @@ def _check(night: Night, group: list[Job], landed: list[Job]) -> None:
                 first = later[bisect.bisect_left(later, True, hi=len(later) - 1, key=fails)]
                 culprit = next((other.key for other in landed if other.commit == first), first[:12])
                 night.remark(f"{culprit} broke the check of {', '.join(j.key for j in group)}.")
+            elif later:
+                branch.note_passed(job.checks, tip)
         finally:
             copy.remove()
     for member in group:

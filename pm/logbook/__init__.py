@@ -52,19 +52,16 @@ class Logbook:
 
     def query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:
-            return self._mending(lambda: self._db.execute(sql, values).fetchall())
-
-    def change(self, sql: str, *values: object) -> None:
-        """A write that the backup keeps too. It must be safe to repeat."""
-        with self._lock:
-            self.query(sql, *values)
-            self._backup.note(sql, *values)
+            rows = self._execute(sql, values)
+            if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE")):
+                self._backup.note(sql, *values)
+            return rows
 
     def save(self, record: R) -> R:
         body = msgspec.json.encode(_encodable(msgspec.to_builtins(record))).decode()
         sql = f"INSERT OR REPLACE INTO {record.table} (id, body) VALUES (?, ?)"
         with self._lock:
-            [(record.id,)] = self.query(f"{sql} RETURNING id", record.id or None, body)
+            [(record.id,)] = self._execute(f"{sql} RETURNING id", (record.id or None, body))
             self._backup.note(sql, record.id, body)
         return record
 
@@ -96,10 +93,13 @@ class Logbook:
         return msgspec.json.decode(rows[0][0], type=kind) if rows and rows[0][0] != "null" else None
 
     def remember(self, name: str, value: object) -> None:
-        self.change("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value).decode())
+        self.query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value).decode())
 
     def log(self, date: str, text: str, key: str = "") -> None:
         self.save(Event(date=date, at=clock.now().isoformat(timespec="seconds"), key=key, text=text))
+
+    def _execute(self, sql: str, values: tuple[object, ...]) -> list[Any]:
+        return self._mending(lambda: self._db.execute(sql, values).fetchall())
 
     def _open(self) -> None:
         self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)

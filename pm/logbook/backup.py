@@ -41,7 +41,7 @@ class Backup:
         return self.copy.exists() or self.journal.exists()
 
     def note(self, sql: str, *values: object) -> None:
-        """Add a write that is safe to repeat. A line that a crash tore spoils no other."""
+        """Add a write. A line that a crash tore spoils no other."""
         with self.journal.open("a", encoding="utf-8") as journal:
             journal.write(f"\n{json.dumps([sql, values])}")
 
@@ -81,5 +81,5 @@ class Backup:
         with db, self.journal.open("rb") as lines:
             db.execute("BEGIN")
             for line in lines:
-                with contextlib.suppress(ValueError):
+                with contextlib.suppress(ValueError, sqlite3.IntegrityError):  # torn, or in the copy already
                     db.execute(*json.loads(line))
