@@ -59,6 +59,6 @@ def _show_where_to_look(scene: Scene, report: Path, branch: str | None) -> None:
     if branch:
         say(f"The branch:  git -C {shlex.quote(str(scene.repository))} log --stat main..{branch}")
     say("\nTry:")
-    for words in ("health", "status", "log N-2"):
+    for words in ("health", "log N-2", "merge"):
         say(f"  night {words} --home {shlex.quote(str(scene.workspace.root))}")
     say("\nFor a repository of your own: night init --repo PATH")
