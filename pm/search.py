@@ -97,7 +97,7 @@ def _passages(logbook: Logbook, path: Path) -> Iterator[tuple[int, str, str, str
     line = 1
     for section in re.split(r"(?m)^(?=#{1,3} )", path.read_text(encoding="utf-8-sig", errors="replace")):
         title, _, text = unescaped(section).partition("\n") if section.startswith("#") else ("", "", section)
-        title, date = title.lstrip("# "), _DATE.search(f"{path.name} {section}")
+        title, date = title.lstrip("# ").partition(" <!--")[0], _DATE.search(f"{path.name} {section}")
         names = [path.stem] if path.parent.name == "loops" else title.replace(",", " ").split()[:3]
         if text.strip():
             yield line, date[0] if date else "", *_job(logbook, names, date[0] if date else ""), title, text

@@ -19,7 +19,7 @@ Status = Literal["open", "answered", "parked", "settled"]
 
 NUMBER = re.compile(r"[*_`\[]*D[-\u2010-\u2015 ]?([0-9]{1,9})(?![^\W_])[*_`\]\s:.·—–-]*(.*)", re.IGNORECASE)
 _BULLET = re.compile(rf"\s*(?:(?:{BULLET}|–)\s+)?")
-_FENCED = re.compile(r"(`{3,}|~{3,}) *(\w*)\n(.*)\n *\1", re.DOTALL)
+_FENCED = re.compile(r"(`{3,}|~{3,}) *(\w*) *\n(.*)\n *\1", re.DOTALL)
 _FIELDS = {name: name for name in ("date", "job", "question", "patch", "status", "answer")} | {
     "blocks": "job"  # as Loops wrote it
 }
@@ -150,7 +150,7 @@ def _fields(lines: list[Line], written: list[str]) -> dict[str, Span]:
             if another_field and current is not fields.get("answer"):
                 current = None
                 continue
-            current.lines.append(written[line.number - 1] if line.kind == "fence" else line.text.rstrip())
+            current.lines.append((written[line.number - 1] if line.kind == "fence" else line.text).rstrip())
             current.last = line.number if line.text.strip() else current.last
     return fields
 

@@ -76,8 +76,8 @@ class Standing:
         loop, state = self.loop, self.state
         if state.count > self.resumed and state.recent[-1].wish == "finish":
             return "finished", f"Its last iteration said that it is finished. {self._way_back}"
-        if loop.review_by and self.tonight > loop.review_by:
-            return "expired", f"Its `review_by`, {loop.review_by}, has passed. Set a later one to go on."
+        if loop.review_by and self.next_date > loop.review_by:
+            return "expired", f"Its `review_by`, {loop.review_by}, allows no more. Set a later one to go on."
         more = "Raise `budget_loop_total_usd` to go on."
         if self.allowed is not None and state.count >= self.allowed:
             return (

@@ -51,6 +51,7 @@ def read(text):
         ("- answer: Two things:\n  - port: 5432\n  - no ORM", "Two things:\n- port: 5432\n- no ORM"),
         ("- status: parked\n- answer: Postgres\n\n<!-- a thought -->\n\n# Notes\nMine.", "Postgres"),
         ("- answer:   \n\n", ""),
+        ("- answer: \n  ```text \n  One \n  two \n  ``` \n", "One\ntwo"),
     ],
 )
 def test_an_answer_as_people_type_it(typed, answer):

@@ -66,6 +66,12 @@ def test_sixty_nights_over_six_loops(tmp_path):
         assert (calendar.workspace.nights / f"loops/{key}.md").read_text().count("\n## 2027") == len(days)
 
 
+def test_the_report_of_a_loops_last_night_says_that_it_has_stopped(tmp_path):
+    calendar = Calendar(tmp_path, loop("L-01", cadence="weekly", review_by=FIRST + timedelta(days=6)))
+    calendar.night()
+    assert calendar.remarks[0].startswith("L-01 has stopped. Its `review_by`")
+
+
 def test_orders_go_first_then_the_most_overdue(tmp_path):
     calendar = Calendar(tmp_path, loop("L-01"), loop("L-02"), loop("L-03"), night_orders_per_night=2)
     calendar.orders(order("N-1"))
