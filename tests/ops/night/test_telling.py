@@ -12,6 +12,7 @@ def test_a_night_ends_on_a_report_that_follows_what_the_person_does(world):
     world.run(exits=1)
 
     assert world.read("REPORT.md").startswith("# CRITICAL: 1 thing needs you, then the merge\n")
+    assert "Worth knowing" not in world.read("REPORT.md")
     assert '<div class="add">the-new-line</div>' in world.read("REPORT.html")
     assert "<pre>no two</pre>" in world.read("REPORT.html")
     record = world.read(f"pm/nights/{DATE}.md")
