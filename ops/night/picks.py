@@ -1,5 +1,7 @@
 """Fixing tonight's ranking, once for a date. The model may re-rank; on any failure the rules stand."""
 
+import traceback
+
 import msgspec
 
 from ops.agents.protocol import Request
@@ -58,7 +60,9 @@ def fix_picks(night: Night) -> Agenda:
         return agenda
     try:
         agenda = _rerank(night, agenda)
-    except (NightError, accounts.NoAccount, msgspec.ValidationError) as error:
+    except Exception as error:  # a ranking is never worth a night
+        if not isinstance(error, NightError | OSError | accounts.NoAccount | msgspec.ValidationError):
+            traceback.print_exc()
         rules.remark = f"The model could not rank, so the rules stand: {one_line(str(error))}"
         night.remark(rules.remark)
         record(night.workspace, night.logbook, rules)

@@ -4,7 +4,7 @@ import json
 
 from ops.rehearsal.model import Turn, closing
 from tests.standing import loop
-from tests.world import DATE, order
+from tests.world import DATE, git, make_repo, order
 
 SECOND, THIRD = "2027-03-11", "2027-03-12"
 
@@ -114,3 +114,30 @@ def test_the_rules_stand_when_the_model_fails_and_a_broken_file_loses_no_report(
     assert "the rules stand" in world.read(f"pm/nights/plan-{DATE}.md")
     assert "Could not write the notes of L-01" in world.read(f"pm/nights/{DATE}.md")
     assert world.skipped()["L-01"]["reason"] == "not-due"
+
+
+def test_a_workspace_of_loops_runs_as_it_is(world):
+    app = make_repo(world.home / "app")
+    dials = f"- billing: api\n- judge: off\n- notify: off\n- pass_env: {', '.join(world.dials['pass_env'])}\n"
+    old = "- cost_cap_per_week_usd: 20   # the week\n- plan_weekly_usd_equivalent:\n- planner_model: small\n"
+    report = "## The report\n\n- Trying to: the goal.\n- Did: what changed.\n- `pm/nights/**`: append only.\n"
+    files = {
+        "pm/CHARTER.md": f"# Charter\n\n<who we are>\n\n## Dials\n\n{dials}\n### Budget\n{old}\n{report}",
+        "pm/ORDERS.md": "# Orders\n\n## Tonight\n",
+        "pm/LOOPS.md": loop("L-01", budget_per_iteration_usd=6, budget_loop_total_usd=45),
+        "pm/nights/loops/L-01.md": "## 2027-03-08\nnext: the importer\nprogress: yes\n",
+        "00-ops/night/cost-ledger.jsonl": '{"date":"2027-03-08","cost_usd":15.5,"secs":9,"status":"ok"}\n',
+    }
+    for name, text in files.items():
+        (world.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (world.home / name).write_text(text)
+    world.env["LOOPS_HOME"] = world.env.pop("NIGHT_HOME")
+    world.does("L-01", "echo x > importer")
+
+    night = world.run()
+
+    assert night["status"] == "ok" and night["cost_usd"] < 1
+    assert "importer" in git(app, "ls-tree", "--name-only", f"night/{DATE}")
+    assert "next: the importer" in world.prompts("L-01")[0] and "with $4.50" in world.prompts("L-01")[0]
+    assert world.read("pm/nights/loops/L-01.md").startswith(f"{files['pm/nights/loops/L-01.md']}\n## {DATE}")
+    assert world.json("loop", "show", "L-01")["iterations"] == 2
