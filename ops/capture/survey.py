@@ -3,12 +3,14 @@
 from datetime import datetime
 
 from ops.capture import host
-from ops.capture.outlook import LANES, Outlook, Queue
+from ops.capture.outlook import LANES, SHELF_LIFE, Outlook, Queue
 from ops.night.waiting import waiting
 from ops.notify import notify
+from ops.quota import sources
+from pm import clock
 from pm.alerts import clear_alert, raise_alert
 from pm.book.charter import read_charter
-from pm.book.schema import Charter, Lane, Problem
+from pm.book.schema import Charter, Hours, Lane, Problem
 from pm.workspace import Workspace
 
 _BAD_CHARTER = "poller-charter"
@@ -22,8 +24,11 @@ def survey(workspace: Workspace, now: datetime) -> Outlook:
     if elsewhere or errors:
         queues = dict.fromkeys(LANES, Queue(False, None, elsewhere or "the charter has an error"))
     else:
-        # Whatever else should be sampled about hourly, on the machine that runs the book, goes here.
-        queues = {lane: _queue(workspace, lane, now) for lane in LANES}
+        sources.snapshot(workspace, charter)
+        queues = _queues(workspace, now)
+        near = any(_is_near(lane, queue, charter.hours, now) for lane, queue in queues.items())
+        if near and sources.ask(workspace, charter):
+            queues = _queues(workspace, now)
     return Outlook(
         queues=queues,
         hours=charter.hours,
@@ -33,9 +38,17 @@ def survey(workspace: Workspace, now: datetime) -> Outlook:
     )
 
 
-def _queue(workspace: Workspace, lane: Lane, now: datetime) -> Queue:
-    found = waiting(workspace, lane, now)
-    return Queue(found.runnable, found.not_before, found.reason)
+def _queues(workspace: Workspace, now: datetime) -> dict[Lane, Queue]:
+    found = {lane: waiting(workspace, lane, now) for lane in LANES}
+    return {lane: Queue(each.runnable, each.not_before, each.reason) for lane, each in found.items()}
+
+
+def _is_near(lane: Lane, queue: Queue, hours: Hours | None, now: datetime) -> bool:
+    """Whether the lane could start before the next survey."""
+    start = queue.not_before or now
+    if lane == "night" and hours:
+        start = max(start, clock.hours_start(hours, start))
+    return queue.has_work and start <= now + SHELF_LIFE
 
 
 def _alert_on(errors: list[Problem], workspace: Workspace, charter: Charter) -> None:

@@ -75,7 +75,7 @@ class Dusk:
         self.logbook = Logbook(workspace)
         self.branches = Branches(self.logbook, self.charter)
         self.branches.reconcile()
-        sources.snapshot(self.logbook, self.charter)
+        sources.snapshot(workspace, self.charter)
         self.roster = read_roster(self.logbook, self.charter, self.date)
         begins = clock.hours_start(self.charter.hours, now) if self.charter.hours else None
         self.agenda = survey(

@@ -46,7 +46,7 @@ def gate(night: Night) -> None:
         raise Over("skipped-power", why)
     night.passed("skipped-power")
 
-    sources.snapshot(night.logbook, charter)
+    sources.snapshot(night.workspace, charter)
     agenda = agenda_of(night)
     _write_down(night, agenda)
     require_an_account(accounts.roster(night).unbenched(), agenda)

@@ -48,11 +48,10 @@ def trusted_charter(workspace: Workspace) -> Charter:
 
 
 def overview(workspace: Workspace, charter: Charter, *, refresh: bool = False) -> list[AccountView]:
-    logbook = Logbook(workspace)
     if refresh:
-        sources.ask(workspace, logbook, charter)
-    sources.snapshot(logbook, charter)
-    roster = read_roster(logbook, charter, clock.night_date(clock.now()).isoformat())
+        sources.ask(workspace, charter)
+    sources.snapshot(workspace, charter)
+    roster = read_roster(Logbook(workspace), charter, clock.night_date(clock.now()).isoformat())
     heard_of = {hold.account for hold in roster.holds} | {
         name for name, read in roster.readings.items() if read
     }

@@ -7,7 +7,7 @@ from pm.agenda.models import model_for
 from pm.agenda.tasks import Task
 from pm.book.schema import Account, AgentName, Charter
 from pm.logbook.records import Job
-from pm.quota.candidates import candidates
+from pm.quota.candidates import candidates, why_none
 from pm.quota.roster import NoAccount, Roster
 
 
@@ -34,12 +34,18 @@ def seat(roster: Roster, task: Task, job: Job | None) -> Seat:
 
 
 def unseated(roster: Roster, task: Task, job: Job | None) -> NoAccount | None:
-    """Why the job may not start, if so. Work that only awaits its check needs no account."""
+    """Why the job may not start, if so. Finished work needs an account only for its review."""
+    charter = roster.charter
+    reviewer = (charter.judge_agent or agent_of(charter, task, job)) if task.order.review else None
     try:
         if not awaits_its_check(job):
             seat(roster, task, job)
+        elif reviewer:
+            roster.choose(reviewer, task, "", starting=False)
     except NoAccount as none:
         return none
+    if reviewer and not candidates(charter, reviewer, task):
+        return NoAccount([], f"Nobody could review it. {why_none(charter, reviewer, task)}")
     return None
 
 

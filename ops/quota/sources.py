@@ -1,7 +1,12 @@
-"""Readings that cost nothing: what a CLI has cached, and what it says when asked for its usage."""
+"""Readings that cost nothing: what a CLI has cached, and what it says when asked for its usage.
+
+The logbook is touched only for a new reading, since any change to it makes the next tick a heavy one.
+"""
 
 import contextlib
-from collections.abc import Iterable
+import os
+from collections.abc import Sequence
+from urllib.parse import quote
 
 from ops.agents import AGENTS
 from ops.agents.protocol import Window
@@ -16,40 +21,44 @@ from pm.workspace import Workspace
 _ASK_SECONDS = 15 * 60  # asked more often, the service refuses and the CLI holds off for longer
 
 
-def snapshot(logbook: Logbook, charter: Charter) -> None:
-    """Keep each account's cached reading. Writes nothing unless one has changed."""
+def snapshot(workspace: Workspace, charter: Charter) -> None:
+    """Keep each account's cached reading, if it has changed."""
     for account in accounts_of(charter) if charter.billing == "plan" else ():
         with contextlib.suppress(NightError):  # a login that cannot be used is the canary's to report
             at, windows = AGENTS[account.agent].cached_usage(account)
-            if windows and not logbook.newest(Reading, "account = ? AND at = ?", account.id, at):
-                _keep(logbook, account, windows, at, "cache")
+            if windows and not Logbook(workspace).newest(Reading, "account = ? AND at = ?", account.id, at):
+                _keep(workspace, account, windows, at, "cache")
 
 
-def ask(workspace: Workspace, logbook: Logbook, charter: Charter) -> bool:
+def ask(workspace: Workspace, charter: Charter) -> bool:
     """Ask each account's CLI, unless it was asked lately. True if any had figures."""
     heard, scratch = False, workspace.private / "usage"
     for account in accounts_in_use(charter) if charter.billing == "plan" else ():
-        now, fact = clock.now().timestamp(), f"usage-asked:{account.id}"
-        if account.token_file or abs(now - (logbook.recall(fact, float) or 0)) < _ASK_SECONDS:
-            continue  # a long-lived token is not allowed to ask
-        logbook.remember(fact, now)
+        now, stamp = clock.now().timestamp(), scratch / f"{quote(account.id, safe='')}.asked"
+        if stamp.exists() and abs(now - stamp.stat().st_mtime) < _ASK_SECONDS:
+            continue
         scratch.mkdir(exist_ok=True)
+        stamp.touch()
+        os.utime(stamp, (now, now))
         with contextlib.suppress(NightError):
             if windows := AGENTS[account.agent].probe_usage(charter, account, scratch):
-                _keep(logbook, account, windows, now, "usage")
+                _keep(workspace, account, windows, now, "usage")
                 heard = True
     return heard
 
 
-def _keep(logbook: Logbook, account: Account, windows: Iterable[Window], at: float, source: Source) -> None:
+def _keep(
+    workspace: Workspace, account: Account, windows: Sequence[Window], at: float, source: Source
+) -> None:
+    logbook = Logbook(workspace)
     forget_old(logbook, clock.now().timestamp())
-    for w in windows:
+    for window in windows:
         logbook.save(
             Reading(
                 account=account.id,
-                name=w.name,
-                percent=float(w.percent),
-                resets_at=w.resets_at,
+                name=window.name,
+                percent=float(window.percent),
+                resets_at=window.resets_at,
                 at=at,
                 source=source,
             )

@@ -25,8 +25,9 @@ _NAMED = ("five_hour", "seven_day", "seven_day_opus", "seven_day_sonnet")  # oth
 
 
 def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:
-    if charter.billing == "api":  # a key has no windows
-        return ()
+    file = logins.state_file(account)
+    if charter.billing == "api" or account.token_file or not (file and file.exists()):
+        return ()  # a key has no windows, a token may not ask, and a CLI that never ran has no login
     output = scratch / f"usage-{uuid4().hex}.jsonl"
     argv, env = [str(binary("claude")), *_ARGUMENTS], logins.environment(charter, account)
     try:

@@ -153,6 +153,7 @@ def test_a_silent_service_is_an_outage_for_a_run_with_no_tools(rig, monkeypatch)
 
 
 def test_asking_for_usage_calls_no_model(rig):
+    logins.state_file(Account(id="default")).write_text("{}")
     assert claude.probe_usage(rig.charter, Account(id="default"), rig.folder) == ()
     assert rig.model.requests == []
 
@@ -170,6 +171,8 @@ def test_usage_figures_are_read_from_the_report(tmp_path, monkeypatch):
     (program := tmp_path / "claude").write_text(f"#!/bin/sh\necho '{json.dumps(report)}'\n")
     program.chmod(0o755)
     monkeypatch.setenv("CLAUDE_BIN", str(program))
+    assert claude.probe_usage(Charter(), Account(id="default"), tmp_path) == ()  # it has never run
+    logins.state_file(Account(id="default")).write_text("{}")
 
     assert claude.probe_usage(Charter(), Account(id="default"), tmp_path) == (
         Window("five_hour", 1, 1798189200),

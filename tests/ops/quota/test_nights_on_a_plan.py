@@ -43,8 +43,9 @@ def fates(night):
     return {key: (job["outcome"], job["reason"]) for key, job in night["jobs"].items()}
 
 
-def test_a_limit_pauses_a_job_and_the_poller_goes_on_after_the_reset(world):
+def test_a_limit_pauses_a_job_and_the_poller_goes_on_after_the_reset(world, tmp_path):
     world.charter(attempts=1, keep_awake="no")
+    logins(world, tmp_path, own={"pool": True})  # a token, which the poller never asks for its usage
     world.orders(order("N-1", check="test -f one && test -f two"))
     world.script("N-1", Turn(run="touch one"), Turn(limit=True, windows=used(five_hour=100)))
 
@@ -53,7 +54,7 @@ def test_a_limit_pauses_a_job_and_the_poller_goes_on_after_the_reset(world):
     assert night["status"] == "skipped-quota" and fates(night) == {"N-1": ("interrupted", "limit")}
     assert f"{MORNING:%a %d %b} 02:00" in night["detail"] and not (world.home / "ALERT.md").exists()
     assert "one" in world.files(f"{BRANCH}-N-1")
-    assert "The quota of claude was unknown" in world.read(f"pm/nights/{DATE}.md")
+    assert "The quota of own was unknown" in world.read(f"pm/nights/{DATE}.md")
     world.on(MORNING, "01:50")
     assert f"resets {MORNING:%a} 02:00" in world.json("poll")["waiting"]["night"]
 

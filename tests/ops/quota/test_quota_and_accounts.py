@@ -1,6 +1,7 @@
 """`night quota`, `night accounts`, and what `night tonight` makes of them. No model is asked."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -134,6 +135,27 @@ def test_another_machines_book_is_held(world, night):
     world.charter(host="some-other-machine")
     assert "some-other-machine" in night("tonight", "--json")["held"]
     assert world.run()["status"] == "paused" and not world.model.requests
+
+
+def test_the_poller_asks_for_usage_only_when_a_night_is_near(world, night, tmp_path):
+    week = {"kind": "weekly_all", "percent": 85, "resets_at": WEEK}
+    report = json.dumps({"type": "assistant", "usage_report": {"rate_limits": {"limits": [week]}}})
+    stand_in(world, tmp_path, f"echo \"$2\" >> {tmp_path}/asked; echo '{report}'")
+    world.charter(hours="22:00-07:00", keep_awake="no")
+    world.orders(order("N-1"))
+    for file in (world.home / "pm").iterdir():
+        os.utime(file, (0, 0))
+    cache(world, 1)
+
+    world.on("2026-12-25", "15:00")
+    night("poll")
+    assert not (tmp_path / "asked").exists() and world.logbook.select(Reading)
+    world.on("2026-12-25", "21:30")
+    night("poll")
+    world.on("2026-12-25", "21:40")
+    night("poll")
+    assert windows(night("quota", "--refresh", "--json"))["seven_day"] == (85, WEEK)
+    assert (tmp_path / "asked").read_text() == "/usage\n"
 
 
 def test_an_estimate_is_calibrating_then_the_charters_then_measured(world, night):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ops.quota.seats import seat
+from ops.quota.seats import seat, unseated
 from pm.agenda.tasks import Task
 from pm.book.schema import Account, Charter, Order, Repo
 from pm.logbook.records import Attempt, Job
@@ -35,8 +35,8 @@ def roster(readings=None, holds=(), **dials):
     return Roster(Charter(accounts=POOL, **dials), NOW, by_name, holds)
 
 
-def task(client="", pin=""):
-    order = Order(key="N-1", title="", file=Path(), line=1, account=pin)
+def task(client="", pin="", review=False):
+    order = Order(key="N-1", title="", file=Path(), line=1, account=pin, review=review)
     return Task(id="N-1", title="", order=order, repo=Repo(name="app", path=Path(), client=client))
 
 
@@ -125,6 +125,16 @@ def test_work_only_waits_while_any_candidate_will_reset():
         with pytest.raises(NoAccount) as none:
             roster(holds=holds).choose("claude", None, "")
         assert none.value.reason == reason
+
+
+def test_finished_work_waits_for_an_account_only_if_it_is_to_be_reviewed():
+    finished = [Attempt(records="", agent="claude", account="a", model="", ending="completed")]
+    job = Job(date="", key="N-1", parent="", title="", repo="app", outcome="interrupted", attempts=finished)
+    full = roster(holds=[refusal(name) for name in "abc"])
+    assert not unseated(full, task(), job)
+    assert unseated(full, task(review=True), job).until == later(2)
+    pinned = unseated(roster(judge_agent="codex"), task(pin="a", review=True), None)
+    assert "Nobody could review it" in str(pinned)
 
 
 IDS = st.sampled_from("abcd")
