@@ -4,6 +4,8 @@ import re
 
 # Escape sequences and direction overrides would let an agent's words repaint or reorder a terminal.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# One underscore inside a word makes no emphasis, and is common enough to leave readable.
+_MARKUP = re.compile(r"[\\`*\[\]<|]|^[#>+-]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
 
 def printable(text: str) -> str:
@@ -33,7 +35,7 @@ def duration(seconds: float) -> str:
 
 def markdown_line(text: str, width: int = 2000) -> str:
     """`text` on one line of a markdown page, where it can make no link, image, tag or heading."""
-    return re.sub(r"([\\`*\[\]<|]|^[#>+-]|&(?=#?\w+;)|(?<!\w)_|_(?!\w))", r"\\\1", one_line(text, width))
+    return _MARKUP.sub(r"\\\g<0>", one_line(text, width))
 
 
 def fenced(text: str, language: str = "text") -> str:

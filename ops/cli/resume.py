@@ -2,6 +2,7 @@
 
 import click
 
+from ops import desk
 from ops.cli._output import json_option, print_json, say
 from pm import money
 from pm.alerts import clear_alert
@@ -19,6 +20,7 @@ def command(as_json: bool) -> None:
     workspace.stop_file.unlink(missing_ok=True)
     money.forgive(Logbook(workspace), charter)
     clear_alert(workspace, "night-overspent")
+    desk.refresh(workspace)
     if as_json:
         print_json({"stopped": False, "paused": charter.paused})
     else:

@@ -23,7 +23,7 @@ def command(date: datetime | None, as_json: bool) -> None:
 
 
 def latest(workspace: Workspace, date: datetime | None = None) -> NightRecord:
-    logbook, running = Logbook(workspace), lock.is_held(workspace)
-    if not running:
-        Branches(logbook, read_charter(workspace)[0]).reconcile()
+    logbook = Logbook(workspace)
+    lock.if_free(workspace, Branches(logbook, read_charter(workspace)[0]).reconcile)
+    running = lock.is_held(workspace)
     return read_night(logbook, f"{date:%F}" if date else latest_date(logbook), running=running)

@@ -3,13 +3,13 @@
 import contextlib
 import fcntl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pm.errors import NightError
 from pm.status import EXIT_CODES
 from pm.workspace import Workspace
 
-_PATIENCE = 1.0  # seconds; somebody who only looks holds it for an instant
+_PATIENCE = 3.0  # seconds; a command that only looks holds it for an instant
 
 
 class Busy(NightError):
@@ -22,15 +22,21 @@ class Busy(NightError):
 
 
 @contextlib.contextmanager
-def holding(workspace: Workspace) -> Iterator[int]:
+def holding(workspace: Workspace, patience: float = _PATIENCE) -> Iterator[int]:
     """Hold the lock for the block, or raise Busy. Whoever is handed the descriptor holds it too."""
     with (workspace.private / "lock").open("a") as file:
-        give_up = time.monotonic() + _PATIENCE
+        give_up = time.monotonic() + patience
         while not _take(file.fileno(), fcntl.LOCK_EX):
-            if time.monotonic() > give_up:
+            if time.monotonic() >= give_up:
                 raise Busy
             time.sleep(0.05)
         yield file.fileno()
+
+
+def if_free(workspace: Workspace, action: Callable[[], None]) -> None:
+    """Do `action` under the lock, unless it is taken: for upkeep that the lock's holder does anyway."""
+    with contextlib.suppress(Busy), holding(workspace, patience=0):
+        action()
 
 
 def is_held(workspace: Workspace) -> bool:

@@ -63,5 +63,6 @@ def run_night(
             housekeeping.keep_house(workspace, logbook, run.date)
         show(logbook, run)
         if script.exit_code:
-            raise NightError(f"The night could not be scored:\n{process.tail(log, 2000)}", exit_code=1)
+            said = process.tail(log, 2000) or "Check that the disk has room."  # or it could have said why
+            raise NightError("The night could not be scored.", said, exit_code=1)
         return read_night(logbook, run.date)
