@@ -7,6 +7,7 @@ from datetime import timedelta
 from filelock import FileLock
 
 from ops.git.night_branch import Branches
+from ops.night import lock
 from pm import clock
 from pm.aftermath import Aftermath
 from pm.book.add_order import next_id
@@ -59,7 +60,7 @@ class Loops:
         if self.book.unreadable:
             error = next(problem for problem in self.book.problems if problem.severity == "error")
             raise NightError(str(error), "Mend the charter first.")
-        Branches(self.logbook, self.book.charter).reconcile()
+        lock.if_free(workspace, Branches(self.logbook, self.book.charter).reconcile)
         answers = Answers(self.logbook, read_page(workspace).decisions)
         self.records = LoopRecords(workspace, self.logbook, self.book.charter, answers)
 

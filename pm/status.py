@@ -71,7 +71,9 @@ def read_night(logbook: Logbook, date: str, *, running: bool = False) -> NightRe
     runs = logbook.select(Run, "date = ?", date)
     jobs = list({job.key: job for job in logbook.select(Job, "date = ?", date)}.values())
     status, why = ("running", "") if running and runs and not runs[-1].ended else status_of(runs, jobs)
-    return NightRecord(date, runs, jobs, logbook.select(Charge, "date = ?", date), status, why)
+    # What another tool spent counts towards the caps, but is not this night's cost.
+    charges = [charge for charge in logbook.select(Charge, "date = ?", date) if charge.kind != "imported"]
+    return NightRecord(date, runs, jobs, charges, status, why)
 
 
 def status_of(runs: Sequence[Run], jobs: Sequence[Job]) -> tuple[str, str]:

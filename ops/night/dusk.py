@@ -10,6 +10,7 @@ from ops.git.files import uncommitted
 from ops.git.night_branch import Branches, NightBranch
 from ops.job import start
 from ops.job.prompt import job_prompt
+from ops.night import lock
 from ops.night.gate import out_of_money
 from ops.night.purse import judge_usd
 from ops.night.survey import NO_ROOM, survey
@@ -74,7 +75,7 @@ class Dusk:
         self.charter = self.book.charter
         self.logbook = Logbook(workspace)
         self.branches = Branches(self.logbook, self.charter)
-        self.branches.reconcile()
+        lock.if_free(workspace, self.branches.reconcile)
         sources.snapshot(workspace, self.charter)
         self.roster = read_roster(self.logbook, self.charter, self.date)
         begins = clock.hours_start(self.charter.hours, now) if self.charter.hours else None

@@ -17,6 +17,7 @@ from pm.quota.roster import read_roster
 from pm.workspace import Workspace
 
 NO_ROOM: Halt = "skipped-quota"  # the reason of a task that waits for a reset
+_LFS_FIX = "If its checks do not need them, set `lfs_pointers: yes` for it in the charter."
 
 
 def survey(
@@ -38,9 +39,11 @@ def survey(
         branch = branches(name)
         try:
             branch.repository.require_workable()
-            branch.base()
+            base = branch.base()
         except NightError as error:
             return "repo", str(error)
+        if not branch.repo.lfs_pointers and branch.repository.objects.uses_lfs(base):
+            return "repo", f"{name} uses Git LFS, whose files are only pointers in a job's copy. {_LFS_FIX}"
         if (waiting := len(branch.pending())) >= charter.max_unmerged_jobs:
             return (
                 "unmerged",

@@ -1,11 +1,12 @@
 """The poller's question: could something start now that has not been tried?"""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from graph import analysis
 from ops.capture import host
 from ops.git.night_branch import Branches
+from ops.night import lock
 from ops.night.gate import out_of_money
 from ops.night.survey import NO_ROOM, survey
 from ops.quota import seats
@@ -19,6 +20,7 @@ from pm.quota.roster import read_roster
 from pm.workspace import Workspace
 
 _TRIED = ("red-check", "precheck", "error", "budget")  # another run on the same date would end the same way
+_WORTH_WAITING = timedelta(hours=12)  # a machine is held awake for a reset, but not for days
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def waiting(workspace: Workspace, lane: Lane, now: datetime) -> Waiting:
     if why := host.refusal(book.charter) or money.overspending(logbook, book.charter):
         return Waiting(False, reason=why)
     branches = Branches(logbook, book.charter)
-    branches.reconcile()
+    lock.if_free(workspace, branches.reconcile)
     agenda = survey(workspace, book, logbook, branches, date, [lane])
     tonight = {job.key: job for job in logbook.select(Job, "date = ?", date)}
     if any(
@@ -75,8 +77,7 @@ def _for_a_reset(logbook: Logbook, charter: Charter, date: str, agenda: Agenda, 
     if not (resets := [(none.until, str(none)) for none in held if none and none.until]):
         return Waiting(False, reason="nothing to do")
     until, why = min(resets)
-    return (
-        Waiting(False, datetime.fromtimestamp(until).astimezone(), why)
-        if reported
-        else Waiting(True, reason=why)
-    )
+    if not reported:
+        return Waiting(True, reason=why)
+    reset = datetime.fromtimestamp(until).astimezone()
+    return Waiting(False, reset if reset - clock.now() < _WORTH_WAITING else None, why)

@@ -26,11 +26,16 @@ def latest_jobs(logbook: Logbook, tasks: list[Task], *, whole_book: bool) -> dic
         unread |= {job.parent for job in left if job.kind == "loop"}
     closed = [live[task.id] for task in tasks if task.state != "open" and task.id in live]
     for job in closed + [job for job in left if whole_book and job.parent not in unread]:
-        # In place, because a night may be writing the rest of this record.
-        logbook.query("UPDATE jobs SET body = json_remove(body, '$.live') WHERE id = ?", job.id)
-        if job.kind != "loop":
-            retire(logbook, job.key)
+        free_key(logbook, job)
     return {task.id: live[task.id] for task in tasks if task.state == "open" and task.id in live}
+
+
+def free_key(logbook: Logbook, job: Job) -> None:
+    """Close the job's order, so that neither it nor its answers speak for a new one with the same key."""
+    # In place, because a night may be writing the rest of this record.
+    logbook.query("UPDATE jobs SET body = json_remove(body, '$.live') WHERE id = ?", job.id)
+    if job.kind != "loop":
+        retire(logbook, job.key)
 
 
 def standing(task: Task, job: Job | None) -> tuple[str, str] | None:

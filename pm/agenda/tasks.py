@@ -62,8 +62,13 @@ class Task:
     @property
     def fingerprint(self) -> str:
         """Changes with any edit that could make a failed job worth another try."""
-        order = msgspec.structs.replace(self.order, file=Path(), line=0, lane="night")
-        said = (order, self.item, self.plan_check, self.precheck, self.repo)
+        said = (
+            _said(self.order),
+            self.item,
+            self.plan_check,
+            self.precheck,
+            _said(self.repo) if self.repo else None,
+        )
         return hashlib.sha256(msgspec.json.encode(said, enc_hook=str)).hexdigest()[:16]
 
     def agent(self, charter: Charter) -> AgentName:
@@ -205,3 +210,9 @@ def _items(workspace: Workspace, whole: Task, repos: dict[str, Repo], problems: 
         )
 
     return [task(item) for item in items]
+
+
+def _said(record: Order | Repo) -> dict[str, object]:
+    """What the person set, and not where: moving a file, or a release with one more field, is no edit."""
+    fields = (f for f in msgspec.structs.fields(record) if f.name not in ("file", "line", "lane", "path"))
+    return {f.name: value for f in fields if (value := getattr(record, f.name)) and value != f.default}
