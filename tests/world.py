@@ -111,9 +111,9 @@ class World:
     def prompts(self, key):
         return self.model.prompts(f"# Job {key}:")
 
-    def start(self, *args, **env):
+    def start(self, *args, program="night", **env):
         process = psutil.Popen(
-            ["night", *map(str, args)],
+            [program, *map(str, args)],
             env=os.environ | self.env | env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
