@@ -2,6 +2,7 @@
 
 import click
 
+from health.desk.concerns import night
 from ops.cli._output import say
 from ops.morning.choosing import keys
 from ops.morning.merge import Merged
@@ -33,8 +34,10 @@ def print_merged(result: Merged) -> None:
 
 def print_dropped(jobs: list[Job]) -> None:
     say(f"Dropped {', '.join(keys(jobs))}.")
-    if kept := keys([job for job in jobs if job.commit or job.accepted]):
-        say(f"To undo that: night accept {' '.join(kept)}")
+    # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
+    kept = [j.key if j.live else f"{j.key}@{j.date}" for j in jobs if j.commit or j.accepted]
+    if kept:
+        say(f"To undo that: {night('accept', *dict.fromkeys(kept))}")
 
 
 def print_accepted(jobs: list[Job]) -> None:

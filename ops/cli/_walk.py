@@ -129,7 +129,7 @@ class Walk:
         if chosen := [each.name for number, each in self.jobs.items() if number in self.to_merge]:
             say()
             with acting(self.workspace) as attended:
-                everything = all(e.job.id in self.to_merge for e in waiting(attended) if e.job.landing)
+                everything = all(e.job.id in self.to_merge for e in waiting(attended) if e.job.accepted)
                 print_merged(
                     merge(attended, [] if everything else chosen, check=True, as_pr=False, tell=warn)
                 )

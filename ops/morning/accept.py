@@ -77,7 +77,9 @@ def _accept(attended: Attended, number: int, tell: Tell) -> Job:
     assert record, "it has just been opened"
     edits = [m for m in objects.log(work.commit, f"^{work.since}").values() if not trailers("Night-Id", m)]
     placed = _place(branch, job, work, edits)
-    copy = job.copy
+    copy = copy_at(attended, branch, Path(job.copy)) if job.copy else None
+    if job.reason == "secret":
+        tell(f"{job.key} was refused for a secret. See that it is gone before you push. {job.detail}")
     _vouch(job, edited=bool(edits))
     job.commit, job.branch = placed.commit, record.name
     job.landing = "merged" if placed.commit == branch.base() else "pending"
@@ -88,8 +90,8 @@ def _accept(attended: Attended, number: int, tell: Tell) -> Job:
         branch.retire(work.side, work.commit)
     if folder and folder != branch.repo.path:
         tell(f"When you have done with its folder: git worktree remove {folder}")
-    if copy:
-        copy_at(attended, branch, Path(copy)).remove()
+    if copy and copy.handed_to(job.uid):  # the folder may since have gone to another job
+        copy.remove()
     branch.reconcile()
     return logbook.select(Job, "id = ?", number)[0]
 
@@ -120,7 +122,9 @@ def _place(branch: NightBranch, job: Job, work: Work, edits: list[str]) -> _Plac
 
 
 def _vouch(job: Job, *, edited: bool) -> None:
-    if job.reason != BY_THE_PERSON:
+    if job.outcome == "done" and not edited:
+        job.detail = "You dropped it, and took it back." if job.landing == "dropped" else job.detail
+    elif job.reason != BY_THE_PERSON or job.outcome == "done":
         was = f"It was {choosing.state_of(job)}" + (f": {job.detail}" if job.detail else ".")
         job.detail = f"You accepted it, not its check. {was}"
     if edited or not job.accepted:  # `done` would say that the runner's check passed on this very work

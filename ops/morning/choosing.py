@@ -18,13 +18,15 @@ def on_the_table(logbook: Logbook) -> list[Job]:
 
 
 def named(logbook: Logbook, name: str) -> list[Job]:
-    """The jobs that a key or a plan's key means; failing those, the last one that had the key."""
+    """The jobs that a key or a plan's key means; failing those, the last that had those keys."""
     key, _, date = name.partition("@")
     table = on_the_table(logbook)
     jobs = [job for job in table if key.casefold() in (job.key.casefold(), job.parent.casefold())]
     if date or not jobs:
-        past = logbook.select(Job, "key = ? COLLATE NOCASE AND outcome NOT IN ('skipped', 'queued')", key)
-        jobs = [job for job in jobs if job.date == date] or [j for j in past if date in ("", j.date)][-1:]
+        had_it = "? COLLATE NOCASE IN (key, json_extract(body, '$.parent'))"
+        past = logbook.select(Job, f"{had_it} AND outcome NOT IN ('skipped', 'queued')", key)
+        last = {job.key: job for job in past if date in ("", job.date)}
+        jobs = [job for job in jobs if job.date == date] or list(last.values())
     if not jobs:
         nearest = "".join(f"Did you mean {m}? " for m in get_close_matches(key, [j.key for j in table], 1))
         raise NightError(f"No job named {name} has run.", f"{nearest}`night morning` lists what waits.")

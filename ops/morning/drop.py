@@ -37,7 +37,7 @@ def drop(attended: Attended, names: Sequence[str], *, check: bool, tell: Tell) -
     for job in jobs:
         if not job.accepted and not job.landing:
             attended.branch(job.repo).discard_kept(job)
-        job.landing = "dropped"
+        job.landing, job.retry = "dropped", False
         logbook.save(job)
     attended.branch.reconcile()
     return jobs

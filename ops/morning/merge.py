@@ -17,6 +17,7 @@ from ops.morning.recheck import Tell, recheck
 from ops.morning.ticks import tick_finished
 from ops.night.attended import Attended
 from pm.errors import NightError
+from pm.logbook import Logbook
 from pm.logbook.records import Job
 
 
@@ -49,7 +50,8 @@ def merge(attended: Attended, names: Sequence[str], *, check: bool, as_pr: bool,
     """Merge the named jobs with what they need, or with no name everything; then tick what is finished."""
     for branch in attended.branch:
         pull_request.catch_up(branch, tell)
-    offers = _offers(attended, names, tell)
+    chosen = _chosen(attended.logbook, names) if names else None
+    offers = _everything(attended, tell) if chosen is None else _parts(attended, chosen)
     for offer in offers:  # before the checks too, which may take minutes
         if as_pr:
             pull_request.require_possible(offer.branch)
@@ -66,18 +68,24 @@ def merge(attended: Attended, names: Sequence[str], *, check: bool, as_pr: bool,
         result.repos.append(Delivered(branch.repo.name, branch.base_name, offer.commit, keys, url))
         result.merged += [] if as_pr else keys
     attended.branch.reconcile()
-    result.ticked = tick_finished(attended, tell)
+    result.ticked = tick_finished(attended, tell, chosen)
     for offer in [] if as_pr else offers:
         _put_the_rest_on_the_base(offer.branch)
     return result
 
 
-def _offers(attended: Attended, names: Sequence[str], tell: Tell) -> list[Offer]:
-    logbook = attended.logbook
-    if not names:
-        waiting = {job.repo for job in logbook.select(Job, "landing = 'pending'")}
-        whole = (_whole(b, tell) for b in attended.branch if b.repo.name in waiting or _is_there(b))
-        return [offer for offer in whole if offer]
+def _everything(attended: Attended, tell: Tell) -> list[Offer]:
+    waiting = {job.repo: job.branch for job in attended.logbook.select(Job, "landing = 'pending'")}
+    for repo in sorted(waiting.keys() - {branch.repo.name for branch in attended.branch}):
+        tell(
+            f"{waiting[repo]} is left unmerged: the charter no longer has {repo}. Put it back under `repos`."
+        )
+    whole = (_whole(b, tell) for b in attended.branch if b.repo.name in waiting or _is_there(b))
+    return [offer for offer in whole if offer]
+
+
+def _chosen(logbook: Logbook, names: Sequence[str]) -> list[Job]:
+    """The accepted jobs that `names` mean, with what they need."""
     asked = []
     for name in names:
         jobs = choosing.named(logbook, name)
@@ -88,7 +96,11 @@ def _offers(attended: Attended, names: Sequence[str], tell: Tell) -> list[Offer]
                 exit_code=1,
             )
         asked += accepted
-    pending = [job for job in choosing.with_needs(logbook, asked) if job.landing == "pending"]
+    return choosing.with_needs(logbook, asked)
+
+
+def _parts(attended: Attended, chosen: list[Job]) -> list[Offer]:
+    pending = [job for job in chosen if job.landing == "pending"]
     repos = dict.fromkeys(job.repo for job in pending)
     return [_part(attended.branch(repo), [job for job in pending if job.repo == repo]) for repo in repos]
 

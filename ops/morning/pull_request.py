@@ -101,10 +101,11 @@ def _body(jobs: Sequence[Job]) -> str:
     for index, job in enumerate(jobs):
         checks = " and ".join(code(check.command) for check in job.checks)
         verdict = f"{checks} passed." if job.outcome == "done" else "No check was named."
+        vouched = job.reason == BY_THE_PERSON and job.outcome != "done"
         said = "\n".join(one_line(line, 600) for line in job.closing.lines()) if job.closing else ""
         parts = (
             f"### {code(f'{job.key} {job.title}')}",
-            "Accepted by a person, not by its check." if job.reason == BY_THE_PERSON else verdict,
+            "Accepted by a person, not by its check." if vouched else verdict,
             fenced(said) if said else "",
         )
         section = "\n\n".join(filter(None, parts)) + "\n\n"

@@ -26,11 +26,14 @@ from pm.logbook.records import Job
 _SAME_ORDER = 0.75  # how alike its words must still be; below this, somebody has reused the key
 
 
-def tick_finished(attended: Attended, tell: Tell) -> list[str]:
-    """Tick every box that is due, and return their keys."""
+def tick_finished(attended: Attended, tell: Tell, chosen: list[Job] | None) -> list[str]:
+    """Tick every box that is due, and return their keys. If jobs were `chosen`, other notes are not due."""
     logbook, file = attended.logbook, attended.workspace.orders
     tasks = _tasks(attended)
     jobs = latest_jobs(logbook, tasks, whole_book=False)
+    if chosen is not None:
+        taken = {job.id for job in chosen}
+        jobs = {key: job for key, job in jobs.items() if job.id in taken or not is_note(job)}
     due = [task for task in tasks if task.id in jobs and _is_due(logbook, task, jobs[task.id], tell)]
     ticked = []
     for plan in dict.fromkeys(task.plan for task in due if task.plan):

@@ -1,9 +1,9 @@
 """What waits for the person, and what they can do about each thing."""
 
 from dataclasses import dataclass
-from shlex import quote
 
 from health.assessment import assessment_of
+from health.desk.concerns import night
 from health.findings import Finding
 from ops.morning import choosing
 from ops.morning.by_hand import work_of
@@ -32,7 +32,7 @@ class Waiting:
 
     @property
     def commands(self) -> list[str]:
-        return [f"night {action} {quote(self.name)}" for action in self.actions]
+        return [night(action, self.name) for action in self.actions]
 
 
 def waiting(attended: Attended) -> list[Waiting]:

@@ -189,3 +189,18 @@ def test_an_accept_that_dies_before_the_branch_moves_is_finished_by_the_next(wor
     assert landed.landings() == ["dropped"] and "one" in world.files(f"{BRANCH}-N-1")
     landed.night("accept", "N-1")
     assert world.landed() == ["N-1"] and "It was failed (check)" in landed.record("N-1").detail
+
+
+def test_a_drop_calls_off_a_retry(world, landed):
+    landed.job("N-1", {"one": "1\n"}, outcome="failed")
+    landed.night("retry", "N-1")
+    landed.night("drop", "N-1")
+    assert not landed.json("tonight")["jobs"]
+
+
+def test_the_undo_that_a_drop_offers_brings_back_every_iteration(world, landed):
+    landed.job("L-1", {"one": "1\n"}, kind="loop")
+    landed.open("2027-03-11")
+    landed.job("L-1", {"two": "2\n"}, kind="loop")
+    landed.night(*landed.night("drop", "L-1").partition("To undo that: night")[2].split())
+    assert landed.landings() == ["pending", "pending"]

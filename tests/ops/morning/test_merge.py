@@ -257,3 +257,10 @@ def test_neither_of_two_orders_with_one_key_is_ticked(world, landed):
     landed.job("N-1", {"one": "1\n"})
     world.orders(order("N-1"), order("N-1", "Something else"))
     assert landed.json("merge")["ticked"] == ticked(world) == []
+
+
+def test_naming_jobs_ticks_no_note_that_was_not_named(world, landed):
+    landed.job("N-1", {"one": "1\n"})
+    landed.job("N-2", changes="none")
+    assert landed.json("merge", "N-1")["ticked"] == ["N-1"]
+    assert landed.json("merge", "N-2")["ticked"] == ["N-2"]
