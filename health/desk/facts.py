@@ -79,6 +79,18 @@ class Facts:
     def pending(self) -> list[Job]:
         return [case.job for case in self.cases if case.job.landing == "pending"]
 
+    @property
+    def has_orders_left(self) -> bool:
+        """Whether the book has, or may have, anything that a later run would take up."""
+        had_their_turn = self.finished | {c.job.key for c in self.cases if c.waits}
+        orders = {task.id for task in self.tasks if task.state == "open" and task.kind != "loop"}
+        return _is_unknown(self.book) or bool(orders - had_their_turn or _live_loops(self.book))
+
+    def name(self, job: Job) -> str:
+        """What a command calls it. A loop's id alone would mean all its unmerged iterations."""
+        shared = any(case.job.key == job.key and case.job.date != job.date for case in self.cases)
+        return f"{job.key}@{job.date}" if shared else job.key
+
     def age(self, date: str) -> int:
         """Nights since the night of `date`: 0 until noon on the next day."""
         return (clock.night_date(self.now) - Date.fromisoformat(date)).days
@@ -127,13 +139,20 @@ def count_needed(logbook: Logbook, facts: Facts, things: int) -> Facts:
     return replace(facts, days=_days(logbook, Date.fromisoformat(facts.days[-1].date)))
 
 
+def _is_unknown(book: Book) -> bool:
+    """A book that cannot be read is not an empty one."""
+    return book.unreadable or (not book.orders and any(p.severity == "error" for p in book.problems))
+
+
+def _live_loops(book: Book) -> set[str]:
+    return {loop.order.key for loop in book.loops if loop.status in ("trial", "active")}
+
+
 def _cases(
     logbook: Logbook, book: Book, tasks: list[Task], night: NightRecord, decisions: list[Decision]
 ) -> list[Case]:
     open_orders = {task.id: task.fingerprint for task in tasks if task.state == "open"}
-    live_loops = {loop.order.key for loop in book.loops if loop.status in ("trial", "active")}
-    # A book that cannot be read is not an empty one.
-    unknown = book.unreadable or (not book.orders and any(p.severity == "error" for p in book.problems))
+    live_loops, unknown = _live_loops(book), _is_unknown(book)
 
     def case(job: Job) -> Case:
         is_open = unknown or open_orders.get(job.key) == job.fingerprint

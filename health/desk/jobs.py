@@ -21,7 +21,7 @@ _A_MATTER_OF_OPINION = ("review", "frozen", "no-report")  # refusals of work tha
 def on_jobs(facts: Facts) -> Iterator[Concern]:
     for case in facts.cases:
         yield from _outcome(facts, case)
-        yield from _assessed(case)
+        yield from _assessed(facts, case)
         yield from _broken(facts, case.job)
 
 
@@ -30,7 +30,7 @@ def _outcome(facts: Facts, case: Case) -> Iterator[Concern]:
     if job.outcome in ("failed", "blocked"):
         when = "" if job.date == facts.night.date else f" on {job.date}"
         fate = "Blocked" if job.outcome == "blocked" else f"Failed ({job.reason})"
-        remedy = _remedy(case)
+        remedy = _remedy(facts, case)
         last_line = (
             job.decided.tail.strip().rpartition("\n")[2] if job.decided and job.reason == "check" else ""
         )
@@ -55,12 +55,13 @@ def _skipped(facts: Facts, job: Job) -> Concern:
     return Concern(f"skipped-{job.reason}", "warn", f"Skipped: {job.detail}", "", job.key, remedy, shared)
 
 
-def _assessed(case: Case) -> Iterator[Concern]:
+def _assessed(facts: Facts, case: Case) -> Iterator[Concern]:
     findings = case.assessment.findings if case.assessment else []
     # When the judge is out, it is out for every job, and that is one thing.
     only_unjudged = {f.rule for f in findings if f.severity != "info"} == {NOT_JUDGED.name}
     for finding in findings:
-        remedy = None if finding.severity == "info" else _remedy(case, grave=finding.severity == "critical")
+        grave = finding.severity == "critical"
+        remedy = None if finding.severity == "info" else _remedy(facts, case, grave=grave)
         severity = finding.severity if remedy else "info"
         subject = ""
         if remedy and only_unjudged and case.job.landing:
@@ -70,15 +71,15 @@ def _assessed(case: Case) -> Iterator[Concern]:
         )
 
 
-def _remedy(case: Case, *, grave: bool = False) -> Remedy | None:
+def _remedy(facts: Facts, case: Case, *, grave: bool = False) -> Remedy | None:
     """What settles a job that has something against it; None if it is settled already."""
     job = case.job
     if case.vouched_for:
         return None
     if job.landing == "pending":
         if grave:
-            return Remedy("Take it off the branch", night("drop", job.key))
-        return Remedy("Read its diff; if it is fine", night("merge", job.key))
+            return Remedy("Take it off the branch", night("drop", facts.name(job)))
+        return Remedy("Read its diff; if it is fine", night("merge", facts.name(job)))
     if job.accepted and not job.landing and case.stands:  # it delivered a note
         return Remedy("Tick its box if its note is good, or else", night("retry", job.key))
     if not case.waits:
@@ -101,12 +102,12 @@ def _broken(facts: Facts, job: Job) -> Iterator[Concern]:
     culprit = next((case.job for case in facts.cases if case.job.key == job.broken_by), None)
     checks = " and ".join(check.command for check in job.checks)
     if culprit and culprit.landing == "pending":
-        remedy = Remedy("Take it off the branch", night("drop", culprit.key))
+        remedy = Remedy("Take it off the branch", night("drop", facts.name(culprit)))
         yield Concern(
             "broke-check", "critical", f"It broke the check of {job.key}.", checks, culprit.key, remedy
         )
     elif job.landing == "pending" and not (culprit and culprit.landing == "dropped"):
-        remedy = Remedy("Mend it by hand", night("open", job.key))
+        remedy = Remedy("Mend it by hand", night("open", facts.name(job)))
         message = f"Its check fails on the branch, since {job.broken_by}."
         yield Concern("broke-check", "critical", message, checks, job.key, remedy)
 
@@ -118,7 +119,9 @@ def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
         held |= {job.key} if held.intersection(job.needs) else set()
     ready = [job for job in pending if job.key not in held]
     keys = list(dict.fromkeys(job.key for job in ready))
-    remedy = Remedy("Merge", night("merge", *(keys if ready != pending else ())))
+    # A plain merge would also tick the box of a note that is in doubt.
+    notes = {case.job.key for case in facts.cases if case.job.accepted and not case.job.landing}
+    remedy = Remedy("Merge", night("merge", *(keys if ready != pending or notes & doubted else ())))
     if ready:
         branches = ", ".join(dict.fromkeys(job.branch or job.repo for job in ready))
         message = f"{plural(len(ready), 'job')} on {branches}: {one_line(', '.join(keys))}."

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 
 from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Facts
 from health.findings import Severity
+from pm import clock
 from pm.decisions.asking import TALLY
+from pm.logbook.records import Run
 from pm.status import NightRecord, status_of
 
 _NEARLY_SPENT = 0.8
@@ -40,6 +43,12 @@ def halt_of(night: NightRecord) -> tuple[str, str]:
     return status_of(night.runs, [job for job in night.jobs if job.accepted or job.outcome == "interrupted"])
 
 
+def is_moot(facts: Facts) -> bool:
+    """The person has dealt with all that the night's halt put off, so no run will come to get past it."""
+    put_off = any(c.job.outcome in ("skipped", "interrupted") or c.vouched_for for c in facts.latest)
+    return (put_off or facts.night.status == "bad-book") and not facts.has_orders_left
+
+
 def _charter(facts: Facts) -> Iterator[Concern]:
     if facts.book.unreadable:
         first = next(problem for problem in facts.book.problems if problem.severity == "error")
@@ -56,6 +65,8 @@ def _halt(facts: Facts) -> Iterator[Concern]:
     cause, _, login = why.rpartition("Log in with: ")  # the runner's own words come last
     if status == "auth-failed" and cause:
         why, remedy = cause.strip(), Remedy("Log in", login)
+    if remedy and is_moot(facts):
+        severity, message, remedy = "info", f"{message} No order waits for that now.", None
     yield Concern(status, severity, message, why, remedy=remedy, subject="caps" if remedy is _CAPS else "")
 
 
@@ -84,11 +95,20 @@ def _slept(facts: Facts) -> Iterator[Concern]:
     if not date or (night.runs and date < night.date):
         return
     message = f"The machine slept through the night of {date}"
-    if any(job.started for job in night.jobs) and date == night.date:
+    if date == night.date and any(_made_up_for_it(facts, run) for run in night.runs):
         yield Concern("slept-through", "info", f"{message}; its work ran later.")
+    elif not facts.has_orders_left:
+        yield Concern("slept-through", "info", f"{message}. No order waits now.")
     else:
         remedy = Remedy("Leave it open and on mains tonight, or work the orders now", "night run")
         yield Concern("slept-through", "warn", f"{message}, so nothing ran.", remedy=remedy)
+
+
+def _made_up_for_it(facts: Facts, run: Run) -> bool:
+    """Not a run of the afternoon before, which has the same date, nor one of the day lane."""
+    hours, noon = facts.book.charter.hours, datetime.fromisoformat(f"{run.date}T12:00").astimezone()
+    too_early = hours and datetime.fromisoformat(run.started).astimezone() < clock.hours_start(hours, noon)
+    return "night" in run.lanes and not too_early
 
 
 def _caps(facts: Facts) -> Iterator[Concern]:

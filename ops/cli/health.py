@@ -9,7 +9,10 @@ import click
 from health.desk.markdown import Style, report
 from health.desk.verdict import EXIT_CODES, Verdict
 from ops import desk
+from ops.capture import host
 from ops.cli._output import json_option, print_json, warn
+from pm.book.charter import read_charter
+from pm.errors import NightError
 from pm.text import one_line
 from pm.workspace import Workspace
 
@@ -25,6 +28,13 @@ def command(in_browser: bool, as_json: bool) -> None:
     Exits 0 when all is well, 1 on warnings and 3 when something is critical.
     """
     workspace = Workspace.find()
+    if elsewhere := host.refusal(
+        read_charter(workspace)[0]
+    ):  # or an empty logbook would say that all is well
+        raise NightError(
+            f"The nights' records are not here: {elsewhere}.",
+            f"Run `night health` there, or read {workspace.root / desk.MARKDOWN} once it is synced.",
+        )
     verdict = desk.refresh(workspace)
     if as_json:
         print_json(_json(verdict))

@@ -5,25 +5,24 @@ from dataclasses import replace
 from datetime import date as Date
 
 from health.desk.facts import count_needed, gather
-from health.desk.machine import halt_of
 from health.desk.markdown import report
 from health.desk.verdict import Verdict, weigh
 from health.page import page
 from ops.capture import stamps
+from ops.desk import standing
 from ops.git.night_branch import Branches
 from ops.night import lock
-from pm.alerts import clear_alert
+from pm.alerts import alerts, clear_alert
 from pm.book.reader import read_book
 from pm.files import write_whole
 from pm.logbook import Logbook
-from pm.status import EXIT_CODES
 from pm.workspace import Workspace
 
 MARKDOWN, PAGE = "REPORT.md", "REPORT.html"
 
 
 def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
-    """Rewrite the reports, and end the night's alert if the person has dealt with every job behind it.
+    """Rewrite the reports, and end each of the night's alerts whose cause is gone.
 
     The score stage is `concluding`: what needs the person at that moment is the night's count for the trend.
     """
@@ -31,21 +30,23 @@ def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
     if not running and not book.unreadable:  # whoever holds the lock has done so
         Branches(logbook, book.charter).reconcile()
     facts = gather(workspace, book, logbook, running=running, slept_through=_slept_through(workspace))
+    over = standing.overtaken(workspace, facts.now, concluding=concluding)
+    facts = replace(facts, alerts={cause: text for cause, text in facts.alerts.items() if cause not in over})
     verdict = weigh(facts)
     if concluding:
         verdict = replace(verdict, facts=count_needed(logbook, facts, verdict.things))
-    _end_settled_alerts(workspace, verdict)
+    for cause in standing.settled(facts):
+        clear_alert(workspace, cause)
     write_whole(workspace.root / MARKDOWN, report(verdict))
     write_whole(workspace.root / PAGE, page(verdict))
     return verdict
 
 
-def _end_settled_alerts(workspace: Workspace, verdict: Verdict) -> None:
-    facts = verdict.facts
-    waits = any(case.waits or (case.job.reason == "repo" and case.stands) for case in facts.latest)
-    if not waits and not EXIT_CODES[halt_of(facts.night)[0]]:
-        for cause in facts.alerts.keys() & {"night-partial", "night-failed", "night-blocked"}:
-            clear_alert(workspace, cause)
+def keep_current(workspace: Workspace) -> None:
+    """For the poller: an alert must end, and the reports follow it, though nobody runs a command."""
+    written = stamps.modified(workspace.root / MARKDOWN)
+    if written and (alerts(workspace) or stamps.modified(workspace.private / "alerts") > written):
+        refresh(workspace)
 
 
 def _slept_through(workspace: Workspace) -> str | None:

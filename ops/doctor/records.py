@@ -9,6 +9,7 @@ from ops.doctor.line import Line
 from pm.agenda.tasks import tasks_of
 from pm.book.schema import Book
 from pm.logbook import Logbook
+from pm.logbook.backup import Backup
 from pm.text import one_line, plural
 from pm.workspace import Workspace
 
@@ -26,8 +27,11 @@ def book(workspace: Workspace, read: Book) -> Iterator[Line]:
 
 def logbook(workspace: Workspace) -> Iterator[Line]:
     path = workspace.private / "logbook.sqlite"
-    if not path.exists():
-        yield Line("logbook", "ok", "no night has run yet")
+    backed_up = Backup(path).exists()
+    restore = "`night morning` restores it from its backup."
+    if not path.exists() or not path.stat().st_size:
+        lost = Line("logbook", "fail", f"{path} is missing or empty. {restore}")
+        yield lost if backed_up else Line("logbook", "ok", "no night has run yet")
         return
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=60)) as db:
@@ -41,8 +45,8 @@ def logbook(workspace: Workspace) -> Iterator[Line]:
         yield Line("logbook", "ok", "intact")
     else:
         loss = "Without it the caps start from zero and unticked orders run again; your branches stay."
-        fix = "Restore it from a backup, or move it away."
-        yield Line("logbook", "fail", f"{path} is damaged: {one_line(verdict)}. {loss} {fix}")
+        fix = restore if backed_up else f"{loss} Restore it from a backup, or move it away."
+        yield Line("logbook", "fail", f"{path} is damaged: {one_line(verdict)}. {fix}")
 
 
 def scheduled(workspace: Workspace) -> Iterator[Line]:

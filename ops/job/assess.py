@@ -8,6 +8,8 @@ import contextlib
 import traceback
 from collections.abc import Iterator
 
+import msgspec
+
 from health.assessment import Assessment, Judgement
 from health.evidence import gate_evidence
 from health.findings import Finding, Rule, worst_first
@@ -66,6 +68,8 @@ def _assess(shift: Shift, *, accepted: bool, thorough: bool) -> None:
             with step("have it judged"):
                 assessment.judgement = _judgement(shift, work, accepted, thorough) or assessment.judgement
             findings += judge_findings(assessment.judgement, to_be_merged=accepted and bool(work.patch))
+    if job.reason == "secret":  # a quoted line may be the one that holds it
+        findings = [msgspec.structs.replace(finding, evidence="") for finding in findings]
     assessment.findings = worst_first(findings)
     with step("store its assessment"):
         night.logbook.save(assessment)

@@ -7,9 +7,11 @@ import pytest
 
 from health.assessment import Judgement
 from health.desk.facts import count_needed, gather
+from ops import desk
 from ops.night import lock
 from pm.alerts import raise_alert
 from pm.book.reader import read_book
+from pm.errors import NightError
 from pm.logbook.records import Charge
 from tests.mornings import Morning
 from tests.world import DATE
@@ -260,13 +262,16 @@ def test_stop_and_the_watchdogs_alarms(morning):
 
 
 def test_a_night_slept_through_is_said_until_one_has_run(morning):
-    morning.run(BEFORE)
+    morning.charter(hours="22:00-07:00")
+    morning.order("N-1")
+    morning.run(started=f"{DATE}T15:00:00")  # the afternoon's run has the night's date
     stamp = morning.workspace.private / "stamps/slept-through"
     stamp.parent.mkdir()
     stamp.write_text(f"{DATE}\n")
     assert (
         morning.commands("warn") == ["night run"] and f"slept through the night of {DATE}" in morning.read()
     )
+    morning.run(started="2027-03-11T06:59:00")
     morning.job("N-1")
     assert morning.commands("ok") == ["night merge"] and "its work ran later" in morning.read()
     stamp.write_bytes(b"\xff")
@@ -348,3 +353,44 @@ def test_ten_years_of_nights_cost_the_database_no_more_than_a_month(tmp_path, mo
         return len(steps)
 
     assert 0 < work_for(3650) <= 1.05 * work_for(31)
+
+
+@pytest.mark.parametrize("halt", ["auth-failed", "interrupted"])
+def test_a_gates_alert_ends_once_no_order_waits_for_it(morning, halt):
+    morning.run(halt=halt)
+    morning.job("N-1", "skipped", reason=halt)
+    raise_alert(morning.workspace, f"night-{halt}", "It stopped.")
+    assert morning.night("health").exit_code and (morning.root / "ALERT.md").exists()
+    morning.book.clear()
+    morning.write_book()
+    desk.keep_current(morning.workspace)
+    assert morning.read().startswith("# OK") and not (morning.root / "ALERT.md").exists()
+
+
+def test_a_run_answers_the_watchdog_before_its_next_tick(morning):
+    heartbeat = morning.workspace.private / "heartbeat"
+    heartbeat.touch()
+    raise_alert(morning.workspace, "watchdog-stalled", "A night has stopped. 'night run' takes it up.")
+    assert morning.commands("critical") == ["night run"]
+    heartbeat.unlink()
+    morning.health("ok")
+
+
+def test_a_loops_doubted_iteration_is_named_by_its_date(morning):
+    change(morning, morning.job("N-1", date=BEFORE), key="L-01", kind="loop")
+    change(morning, morning.job("N-2", findings=[("protected-write", "critical")]), key="L-01", kind="loop")
+    assert morning.commands("critical") == [f"night drop L-01@{DATE}"]
+
+
+def test_the_merge_leaves_a_doubted_note_unticked(morning):
+    morning.job("N-1")
+    morning.job("N-2", landing=None, findings=[("protected-write", "critical")])
+    assert morning.commands("critical") == ["night retry N-2", "night merge N-1"]
+
+
+def test_another_machines_report_is_not_overwritten(morning):
+    morning.charter(host="some-other-machine")
+    (morning.root / "REPORT.md").write_text("# CRITICAL")
+    with pytest.raises(NightError, match="some-other-machine"):
+        morning.night("health")
+    assert morning.read() == "# CRITICAL"
