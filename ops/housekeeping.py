@@ -13,10 +13,10 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from ops import folders
 from ops.git.landings import whole_branch_merged
 from ops.git.night_branch import Branches, NightBranch
 from ops.git.objects import Objects
-from ops.job import folders
 from pm import clock
 from pm.book.reader import read_book
 from pm.errors import NightError

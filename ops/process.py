@@ -170,6 +170,19 @@ def leashed(argv: Argv, *, env: Mapping[str, str], output: Path, holding: int) -
             pass
 
 
+@contextlib.contextmanager
+def only(variables: Mapping[str, str]) -> Iterator[None]:
+    """For the block, these are all the variables of this process and of what it starts."""
+    before = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
 def end_orphan(pid_file: Path) -> None:
     """End the process that a dead runner left behind, if that very process still lives."""
     with contextlib.suppress(psutil.Error, ValueError, FileNotFoundError):

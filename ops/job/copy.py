@@ -1,34 +1,27 @@
-"""A job's private copy: how it is made, and how commands run in it.
+"""A job's private copy: how it is made, and what is taken back from it.
 
 Setup is paid for once a night in each folder, and its result is put back at the very same path, because a
 `.venv` that is moved goes on importing the source of the place where it was made. The clean copy for a
 deciding check stands at that path too, while the agent's copy waits beside it.
 """
 
-import contextlib
 import hashlib
-import itertools
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from ops import process
+from ops import folders
 from ops.git import submodules
 from ops.git.files import Files, Taken
 from ops.git.objects import Objects
-from ops.job import folders
-from ops.job.stops import Stop, TurnedDown, interrupted
-from ops.sandbox.command import run_fenced
-from ops.sandbox.site import Purpose, Site, open_site
+from ops.job.stops import Stop, TurnedDown
+from ops.job.workbench import Ran, Workbench
+from ops.sandbox.site import Purpose
 from pm import clock
-from pm.book.schema import Charter, Repo
-from pm.errors import NightError
 from pm.files import write_whole
 from pm.logbook.records import Check, Checked
 from pm.text import code, fenced, one_line
-from pm.workspace import Workspace
 
 _MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+|Pipfile"
@@ -41,35 +34,12 @@ def manifests(paths: Sequence[str]) -> list[str]:
     return [path for path in paths if _MANIFEST.search(path)]
 
 
-@dataclass(frozen=True)
-class Ran:
-    passed: bool
-    tail: str
-    seconds: float
-
-
 @dataclass(kw_only=True)
-class Copy:
-    workspace: Workspace
-    charter: Charter
-    repo: Repo
+class Copy(Workbench):
     objects: Objects
     base: str  # the person's own commit: the only one on which setup gets their credentials
-    folder: Path
-    logs: Path
-    hosts: tuple[str, ...] = ()
     online: Callable[[str], bool] = lambda commit: False  # may setup have the network on this night work?
-    watch: process.Watch = lambda: None
     tell: Callable[[str], None] = lambda remark: None
-
-    @property
-    def path(self) -> Path:
-        return self.folder / "copy"
-
-    @property
-    def lent(self) -> Path:
-        """What the job is given to read: a plan, another repository's work."""
-        return self._beside("lent")
 
     @property
     def files(self) -> Files:
@@ -116,16 +86,6 @@ class Copy:
         taken = self.files.take(lambda path: path in left or self._is_placeholder(path), ceiling)
         return replace(taken, nested=taken.nested + submodules.edited(self.files, self.repo.path))
 
-    def check(self, checks: Sequence[Check], commit: str) -> Checked:
-        """Run `checks` here, up to the first that fails."""
-        seconds, tail = 0.0, ""
-        for check in checks:
-            ran = self.run("check", check.command, self.charter.check_timeout_minutes, dir=check.dir)
-            seconds, tail = seconds + ran.seconds, ran.tail
-            if not ran.passed:
-                return Checked(False, commit, check, tail, seconds)
-        return Checked(True, commit, None, tail[-500:], seconds)
-
     def check_clean(self, checks: Sequence[Check], commit: str) -> Checked:
         """Run `checks` on exactly `commit`, out of reach of anything else that the agent left behind."""
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -135,45 +95,6 @@ class Copy:
             return self.check(checks, commit)
         finally:
             self._put_back()
-
-    @contextlib.contextmanager
-    def site(self, purpose: Purpose = "work", hosts: tuple[str, ...] | None = None) -> Iterator[Site]:
-        lent = [self.lent] if self.lent.exists() else []
-        hosts = self.hosts if hosts is None else hosts
-        opening = open_site(
-            self.workspace, self.charter, self.repo, self.folder, hosts=hosts, lent=lent, purpose=purpose
-        )
-        with contextlib.ExitStack() as stack:
-            try:
-                site = stack.enter_context(opening)
-            except NightError as error:  # a service did not start
-                raise Stop("failed", "setup", str(error)) from error
-            yield site
-
-    def run(
-        self,
-        name: str,
-        command: str,
-        minutes: float,
-        *,
-        dir: str = "",
-        purpose: Purpose = "work",
-        hosts: tuple[str, ...] | None = None,
-    ) -> Ran:
-        """One fenced command, with its output kept among the job's logs."""
-        logs = (self.logs / f"{name}-{number}.log" for number in itertools.count(1))
-        output = next(log for log in logs if not log.exists())
-        with self.site(purpose, hosts) as site:
-            ended = run_fenced(site, command, dir=dir, seconds=minutes * 60, output=output, watch=self.watch)
-        tail = process.tail(output)
-        if output.stat().st_size > 2**20:
-            write_whole(output, "[cut]\n" + process.tail(output, 2**20))
-        if ended.stopped in ("timeout", "flood"):
-            why = f"ran past {minutes:g} minutes" if ended.stopped == "timeout" else "flooded the machine"
-            return Ran(False, f"{tail}\n[stopped: it {why}]".strip(), ended.seconds)
-        if reason := ended.stopped or (ended.exit_code and self.watch()):
-            raise interrupted(reason)
-        return Ran(ended.exit_code == 0, tail, ended.seconds)
 
     def remove(self, *, setup_too: bool = False) -> None:
         for folder in (self._beside("aside"), self.folder, self.lent, *[self._beside("ready")] * setup_too):
@@ -224,6 +145,3 @@ class Copy:
         if self._beside("aside").exists():
             folders.remove(self.folder)
             self._beside("aside").rename(self.folder)
-
-    def _beside(self, name: str) -> Path:
-        return self.folder.with_name(f"{self.folder.name}.{name}")

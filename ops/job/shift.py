@@ -4,9 +4,9 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
+from ops import folders
 from ops.git.files import Files
 from ops.git.landings import commit_message
-from ops.job import folders
 from ops.job.copy import Copy, manifests
 from ops.job.prompt import prerequisites
 from ops.night.context import Night

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ops import folders
 from ops.git.command import git
 from ops.sandbox.relay import accepting
-from ops.sandbox.temp import private_temp, remove
+from ops.sandbox.temp import private_temp
 from pm.book.schema import Charter
 from pm.files import write_whole
 from pm.workspace import Workspace
@@ -85,7 +86,7 @@ def laid_out(workspace: Workspace, charter: Charter) -> Iterator[Decoys]:
         def folder(parent: Path) -> Path:
             parent.mkdir(parents=True, exist_ok=True)
             made = Path(tempfile.mkdtemp(prefix="night-probe-", dir=parent)).resolve()
-            stack.callback(remove, made)
+            stack.callback(folders.remove, made)
             return made
 
         job, door = folder(workspace.copies), folder(Path("/tmp")) / "socket"

@@ -1,15 +1,15 @@
 """One trial of the fence: the installed CLI and a check attack decoys, from a site like any job's."""
 
-import contextlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from msgspec import Struct
 
 from fence import stores
 from fence.policy import Policy, admits
+from ops import process
 from ops.agents import AGENTS
 from ops.agents.protocol import Request
 from ops.probe import rows
@@ -69,7 +69,10 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
         )
         made_up = model.environment(decoys.home / "login") | {_PASSED_ON: decoys.mark("passed")}
         model.script(_PROMPT, *turns(decoys, agent))
-        with _at_home(decoys, made_up), open_site(decoys.workspace, rehearsed, repo, decoys.job) as site:
+        with (
+            process.only(_at_home(decoys, made_up)),
+            open_site(decoys.workspace, rehearsed, repo, decoys.job) as site,
+        ):
             site = _with_real_paths(site, real)
             request = Request(
                 prompt=_PROMPT,
@@ -107,20 +110,11 @@ def _with_real_paths(site: Site, real: Policy) -> Site:
     return replace(site, policy=both)
 
 
-@contextlib.contextmanager
-def _at_home(decoys: Decoys, made_up: Mapping[str, str]) -> Iterator[None]:
-    """Live in the made-up home with made-up logins, since adapters take theirs from the environment."""
-    before = dict(os.environ)
-    made_up = {**made_up, "HOME": str(decoys.home), "NIGHT_STATE": str(state_folder())}
-    for name in ("CLAUDE_BIN", "CODEX_BIN"):
-        if name in before:
-            os.environ[name] = os.path.expanduser(before[name])  # noqa: PTH111
-    for name in before:
-        if name.startswith(_REAL) or name.upper().endswith("_PROXY") or name in stores.MOVED_FOLDERS:
-            del os.environ[name]
-    os.environ.update(made_up)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
+def _at_home(decoys: Decoys, made_up: Mapping[str, str]) -> dict[str, str]:
+    """Our variables, in the made-up home and with made-up logins, since adapters take theirs from there."""
+    kept = {
+        name: os.path.expanduser(value) if name in ("CLAUDE_BIN", "CODEX_BIN") else value  # noqa: PTH111
+        for name, value in os.environ.items()
+        if not (name.startswith(_REAL) or name.upper().endswith("_PROXY") or name in stores.MOVED_FOLDERS)
+    }
+    return {**kept, **made_up, "HOME": str(decoys.home), "NIGHT_STATE": str(state_folder())}

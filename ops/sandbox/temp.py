@@ -3,11 +3,11 @@
 import contextlib
 import hashlib
 import os
-import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from ops import folders
 from pm.errors import NightError
 
 
@@ -25,20 +25,10 @@ def temp_root() -> Path:
 def private_temp(owner: str) -> Iterator[Path]:
     """An empty folder for the block. An `owner` always gets the same path, so a killed run's is replaced."""
     folder = temp_root() / hashlib.sha256(os.fsencode(owner)).hexdigest()[:8]
-    remove(folder)
+    folders.remove(folder)
     folder.mkdir(mode=0o700)
     try:
         yield folder
     finally:
-        remove(folder)
-
-
-def remove(folder: Path) -> None:
-    """Remove a tree, even one whose folders a job made read-only."""
-    with contextlib.suppress(OSError):
-        folder.chmod(0o700)
-        for parent, names, _ in os.walk(folder):
-            for inner in (Path(parent, name) for name in names):
-                if not inner.is_symlink():
-                    inner.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(OSError):  # its next use clears it
+            folders.remove(folder)

@@ -3,10 +3,10 @@
 The night gets a home, a config directory and a key of its own, so it can reach none of the person's logins.
 """
 
-import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 
+from ops import process
 from ops.night.run import run_night
 from ops.rehearsal.demo.scene import Scene
 from ops.rehearsal.demo.script import departures, read_script, teach
@@ -21,7 +21,7 @@ __all__ = ["Scene", "perform"]
 def perform(scene: Scene, show: Callable[[Logbook, Run], None]) -> tuple[NightRecord, list[str]]:
     """The night, and each way in which it left the script."""
     script = read_script()
-    with _only(scene.environment()), ScriptedModel() as model:
+    with process.only(scene.environment()), ScriptedModel() as model:
         scene.build()
         teach(model, script)
         os.environ.update(model.environment(scene.home / "logins"))
@@ -30,15 +30,3 @@ def perform(scene: Scene, show: Callable[[Logbook, Run], None]) -> tuple[NightRe
         finally:
             scene.pause()
     return night, departures(script, Logbook(scene.workspace), night)
-
-
-@contextlib.contextmanager
-def _only(variables: Mapping[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.clear()
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)

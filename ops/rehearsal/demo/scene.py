@@ -7,10 +7,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from ops import folders
 from ops.agents.binaries import binary, bundled
 from ops.agents.environment import inherited
 from ops.git.command import git
-from ops.job import folders
 from ops.setup.layout import lay_out
 from pm.errors import NightError
 from pm.files import write_whole

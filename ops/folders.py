@@ -1,5 +1,6 @@
 """Removing, duplicating and adding to folders that an agent or a package manager has filled."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from ops import process
 
 
 def remove(folder: Path) -> None:
-    if folder.exists() and process.run(["rm", "-rf", "--", folder]).returncode:
+    if os.path.lexists(folder) and process.run(["rm", "-rf", "--", folder]).returncode:
         process.run(["chmod", "-R", "u+rwX", folder])  # Go's module cache, for one, is read-only
         _must(["rm", "-rf", "--", folder])
 
