@@ -4,14 +4,16 @@ import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from pm.book import values
 from pm.book.dials import Spec, find, nearest
+from pm.book.outline import labelled
 from pm.book.source import Setting, Source
 from pm.text import one_line
 
 _MARKUP = re.compile(r"^(?:[\s>|*+•_`-]|\d+[.)]|\[.\])+|[*`\\]|[\s|_]{1,9}$")
+_BULLET = re.compile(r"^\s*[-*+]\s+")
 _STRAY = re.compile(
     r"(?P<label>[^\W\d_][\w -]{0,40}?)(?: \([^()]*\))?(?: *[=|:] *| (?=\$?\d))(?P<text>\S{1,80})"
 )
@@ -75,8 +77,21 @@ class Form:
             if stray and spec and spec.dial.limit and spec.name not in self.seen:
                 with contextlib.suppress(ValueError):
                     values.parse(Setting("", stray["text"], number), spec)
-                    fix = f"Give it a bullet of its own, level with the others: `- {spec.name}: …`."
-                    self.source.error(number, f"`{spec.name}` is not read as a setting here. {fix}")
+                    self._not_read(number, spec, "error")
+
+    def reject_swallowed(self, lines: Iterable[tuple[int, str]]) -> None:
+        """So is a `Check: …` that is indented under another field, and thus part of that field's text."""
+        for number, line in lines:
+            setting = labelled(_BULLET.sub("", line).strip(), number)
+            spec = find(setting.label, self.specs)
+            if spec and spec.dial.limit and setting.text and spec.name not in self.seen:
+                self._not_read(number, spec, "warning" if is_sentence(setting) else "error")
+
+    def _not_read(self, line: int, spec: Spec, severity: Literal["error", "warning"]) -> None:
+        if severity == "error":
+            self.seen.add(spec.name)  # once is enough
+        fix = f"Give it a bullet of its own, level with the others: `- {spec.name}: …`."
+        self.source.report(line, f"`{spec.name}` is not read as a setting here. {fix}", severity)
 
 
 def is_sentence(setting: Setting) -> bool:

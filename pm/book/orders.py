@@ -71,6 +71,10 @@ def with_fields(order: Order, entry: Entry, file: str | Path) -> tuple[Order, li
         prose = spec and spec.dial.kind in ("word", "phrase") and not spec.dial.limit and is_sentence(setting)
         if spec and not prose and spec.name not in ("needs", "after", "plan"):
             form.take(setting)
+    if entry.state == "open" and entry.fields:
+        heads = {field.line for field in entry.fields}
+        lines = _below_title(entry, outline.read(entry.body.split("\n"), Source(source.name)))
+        form.reject_swallowed(line for line in lines if line[0] not in heads)
     return replace(order, **form.values, fault=order.fault or first_error(source.problems)), source.problems
 
 
@@ -128,6 +132,7 @@ def _order(entry: Entry, steps: list[Entry], defaults: dict[str, Any], source: S
             *(line for _, line in page.text_lines(2, len(page.lines) + 1)),
         ]
         form.reject_strays((entry.line, line) for line in written)
+        form.reject_swallowed(_below_title(entry, page))
     for edge in entry.edges:
         name = "needs" if edge.kind == "needs" else "after"
         form.values[name] = tuple(
@@ -145,6 +150,10 @@ def _order(entry: Entry, steps: list[Entry], defaults: dict[str, Any], source: S
         fault=first_error(source.problems[before:]),
         **(defaults | form.values),
     )
+
+
+def _below_title(entry: Entry, page: outline.Outline) -> list[tuple[int, str]]:
+    return [(entry.line + number - 1, line) for number, line in page.text_lines(2, len(page.lines) + 1)]
 
 
 def _key(entry: Entry) -> str:

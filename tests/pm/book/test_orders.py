@@ -173,3 +173,15 @@ def test_a_plan_item_overrides_its_order(read):
     assert (item.check, item.budget, item.fault, problems) == ("b", 4, "", [])
     item, (problem,) = with_fields(order, bad, "PLAN.md")
     assert (problem.file, problem.line, item.fault) == ("PLAN.md", 6, problem.message)
+
+
+@pytest.mark.parametrize(
+    ("line", "severity"),
+    [("Check: pytest -q", "error"), ("**Budget:** 2 USD", "error"), ("- Check: that it loads", "warning")],
+)
+def test_a_limit_indented_under_another_field_is_not_silently_its_text(read, line, severity):
+    typed = f"- [ ] N-1 Fix it\n{FIELDS}    {line}\n"
+    book = read(orders=typed)
+    _, of_an_item = with_fields(book.orders[0], checklist.read(typed).entries[0], "PLAN.md")
+    for (problem,) in (book.problems, of_an_item):
+        assert (problem.line, problem.severity) == (5, severity) and "bullet of its own" in problem.message
