@@ -1,4 +1,4 @@
-"""At the night's end, every accepted job's check on the final tip: a later job may have broken it."""
+"""At the night's end, every accepted job's check on the final tip: later work may have broken it."""
 
 import bisect
 from collections.abc import Iterable
@@ -33,6 +33,9 @@ def _check(night: Night, group: list[Job], landed: list[Job]) -> None:
         copy = copy_for(night, job, night.free_folder(job.repo))
         copy.remove()
         later = list(copy.objects.log(tip, f"^{job.commit}"))
+        names = {other.commit: other.key for other in landed}
+        if job.decided and job.decided.commit != job.commit:  # replayed since, so the base is a suspect too
+            later, names[job.commit] = [job.commit, *later], branch.base_name
 
         def fails(commit: str) -> bool:
             return not copy.check_clean(job.checks, commit).passed
@@ -40,7 +43,7 @@ def _check(night: Night, group: list[Job], landed: list[Job]) -> None:
         try:
             if later and fails(tip):
                 first = later[bisect.bisect_left(later, True, hi=len(later) - 1, key=fails)]
-                culprit = next((other.key for other in landed if other.commit == first), first[:12])
+                culprit = names.get(first, first[:12])
                 night.remark(f"{culprit} broke the check of {', '.join(j.key for j in group)}.")
             elif later:
                 branch.note_passed(job.checks, tip)
