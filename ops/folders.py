@@ -10,8 +10,12 @@ from ops import process
 
 def remove(folder: Path) -> None:
     if os.path.lexists(folder) and process.run(["rm", "-rf", "--", folder]).returncode:
-        process.run(["chmod", "-R", "u+rwX", folder])  # Go's module cache, for one, is read-only
+        open_up(folder)  # Go's module cache, for one, is read-only
         _must(["rm", "-rf", "--", folder])
+
+
+def open_up(folder: Path) -> None:
+    process.run(["chmod", "-R", "u+rwX", folder])
 
 
 def duplicate(source: Path, target: Path) -> None:

@@ -63,8 +63,7 @@ def keep_house(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
 
 def _clear_copies(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
     unfinished = logbook.select(Job, "outcome IN ('running', 'interrupted')")
-    # After a crash or an error the work is on no ref, even if its order has since left the book.
-    in_use = {Path(job.copy).name for job in unfinished if job.live or job.reason in ("crash", "error")}
+    in_use = {Path(job.copy).name for job in unfinished if job.needs_its_copy}
     for folder in sorted(workspace.copies.glob("*")):
         age = timedelta(seconds=time.time() - folder.lstat().st_mtime)
         if _SCRATCH.fullmatch(folder.name):

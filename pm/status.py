@@ -84,12 +84,14 @@ def status_of(runs: Sequence[Run], jobs: Sequence[Job]) -> tuple[str, str]:
             holds[run.halt] = run.why
         elif not run.ended:
             holds["interrupted"] = "The run was killed. `night run` goes on from there."
-    # An unusable repository is skipped, so that it runs once mended, but it must not pass for a quiet night.
-    failed = any(job.outcome == "failed" or job.reason == "repo" for job in jobs)
+    # What will run once its cause is mended is skipped or interrupted, but must not pass for a quiet night.
+    failed = any(job.outcome == "failed" or job.reason in ("repo", "error") for job in jobs)
     blocked = any(job.outcome == "blocked" for job in jobs)
     started = any(job.outcome not in ("skipped", "queued") for job in jobs)
     if started:
         holds.pop("budget-stop", None)
+    elif unpaid := next((job for job in jobs if job.reason == "budget"), None):
+        holds.setdefault("budget-stop", unpaid.detail)  # the canary took what had let it through the gate
     from_jobs = {
         "partial": (failed or blocked) and any(job.accepted for job in jobs),
         "failed": failed,

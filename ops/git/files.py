@@ -61,6 +61,10 @@ class Files:
         self.show(commit)
         shutil.copy2(self.index, own / "index")
 
+    def head(self) -> str:
+        """The commit of the last `move_to`."""
+        return (self.folder / ".git/refs/heads/night").read_text().strip()
+
     def show(self, tree: str) -> None:
         """Make the tracked files those of `tree`."""
         if self.index.exists():
@@ -74,8 +78,9 @@ class Files:
         """Ignored files too."""
         return records(self._git("ls-files", "-z", "--others"))
 
-    def take(self, leave: Callable[[str], bool], ceiling: int) -> Taken:
-        """The folder as a tree: tracked files as they are, and new ones unless ignored or to `leave`."""
+    def take(self, start: str, leave: Callable[[str], bool], ceiling: int) -> Taken:
+        """The folder as a tree: the files of `start` as they are, new ones unless ignored or to `leave`."""
+        self._git("read-tree", "--reset", start)  # what was taken before may be ignored now
         ignore = [f"--exclude={pattern}" for pattern in _LITTER.split()]
         if (personal := self.objects.origin / "info/exclude").is_file():
             ignore.append(f"--exclude-from={personal}")

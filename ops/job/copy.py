@@ -10,9 +10,11 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ops import folders
 from ops.git import submodules
+from ops.git.command import GitError
 from ops.git.files import Files, Taken
 from ops.git.objects import Objects
 from ops.job.stops import Stop, TurnedDown
@@ -45,6 +47,11 @@ class Copy(Workbench):
     def files(self) -> Files:
         return Files(self.objects, self.path, self.folder / "index")
 
+    @property
+    def _note(self) -> Path:
+        """Whose the copy is, and what in it is not their work."""
+        return self.folder / "handed.json"
+
     def build(self, commit: str) -> None:
         """A fresh copy at `commit`, set up. Raises Stop if setup fails."""
         self._from_base(commit)
@@ -72,19 +79,40 @@ class Copy(Workbench):
     def hand_over(self, uid: str, tree: str) -> None:
         """Ready it for the agent: tracked files as in `tree`, and all else noted as not its work."""
         self.files.show(tree)
-        write_whole(self.folder / "handed.json", json.dumps({"job": uid, "left": self.files.untracked()}))
+        write_whole(
+            self._note, json.dumps({"job": uid, "start": self.files.head(), "left": self.files.untracked()})
+        )
 
     def handed_to(self, uid: str) -> bool:
         self._put_back()
         (self.folder / "index.lock").unlink(missing_ok=True)  # of a git that died with the machine
-        note = self.folder / "handed.json"
-        return note.exists() and json.loads(note.read_text())["job"] == uid
+        return self._note.exists() and uid == str(json.loads(self._note.read_text())["job"])
 
     def take(self) -> Taken:
-        left = set(json.loads((self.folder / "handed.json").read_text())["left"])
+        note = json.loads(self._note.read_text())
+        start, left = note["start"], set(note["left"])
         ceiling = int(max(200, 2 * self.charter.max_diff_mb) * 2**20)
-        taken = self.files.take(lambda path: path in left or self._is_placeholder(path), ceiling)
+
+        def leave(path: str) -> bool:
+            return path in left or self._is_placeholder(path)
+
+        try:
+            taken = self.files.take(start, leave, ceiling)
+        except (GitError, PermissionError):
+            folders.open_up(self.path)  # a test of permissions may leave a file that nobody can read
+            taken = self.files.take(start, leave, ceiling)
         return replace(taken, nested=taken.nested + submodules.edited(self.files, self.repo.path))
+
+    def format(self) -> None:
+        """Run the formatter. A file that it leaves behind, such as its cache, is not the agent's work."""
+        before = set(self.files.untracked())
+        try:
+            if not self.run("format", self.repo.format, self.charter.check_timeout_minutes).passed:
+                self.tell(f"The formatter, {code(self.repo.format)}, failed.")
+        finally:
+            note = json.loads(self._note.read_text())
+            note["left"] += [path for path in self.files.untracked() if path not in before]
+            write_whole(self._note, json.dumps(note))
 
     def check_clean(self, checks: Sequence[Check], commit: str) -> Checked:
         """Run `checks` on exactly `commit`, out of reach of anything else that the agent left behind."""
@@ -97,6 +125,7 @@ class Copy(Workbench):
             self._put_back()
 
     def remove(self, *, setup_too: bool = False) -> None:
+        self._note.unlink(missing_ok=True)  # first, or a half-removed copy would pass for the agent's work
         for folder in (self._beside("aside"), self.folder, self.lent, *[self._beside("ready")] * setup_too):
             folders.remove(folder)
 

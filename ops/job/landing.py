@@ -41,7 +41,7 @@ def land(shift: Shift, commit: str) -> None:
                 branch.point(record, tip, final)
                 break
             except GitError:
-                if branch.tip() == tip:  # else the person committed to it meanwhile
+                if branch.tip() in (tip, final):  # else the person committed to it meanwhile
                     raise
         branch.discard_kept(job)
         job.commit, job.branch, job.landing = final, record.name, "pending"

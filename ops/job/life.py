@@ -17,7 +17,7 @@ from ops.job.stops import Stop, TurnedDown
 from ops.job.work_done import last_tree
 from pm import clock
 from pm.errors import NightError
-from pm.logbook.records import Attempt
+from pm.logbook.records import Attempt, Job
 from pm.text import code, one_line
 
 
@@ -25,7 +25,7 @@ def live(shift: Shift) -> None:
     """Work the job to an outcome. Whatever goes wrong, its work is kept and its record is closed."""
     job = shift.job
     try:
-        if not shift.copy.handed_to(job.uid):
+        if not (shift.copy.handed_to(job.uid) and job.attempts):
             _prepare(shift)
         find_landed(shift.branch, job)
         while not job.accepted:
@@ -35,9 +35,7 @@ def live(shift: Shift) -> None:
     except Exception as error:  # a full disk, a repository that was moved, a bug: not the job's fault
         if not isinstance(error, NightError | OSError):
             traceback.print_exc()
-        if not job.accepted:
-            job.outcome, job.reason, job.detail = "interrupted", "error", one_line(str(error), 600)
-        shift.night.halt("failed", f"{job.key} could not go on: {one_line(str(error), 600)}")
+        _break_off(shift, one_line(str(error), 600))
     if not job.landing:
         assess.note(shift, accepting=job.accepted)
     _close(shift)
@@ -47,9 +45,23 @@ def live(shift: Shift) -> None:
             shift.copy.remove()
 
 
+def _break_off(shift: Shift, cause: str) -> None:
+    """The cause may be the machine's, so nothing more starts; but one job must not stop every night."""
+    job, night = shift.job, shift.night
+    if not job.accepted:
+        job.outcome, job.reason, job.detail = "interrupted", "error", cause
+        before = night.logbook.newest(Job, "key = ? AND id < ?", job.key, job.id)
+        job.stuck = bool(before and before.uid == job.uid and before.reason == "error")
+    if job.stuck:
+        job.detail += " It broke off last time too."
+    else:
+        night.halt("failed", f"{job.key} could not go on: {cause}")
+
+
 def _prepare(shift: Shift) -> None:
     job, task, copy = shift.job, shift.task, shift.copy
-    job.start = job.start or shift.branch.tip() or copy.base
+    if not job.attempts:  # even if it was begun before: there is no work yet to keep it on an old tip
+        job.start, job.before = shift.branch.tip() or copy.base, None
     shift.step("making its copy")
     copy.build(job.start)
     if task.precheck and not job.attempts:
@@ -101,8 +113,7 @@ def _take(shift: Shift, this: Attempt) -> Taken:
     taken = copy.take()
     if copy.repo.format and this.ending == "completed" and taken.tree != copy.objects.tree(job.start):
         this.tree = taken.tree
-        if not copy.run("format", copy.repo.format, copy.charter.check_timeout_minutes).passed:
-            copy.tell(f"The formatter, {code(copy.repo.format)}, failed.")
+        copy.format()
         taken = copy.take()
     this.tree = taken.tree
     job.files = [

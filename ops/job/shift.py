@@ -1,5 +1,6 @@
 """A job at work: its record, its task, its copy and its branch, as each step needs them."""
 
+import contextlib
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -70,7 +71,8 @@ class Shift:
         if plan := self.task.plan:
             lent["The plan"] = self.copy.lent / "plan" / plan.name
             lent["The plan"].parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(plan, lent["The plan"])
+            with contextlib.suppress(FileNotFoundError):  # the person has switched branches meanwhile
+                shutil.copyfile(plan, lent["The plan"])
         known = {repo.name for repo in self.night.charter.repos} - {self.job.repo}
         for number, name in enumerate(
             sorted({j.repo for j in prerequisites(self.night.logbook, self.task)} & known)
@@ -81,4 +83,4 @@ class Shift:
                 other.tip() or other.base()
             )
             lent[f"The repository {name}, with the work that this job needs,"] = folder / "files"
-        return lent
+        return {what: path for what, path in lent.items() if path.exists()}

@@ -86,8 +86,8 @@ class Night:
 
     def free_folder(self, repo: str, busy: Collection[Path] = ()) -> Path:
         """Where a copy may go: the lowest number, since a folder used tonight has its setup ready."""
-        unfinished = self.logbook.select(Job, "live = 1 AND outcome IN ('running', 'interrupted')")
-        taken = {*busy, *(Path(job.copy) for job in unfinished)}
+        unfinished = self.logbook.select(Job, "outcome IN ('running', 'interrupted')")
+        taken = {*busy, *(Path(job.copy) for job in unfinished if job.needs_its_copy)}
         stem = re.sub(r"[^A-Za-z0-9]+", "-", repo)
         folders = (self.workspace.copies / f"{stem}-{number}" for number in itertools.count(1))
         return next(folder for folder in folders if folder not in taken)

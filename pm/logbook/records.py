@@ -136,13 +136,14 @@ class Job(Record, kw_only=True):
     started: str | None = None
     ended: str | None = None
     attempts: list[Attempt] = []
+    stuck: bool = False  # an error has broken it off twice in a row
     rebased: bool = False  # it has had its one more attempt from a new tip
 
     checks: tuple[Check, ...] = ()
     before: Checked | None = None
     decided: Checked | None = None
     old_code: Checked | None = None  # its new tests, run on the code from before it
-    broken_by: str | None = None  # the later job after which its check fails
+    broken_by: str | None = None  # the later job, or the base, after which its check fails
 
     copy: str = ""  # its folder, while it has one
     start: str = ""  # the commit that its work is a change to
@@ -154,6 +155,11 @@ class Job(Record, kw_only=True):
     @property
     def accepted(self) -> bool:
         return self.outcome in ("done", "unchecked")
+
+    @property
+    def needs_its_copy(self) -> bool:
+        """After a crash or an error the work is on no ref, even if its order has since left the book."""
+        return self.outcome in ("running", "interrupted") and (self.live or self.reason in ("crash", "error"))
 
     @property
     def attempts_spent(self) -> int:

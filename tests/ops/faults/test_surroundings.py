@@ -106,6 +106,15 @@ def test_a_repository_that_is_moved_in_mid_night_keeps_the_work_until_it_is_foun
     assert world.landed() == ["N-1"] and len(world.prompts("N-1")) == 1
 
 
+def test_a_job_that_cannot_go_on_stops_one_run_and_not_every_run(world):
+    world.charter(parallel=1)
+    world.orders(order("N-1"), order("N-2"))
+    world.does("N-1", "echo 'made working-tree-encoding=nonsense' > .gitattributes; echo x > made")
+    world.does("N-2", "touch two")
+    assert world.run(exits=1)["status"] == "failed"
+    assert world.run(exits=1)["status"] == "partial" and world.landed() == ["N-2"]
+
+
 def test_a_rebase_an_edit_and_a_clock_step_in_mid_night(world):
     commit(world.repo, {"draft": "to be rewritten\n"})
     world.charter(cost_cap_rolling_7day_usd=2.5, job_budget_usd=2)

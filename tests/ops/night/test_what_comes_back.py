@@ -48,7 +48,7 @@ def test_only_the_agents_own_work_is_committed(world):
     (world.repo / ".env").write_text("MODE=test\n")
     setup = "mkdir ignored; pwd > ignored/home; echo built > setup.out; echo 2 > deps.lock"
     check = 'echo ran > check.out; grep -q MODE .env && test "$(cat ignored/home)" = "$PWD" -a "$TIER" = low'
-    formatter = "tr a-z A-Z < web/page.txt > t && mv t web/page.txt"
+    formatter = "tr a-z A-Z < web/page.txt > t && mv t web/page.txt; touch .fmtcache"
     world.charter(
         parallel=1,
         app={"setup": setup, "check": check, "format": formatter, "carry": [".env"], "env": {"TIER": "low"}},
@@ -130,3 +130,15 @@ def test_denials_and_an_agents_words_reach_the_report_as_text(world):
     assert "Denials: `Bash: git commit -am mine`" in report
     assert "\\<script>" in report and "![](" not in report
     assert "\x1b" not in report + printed.stdout + printed.stderr + world.git("log", BRANCH)
+
+
+def test_a_later_attempt_may_ignore_what_an_earlier_one_left(world):
+    plan = world.repo / "PLAN.md"
+    plan.write_text("- [ ] 1 Build it\n")
+    world.charter(max_file_mb=0.01)
+    world.orders(order("P-1", plan="PLAN.md"))
+    # Meanwhile the person switches to a branch that has no plan.
+    world.script("P-1.1", Turn(run="head -c 20000 /dev/zero > big.bin", when=plan.unlink), Turn(closing()))
+    world.does("P-1.1", "echo big.bin >> .gitignore; cp ../../*.lent/plan/PLAN.md seen")
+    assert world.run()["jobs"]["P-1.1"]["attempts"] == 2
+    assert world.files() == [".gitignore", "README.md", "seen"]
