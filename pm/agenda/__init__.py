@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from graph import analysis
 from pm import money, workarounds
 from pm.agenda.briefing import as_iteration, with_answers, with_memory
-from pm.agenda.choice import Room, by_rank, candidates_among, planners_veto
+from pm.agenda.choice import Room, by_rank, candidates_among, short_ones_last
 from pm.agenda.history import latest_jobs, standing
 from pm.agenda.tasks import Skip, Task, problem_at, tasks_of
 from pm.book.schema import Book, Charter, Lane, Problem
@@ -179,7 +179,9 @@ def _choose(
             ]
             agenda.picks = ranked(weighed, [pick.id for pick in fixed.picks] if fixed else ())
             in_order = by_rank(tasks, agenda.picks, {task.id for task in tasks if agenda.unfinished(task)})
-            taken, skipped = room.fill(in_order, planners_veto(agenda.picks, wanted, room_usd))
+            taken, skipped = room.fill(
+                short_ones_last(in_order, agenda.picks, wanted, room_usd), agenda.picks
+            )
             chosen = {task.id for task in taken}
             for pick in agenda.picks:
                 pick.chosen = pick.id in chosen

@@ -21,7 +21,10 @@ class Board:
         """The first task whose prerequisites have ended and whose mutexes are free."""
         unended = self._waiting.keys() | self._running.keys()
         held = {name.casefold() for task in self._running.values() for name in task.order.mutex}
+        orders_wait = bool(self._running) and any(not task.rank for task in self._waiting.values())
         for task in self._waiting.values():
+            if task.on_what_is_left and orders_wait:
+                continue
             free = held.isdisjoint(name.casefold() for name in task.order.mutex)
             if free and unended.isdisjoint(analysis.prerequisites(task)):
                 return task

@@ -1,7 +1,7 @@
 """Which of the runnable tasks get a night's slots and money."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from graph import analysis
@@ -13,7 +13,6 @@ from pm.logbook.records import Job
 from pm.loops.due import Standing
 from pm.loops.requests import period
 from pm.planner.rules import Candidate, Pick
-from pm.text import dollars
 
 _LAST_JOBS = 5
 
@@ -27,10 +26,9 @@ class Room:
     started: set[str]  # the orders and loops that have had a slot on this date
     slots: int
 
-    def fill(
-        self, tasks: list[Task], veto: Callable[[Task], str | None] = lambda task: None
-    ) -> tuple[list[Task], list[Skip]]:
-        """First come, first served. `veto` is asked about each task that would otherwise be taken."""
+    def fill(self, tasks: list[Task], picks: Iterable[Pick] = ()) -> tuple[list[Task], list[Skip]]:
+        """First come, first served, but for what the planner has scored 0."""
+        zeros = {pick.id: pick.why for pick in picks if not pick.score}
         coming, started, taken, skipped = set(self.met), set(self.started), [], []
         for task in analysis.in_order(tasks):
             awaited = [*task.needs, *(key for key in task.requires_terminal if key not in self.dropped)]
@@ -41,8 +39,8 @@ class Room:
                 skipped.append(
                     Skip(task, "slots", f"It is deferred: `night_orders_per_night` is {self.slots}.")
                 )
-            elif why := veto(task):
-                skipped.append(Skip(task, "planner", why))
+            elif task.id in zeros:
+                skipped.append(Skip(task, "planner", f"The planner passed it over. {zeros[task.id]}"))
             else:
                 started.add(task.order.key)
                 coming.add(task.id)
@@ -104,24 +102,17 @@ def by_rank(tasks: Iterable[Task], picks: list[Pick], unfinished: set[str]) -> l
     return sorted((replace(task, rank=rank.get(task.id, 0)) for task in tasks), key=lambda task: task.rank)
 
 
-def planners_veto(
-    picks: list[Pick], wanted: Mapping[str, float], room_usd: float
-) -> Callable[[Task], str | None]:
-    """Turns down a zero, and whatever the money is not expected to reach."""
-    by_id, left = {pick.id: pick for pick in picks}, room_usd
-    # If it reaches for nothing at all, that is the gate's to say, with its alert.
-    reaches = any(money.grant(usd, room_usd, others_running=False) for usd in wanted.values())
-
-    def veto(task: Task) -> str | None:
-        nonlocal left
+def short_ones_last(
+    tasks: list[Task], picks: list[Pick], wanted: Mapping[str, float], room_usd: float
+) -> list[Task]:
+    """What the money is not expected to reach goes last. Work often costs less, so it still gets its try."""
+    by_id, reached, short = {pick.id: pick for pick in picks}, [], []
+    for task in analysis.in_order(tasks):
         pick, usd = by_id.get(task.id), wanted[task.id]
-        if pick and not pick.score:
-            return f"The planner passed it over. {pick.why}"
-        if pick and usd and reaches and not money.grant(usd, left, others_running=False):
-            return (
-                f"The planner passed it over: what ranks above it should leave only {dollars(max(0, left))}."
-            )
-        left -= pick.expected_usd if pick else usd
-        return None
-
-    return veto
+        if pick and pick.score and usd and not money.grant(usd, room_usd, others_running=False):
+            pick.why += " The money may not reach for it, so it goes last, on what is really left."
+            short.append(replace(task, rank=task.rank + len(picks) + 1, on_what_is_left=True))
+        else:
+            room_usd -= usd if not pick else pick.expected_usd if pick.score else 0
+            reached.append(task)
+    return reached + short

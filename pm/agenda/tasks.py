@@ -41,6 +41,7 @@ class Task:
     overdue: int | None = 0  # the nights that a loop has waited for its turn; None if it has never had one
     iteration_usd: float | None = None  # a loop's budget tonight, which its total may have cut
     rank: int = 0  # the planner's; the person's own orders have 0
+    on_what_is_left: bool = False  # it takes no money before all of the person's own orders have theirs
     answers: tuple[Answer, ...] = ()
     workarounds: tuple[str, ...] = ()
     briefing: tuple[str, ...] = ()  # more sections for its prompt
@@ -111,14 +112,13 @@ def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem
             by_order[order.key.casefold()] = tasks
     for loop in book.loops:
         order = loop.order
-        fault = order.fault or ("A loop cannot work a `Plan`. Make that an order." if order.plan else "")
         task = Task(
             id=order.key,
             title=order.title,
             order=order,
             repo=repos.get(order.repo),
             kind="loop",
-            fault=fault,
+            fault=order.fault,
             loop=loop,
         )
         by_order.setdefault(order.key.casefold(), [task])

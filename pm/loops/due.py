@@ -102,6 +102,8 @@ class Standing:
                 return "parked", f"Its status is parked. {self._way_back}"
         if loop.order.fault:
             return "book", loop.order.fault
+        if loop.order.plan:
+            return "book", "A loop cannot work a `Plan`. Make that an order."
         if ended := self.ended:
             return ended
         if self.parked_because and not (self.called_for or self.unfinished):

@@ -1,6 +1,7 @@
 """What the planner picks when there is too much to run."""
 
 from pm import search
+from pm.agenda.board import Board
 from tests.standing import Calendar, ending, loop
 from tests.world import order
 
@@ -12,13 +13,21 @@ def test_own_orders_come_first_then_what_unblocks_most(tmp_path):
     (tmp_path / "PLAN.md").write_text(PLAN)
     calendar.orders(order("P-1", plan="PLAN.md"), order("N-2"))
     agenda = calendar.agenda()
-    assert [task.id for task in agenda.tasks] == ["N-2", "P-1.2"]
+    assert [task.id for task in agenda.tasks if not task.on_what_is_left] == ["N-2", "P-1.2"]
     assert agenda.picks[0].why == "It is ready, unblocks 2 other jobs, and may cost its whole $5.00."
-    assert calendar.reasons()["L-01"] == "planner"
-    assert list(calendar.work()) == ["N-2", "P-1.2"]
+    assert list(calendar.work(lambda key: ending(usd=5))) == ["N-2", "P-1.2"]
 
     calendar.orders(order("P-1", plan="PLAN.md"), order("N-2"), order("N-3", needs="P-1"))
     assert [pick.id for pick in calendar.agenda().picks] == ["L-01"]
+
+
+def test_what_is_short_only_of_expected_money_is_tried_last_on_what_is_left(tmp_path):
+    calendar = Calendar(tmp_path, loop("L-01"), planner="rules")
+    calendar.orders(order("N-1"), order("N-2", needs="N-1"), order("N-3", needs="N-2"))
+    board = Board(calendar.agenda().tasks)
+    board.begin(board.most_urgent())
+    assert not board.most_urgent()  # a free lane does not let the loop take what N-3 may need
+    assert list(calendar.work(lambda key: ending(usd=0.4))) == ["N-1", "N-2", "N-3", "L-01"]
 
 
 def test_the_logbook_says_what_is_cheap_and_the_dear_loop_still_gets_its_turn(tmp_path):
