@@ -23,6 +23,6 @@ class TurnedDown(Stop):
 
 def interrupted(reason: str, detail: str = "") -> Stop:
     cause = {"signal": "The night was stopped.", "stop": "STOP was set.", "hours": "The night's hours ended."}
-    return Stop(
-        "interrupted", reason, f"{detail or cause.get(reason, '')} It goes on in a later run.".strip()
-    )
+    # A refused login's detail ends in the command that mends it, which nothing may follow.
+    outlook = "" if reason == "auth" else "It goes on in a later run."
+    return Stop("interrupted", reason, f"{detail or cause.get(reason, '')} {outlook}".strip())

@@ -23,7 +23,9 @@ class NoAccount(Exception):
     """No account that may pay for the work can do so now. The text says why, and what would mend it."""
 
     def __init__(self, holds: Sequence[Hold], remark: str = "") -> None:
-        super().__init__(" ".join([*map(str, holds), remark]).strip())
+        logins = [hold for hold in holds if hold.reason == "auth"]  # last, since each ends in a command
+        said = [*(hold for hold in holds if hold not in logins), remark, *logins]
+        super().__init__(" ".join(filter(None, map(str, said))))
         self.holds = holds
         # While one of them will have room again by itself, the work only waits.
         soonest = min((hold for hold in holds if hold.until), key=lambda hold: hold.until or 0, default=None)
