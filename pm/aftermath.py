@@ -9,7 +9,7 @@ from functools import partial
 from pm import workarounds
 from pm.book.schema import Book, Loop
 from pm.decisions.asked import Answers, Asked
-from pm.decisions.asking import ask_for, close_overtaken, mark_heard, tally, write_up
+from pm.decisions.asking import ask_for, close_overtaken, mark_heard, write_up
 from pm.decisions.page import read_page
 from pm.logbook import Logbook
 from pm.logbook.records import Job
@@ -42,7 +42,6 @@ class Aftermath:
         for key, loop in reversed(self._loops.items()):
             yield f"the notes of {key}", partial(self._loop, loop)
         yield "the decisions", self._decisions
-        yield "the count of decisions", self._tally
         yield "the planner's outcomes", partial(record_outcomes, self.workspace, self.logbook, self.date)
 
     def overtaken(self, asked: Asked) -> str:
@@ -69,8 +68,3 @@ class Aftermath:
     def _decisions(self) -> None:
         close_overtaken(self.workspace, self.logbook, self.overtaken)
         write_up(self.workspace, self.logbook)
-
-    def _tally(self) -> None:
-        worked = self.logbook.newest(Job, "date = ? AND +outcome != 'skipped'", self.date)
-        if worked or self.logbook.newest(Asked, "date = ?", self.date):
-            self.remarks.append(tally(self.logbook, self.date))

@@ -8,7 +8,6 @@ from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Facts
 from health.findings import Severity
 from pm import clock
-from pm.decisions.asking import TALLY
 from pm.logbook.records import Run
 from pm.status import NightRecord, status_of
 
@@ -138,10 +137,10 @@ def _unknown_cost(facts: Facts) -> Iterator[Concern]:
 
 
 def on_remarks(facts: Facts, said: list[Concern]) -> Iterator[Concern]:
-    """What the night's runs remarked, unless a concern or the desk's own trend says it already."""
+    """What the night's runs remarked, unless a concern says it already."""
     skips = [case.job.detail for case in facts.cases if case.job.outcome == "skipped" and case.job.detail]
     culprits = tuple(f"{c.job.broken_by} broke the check of " for c in facts.cases if c.job.broken_by)
     for remark in dict.fromkeys(remark for run in facts.night.runs for remark in run.remarks):
         repeats = any(detail in remark for detail in skips) or any(remark in each.message for each in said)
-        if not repeats and not remark.startswith((TALLY, *culprits)):
+        if not repeats and not remark.startswith(culprits):
             yield Concern("remark", "info", remark)

@@ -10,10 +10,9 @@ from ops.night.recover import recover
 from ops.night.tell import tell
 from pm import clock, search
 from pm.aftermath import Aftermath
-from pm.decisions.asking import TALLY
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.logbook.records import Job, Run
+from pm.logbook.records import Job
 from pm.text import one_line
 
 
@@ -37,9 +36,6 @@ def _write_aftermath(night: Night) -> None:
     for what, step in aftermath.steps():
         with _sparing_the_report(night, what):
             step()
-    for earlier in night.logbook.select(Run, "date = ? AND id != ?", night.date, night.run.id):
-        earlier.remarks = [remark for remark in earlier.remarks if not remark.startswith(TALLY)]
-        night.logbook.save(earlier)  # a date has one count
     for remark in aftermath.remarks:
         night.remark(remark)
 

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable
-from datetime import date as Date
-from datetime import timedelta
 
 from pm.decisions.asked import Answers, Asked, record_of
 from pm.decisions.edit import Editor, editing
@@ -15,7 +13,6 @@ from pm.logbook.records import Job
 from pm.text import one_line
 from pm.workspace import Workspace
 
-TALLY = "Questions that needed you:"
 ARCHIVE = "decisions-settled.md"
 _KEPT = 25  # settled entries; at twice as many, the older ones move to the archive
 _LONGEST_QUESTION = 1500
@@ -75,19 +72,6 @@ def write_up(workspace: Workspace, logbook: Logbook) -> None:
     for asked in waiting:
         asked.written = True
         logbook.save(asked)
-
-
-def tally(logbook: Logbook, date: str) -> str:
-    """How many things needed the person, with the trend."""
-
-    def count(newest: int, oldest: int) -> int:
-        days = [(Date.fromisoformat(date) - timedelta(days=ago)).isoformat() for ago in (oldest, newest)]
-        found = logbook.select(Asked, "date BETWEEN ? AND ?", *days)
-        return sum(asked.kind != "by-hand" and bool(asked.number or not asked.written) for asked in found)
-
-    week, before = count(0, 6), count(7, 13)
-    trend = "the same as" if week == before else f"{'up' if week > before else 'down'} from {before} in"
-    return f"{TALLY} {count(0, 0)} tonight; {week} in 7 nights, {trend} the 7 before."
 
 
 def _is(decision: Decision, asked: Asked) -> bool:

@@ -2,7 +2,6 @@
 
 import pytest
 
-from pm.decisions.asking import tally
 from pm.decisions.edit import editing
 from pm.errors import NightError
 from tests.standing import Calendar, ending, loop
@@ -55,10 +54,6 @@ def test_a_question_is_asked_once_unless_its_job_is_stuck_in_spite_of_the_answer
     assert len(calendar.decisions()) == 1
     calendar.night(lambda key: ending("blocked", need="Which port?"))
     assert [decision.status for decision in calendar.decisions()] == ["answered", "open"]
-    assert tally(calendar.logbook, "2027-03-06").endswith(
-        "1 tonight; 2 in 7 nights, up from 0 in the 7 before."
-    )
-    assert "0 in 7 nights, down from 2" in tally(calendar.logbook, "2027-03-13")
     calendar.night()
     assert calendar.decisions()[1].status == "settled"
 
