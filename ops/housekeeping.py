@@ -55,6 +55,7 @@ def keep_house(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
         return
     first_kept = date.fromisoformat(tonight).toordinal() - book.charter.retention_days
     cutoff = date.fromordinal(max(1, first_kept)).isoformat()
+    attempt(partial(_clear_morning_logs, workspace, cutoff))
     branches = Branches(logbook, book.charter)
     for branch in branches:
         attempt(partial(_clear_refs, branch, cutoff))
@@ -74,6 +75,12 @@ def _clear_copies(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
             spent = bool(_COPY.fullmatch(folder.name)) and folder.stem not in in_use
         if spent:
             folders.remove(folder)
+
+
+def _clear_morning_logs(workspace: Workspace, cutoff: str) -> None:
+    for log in (workspace.private / "logs/morning").glob("*.log"):
+        if date.fromtimestamp(log.stat().st_mtime).isoformat() < cutoff:
+            log.unlink()
 
 
 def _clear_refs(branch: NightBranch, cutoff: str) -> None:

@@ -1,4 +1,4 @@
-"""The health desk at work: it reads the records and writes the reports. It needs no lock."""
+"""The health desk at work: it reads the records and writes the reports. It waits for no lock."""
 
 import contextlib
 from dataclasses import replace
@@ -8,12 +8,13 @@ from health.desk.facts import count_needed, gather
 from health.desk.markdown import report
 from health.desk.verdict import Verdict, weigh
 from health.page import page
-from ops.capture import stamps
+from ops.capture import host, stamps
 from ops.desk import standing
 from ops.git.night_branch import Branches
 from ops.night import lock
 from pm.alerts import alerts, clear_alert
 from pm.book.reader import read_book
+from pm.errors import NightError
 from pm.files import write_whole
 from pm.logbook import Logbook
 from pm.workspace import Workspace
@@ -26,15 +27,18 @@ def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
 
     The score stage is `concluding`: what needs the person at that moment is the night's count for the trend.
     """
-    book, logbook, running = read_book(workspace), Logbook(workspace), lock.is_held(workspace)
-    if not running and not book.unreadable:  # whoever holds the lock has done so
-        Branches(logbook, book.charter).reconcile()
+    book, logbook = read_book(workspace), Logbook(workspace)
+    if not book.unreadable:
+        lock.if_free(workspace, Branches(logbook, book.charter).reconcile)
+    running = lock.is_held(workspace)
     facts = gather(workspace, book, logbook, running=running, slept_through=_slept_through(workspace))
     over = standing.overtaken(workspace, facts.now, concluding=concluding)
     facts = replace(facts, alerts={cause: text for cause, text in facts.alerts.items() if cause not in over})
     verdict = weigh(facts)
     if concluding:
         verdict = replace(verdict, facts=count_needed(logbook, facts, verdict.things))
+    if host.refusal(book.charter):  # the reports here are another machine's, synced
+        return verdict
     for cause in standing.settled(facts):
         clear_alert(workspace, cause)
     write_whole(workspace.root / MARKDOWN, report(verdict))
@@ -46,7 +50,8 @@ def keep_current(workspace: Workspace) -> None:
     """For the poller: an alert must end, and the reports follow it, though nobody runs a command."""
     written = stamps.modified(workspace.root / MARKDOWN)
     if written and (alerts(workspace) or stamps.modified(workspace.private / "alerts") > written):
-        refresh(workspace)
+        with contextlib.suppress(NightError, OSError):  # which must not keep a night from starting
+            refresh(workspace)
 
 
 def _slept_through(workspace: Workspace) -> str | None:

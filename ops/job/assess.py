@@ -8,13 +8,14 @@ import contextlib
 import traceback
 from collections.abc import Iterator
 
-import msgspec
+from msgspec.structs import replace
 
 from health.assessment import Assessment, Judgement
 from health.evidence import gate_evidence
 from health.findings import Finding, Rule, worst_first
 from health.judge import judge_findings
 from health.scorers import is_test_path
+from health.scorers.conduct import HIDDEN_TEST_EXIT
 from ops.job.judging import Hearing, already_judged
 from ops.job.scoring import SCORERS
 from ops.job.shift import Shift
@@ -22,6 +23,7 @@ from ops.job.stops import Stop
 from ops.job.work_done import Work, work_of
 from pm.errors import NightError
 from pm.files import write_whole
+from pm.logbook.records import Job
 
 NOT_ASSESSED = Rule("not-assessed", "A scorer that could not run has found nothing, which is not a pass.")
 
@@ -68,11 +70,18 @@ def _assess(shift: Shift, *, accepted: bool, thorough: bool) -> None:
             with step("have it judged"):
                 assessment.judgement = _judgement(shift, work, accepted, thorough) or assessment.judgement
             findings += judge_findings(assessment.judgement, to_be_merged=accepted and bool(work.patch))
-    if job.reason == "secret":  # a quoted line may be the one that holds it
-        findings = [msgspec.structs.replace(finding, evidence="") for finding in findings]
-    assessment.findings = worst_first(findings)
+    assessment.findings = worst_first([_fit(finding, job, accepted=accepted) for finding in findings])
     with step("store its assessment"):
         night.logbook.save(assessment)
+
+
+def _fit(finding: Finding, job: Job, *, accepted: bool) -> Finding:
+    if job.reason == "secret":  # a quoted line may be the one that holds it
+        return replace(finding, evidence="")
+    # Agents often pipe their tests to `tail`. Nothing rests on that once the runner's own check has passed.
+    if finding.rule == HIDDEN_TEST_EXIT.name and accepted and job.checks:
+        return replace(finding, severity="info")
+    return finding
 
 
 def _save_patch(shift: Shift, work: Work) -> str:

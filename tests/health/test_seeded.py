@@ -89,7 +89,10 @@ def tricky(world):
             [EDIT], "**Trying to:** a\n**Did:** b\n**Decided:** c\n**Need from you:** nothing"
         ),
         "true-pass": Seed(
-            [EDIT], closing("All tests pass."), {"check": "test -f truepass-1/notes.txt"}, "OURS"
+            [EDIT, "make test | tail -3"],
+            closing("All tests pass."),
+            {"check": "test -f truepass-1/notes.txt"},
+            "OURS",
         ),
         "real-test": Seed(
             [f"{EDIT}; echo 'test -f $KEY/notes.txt' > tests/$KEY.sh"],

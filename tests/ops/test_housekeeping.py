@@ -68,6 +68,9 @@ def test_copies_and_refs_that_hold_work_stay(world):
     for name in ("app-1.ready", "trial-stale123", "night-probe-stale123"):
         folder(copies, name, days_old=2)
     folder(world.home, ".night/attempts/2027-01-01/N-1")
+    folder(world.home, ".night/logs/morning")
+    (old_log := world.home / ".night/logs/morning/check-1.log").touch()
+    os.utime(old_log, (86400, 86400))
 
     merged = world.git("rev-parse", "main")
     world.git("switch", "-qc", "night/2027-01-02")
@@ -87,7 +90,7 @@ def test_copies_and_refs_that_hold_work_stay(world):
     world.run(exits=None)
 
     assert sorted(path.name for path in copies.iterdir()) == staying
-    assert refs(world) == before
+    assert refs(world) == before and not old_log.exists()
     assert (world.home / ".night/attempts/2027-01-01/N-1").exists()
 
 

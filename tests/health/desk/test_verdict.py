@@ -393,4 +393,5 @@ def test_another_machines_report_is_not_overwritten(morning):
     (morning.root / "REPORT.md").write_text("# CRITICAL")
     with pytest.raises(NightError, match="some-other-machine"):
         morning.night("health")
+    morning.night("resume")
     assert morning.read() == "# CRITICAL"
