@@ -125,6 +125,11 @@ class NightBranch:
             try:
                 if old.date != date:
                     start, record.fork = work.on_base(), base
+                elif not self.repository.objects.contains(work.tip, base):
+                    remarks.append(
+                        f"{self.repo.name}: {self.base_name} has moved since {old.name} was opened. "
+                        "Jobs will see its new commits on the next date, or after `night merge`."
+                    )
             except Conflict:
                 remarks.append(
                     f"{self.repo.name}: the unmerged work on {old.name} conflicts with {self.base_name}, "

@@ -54,20 +54,21 @@ class Copy(Workbench):
 
     def build(self, commit: str) -> None:
         """A fresh copy at `commit`, set up. Raises Stop if setup fails."""
-        self._from_base(commit)
-        changed = self.repo.setup and manifests([e.path for e in self.objects.differences(self.base, commit)])
+        base = self._base_of(commit)
+        self._from_base(base, commit)
+        changed = self.repo.setup and self._manifests_between(base, commit)
         if not changed:
             return
         online = self.online(commit)
         again = self._set_up("resetup", online)
         if not again.passed and not online:
             # Some setups need the network even when nothing changed; then this failure proves nothing.
-            self._from_base(self.base)
+            self._from_base(base, base)
             if not self._set_up("resetup", False).passed:
                 self.tell(
                     f"{changed[0]} changed, but setup cannot run offline, so the base's packages were used."
                 )
-                self._from_base(commit)
+                self._from_base(base, commit)
                 return
         if not again.passed:
             how = "" if online else ", with no network since no order that changed it has `Network`"
@@ -129,17 +130,25 @@ class Copy(Workbench):
         for folder in (self._beside("aside"), self.folder, self.lent, *[self._beside("ready")] * setup_too):
             folders.remove(folder)
 
-    def _from_base(self, commit: str) -> None:
+    def _base_of(self, commit: str) -> str:
+        """The person's commit to set up on: an earlier one, if `commit` lacks their latest dependencies."""
+        fork = self.repo.setup and self.objects.git("merge-base", self.base, commit, ok=(0, 1))
+        return fork if fork and fork != self.base and self._manifests_between(fork, self.base) else self.base
+
+    def _manifests_between(self, old: str, new: str) -> list[str]:
+        return manifests([entry.path for entry in self.objects.differences(old, new)])
+
+    def _from_base(self, base: str, commit: str) -> None:
         folders.remove(self.folder)
         if not self.repo.setup:
             self.files.clone(commit)
             return self._furnish()
-        recipe = repr((self.base, self.repo, clock.night_date(clock.now())))
+        recipe = repr((base, self.repo, clock.night_date(clock.now())))
         ready = self._beside("ready") / hashlib.sha256(recipe.encode()).hexdigest()[:16]
         if ready.exists():
             folders.duplicate(ready, self.folder)
         else:
-            self.files.clone(self.base)
+            self.files.clone(base)
             self._furnish()
             if not (ran := self._set_up("setup", True)).passed:
                 raise Stop(

@@ -86,6 +86,8 @@ def _try_once(shift: Shift) -> None:
     """One attempt and its verdict. Raises Stop if it is not accepted and there is to be no other."""
     job = shift.job
     last = job.attempts[-1] if job.attempts else None
+    if last and not (last.counts or last.tree):  # it crashed, and there may be no money for another
+        _take(shift, last)
     earlier = next((a for a in reversed(job.attempts) if a.feedback), None)
     this = last if last and last.counts and not last.feedback else attempt(shift)
     taken = _take(shift, this)
