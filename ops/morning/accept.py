@@ -14,7 +14,7 @@ from ops.git.landings import commit_message, trailers
 from ops.git.night_branch import NightBranch
 from ops.git.replay import Conflict
 from ops.morning import choosing
-from ops.morning.by_hand import Work, work_of
+from ops.morning.by_hand import Work, left_out, work_of
 from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import BY_THE_PERSON, Tell, copy_at
 from ops.night.attended import Attended
@@ -44,6 +44,10 @@ def _acceptable(attended: Attended, name: str) -> list[Job]:
 
     if found := [job for job in jobs if not job.accepted or job.landing == "dropped" or was_opened(job)]:
         return found
+    if all(job.landing == "merged" for job in jobs):
+        side = left_out(attended, jobs[-1])
+        fix = f"Cherry-pick what you added on {side}." if side else ""
+        raise NightError(f"{name} is merged already.", fix, exit_code=1)
     raise NightError(f"{name} is accepted already.", "`night merge` brings it in.", exit_code=1)
 
 
@@ -86,6 +90,8 @@ def _accept(attended: Attended, number: int, tell: Tell) -> Job:
     job.files = [entry.path for entry in objects.differences(work.since, work.commit)]
     logbook.save(job)
     branch.point(record, placed.old_tip, placed.new_tip)
+    if logbook.recall(f"opened:{job.uid}", Work):
+        logbook.remember(f"opened:{job.uid}", work)  # with all that has now been accepted
     if work.side and work.side not in branch.repository.checked_out():
         branch.retire(work.side, work.commit)
     if folder and folder != branch.repo.path:

@@ -48,6 +48,13 @@ def work_of(attended: Attended, job: Job) -> Work | None:
     return work
 
 
+def left_out(attended: Attended, job: Job) -> str | None:
+    """The side branch on which the person has added to a job since they opened or last accepted it."""
+    opened = attended.logbook.recall(f"opened:{job.uid}", Work)
+    tip = attended.branch(job.repo).repository.branch_tip(opened.side) if opened and opened.side else None
+    return opened.side if opened and tip not in (None, opened.commit) else None
+
+
 def _last_commit(attended: Attended, branch: NightBranch, job: Job) -> str | None:
     objects = branch.repository.objects
     if job.outcome == "interrupted" and job.reason == "crash" and job.copy:  # nobody has taken its files yet
@@ -68,7 +75,8 @@ def open_folder(attended: Attended, name: str) -> tuple[Job, Path, str]:
     start = branch.tip() or branch.base()
     work = work_of(attended, job) or Work(start, start)
     work.side = work.side or branch.claim(f"night/{job.date}-{job.key}", work.commit)
-    attended.logbook.remember(f"opened:{job.uid}", work)
+    if not left_out(attended, job):
+        attended.logbook.remember(f"opened:{job.uid}", work)
     folder = checkout_of(branch.repository, work.side)
     if not folder:
         folder = state_folder() / "open" / attended.workspace.id / f"{job.key}-{job.uid[:6]}"

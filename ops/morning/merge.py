@@ -12,6 +12,7 @@ from ops.git.base_branch import Advance
 from ops.git.night_branch import NightBranch
 from ops.git.replay import Conflict, replay
 from ops.morning import choosing, pull_request
+from ops.morning.by_hand import left_out
 from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import Tell, recheck
 from ops.morning.ticks import tick_finished
@@ -61,6 +62,9 @@ def merge(attended: Attended, names: Sequence[str], *, check: bool, as_pr: bool,
         recheck(attended, offer.branch, offer.jobs, offer.commit, tell)
     for advance in [] if as_pr else [_advance(offer) for offer in offers]:
         advance.make()
+    for job in (job for offer in offers for job in offer.jobs):
+        if side := left_out(attended, job):
+            tell(f"Your commits on {side} were never accepted, so {job.key} goes without them.")
     result = Merged()
     for offer in offers:
         branch, keys = offer.branch, choosing.keys(offer.jobs)

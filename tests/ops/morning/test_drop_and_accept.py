@@ -204,3 +204,11 @@ def test_the_undo_that_a_drop_offers_brings_back_every_iteration(world, landed):
     landed.job("L-1", {"two": "2\n"}, kind="loop")
     landed.night(*landed.night("drop", "L-1").partition("To undo that: night")[2].split())
     assert landed.landings() == ["pending", "pending"]
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_a_merge_says_if_it_goes_without_what_you_added_by_hand(world, landed, accepted):
+    landed.job("N-1", {"one": "1\n"})
+    commit(Path(landed.json("open", "N-1")["path"]), {"mine": "1\n"})
+    landed.night(*(("accept", "N-1") if accepted else ("open", "N-1")))
+    assert ("never accepted" in landed.night("merge")) != accepted == ("mine" in world.files("main"))
