@@ -1,10 +1,11 @@
 """What an agent's CLI gets of the runner's environment: an allowlist, so nothing pays by accident."""
 
+import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from pm.book.schema import Account
+from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
 # The last two are how a CLI finds the keyring that holds its login.
@@ -39,6 +40,22 @@ def matching(patterns: Iterable[str]) -> dict[str, str]:
 def is_default(account: Account) -> bool:
     """Whether this is the login that the CLI would use if the person typed its name."""
     return not (account.config_dir or account.token_file)
+
+
+def require_unshared(charter: Charter, account: Account, login_of: Callable[[Account], object]) -> None:
+    """A shell that is set up for a client makes that login the default one, and it would pay for the pool."""
+    own = login_of(account)
+    for other in charter.accounts:
+        same_work = (other.pool, other.client.casefold()) == (account.pool, account.client.casefold())
+        if other.agent == account.agent and not (other.pool or same_work):
+            theirs = None
+            with contextlib.suppress(NightError):  # its own runs report that
+                theirs = login_of(other)
+            if theirs == own:
+                raise NightError(
+                    f"{account.id} would use the login of {other.id}, which may not pay for its work.",
+                    "Give each a `config_dir` of its own, or unset the variable that names that login.",
+                )
 
 
 def config_dir(account: Account) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ops import process
 from ops.agents.binaries import binary
-from ops.agents.environment import config_dir, inherited, is_default, matching, token
+from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared, token
 from pm.book.schema import Account, Charter
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")  # in `claude -p` either wins over a plan's login
@@ -15,12 +15,22 @@ _SLEEPS_THROUGH_LIMITS = "CLAUDE_CODE_RETRY_WATCHDOG"
 
 
 def environment(charter: Charter, account: Account) -> dict[str, str]:
+    require_unshared(charter, account, _identity)
     env = inherited(charter.pass_env, never=(*_KEYS, *_DEFAULT_LOGIN, _SLEEPS_THROUGH_LIMITS))
     if charter.billing == "api":
-        env |= matching(("ANTHROPIC_BASE_URL", *(() if account.token_file else _KEYS)))
-    if account.token_file:
-        env["CLAUDE_CODE_OAUTH_TOKEN"] = token(account)
-    return env | (matching(_DEFAULT_LOGIN) if is_default(account) else _own_directory(account))
+        brings_its_own = account.token_file or (account.client and account.config_dir)
+        env |= matching(("ANTHROPIC_BASE_URL", *(() if brings_its_own else _KEYS)))
+    return env | _login(account)
+
+
+def _login(account: Account) -> dict[str, str]:
+    own_token = {"CLAUDE_CODE_OAUTH_TOKEN": token(account)} if account.token_file else {}
+    return matching(_DEFAULT_LOGIN) if is_default(account) else own_token | _own_directory(account)
+
+
+def _identity(account: Account) -> str | Path:
+    env = _login(account)
+    return env.get("CLAUDE_CODE_OAUTH_TOKEN") or config_folder(env).resolve()
 
 
 def config_folder(env: Mapping[str, str]) -> Path:

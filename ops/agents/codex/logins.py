@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ops import process
 from ops.agents.binaries import binary
-from ops.agents.environment import config_dir, inherited, is_default, matching, token
+from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared, token
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 from pm.files import write_whole
@@ -21,11 +21,13 @@ _LOGIN = "auth.json"
 
 
 def environment(charter: Charter, account: Account, home: Path) -> dict[str, str]:
+    require_unshared(charter, account, lambda each: each.token_file or own_home(each).resolve())
     env = inherited(charter.pass_env, never=_CHOSEN_BY_US) | {"CODEX_HOME": str(home)}
     if charter.billing == "plan" and account.token_file:
         raise NightError("Codex cannot use a plan from a token file.", f"Give {account.id} a config_dir.")
     if charter.billing == "api":
-        keys = [token(account)] if account.token_file else list(matching(_KEYS).values())
+        shared = {} if account.client and account.config_dir else matching(_KEYS)
+        keys = [token(account)] if account.token_file else list(shared.values())
         env |= matching(["OPENAI_BASE_URL"]) | ({"CODEX_API_KEY": keys[-1]} if keys else {})
     return env
 
