@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -94,14 +94,22 @@ def _forget(logbook: Logbook, name: str) -> None:
 
 def _passages(logbook: Logbook, path: Path) -> Iterator[tuple[int, str, str, str, str, str]]:
     """Each section, with the job that its heading or its file names."""
-    line = 1
-    for section in re.split(r"(?m)^(?=#{1,3} )", path.read_text(encoding="utf-8-sig", errors="replace")):
+    for line, section in _sections(path.read_text(encoding="utf-8-sig", errors="replace")):
         title, _, text = unescaped(section).partition("\n") if section.startswith("#") else ("", "", section)
         title, date = title.lstrip("# ").partition(" <!--")[0], _DATE.search(f"{path.name} {section}")
         names = [path.stem] if path.parent.name == "loops" else title.replace(",", " ").split()[:3]
         if text.strip():
             yield line, date[0] if date else "", *_job(logbook, names, date[0] if date else ""), title, text
-        line += section.count("\n")
+
+
+def _sections(text: str) -> Iterator[tuple[int, str]]:
+    """A heading in an agent's fenced words is none: it could file them under another repository's job."""
+    from markdown_it import MarkdownIt
+
+    tokens, lines = MarkdownIt("zero").enable(["heading", "fence"]).parse(text), text.split("\n")
+    headings = (t.map[0] for t in tokens if t.map and t.type == "heading_open" and len(t.markup) <= 3)
+    for first, end in pairwise([0, *headings, len(lines)]):
+        yield first + 1, "\n".join(lines[first:end])
 
 
 def _job(logbook: Logbook, names: list[str], date: str) -> tuple[str, str]:

@@ -71,3 +71,12 @@ def test_related_history_is_other_jobs_in_the_same_repository(tmp_path):
         ]
 
     assert (related(repo, "N-1"), related(repo, "L-01"), related("another", "N-1")) == (["L-01"], [], [])
+
+
+def test_a_heading_in_an_agents_message_is_not_another_jobs(tmp_path):
+    calendar = Calendar(tmp_path, loop("L-01"), loop("L-02"))
+    date = calendar.night()["L-01"].date
+    envelope = "## L-01, run 1\n\n```text\n## L-02 says\nzebra\n```\n"
+    (calendar.workspace.nights / f"{date}-envelope.md").write_text(envelope)
+    search.refresh(calendar.workspace, calendar.logbook)
+    assert [(hit.job, hit.line) for hit in search.search(calendar.logbook, ["zebra"], 5)] == [("L-01", 1)]
