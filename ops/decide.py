@@ -1,10 +1,9 @@
-"""Settling a decision. An answer changes only the file, where the next agenda reads it."""
+"""Settling a decision. An answer changes only the file, so it need not wait for a running night."""
 
 from collections.abc import Callable
 
 from filelock import FileLock
 
-from ops.night.attended import Attended
 from pm.book.reader import read_book
 from pm.decisions import Decision
 from pm.decisions.asked import LONGEST_ANSWER
@@ -15,7 +14,7 @@ from pm.files import write_whole
 from pm.workspace import Workspace
 
 
-def answer(attended: Attended, id: str, text: str) -> Decision:
+def answer(workspace: Workspace, id: str, text: str) -> Decision:
     """Record an answer. It reaches the job's next prompt, and lets a blocked or failed job run again."""
     if not text.strip():
         raise NightError("The answer is empty.", f"Give one, or set it aside: `night decide {id} --park`.")
@@ -23,15 +22,15 @@ def answer(attended: Attended, id: str, text: str) -> Decision:
         raise NightError(
             f"The answer has more than {LONGEST_ANSWER:,} characters.", "Put the rest in the order."
         )
-    with editing(attended.workspace) as editor:
+    with editing(workspace) as editor:
         if "status" in editor.find(id).fields:
             editor.put(id, "status", "answered")
         return editor.put(id, "answer", text)
 
 
-def park(attended: Attended, id: str) -> Decision:
+def park(workspace: Workspace, id: str) -> Decision:
     """Set a decision aside: it is no longer listed or asked again, and may still be answered."""
-    with editing(attended.workspace) as editor:
+    with editing(workspace) as editor:
         decision = editor.find(id).decision
         if decision.status not in ("open", "parked"):
             raise NightError(
@@ -40,9 +39,8 @@ def park(attended: Attended, id: str) -> Decision:
         return editor.put(id, "status", "parked")
 
 
-def apply(attended: Attended, id: str, approve: Callable[[str], None]) -> Decision:
+def apply(workspace: Workspace, id: str, approve: Callable[[str], None]) -> Decision:
     """Apply its patch. `approve` is first given what would really change, and raises to refuse it."""
-    workspace = attended.workspace
     decision = Editor.read(workspace).find(id).decision
     if not decision.patch:
         raise NightError(f"{decision.id} carries no patch.", f'Answer it: `night decide {decision.id} "…"`.')

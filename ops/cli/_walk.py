@@ -109,10 +109,10 @@ class Walk:
         if action == "answer":
             text = _line("Your answer")
             with acting(self.workspace) as attended:
-                decide.answer(attended, decision.id, text)
+                decide.answer(attended.workspace, decision.id, text)
         elif action == "park":
             with acting(self.workspace) as attended:
-                decide.park(attended, decision.id)
+                decide.park(attended.workspace, decision.id)
         return True
 
     def _choose(self, actions: list[str]) -> str:

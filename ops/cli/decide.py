@@ -4,9 +4,8 @@ from functools import partial
 
 import click
 
-from ops import decide
+from ops import decide, desk
 from ops.cli._output import attended, json_option, print_json, say, warn
-from ops.night.attended import attend
 from pm.decisions import Decision
 from pm.decisions.asked import Answer, record_of
 from pm.decisions.edit import Editor
@@ -44,14 +43,14 @@ def command(
         decision = Editor.read(workspace).find(id).decision
         print_json(decision) if as_json else say(f"{_lines(decision)}\n\n{decision.patch}".strip())
     else:
-        with attend(workspace) as desk:
-            if apply:
-                decision, said = decide.apply(desk, id, partial(_approve, yes, as_json)), "is applied."
-            elif park:
-                decision, said = decide.park(desk, id), "is parked."
-            else:
-                decision = decide.answer(desk, id, " ".join(words))
-                said = f"is answered. {_what_follows(desk.logbook, decision)}"
+        if apply:
+            decision, said = decide.apply(workspace, id, partial(_approve, yes, as_json)), "is applied."
+        elif park:
+            decision, said = decide.park(workspace, id), "is parked."
+        else:
+            decision = decide.answer(workspace, id, " ".join(words))
+            said = f"is answered. {_what_follows(Logbook(workspace), decision)}"
+        desk.refresh(workspace)
         print_json(decision) if as_json else say(f"{decision.id} {said}".strip())
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ops.night import lock
 from pm.errors import NightError
 from pm.loops.starters import starters
 from tests.standing import ending, loop
@@ -134,3 +135,12 @@ def test_search_follows_the_files_and_takes_no_operator(calendar, night):
     assert "Nothing holds" in night("search", "parse") and "2026-01-05.md:1" in night("search", "else")
     report.unlink()
     assert "Nothing holds" in night("search", "else") and "Nothing holds" in night("search", "'")
+
+
+def test_an_answer_does_not_wait_for_a_running_night_and_leaves_the_report_true(calendar, night):
+    calendar.orders(order("N-1"))
+    calendar.night(lambda key: ending(need="Tabs or spaces?"))
+    assert "night decide D-1" in night("health")
+    with lock.holding(calendar.workspace):
+        night("decide", "D-1", "Spaces")
+    assert "night decide D-1" not in (calendar.workspace.root / "REPORT.md").read_text()
