@@ -95,9 +95,6 @@ class _ByDay(Night):
 def standalone_canary(workspace: Workspace) -> None:
     """Prove the pool's logins outside a night. The cost is counted, but it leaves no run behind."""
     with attend(workspace) as desk:
-        if desk.book.unreadable:
-            error = next(problem for problem in desk.book.problems if problem.severity == "error")
-            raise NightError(str(error), exit_code=1)
         now = clock.now()
         run = Run(date=clock.night_date(now).isoformat(), started=now.isoformat(), lanes=("night", "day"))
         night = _ByDay(workspace, desk.logbook, run)

@@ -85,6 +85,7 @@ class Meter:
             why=why,
             until=reset if reset > now else now + _UNKNOWN_RESET_SECONDS,
             scope=full[0].name.partition(":")[2] if len(full) == 1 else "",
+            full=tuple(window.name for window in full if reason == "limit"),  # a try at overage is billed
         )
         if not covers(hold.scope, self._request.model):  # then that window is not what refused it
             hold.scope = ""

@@ -25,6 +25,7 @@ HALTS: dict[Reason, Halt] = {
 GATE_LIFTS: tuple[Reason, ...] = ("fence", "install")
 CANARY_LIFTS = tuple(reason for reason in HALTS if reason not in GATE_LIFTS)
 
+_CLEARLY_NOT_FULL = 90  # percent; a parallel run may still report what it read just before a refusal
 _FIVE_HOURS = timedelta(hours=5)
 _LAST_REQUEST_SECONDS = 60  # a request made this close to a reset may open the next window
 
@@ -38,6 +39,12 @@ class Hold(Record, kw_only=True):
     why: str
     until: float | None = None
     scope: str = ""  # the one model that it is for
+    full: tuple[str, ...] = ()  # the windows that had a request refused
+
+    def outlived(self, readings: Mapping[str, Reading]) -> bool:
+        """Whether its full windows have room before their time, as after a move to a larger plan."""
+        emptied = (name in readings and readings[name].percent < _CLEARLY_NOT_FULL for name in self.full)
+        return bool(self.full) and all(emptied)
 
     def __str__(self) -> str:
         if self.until is None:

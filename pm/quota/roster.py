@@ -71,6 +71,7 @@ class Roster:
         """The hold that lasts longest; failing that, why the account is benched."""
         charter, now = self.charter, self.now.timestamp()
         own = [hold for hold in self.holds if hold.account == account and covers(hold.scope, model)]
+        own = [hold for hold in own if not hold.outlived(self.readings.get(account, {}))]
         timed = []
         if charter.billing == "plan":
             allowed = ("overage",) if charter.allow_overage else ()
