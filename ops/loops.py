@@ -22,7 +22,7 @@ from pm.errors import NightError
 from pm.files import write_whole
 from pm.logbook import Logbook
 from pm.loops import state
-from pm.loops.due import Standing, in_words
+from pm.loops.due import Standing, in_words, resting
 from pm.loops.edit import with_loop, with_status
 from pm.loops.standing import LoopRecords
 from pm.loops.upkeep import TRIAL_RUNS
@@ -75,7 +75,8 @@ class Loops:
 
     def summary(self, key: str) -> Summary:
         standing = self.standing(key)
-        loop, (reason, detail) = standing.loop, standing.why_not() or (None, "It is due tonight.")
+        loop = standing.loop
+        reason, detail = resting(self.book, standing) or (None, "It is due tonight.")
         stopped = {"parked": "parked", "finished": "done", "expired": "expired", "spent": "spent"}
         return Summary(
             id=standing.key,
@@ -113,9 +114,10 @@ class Loops:
             loop = with_loop(draft, charter, key, title, given)[1]
             if loop.review_by and loop.review_by < self.tonight:
                 raise NightError(f"{loop.review_by} has passed.", "Give --review-by a later date.")
-            given.setdefault(
-                "budget_loop_total_usd", f"{_ITERATIONS * (loop.budget_per_iteration_usd or 0):g}"
-            )
+            each, total = loop.budget_per_iteration_usd, loop.budget_loop_total_usd
+            if not each or (total is not None and total < each):
+                raise NightError("That pays for no iteration.", "Give a --budget above 0 and within --total.")
+            given.setdefault("budget_loop_total_usd", f"{_ITERATIONS * each:g}")
             limits_first = sorted(
                 given, key=lambda name: not name.startswith(("status", "cadence", "budget", "review"))
             )

@@ -16,7 +16,7 @@ from pm.decisions.page import read_page
 from pm.ledger import count_ledger
 from pm.logbook import Logbook
 from pm.logbook.records import Job
-from pm.loops.due import Standing
+from pm.loops.due import Standing, resting
 from pm.loops.standing import LoopRecords
 from pm.planner.record import recorded
 from pm.planner.rules import Pick, ranked, weigh
@@ -77,12 +77,12 @@ def draw_up(
     candidates = []
     for listed in (task for task in tasks if task.state == "open"):
         task, loop = with_answers(listed, answers, agenda.earlier.get(listed.id)), agenda.loops.get(listed.id)
-        resting = _resting(book, loop) if loop else None
-        if (fault := faults.get(task.id)) and not resting:
+        rests = resting(book, loop) if loop else None
+        if (fault := faults.get(task.id)) and not rests:
             agenda.problems.append(problem_at(workspace, task.order.file, task.order.line, fault))
         why = (
             standing(task, agenda.earlier.get(task.id))
-            or resting
+            or rests
             or (("book", cause) if (cause := task.fault or fault) else None)
             or (None if task.order.lane in lanes else ("lane", f"It is for the {task.order.lane} lane."))
             or _allowed_nothing(task, charter)
@@ -99,10 +99,6 @@ def draw_up(
     _brief(agenda, workspace, records)
     agenda.problems = list(dict.fromkeys(agenda.problems))
     return agenda
-
-
-def _resting(book: Book, loop: Standing) -> tuple[str, str] | None:
-    return loop.why_not() or (("loops-off", "`loops: off` is set under Tonight.") if book.loops_off else None)
 
 
 def _brief(agenda: Agenda, workspace: Workspace, records: LoopRecords) -> None:

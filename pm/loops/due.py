@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date as Date
 from datetime import timedelta
 
-from pm.book.schema import Cadence, Charter, Loop
+from pm.book.schema import Book, Cadence, Charter, Loop
 from pm.loops.state import LoopState
 from pm.text import dollars, plural
 
@@ -125,6 +125,12 @@ class Standing:
         return day + timedelta(
             days=min(((named - day.weekday()) % 7 for named in cadence.weekdays), default=0)
         )
+
+
+def resting(book: Book, standing: Standing) -> tuple[str, str] | None:
+    """Why a loop does not run tonight, with what ORDERS.md says about all of them."""
+    off = ("loops-off", "`loops: off` is set under Tonight.") if book.loops_off else None
+    return standing.why_not() or off
 
 
 def in_words(cadence: Cadence) -> str:

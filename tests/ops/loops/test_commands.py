@@ -29,6 +29,7 @@ def test_every_starter_is_added_and_would_run(calendar, night):
         (["add", "docs", "--review-by", "2020-01-01"], "has passed"),
         (["add", "docs", "--budget", "-1"], "not negative"),
         (["add", "docs", "--goal", "One\n- check: two"], "line break"),
+        (["add", "docs", "--budget", "6", "--total", "3"], "no iteration"),
         (["park", "L-9"], "no loop L-9"),
     ],
 )
@@ -36,6 +37,13 @@ def test_bad_input_writes_nothing(calendar, night, args, says):
     with pytest.raises(NightError, match=says):
         night("loop", *args)
     assert calendar.workspace.loops.read_text() == ""
+
+
+def test_the_list_calls_nothing_due_that_a_night_would_skip(calendar, night):
+    calendar.loops(loop("L-01"), loop("L-02", plan="PLAN.md"))
+    calendar.orders("loops: off\n")
+    listed = {each["id"]: each["reason"] for each in night("loop", "list", "--json")["loops"]}
+    assert listed == calendar.reasons() == {"L-01": "loops-off", "L-02": "book"}
 
 
 def test_parking_and_resuming(calendar, night):
