@@ -32,7 +32,7 @@ def test_a_loop_builds_on_itself_a_boaster_parks_and_an_answer_unblocks(world):
         "L-03": ("skipped", "precheck"),
     }
     assert first["L-03"]["cost_usd"] == 0 and not world.prompts("L-03")
-    assert "D-1" in world.read(f"pm/nights/{DATE}.md")
+    assert "night decide D-1" in world.read("REPORT.md")
     [asked] = world.json("decide")["decisions"]
     assert (asked["id"], asked["job"], asked["question"]) == ("D-1", "N-1", "Which <b>database</b>?")
     world.on(SECOND)
