@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from ops import desk
 from ops.capture import host
 from ops.capture.outlook import LANES, SHELF_LIFE, Outlook, Queue
 from ops.night.waiting import waiting
@@ -20,7 +21,9 @@ def survey(workspace: Workspace, now: datetime) -> Outlook:
     charter, problems = read_charter(workspace)
     elsewhere = host.refusal(charter)
     errors = [problem for problem in problems if problem.severity == "error"]
-    _alert_on([] if elsewhere or charter.paused else errors, workspace, charter)
+    if not elsewhere:  # there, ALERT.md and the reports are the host's, synced
+        _alert_on([] if charter.paused else errors, workspace, charter)
+        desk.keep_current(workspace)
     if elsewhere or errors:
         queues = dict.fromkeys(LANES, Queue(False, None, elsewhere or "the charter has an error"))
     else:

@@ -1,6 +1,7 @@
 """The health desk at work: it reads the records and writes the reports. It waits for no lock."""
 
 import contextlib
+import traceback
 from dataclasses import replace
 from datetime import date as Date
 
@@ -14,7 +15,6 @@ from ops.git.night_branch import Branches
 from ops.night import lock
 from pm.alerts import alerts, clear_alert
 from pm.book.reader import read_book
-from pm.errors import NightError
 from pm.files import write_whole
 from pm.logbook import Logbook
 from pm.workspace import Workspace
@@ -50,8 +50,10 @@ def keep_current(workspace: Workspace) -> None:
     """For the poller: an alert must end, and the reports follow it, though nobody runs a command."""
     written = stamps.modified(workspace.root / MARKDOWN)
     if written and (alerts(workspace) or stamps.modified(workspace.private / "alerts") > written):
-        with contextlib.suppress(NightError, OSError):  # which must not keep a night from starting
+        try:
             refresh(workspace)
+        except Exception:  # it goes to the poller's log, and must not keep a night from starting
+            traceback.print_exc()
 
 
 def _slept_through(workspace: Workspace) -> str | None:

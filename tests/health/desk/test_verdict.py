@@ -7,7 +7,6 @@ import pytest
 
 from health.assessment import Judgement
 from health.desk.facts import count_needed, gather
-from ops import desk
 from ops.night import lock
 from pm.alerts import raise_alert
 from pm.book.reader import read_book
@@ -363,7 +362,7 @@ def test_a_gates_alert_ends_once_no_order_waits_for_it(morning, halt):
     assert morning.night("health").exit_code and (morning.root / "ALERT.md").exists()
     morning.book.clear()
     morning.write_book()
-    desk.keep_current(morning.workspace)
+    morning.night("poll")
     assert morning.read().startswith("# OK") and not (morning.root / "ALERT.md").exists()
 
 
@@ -393,5 +392,8 @@ def test_another_machines_report_is_not_overwritten(morning):
     (morning.root / "REPORT.md").write_text("# CRITICAL")
     with pytest.raises(NightError, match="some-other-machine"):
         morning.night("health")
+    (morning.root / "ALERT.md").touch()
+    morning.night("poll")
+    assert (morning.root / "ALERT.md").exists()
     morning.night("resume")
     assert morning.read() == "# CRITICAL"
