@@ -19,9 +19,10 @@ _LABELLED = re.compile(
 # Loops asked for these lines, and orders that were written for it still do.
 _UNASKED = re.compile(r"[\s>*_+-]*(progress|where to look)[*_]*:", re.IGNORECASE)
 _BLOCKED = re.compile(r"^[ \t>#*_`]*NIGHT-BLOCKED", re.MULTILINE)
+# Words may follow "nothing" as an aside, unless they ask after all: a lost question costs a night.
 _NOTHING = re.compile(
     r"\W*((nothing|none|no|n/?a)( (else|more|further|needed|required|for now|right now|at this time))*"
-    r"\W*([.;(—–]\s*[^?]*)?)?",
+    r"\W*([.;(—–](?!.*(\?|\b(but|except|unless|need|please|should|want)\b)).*)?)?",
     re.IGNORECASE,
 )
 
