@@ -75,23 +75,19 @@ def cost(records: Records, launch: Launch, reported: float | None, *, may_have_a
     # The stream can be a response ahead of a transcript that was cut short, but it undercounts output.
     streamed = read_usage(records.stream).requests if records.stream.exists() else []
     responses = {r.id: r for agent in (streamed, *agents) for r in agent}
-    prices = {r.id: price(r.model, r.tokens, hour_writes=r.hour_writes) for r in responses.values()}
-    priced = sum(filter(None, prices.values()))
-    unpriced = [responses[key] for key, usd in prices.items() if usd is None]
-
     stated = _stated_total(records.transcript / f"{launch.session}.jsonl")
     total = stated if reported is None and stated > launch.carried_usd else reported
+    usd: float | None
     if total is not None:
         usd = round(max(total - launch.carried_usd, 0), 9)
-    elif unpriced or (may_have_asked and not responses):
-        usd = None
     else:
-        usd = priced
+        prices = [price(r.model, r.tokens, hour_writes=r.hour_writes) for r in responses.values()]
+        unknown = None in prices or (may_have_asked and not responses)
+        usd = None if unknown else sum(filter(None, prices))
 
-    # The CLI knows its newest models before the price list does: those share what is left of its total.
-    for response in unpriced:
-        prices[response.id] = max((usd or 0) - priced, 0) * _weight(response) / sum(map(_weight, unpriced))
-    last = sum(prices[agent[-1].id] or 0 for agent in agents if agent)
+    # By its share of the tokens, since the CLI knows its newest models before the price list does.
+    weights = {key: _weight(response) for key, response in responses.items()}
+    last = (usd or 0) * sum(weights[agent[-1].id] for agent in agents if agent) / (sum(weights.values()) or 1)
     models = tuple(dict.fromkeys(response.model for response in responses.values()))
     return Cost(usd, total is None and bool(usd), round(last, 9), models)
 
