@@ -48,9 +48,13 @@ def tightest(logbook: Logbook, charter: Charter, date: str) -> Cap:
 
 
 def spent_on(logbook: Logbook, uid: str) -> float:
-    """What a job's attempts have cost, on every night that it ran."""
-    charges = logbook.select(Charge, "job = ?", uid) if uid else []
-    return sum(charge.cost_usd or 0 for charge in charges if charge.kind == "attempt")
+    """How much of its own budget a job has used, on every night that it ran.
+
+    Its first run of unknown cost counts against the caps alone, or a power cut would leave it nothing.
+    """
+    attempts = [c for c in (logbook.select(Charge, "job = ?", uid) if uid else []) if c.kind == "attempt"]
+    forgiven = next((charge for charge in attempts if charge.basis == "unknown"), None)
+    return sum(charge.cost_usd or 0 for charge in attempts if charge is not forgiven)
 
 
 def grant(wanted_usd: float, room_usd: float, *, others_running: bool) -> float | None:

@@ -55,9 +55,11 @@ def kill(run, reach):
         family = run.children(recursive=True)
         scripts = [child for child in run.children() if "run-night.sh" in " ".join(child.cmdline())]
         stages = [stage for script in scripts for stage in script.children()]
-        for victim in [run, *{"command": [], "runner": scripts + stages, "machine": family}[reach]]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                victim.kill()
+        victims = [run, *{"command": [], "runner": scripts + stages, "machine": family}[reach]]
+        for strike in (psutil.Process.suspend, psutil.Process.kill):  # so that none sees another go
+            for victim in victims:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    strike(victim)
         wait_for(lambda: not alive(family))  # no orphan goes on spending
     run.communicate()
 

@@ -3,12 +3,22 @@
 import itertools
 import os
 import random
+import threading
 import time
 
 import pytest
 
-from tests.ops.faults.harness import KEYS, SteadyModel, assert_whole, kill_after, kill_at_git, write_diamond
-from tests.world import World
+from ops.rehearsal.model import Turn
+from tests.ops.faults.harness import (
+    KEYS,
+    SteadyModel,
+    assert_whole,
+    kill,
+    kill_after,
+    kill_at_git,
+    write_diamond,
+)
+from tests.world import World, order, wait_for
 
 _WANTED, _SEED = os.environ.get("NIGHT_KILLS", "5"), os.environ.get("NIGHT_SEED", "1")
 _REACHES = ("command", "runner", "runner", "machine")
@@ -51,6 +61,18 @@ def test_random_moments(worlds, tmp_path):
             world.git("log", "--format=%(trailers:key=Night-Job,valueonly)", "main").split()
         ) == list(KEYS)
         assert world.git("status", "--short") == "M README.md" and "[ ]" not in world.read("pm/ORDERS.md")
+
+
+def test_a_machine_that_dies_under_a_request_is_charged_in_full_and_the_job_goes_on(world):
+    asked = threading.Event()
+    world.orders(order("N-1"))
+    world.script("N-1", Turn(when=asked.set, delay=300))
+    run = world.start("run")
+    wait_for(asked.is_set)
+    kill(run, "machine")
+    world.does("N-1", "touch made")
+    night = world.run()
+    assert night["jobs"]["N-1"]["outcome"] == "unchecked" and night["cost_usd"] >= 5
 
 
 def test_each_boundary(worlds, tmp_path):
