@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -11,8 +12,10 @@ import msgspec
 
 from graph import plan as plans
 from graph.checklist import State
-from pm.book.orders import with_fields
+from pm.book.loops import LIVE
+from pm.book.orders import settled, with_fields
 from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
+from pm.book.source import Source
 from pm.decisions.asked import Answer
 from pm.logbook.records import Check
 from pm.workspace import Workspace
@@ -106,7 +109,7 @@ def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem
             fault=order.fault,
         )
         has_items = order.plan and order.state == "open" and not order.fault
-        tasks = _items(workspace, whole, repos, problems) if has_items else [whole]
+        tasks = _items(workspace, whole, book.charter, problems) if has_items else [whole]
         twin = by_order.get(order.key.casefold())  # the reader has reported it
         if not twin or twin[0].state != "open":
             by_order[order.key.casefold()] = tasks
@@ -122,6 +125,7 @@ def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem
             loop=loop,
         )
         by_order.setdefault(order.key.casefold(), [task])
+    problems += _missing_folders(workspace, [task for tasks in by_order.values() for task in tasks])
 
     def expand(keys: tuple[str, ...]) -> tuple[str, ...]:
         found = [(key, by_order.get(key.casefold())) for key in keys]
@@ -161,8 +165,18 @@ def item_key(order: str, item: str) -> str:
     return f"{order}.{safe if len(safe.encode()) <= 80 else hashlib.sha256(item.encode()).hexdigest()[:12]}"
 
 
-def _items(workspace: Workspace, whole: Task, repos: dict[str, Repo], problems: list[Problem]) -> list[Task]:
-    order = whole.order
+def _missing_folders(workspace: Workspace, tasks: list[Task]) -> Iterator[Problem]:
+    """Only a warning: night work may have made the folder, or be about to."""
+    for task in tasks:
+        order, repo = task.order, task.repo
+        live = task.state == "open" and not task.fault and (not task.loop or task.loop.status in LIVE)
+        if live and repo and repo.path.is_dir() and not (repo.path / order.dir).is_dir():
+            message = f"{repo.name} has no folder `{order.dir}`. Mend the `Dir`, unless a job makes it."
+            yield Problem(shown(workspace, order.file), order.line, message, "warning")
+
+
+def _items(workspace: Workspace, whole: Task, charter: Charter, problems: list[Problem]) -> list[Task]:
+    order, repos = whole.order, {repo.name: repo for repo in charter.repos}
 
     def unusable(found: list[Problem]) -> list[Task]:
         problems.extend(found)
@@ -186,11 +200,12 @@ def _items(workspace: Workspace, whole: Task, repos: dict[str, Repo], problems: 
     def task(item: plans.Item) -> Task:
         inherited = msgspec.structs.replace(order, check="")
         own, found = with_fields(inherited, item.entry, Path(shown(workspace, file)))
+        source = Source(shown(workspace, file))
+        own = settled(msgspec.structs.replace(own, key=item.id, line=item.line), charter, source)
+        found = [*found, *source.problems]
         own = msgspec.structs.replace(
-            own, key=order.key, title=order.title, needs=order.needs, after=order.after
+            own, key=order.key, title=order.title, line=order.line, needs=order.needs, after=order.after
         )
-        if own.repo not in repos:
-            found = [*found, problem_at(workspace, file, item.line, f"No repository is named {own.repo}.")]
         problems.extend(found if item.state == "open" else ())
         return Task(
             id=item_key(order.key, item.id),

@@ -31,7 +31,7 @@ def test_edges_slots_and_zeroes_each_have_their_reason(world):
     world.orders(
         order("N-1", needs="N-2"),
         order("N-2"),
-        order("N-3"),
+        order("N-3", dir="wbe"),
         order("N-4", needs="N-3"),
         order("N-5", needs="N-6"),
         order("N-6", after="N-5"),
@@ -40,7 +40,9 @@ def test_edges_slots_and_zeroes_each_have_their_reason(world):
         order("N-9").replace("[ ]", "[-]"),
         order("N-10", needs="N-9"),
         order("N-11", plan="NOPE.md"),
+        order("N-12", plan="PLAN.md"),
     )
+    (world.repo / "PLAN.md").write_text("- [ ] 1 One\n  - Account: nobody\n- [ ] 2 Two\n  - Repo: APP\n")
     forecast = world.json("tonight", exits=2)
     assert forecast["waves"] == [["N-2"], ["N-1"]] and forecast["repos"][0]["commit"] == world.git(
         "rev-parse", "main"
@@ -54,10 +56,13 @@ def test_edges_slots_and_zeroes_each_have_their_reason(world):
         "N-8": "zero",
         "N-10": "needs",
         "N-11": "book",
+        "N-12.1": "book",
+        "N-12.2": "needs",
     }
     said = world.night("tonight", exits=2)
     assert "critical path: N-2 → N-1" in said.stdout
     assert "Did you mean N-2?" in said.stderr and "N-5 → N-6 → N-5" in said.stderr
+    assert "no folder `wbe`" in said.stderr and "`nobody`, which is not in the charter" in said.stderr
 
 
 def test_a_finished_order_runs_again_only_as_a_new_one(world, tmp_path):
