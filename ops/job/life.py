@@ -53,7 +53,7 @@ def _break_off(shift: Shift, cause: str) -> None:
         before = night.logbook.newest(Job, "key = ? AND id < ?", job.key, job.id)
         job.stuck = bool(before and before.uid == job.uid and before.reason == "error")
     if job.stuck:
-        job.detail += " It broke off last time too."
+        job.detail += f" It broke off last time too. `night retry {job.key}` starts it anew."
     else:
         night.halt("failed", f"{job.key} could not go on: {cause}")
 

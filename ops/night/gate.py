@@ -81,7 +81,8 @@ def out_of_money(logbook: Logbook, charter: Charter, date: str, agenda: Agenda) 
     """Why the caps let no job start, if they do not."""
     cap, ready = money.tightest(logbook, charter, date), analysis.ready(agenda.tasks)
     wanted = (agenda.wanted_usd(task, charter, logbook) for task in agenda.tasks if task.id in ready)
-    if any(money.grant(usd, cap.room_usd, others_running=False) for usd in wanted):
+    # A job that has spent its own budget needs only the canary: it has yet to be checked, or kept.
+    if any(money.grant(usd or money.CANARY_USD, cap.room_usd, others_running=False) for usd in wanted):
         return None
     return f"{cap}, which leaves less than half of any job's budget. Wait, or raise `{cap.dial}`."
 

@@ -22,6 +22,6 @@ def retry(logbook: Logbook, key: str, note: str = "") -> list[Job]:
             f"To have it done anew, `night drop {key}` first, or write a new order.",
         )
     for job in jobs:
-        job.retry, job.note = job.outcome != "interrupted", note or job.note
+        job.retry, job.note = job.outcome != "interrupted" or job.stuck, note or job.note
         logbook.save(job)
     return jobs

@@ -40,7 +40,7 @@ def free_key(logbook: Logbook, job: Job) -> None:
 
 def standing(task: Task, job: Job | None) -> tuple[str, str] | None:
     """The reason and its explanation, if `job` keeps `task` from running again."""
-    if not job or job.retry or job.outcome == "interrupted":
+    if not job or job.retry or job.outcome in ("interrupted", "skipped"):
         return None
     if job.outcome == "running":
         return "running", "It is running now."

@@ -113,6 +113,8 @@ def test_a_job_that_cannot_go_on_stops_one_run_and_not_every_run(world):
     world.does("N-2", "touch two")
     assert world.run(exits=1)["status"] == "failed"
     assert world.run(exits=1)["status"] == "partial" and world.landed() == ["N-2"]
+    world.night("retry", "N-1")
+    assert [job["continues"] for job in world.json("tonight")["jobs"]] == [False]
 
 
 def test_a_rebase_an_edit_and_a_clock_step_in_mid_night(world):

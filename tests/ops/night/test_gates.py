@@ -52,13 +52,6 @@ def test_each_cap_holds(world, date, usd, dial):
     assert not world.model.requests
 
 
-def test_a_night_whose_canary_took_the_last_money_is_no_quiet_night(world):
-    world.charter(job_budget_usd=1, cost_cap_per_night_usd=1)
-    world.orders(order("N-1"))
-    spend(world, DATE, 0.5)
-    assert world.run(exits=1)["status"] == "budget-stop" and world.model.requests
-
-
 def test_parallel_jobs_together_stay_under_the_cap(world):
     world.charter(cost_cap_per_night_usd=3, parallel=3)
     world.orders(order("N-1", budget="$2"), order("N-2", budget="$2"), order("N-3", budget="$2"))

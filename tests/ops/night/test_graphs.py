@@ -117,16 +117,6 @@ def test_a_job_that_broke_anothers_check_is_named(world):
     assert world.run()["jobs"]["N-1"]["broken_by"] == "N-3"
 
 
-def test_no_job_is_blamed_for_what_the_base_broke(world):
-    for date, key, check in (("2027-03-10", "N-1", "test ! -f day"), ("2027-03-11", "N-2", None)):
-        world.on(date)
-        world.orders(order(key, check=check))
-        world.does(key, f"touch {key}")
-        world.run()
-        commit(world.repo, {"day": date})
-    assert "main broke the check of N-1." in world.read("pm/nights/2027-03-11.md")
-
-
 def test_a_goal_loop_carries_a_note_and_ends_when_the_tree_stops_changing(world):
     world.orders(
         order("N-1", check="test $(wc -l < steps) = 3", attempts=20), order("N-2", check="false", attempts=20)

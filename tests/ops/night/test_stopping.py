@@ -1,9 +1,11 @@
 """A night that is stopped, timed out or killed keeps its work and leaves nothing spending."""
 
+import contextlib
 import signal
 import threading
 import time
 
+import psutil
 import pytest
 import time_machine
 
@@ -66,6 +68,17 @@ def test_a_signal_leaves_no_descendant_and_loses_nothing(world, how):
     wait_for(lambda: not alive(family))
     assert world.json("status")["status"] == "interrupted"
     assert finishes_later(world)["cost_usd"] == pytest.approx(0.25, abs=0.02)
+
+
+def test_the_work_of_a_crashed_job_is_kept_although_it_cannot_go_on(world):
+    run = night_in_mid_job(world)
+    for process in (family := [run, *run.children(recursive=True)]):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    wait_for(lambda: not alive(family))
+    world.charter(job_budget_usd=0.2)
+    job = world.run(exits=1)["jobs"]["N-1"]
+    assert job["outcome"] == "failed" and job["branch"] and "first" in world.files(job["branch"])
 
 
 def test_a_timeout_earns_no_second_attempt_and_waits_for_a_retry(world):
