@@ -27,6 +27,8 @@ EXIT_CODES = {
     "ok": 0,
     "no-orders": 0,
 }
+# Reasons for which an order stays skipped until a person does something.
+NEEDS_A_PERSON = ("book", "repo", "agent", "account", "unmerged", "red-check")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ops import schedule
 from ops.doctor.line import Line
 from pm.agenda.tasks import tasks_of
+from pm.alerts import clear_alert
 from pm.book.schema import Book
 from pm.logbook import Logbook
 from pm.logbook.backup import Backup
@@ -42,6 +43,7 @@ def logbook(workspace: Workspace) -> Iterator[Line]:
         verdict = str(error)
     if verdict == "ok":
         Logbook(workspace)  # refuses a later version's format
+        clear_alert(workspace, "logbook-restored")  # the person has looked, as it asked
         yield Line("logbook", "ok", "intact")
     else:
         loss = "Without it the caps start from zero and unticked orders run again; your branches stay."

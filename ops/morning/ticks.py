@@ -15,7 +15,7 @@ from ops.git.objects import Entry
 from ops.morning.choosing import is_note, with_needs
 from ops.morning.recheck import Tell
 from ops.night.attended import Attended
-from pm.agenda.history import latest_jobs
+from pm.agenda.history import free_key, latest_jobs
 from pm.agenda.tasks import Task, item_key, tasks_of
 from pm.book.reader import read_book
 from pm.errors import NightError
@@ -53,7 +53,7 @@ def tick_finished(attended: Attended, tell: Tell, chosen: list[Job] | None) -> l
     latest_jobs(logbook, _tasks(attended), whole_book=False)  # frees the keys now, before anyone reuses one
     for task in due:
         if task.order.key in closing:
-            logbook.query("UPDATE jobs SET body = json_remove(body, '$.live') WHERE id = ?", jobs[task.id].id)
+            free_key(logbook, jobs[task.id])
     return ticked + [order.key for order in orders]
 
 

@@ -33,6 +33,7 @@ def attend(workspace: Workspace) -> Iterator[Attended]:
         logbook = Logbook(workspace)
         branches = Branches(logbook, book.charter)
         recover(workspace, logbook, branches)
+        (workspace.private / "heartbeat").unlink(missing_ok=True)  # or the watchdog goes on alarming
         yield Attended(workspace, book, logbook, branches)
 
 

@@ -6,18 +6,21 @@ import traceback
 from health.assessment import assessment_of
 from health.night_report import night_report
 from ops import desk
+from ops.capture import host
 from ops.night.context import Night
 from ops.notify import notify, ping
 from pm import money
 from pm.alerts import alerts, clear_alert, raise_alert
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.status import EXIT_CODES, NightRecord, read_night
+from pm.status import EXIT_CODES, NEEDS_A_PERSON, NightRecord, read_night
 from pm.text import markdown_line
 
 
 def tell(night: Night) -> None:
     """One alert for as long as its cause stands, and one notification for each piece of news."""
+    if host.refusal(night.charter):
+        return  # the reports and alerts here are another machine's, synced
     workspace, record = night.workspace, read_night(night.logbook, night.date)
     assessments = {job.key: assessment_of(night.logbook, job) for job in record.jobs}
     write_whole(workspace.nights / f"{night.date}.md", night_report(record, assessments))
@@ -30,11 +33,23 @@ def tell(night: Night) -> None:
         for job in record.jobs
     )
     if not night.run.probe:
-        if worked or raised & standing:
+        if _newly_stuck(night, record) or worked or raised & standing:
             notify(
                 workspace, night.charter, f"Night Orders: {record.status}", f"{headline}. {record.summary()}"
             )
         ping(night.charter, "fail" if standing else "success")
+
+
+def _newly_stuck(night: Night, record: NightRecord) -> bool:
+    """Whether an order now waits for the person that did not when they were last told."""
+    stuck = [
+        f"{job.key} {job.reason}"
+        for job in record.jobs
+        if job.outcome == "skipped" and job.reason in NEEDS_A_PERSON
+    ]
+    told = night.logbook.recall("stuck", list[str]) or []
+    night.logbook.remember("stuck", stuck)
+    return not set(stuck) <= set(told)
 
 
 def _alert(night: Night, record: NightRecord) -> set[str]:

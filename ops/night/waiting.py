@@ -17,6 +17,7 @@ from pm.book.schema import Charter, Lane
 from pm.logbook import Logbook
 from pm.logbook.records import Job, Run
 from pm.quota.roster import read_roster
+from pm.status import NEEDS_A_PERSON
 from pm.workspace import Workspace
 
 _TRIED = ("red-check", "precheck", "error", "budget")  # another run on the same date would end the same way
@@ -33,12 +34,11 @@ class Waiting:
 def waiting(workspace: Workspace, lane: Lane, now: datetime) -> Waiting:
     """What only a person can mend counts as runnable once a date, so that a run raises its alert."""
     book, logbook, date = read_book(workspace), Logbook(workspace), clock.night_date(now).isoformat()
-    last = logbook.newest(Run, "date = ?", date)
-    halt = last.halt if last else None
+    runs = logbook.select(Run, "date = ?", date)
     if workspace.stop_file.exists() or book.charter.paused:
         return Waiting(False, reason="paused")
     if book.unreadable:
-        return Waiting(halt != "bad-book", reason="the charter has an error")
+        return Waiting(not runs or runs[-1].halt != "bad-book", reason="the charter has an error")
     if why := host.refusal(book.charter) or money.overspending(logbook, book.charter):
         return Waiting(False, reason=why)
     branches = Branches(logbook, book.charter)
@@ -46,7 +46,7 @@ def waiting(workspace: Workspace, lane: Lane, now: datetime) -> Waiting:
     agenda = survey(workspace, book, logbook, branches, date, [lane])
     tonight = {job.key: job for job in logbook.select(Job, "date = ?", date)}
     if any(
-        skip.reason in ("repo", "book") and skip.task.order.lane == lane and skip.task.id not in tonight
+        skip.reason in NEEDS_A_PERSON and skip.task.order.lane == lane and skip.task.id not in tonight
         for skip in agenda.skipped
     ):
         return Waiting(True, reason="an order cannot run as written")
@@ -63,9 +63,9 @@ def waiting(workspace: Workspace, lane: Lane, now: datetime) -> Waiting:
         )
     ]
     if not untried:
-        return _for_a_reset(logbook, book.charter, date, agenda, reported=last is not None)
+        return _for_a_reset(logbook, book.charter, date, agenda, reported=bool(runs))
     if why := out_of_money(logbook, book.charter, date, replace(agenda, tasks=untried)):
-        return Waiting(last is None, reason=why)
+        return Waiting(not any(run.halt == "budget-stop" for run in runs), reason=why)
     return Waiting(True, reason=f"{untried[0].id} is ready")
 
 

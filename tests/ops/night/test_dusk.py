@@ -2,6 +2,7 @@
 
 import shutil
 
+from tests.machine import inbox
 from tests.world import BRANCH, git, make_repo, order
 
 
@@ -24,6 +25,16 @@ def test_an_unusable_repository_is_named_with_its_fix(world):
     world.git("init", "-q")
     assert "no commit" in world.skipped(exits=2)["N-1"]["detail"]
     assert not world.model.requests
+
+
+def test_an_order_that_cannot_run_is_told_of_once(world):
+    with inbox() as (address, received):
+        world.charter(notify=[f"json://{address}/"])
+        world.orders(order("N-1", if_blocked=None))
+        assert world.run()["status"] == "no-orders"
+        world.on("2027-03-11")
+        world.run()
+    assert len(received) == 1
 
 
 def test_edges_slots_and_zeroes_each_have_their_reason(world):
