@@ -44,6 +44,7 @@ class Logbook:
         self.path = workspace.private / "logbook.sqlite"
         self._workspace = workspace
         self._backup = Backup(self.path)
+        self._unnoted: list[tuple[Any, ...]] = []
         self._lock = threading.RLock()
         if self._backup.exists() and not (self.path.exists() and self.path.stat().st_size):
             self._restore()
@@ -54,7 +55,10 @@ class Logbook:
         with self._lock:
             rows = self._execute(sql, values)
             if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE")):
-                self._backup.note(sql, *values)
+                self._unnoted.append((sql, *values))
+            elif sql == "ROLLBACK":
+                self._unnoted.clear()
+            self._note()
             return rows
 
     def save(self, record: R) -> R:
@@ -62,7 +66,8 @@ class Logbook:
         sql = f"INSERT OR REPLACE INTO {record.table} (id, body) VALUES (?, ?)"
         with self._lock:
             [(record.id,)] = self._execute(f"{sql} RETURNING id", (record.id or None, body))
-            self._backup.note(sql, record.id, body)
+            self._unnoted.append((sql, record.id, body))
+            self._note()
         return record
 
     def safeguard(self) -> None:
@@ -97,6 +102,13 @@ class Logbook:
 
     def log(self, date: str, text: str, key: str = "") -> None:
         self.save(Event(date=date, at=clock.now().isoformat(timespec="seconds"), key=key, text=text))
+
+    def _note(self) -> None:
+        """The backup hears of a write only once it is committed."""
+        if not self._db.in_transaction:
+            writes, self._unnoted = self._unnoted, []
+            for write in writes:
+                self._backup.note(*write)
 
     def _execute(self, sql: str, values: tuple[object, ...]) -> list[Any]:
         return self._mending(lambda: self._db.execute(sql, values).fetchall())

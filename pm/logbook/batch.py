@@ -29,3 +29,7 @@ class ScratchLogbook(Logbook):
         with contextlib.closing(self._db) as stored:
             self._db = sqlite3.connect(":memory:", isolation_level=None)
             stored.backup(self._db)
+
+    def _note(self) -> None:
+        """What is only played must not reach the backup, from which a restore would make it real."""
+        self._unnoted.clear()
