@@ -106,9 +106,9 @@ class Files:
         return {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith("160000")}
 
     def take_tracked(self, commit: str) -> str:
-        """Without the files that `commit` keeps in Git LFS, which always differ from their pointers."""
+        """Without files that are committed as pointers or encrypted, which must not be saved as they are."""
         paths = self.modified()
-        stored = set(self.objects.in_lfs(commit, paths)) if paths else set()
+        stored = set(self.objects.stored_otherwise(commit, paths)) if paths else set()
         return self._write({path: self._size(path) for path in paths if path not in stored})
 
     def modified(self) -> list[str]:

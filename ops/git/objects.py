@@ -132,14 +132,15 @@ class Objects:
         rows = (row.split("\t", 1) for row in records(self.git("ls-tree", "-r", "-z", commit)))
         return {path: (facts[:6], facts.split()[2]) for facts, path in rows}
 
-    def in_lfs(self, commit: str, paths: list[str]) -> list[str]:
-        """Those of `paths` that the attributes in `commit` give to Git LFS."""
+    def stored_otherwise(self, commit: str, paths: list[str]) -> list[str]:
+        """Those of `paths` that the attributes in `commit` give to Git LFS or git-crypt."""
         with self._index_of(commit) as env:
             asked = "".join(f"{path}\0" for path in paths)
             rows = records(
                 self.git("check-attr", "--cached", "-z", "--stdin", "filter", env=env, stdin=asked)
             )
-        return [path for path, value in zip(rows[::3], rows[2::3], strict=True) if value == "lfs"]
+        filters = zip(rows[::3], rows[2::3], strict=True)
+        return [path for path, name in filters if name.startswith(("lfs", "git-crypt"))]
 
     def uses_lfs(self, commit: str) -> bool:
         search = ("grep", "-lE", "^[^#]*filter=lfs", commit, "--", "*.gitattributes")

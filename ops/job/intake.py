@@ -22,10 +22,10 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
             "submodule", f"{taken.nested[0]} is a repository of its own, which a job may not add or edit."
         )
     entries = objects.differences(job.start, taken.tree)
-    if objects.uses_lfs(job.start) and (
-        stored := objects.in_lfs(job.start, [e.path for e in entries if e.new_blob])
-    ):
-        raise TurnedDown("frozen", f"{stored[0]} belongs in Git LFS, to which a night cannot add.")
+    if stored := objects.stored_otherwise(job.start, [entry.path for entry in entries if entry.new_blob]):
+        raise TurnedDown(
+            "frozen", f"{stored[0]} belongs to Git LFS or git-crypt, which a night does not run."
+        )
     sizes = objects.sizes([blob for entry in entries for blob in (entry.old_blob, entry.new_blob) if blob])
     max_file, max_total = int(charter.max_file_mb * _MB), int(charter.max_diff_mb * _MB)
 
