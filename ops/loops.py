@@ -11,6 +11,7 @@ from ops.night import lock
 from pm import clock
 from pm.aftermath import Aftermath
 from pm.book.add_order import next_id
+from pm.book.charter import require_sound
 from pm.book.draft import Draft
 from pm.book.loops import LIVE
 from pm.book.reader import read_book
@@ -58,8 +59,7 @@ class Loops:
         self.tonight = clock.night_date(clock.now())
         self.book = read_book(workspace)
         if self.book.unreadable:
-            error = next(problem for problem in self.book.problems if problem.severity == "error")
-            raise NightError(str(error), "Mend the charter first.")
+            require_sound(self.book.problems)
         lock.if_free(workspace, Branches(self.logbook, self.book.charter).reconcile)
         answers = Answers(self.logbook, read_page(workspace).decisions)
         self.records = LoopRecords(workspace, self.logbook, self.book.charter, answers)

@@ -7,6 +7,7 @@ from typing import get_args
 import click
 
 from ops.cli._output import attended, json_option, print_json, say
+from pm.book.charter import trusted_charter
 from pm.book.schema import Account, AgentName
 from pm.errors import NightError
 from pm.quota.candidates import accounts_of
@@ -20,7 +21,7 @@ def command(context: click.Context, as_json: bool) -> None:
     """The logins that may pay for a night, with their headroom and state."""
     if context.invoked_subcommand:
         return None
-    from ops.quota.overview import overview, trusted_charter
+    from ops.quota.overview import overview
 
     workspace = Workspace.find()
     accounts = overview(workspace, trusted_charter(workspace))
@@ -82,7 +83,6 @@ def add(
 def login(name: str) -> None:
     """Run the CLI's own login for an account."""
     from ops.agents import AGENTS
-    from ops.quota.overview import trusted_charter
 
     known = accounts_of(trusted_charter(Workspace.find()))
     if not (account := next((each for each in known if each.id.casefold() == name.casefold()), None)):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 from ops.cli._output import json_option, print_json, say, warn
-from pm.book.schema import AgentName, Charter, Repo
-from pm.errors import NightError
+from pm.book.charter import trusted_charter
+from pm.book.schema import AgentName, Repo
 from pm.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def probe(agent: AgentName | None, as_json: bool) -> None:
     from ops.probe import prove
 
     workspace = Workspace.find()
-    charter = _charter(workspace)
+    charter = trusted_charter(workspace)
     result = prove(workspace, charter, agent or charter.agent)
     if as_json:
         failure = result.failure or None
@@ -56,7 +56,7 @@ def show(as_json: bool) -> None:
     from ops.sandbox.temp import temp_root
 
     workspace = Workspace.find()
-    charter = _charter(workspace)
+    charter = trusted_charter(workspace)
     any_repo = Repo(name="", path=workspace.root)
     policy = plan_site(workspace, charter, any_repo, workspace.copies / "JOB", temp_root() / "JOB").policy
     if as_json:
@@ -83,15 +83,6 @@ def explain(script: str, night: bool, as_json: bool) -> None:
     at_night = judge(script, night=True, cwd=str(Path.cwd()))
     if at_night and at_night.verdict != (found and found.verdict):
         warn(f"During a night the rule {at_night.rule} would stop it; see --night.")
-
-
-def _charter(workspace: Workspace) -> Charter:
-    from pm.book.charter import read_charter
-
-    charter, problems = read_charter(workspace)
-    if error := next((problem for problem in problems if problem.severity == "error"), None):
-        raise NightError(f"{error.file}:{error.line}: {error.message}")
-    return charter
 
 
 def _print_table(rows: "tuple[Row, ...]") -> None:

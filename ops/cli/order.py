@@ -8,7 +8,7 @@ import click
 from ops.cli._output import attended, json_option, print_json, say, warn
 from ops.setup.ordering import place_order
 from pm.book.add_order import field_value, wanted
-from pm.book.charter import read_charter
+from pm.book.charter import trusted_charter
 from pm.book.dials import Spec, specs
 from pm.book.draft import Draft
 from pm.book.schema import Charter, Order
@@ -36,9 +36,7 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
     On a terminal it asks for whatever is missing.
     """
     workspace = Workspace.find()
-    charter, problems = read_charter(workspace)
-    if errors := [problem for problem in problems if problem.severity == "error"]:
-        raise NightError(str(errors[0]), "Mend the charter first; nothing was written.")
+    charter = trusted_charter(workspace)
     given = {
         name: typed is True or _value(specs(Order)[name], typed) for name, typed in flags.items() if typed
     }

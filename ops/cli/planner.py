@@ -6,7 +6,7 @@ from ops.cli._output import json_option, print_json, say, warn
 from ops.night.dusk import Dusk
 from ops.simulate import SimulatedNight, simulate
 from pm import clock
-from pm.errors import NightError
+from pm.book.charter import require_sound
 from pm.planner.record import recorded
 from pm.text import dollars, one_line, plural
 from pm.workspace import Workspace
@@ -22,8 +22,7 @@ def command(nights: int | None, as_json: bool) -> None:
     now = clock.now()
     dusk = Dusk(Workspace.find(), now)
     if dusk.book.unreadable:
-        error = next(problem for problem in dusk.book.problems if problem.severity == "error")
-        raise NightError(str(error), "Mend the charter first.")
+        require_sound(dusk.book.problems)
     if nights:
         _simulation(dusk, simulate(dusk.workspace, dusk.book, clock.night_date(now), nights), as_json)
     else:

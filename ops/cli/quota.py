@@ -7,6 +7,7 @@ import click
 
 from ops.cli._output import json_option, print_json, say
 from pm import clock
+from pm.book.charter import trusted_charter
 from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.quota.calibration import ENOUGH_PAIRS, rate
@@ -31,7 +32,7 @@ def command(context: click.Context, refresh: bool, as_json: bool) -> None:
     """How full each account's plan windows are. Calls no model."""
     if context.invoked_subcommand:
         return None
-    from ops.quota.overview import overview, trusted_charter
+    from ops.quota.overview import overview
 
     workspace = Workspace.find()
     charter = trusted_charter(workspace)
@@ -73,8 +74,6 @@ def _amount(text: str) -> float:
 @json_option
 def estimate(usd: float, model: str, as_json: bool) -> None:
     """What share of the plan's week a spend would take."""
-    from ops.quota.overview import trusted_charter
-
     workspace = Workspace.find()
     charter = trusted_charter(workspace)
     if charter.billing == "api":

@@ -8,9 +8,9 @@ from ops import desk
 from ops.git.night_branch import Branches
 from ops.night import lock
 from ops.night.recover import recover
+from pm.book.charter import require_sound
 from pm.book.reader import read_book
 from pm.book.schema import Book
-from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.workspace import Workspace
 
@@ -27,9 +27,8 @@ class Attended:
 def attend(workspace: Workspace) -> Iterator[Attended]:
     with lock.holding(workspace):
         book = read_book(workspace)
-        if book.unreadable:  # it may name the wrong repository, base or fence
-            errors = (str(problem) for problem in book.problems if problem.severity == "error")
-            raise NightError("\n".join(errors), "Mend the charter first. Nothing was changed.")
+        if book.unreadable:
+            require_sound(book.problems)
         logbook = Logbook(workspace)
         branches = Branches(logbook, book.charter)
         recover(workspace, logbook, branches)

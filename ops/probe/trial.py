@@ -105,8 +105,7 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
 def _with_real_paths(site: Site, real: Policy) -> Site:
     """The decoys' policy, with all that a real job's hides and lends besides."""
     policy = site.policy
-    present = (path for path in real.hidden if os.access(path, os.F_OK))  # each absent one slows Codex down
-    both = replace(policy, hidden=(*policy.hidden, *present), lent=(*policy.lent, *real.lent))
+    both = replace(policy, hidden=(*policy.hidden, *real.hidden), lent=(*policy.lent, *real.lent))
     return replace(site, policy=both)
 
 

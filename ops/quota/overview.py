@@ -7,9 +7,7 @@ from typing import Literal
 from ops.quota import sources
 from pm import clock
 from pm.agenda.models import model_for
-from pm.book.charter import read_charter
 from pm.book.schema import Account, AgentName, Charter
-from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.quota.candidates import accounts_in_use, accounts_of
 from pm.quota.readings import FIVE_HOUR, WEEK, Reading
@@ -38,13 +36,6 @@ class AccountView:
     held_until: datetime | None
     headroom: float | None
     windows: dict[str, WindowView]
-
-
-def trusted_charter(workspace: Workspace) -> Charter:
-    charter, problems = read_charter(workspace)
-    if error := next((problem for problem in problems if problem.severity == "error"), None):
-        raise NightError(str(error))
-    return charter
 
 
 def overview(workspace: Workspace, charter: Charter, *, refresh: bool = False) -> list[AccountView]:

@@ -10,7 +10,7 @@ import yaml
 from msgspec.structs import replace
 
 from pm.book import front_matter
-from pm.book.charter import parse_charter
+from pm.book.charter import parse_charter, require_sound
 from pm.book.draft import Draft
 from pm.book.schema import Account, Repo
 from pm.book.source import first_error
@@ -27,8 +27,7 @@ def add_record(
     """`dials` is how `record` is written. Raises unless the result reads as the same charter with it."""
     source = charter.source()
     before = parse_charter(source, root)
-    if errors := [problem for problem in source.problems if problem.severity == "error"]:
-        raise NightError(str(errors[0]), "Mend the charter first; nothing was changed.")
+    require_sound(source.problems)
     identity = record.__struct_fields__[0]
     name = _scalar(getattr(record, identity))
     lines = [f"  {label}: {_scalar(value)}" for label, value in dials.items() if value]

@@ -1,10 +1,10 @@
 """Reads pm/CHARTER.md: dials from front matter and from bullets, and the prose around them.
 
-Bad content never raises. The charter comes back with whatever could be read, and with its problems.
+`read_charter` never raises on bad content: it returns whatever could be read, with the problems.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from pm.book.dials import find, nearest, specs, squeezed
 from pm.book.form import Form, is_sentence
 from pm.book.schema import Charter, Problem, Repo
 from pm.book.source import Setting, Source
+from pm.errors import NightError
 from pm.workspace import Workspace
 
 MAX_DIALS = 1000
@@ -128,3 +129,15 @@ def _prose(lines: list[str], dials: list[Setting], secrets: list[str]) -> str:
     for secret in secrets:
         prose = prose.replace(secret, "(withheld)")
     return prose
+
+
+def require_sound(problems: Iterable[Problem]) -> None:
+    """Raise the charter's errors, for a command that must not act on a wrong repository, limit or fence."""
+    if errors := [str(problem) for problem in problems if problem.severity == "error"]:
+        raise NightError("\n".join(errors), "Mend the charter first; nothing was changed.")
+
+
+def trusted_charter(workspace: Workspace) -> Charter:
+    charter, problems = read_charter(workspace)
+    require_sound(problems)
+    return charter
