@@ -114,6 +114,11 @@ def cycles(nodes: Sequence[Node]) -> list[list[str]]:
 
 def in_order(nodes: Sequence[N]) -> list[N]:
     """File order, except that a node is put off until all that it waits on has come."""
+    position = {node.id: index for index, node in enumerate(nodes)}
+    if all(
+        position.get(name, -1) < index for index, node in enumerate(nodes) for name in prerequisites(node)
+    ):
+        return list(nodes)  # as most are, which spares each of a night's stages the import
     import networkx
 
     return [nodes[index] for index in networkx.lexicographical_topological_sort(_digraph(nodes))]

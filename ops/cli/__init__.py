@@ -4,6 +4,7 @@ Each public module here is one subcommand and exposes it as `command`. A module 
 its command runs, so that an idle poll does not pay for the rest of the product.
 """
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -53,6 +54,7 @@ def night() -> None:
 
 def main() -> None:
     """Run `night`, telling an expected error (a message) from a bug (a traceback)."""
+    gc.set_threshold(50_000)  # a night starts six of us, and collecting while importing finds nothing
     try:
         night(prog_name="night")
     except NightError as error:

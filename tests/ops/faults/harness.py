@@ -13,6 +13,7 @@ import time
 import psutil
 
 from ops.rehearsal.model import ScriptedModel, Turn, closing
+from pm.logbook import Event
 from pm.logbook.records import Charge, Job
 from tests.world import alive, fingerprint, order, wait_for
 
@@ -64,9 +65,13 @@ def kill(run, reach):
     run.communicate()
 
 
-def kill_after(world, seconds, reach):
-    """Whether the night was still running to be killed."""
+def kill_after(world, seconds, reach, *, of_work):
+    """Whether the night was still running to be killed. `of_work` counts from when a job next stirs."""
+    logbook = world.logbook
+    [(seen,)] = logbook.query("SELECT coalesce(max(id), 0) FROM events")
     run = world.start("run")
+    if of_work:
+        wait_for(lambda: run.poll() is not None or any(e.key for e in logbook.select(Event, "id > ?", seen)))
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and run.poll() is None:
         time.sleep(0.01)

@@ -51,7 +51,9 @@ def test_random_moments(worlds, tmp_path):
         began = time.monotonic()
         world.night("run", NIGHT_PROBE="1")
         gates = min(2, time.monotonic() - began)  # how fast this machine is just now
-        while kills < wanted and kill_after(world, gates * chance.uniform(0.3, 6), chance.choice(_REACHES)):
+        while kills < wanted and kill_after(
+            world, gates * chance.uniform(0, 4), chance.choice(_REACHES), of_work=chance.random() < 0.75
+        ):
             kills += 1
         assert_whole(world, checkout)
 

@@ -122,6 +122,9 @@ def test_a_simulation_is_what_the_nights_then_do_and_writes_nothing(calendar, ni
     )
     calendar.orders(order("N-1", budget=2), order("N-2", budget=2, needs="N-1"))
     played = night("planner", "--simulate", "14", "--json")
+    assert "INTO charges" not in "".join(
+        file.read_text() for file in calendar.workspace.private.glob("*.since")
+    )
     assert "L-02 is expired" in night("planner", "--simulate", "14") and "passed over" in night("planner")
     assert not calendar.logbook.query("SELECT * FROM jobs") and not calendar.workspace.nights.exists()
 
