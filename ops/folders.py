@@ -1,5 +1,6 @@
 """Removing, duplicating and adding to folders that an agent or a package manager has filled."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -9,7 +10,9 @@ from ops import process
 
 
 def remove(folder: Path) -> None:
-    if os.path.lexists(folder) and process.run(["rm", "-rf", "--", folder]).returncode:
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if os.path.lexists(folder):
         open_up(folder)  # Go's module cache, for one, is read-only
         _must(["rm", "-rf", "--", folder])
 

@@ -208,9 +208,11 @@ def _end(process: psutil.Process) -> None:
             process.send_signal(sig)
         if _has_ended(process, patience):
             break
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
     _kill(family)
+    for pid in psutil.pids():  # its whole session: a sandbox cut off while starting has a group of its own
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if os.getsid(pid) == process.pid:
+                os.kill(pid, signal.SIGKILL)
 
 
 def _has_ended(process: psutil.Process, patience: float) -> bool:
