@@ -77,7 +77,9 @@ def waves(nodes: Sequence[Node]) -> list[list[str]]:
 def remaining_path(nodes: Sequence[Node]) -> dict[str, float]:
     """For each node in the waves, the length of the longest path that starts with it."""
     workable = _workable(nodes)
-    lengths = _longest(_digraph(workable), _weights(workable))
+    lengths = _weights(workable)
+    if any(map(prerequisites, workable)):
+        lengths = _longest(_digraph(workable), lengths)
     return {node.id: length for node, length in zip(workable, lengths, strict=True)}
 
 
@@ -109,19 +111,24 @@ def slack(nodes: Sequence[Node]) -> dict[str, float]:
 
 def cycles(nodes: Sequence[Node]) -> list[list[str]]:
     """One whole cycle from each tangle, starting at its first node. Each node waits on the next."""
+    if _only_point_back(nodes):
+        return []
     return rings({node.id: prerequisites(node) for node in nodes})
 
 
 def in_order(nodes: Sequence[N]) -> list[N]:
     """File order, except that a node is put off until all that it waits on has come."""
-    position = {node.id: index for index, node in enumerate(nodes)}
-    if all(
-        position.get(name, -1) < index for index, node in enumerate(nodes) for name in prerequisites(node)
-    ):
-        return list(nodes)  # as most are, which spares each of a night's stages the import
+    if _only_point_back(nodes):
+        return list(nodes)
     import networkx
 
     return [nodes[index] for index in networkx.lexicographical_topological_sort(_digraph(nodes))]
+
+
+def _only_point_back(nodes: Sequence[Node]) -> bool:
+    """Most books do, which spares each of a night's stages the time that networkx takes to load."""
+    position = {node.id: index for index, node in enumerate(nodes)}
+    return all(position.get(name, -1) < at for at, node in enumerate(nodes) for name in prerequisites(node))
 
 
 def _workable(nodes: Sequence[Node]) -> list[Node]:
