@@ -126,7 +126,7 @@ def in_order(nodes: Sequence[N]) -> list[N]:
 
 
 def _only_point_back(nodes: Sequence[Node]) -> bool:
-    """Most books do, which spares each of a night's stages the time that networkx takes to load."""
+    """Most books do, which spares a night the time that networkx takes to load."""
     position = {node.id: index for index, node in enumerate(nodes)}
     return all(position.get(name, -1) < at for at, node in enumerate(nodes) for name in prerequisites(node))
 

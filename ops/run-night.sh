@@ -1,6 +1,12 @@
 #!/bin/sh
 # A night, in order. `night run` starts this with the lock held and the night's record open.
 # A stage reads and writes the logbook, and its exit code says whether the night goes on.
+#
+#   gate      paused? anything to do? money, quota and power for it? does the fence hold?
+#   canary    one tiny real turn proves the login
+#   snapshot  record each base, open the night branches, save uncommitted changes
+#   work      the jobs, along their graph
+#   score     the report, the alert, the verdict
 
 stage() {
     "$NIGHT_PYTHON" -I -m ops stage "$@"
@@ -8,9 +14,5 @@ stage() {
 
 trap : INT TERM HUP # a signal winds the running stage down; the night is still scored
 
-stage gate &&         # paused? anything to do? money, quota and power for it? does the fence hold?
-    stage canary &&   # one tiny real turn proves the login
-    stage snapshot && # record each base, open the night branches, save uncommitted changes
-    stage work        # the jobs, along their graph
-
-stage score --after $? # however the others ended: the report, the alert, the verdict
+stage gate canary snapshot work # up to the first that says no; together, to pay for one start of Python
+stage score --after $?          # however the others ended

@@ -20,7 +20,10 @@ _IDENTITY = {f"GIT_{who}_{what}": "person" for who in ("AUTHOR", "COMMITTER") fo
 
 def git(repo, *args):
     done = subprocess.run(
-        ["git", "-C", repo, *args], capture_output=True, text=True, env=os.environ | _IDENTITY
+        ["git", "-c", "gc.auto=0", "-C", repo, *args],
+        capture_output=True,
+        text=True,
+        env=os.environ | _IDENTITY,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()

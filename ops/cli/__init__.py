@@ -54,13 +54,15 @@ def night() -> None:
 
 def main() -> None:
     """Run `night`, telling an expected error (a message) from a bug (a traceback)."""
-    gc.set_threshold(50_000)  # a night starts six of us, and collecting while importing finds nothing
+    gc.set_threshold(50_000)  # collecting while importing finds nothing
     try:
         night(prog_name="night")
     except NightError as error:
         _fail(error.cause, error.fix, error.exit_code)
     except (OSError, sqlite3.OperationalError) as error:
         _fail(str(error), "Check that the disk has room and that the workspace is writable.", 1)
+    finally:
+        gc.freeze()  # nor does collecting on the way out
 
 
 def _fail(cause: str, fix: str, exit_code: int) -> None:

@@ -1,4 +1,4 @@
-"""Running one stage as a process of its own, which answers with its exit code."""
+"""Running stages for `run-night.sh`, which they answer with an exit code."""
 
 import contextlib
 import importlib
@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 
 from ops.night.context import Night, Over
 from pm.errors import NightError
@@ -17,14 +18,20 @@ STAGES = ("gate", "canary", "snapshot", "work", "score")
 GO_ON, OVER = 0, 3
 
 
-def run_stage(workspace: Workspace, name: str, after: int) -> int:
-    """`after` is how the stage before ended."""
-    logbook = Logbook(workspace)
+def run_stages(workspace: Workspace, names: Sequence[str], after: int) -> int:
+    """Up to the first that ends the night. `after` is how the stage before them ended."""
+    logbook, signalled = Logbook(workspace), _listen()
+    goes_on = all(_run(workspace, logbook, signalled, name, after) for name in names)
+    return GO_ON if goes_on else OVER
+
+
+def _run(workspace: Workspace, logbook: Logbook, signalled: threading.Event, name: str, after: int) -> bool:
+    """A stage takes nothing from the one before but what the book and the logbook now hold."""
     run = logbook.newest(Run, "open = 1 AND id = ?", os.environ.get("NIGHT_RUN", 0))
     if not run:
         raise NightError("A stage is part of a night.", "Start one with `night run`.")
     night = Night(workspace, logbook, run)
-    _listen(night)
+    night.signalled = signalled
     if after > 128:
         night.halt("interrupted", "A stage was killed. `night run` goes on from there.")
     elif after not in (GO_ON, OVER):
@@ -36,21 +43,23 @@ def run_stage(workspace: Workspace, name: str, after: int) -> int:
             night.halt(over.halt, over.why)
         else:
             night.log(over.why)
-        return OVER
+        return False
     except (NightError, OSError) as error:
         with contextlib.suppress(Exception):  # on a full disk, the first error is the one to show
             night.halt("failed", str(error))
         raise
-    return GO_ON
+    return True
 
 
-def _listen(night: Night) -> None:
-    """Wind down on a signal, and when `night run` closes our stdin: it has had one, or it has died."""
+def _listen() -> threading.Event:
+    """Set on a signal, and when `night run` closes our stdin: it has had one, or it has died."""
+    signalled = threading.Event()
 
     def await_the_end() -> None:
         os.read(sys.stdin.fileno(), 1)
-        night.signalled.set()
+        signalled.set()
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: night.signalled.set())
+        signal.signal(number, lambda *_: signalled.set())
     threading.Thread(target=await_the_end, daemon=True).start()
+    return signalled

@@ -23,7 +23,7 @@ def figures(scratch):
         repo = make_repo(
             folder / "repo", {f"d{d}/f{f}.txt": " ".join(chance.choices(words, k=30)) * 4 for d, f in places}
         )
-        git(repo, "-c", "gc.autoDetach=false", "gc", "-q", "--force", "--prune=now")
+        git(repo, "gc", "-q", "--prune=now")
         base = git(repo, "rev-parse", "HEAD")
         copy = Copy(
             workspace=Workspace(folder),
