@@ -9,8 +9,9 @@ from typing import Literal
 from msgspec import Struct
 
 from health.findings import Finding, Severity
-from pm.logbook import Logbook, Record
-from pm.logbook.records import Job
+from pm.job import Job
+from pm.logbook import Logbook
+from pm.records import Record
 
 Evidence = Literal["OURS", "NOT OURS", "UNPROVEN"]
 Verdict = Literal["supported", "contradicted", "unverifiable", "met", "missed", "unasked"]

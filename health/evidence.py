@@ -6,7 +6,7 @@ A check that is green before and after a job shows that nothing broke, and not t
 import re
 
 from health.assessment import Evidence
-from pm.logbook.records import Checked
+from pm.job import Checked
 
 _FAILURE = re.compile(r"fail|error|panic|assert|not ok|[✗✕✖●]", re.IGNORECASE)
 # What differs between two runs of one failure: addresses, temporary paths, timings, counts, line numbers.

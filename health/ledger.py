@@ -8,8 +8,9 @@ from collections import Counter
 from msgspec import Struct
 
 from health.cost import By
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Charge, Job
+from pm.records import Charge
 
 
 class Outlay(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from health.assessment import Assessment
 from health.desk import words
-from pm.logbook.records import Checked, Job
+from pm.job import Checked, Job
 from pm.status import NightRecord
 from pm.text import code, dollars, duration, fenced, markdown_line, plural
 

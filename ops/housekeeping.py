@@ -13,15 +13,15 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from ops import folders
-from ops.git.landings import whole_branch_merged
-from ops.git.night_branch import Branches, NightBranch
+from ops.branches.landings import whole_branch_merged
+from ops.branches.night_branch import Branches, NightBranch
 from ops.git.objects import Objects
+from ops.machine import folders
 from pm import clock
 from pm.book.reader import read_book
 from pm.errors import NightError
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.text import one_line
 from pm.workspace import Workspace
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 from filelock import FileLock
 
-from ops.git.night_branch import Branches
-from ops.night import lock
+from ops.branches.night_branch import Branches
+from ops.recovery import lock
 from pm import clock
 from pm.aftermath import Aftermath
 from pm.book.add_order import next_id

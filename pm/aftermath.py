@@ -11,8 +11,8 @@ from pm.book.schema import Book, Loop
 from pm.decisions.asked import Answers, Asked
 from pm.decisions.asking import ask_for, close_overtaken, mark_heard, write_up
 from pm.decisions.page import read_page
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.loops import upkeep
 from pm.loops.standing import LoopRecords
 from pm.planner.record import record_outcomes

@@ -12,7 +12,7 @@ import msgspec
 from pm.book.schema import Charter, Problem
 from pm.logbook import Logbook
 from pm.logbook.batch import together
-from pm.logbook.records import Charge
+from pm.records import Charge
 from pm.workspace import Workspace
 
 LEDGER = "00-ops/night/cost-ledger.jsonl"

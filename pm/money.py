@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from pm.book.schema import Charter
 from pm.logbook import Logbook
-from pm.logbook.records import Charge, Run
+from pm.records import Charge, Run
 from pm.text import dollars
 
 CANARY_USD = 0.1

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pm import clock
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Charge, Job, Run
+from pm.records import Charge, Run
 from pm.text import dollars
 
 # The first that holds is the status; beside it, what `night run` exits with.

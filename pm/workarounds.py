@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pm.decisions.page import unescaped
 from pm.files import write_whole
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import markdown_line, one_line
 from pm.workspace import Workspace
 

@@ -9,13 +9,13 @@ import sys
 from unittest import mock
 
 from ops import cli
-from ops.git.landings import commit_message
-from ops.git.night_branch import Branches
+from ops.branches.landings import commit_message
+from ops.branches.night_branch import Branches
 from ops.git.objects import Entry
-from ops.job import start
+from pm.agenda import start
 from pm.agenda.tasks import tasks_of
 from pm.book.reader import read_book
-from pm.logbook.records import Attempt, Checked, Job
+from pm.job import Attempt, Checked, Job
 from pm.workspace import Workspace
 from tests.world import DATE, order
 

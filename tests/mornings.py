@@ -11,11 +11,12 @@ from click.testing import CliRunner
 from health.assessment import Assessment
 from health.findings import Finding
 from ops.cli import night
-from ops.job.start import blank
+from pm.agenda.start import blank
 from pm.agenda.tasks import tasks_of
 from pm.book.reader import read_book
+from pm.job import Attempt, Check, Checked, Job
 from pm.logbook import Logbook
-from pm.logbook.records import Attempt, Charge, Check, Checked, Job, Run
+from pm.records import Charge, Run
 from pm.workspace import Workspace
 from tests.world import DATE, order
 

@@ -5,16 +5,16 @@ from datetime import timedelta
 
 import yaml
 
-from ops.job import start
 from ops.rehearsal.model import closing
 from pm import money, search
 from pm.aftermath import Aftermath
-from pm.agenda import draw_up
+from pm.agenda import draw_up, start
 from pm.agenda.board import Board
 from pm.book.reader import read_book
 from pm.decisions.page import read_page
+from pm.job import Attempt
 from pm.logbook import Logbook
-from pm.logbook.records import Attempt, Charge
+from pm.records import Charge
 from pm.workspace import Workspace
 
 FIRST = Date(2027, 3, 1)  # a Monday

@@ -10,9 +10,10 @@ from pm.agenda.tasks import Task, tasks_of
 from pm.alerts import alerts
 from pm.book.schema import Book
 from pm.decisions.page import Decision, read_page
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Charge, Job
 from pm.quota import share_of_week
+from pm.records import Charge
 from pm.status import NightRecord, latest_date, read_night
 from pm.workspace import Workspace
 

@@ -8,7 +8,7 @@ from health.desk.facts import Case, Facts
 from health.desk.questions import answer
 from health.judge.rules import NOT_JUDGED
 from pm.agenda.tasks import shown
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import one_line, plural
 
 MERGE = "merge"  # the subject of whatever `night merge` settles

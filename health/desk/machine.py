@@ -8,7 +8,7 @@ from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Facts
 from health.findings import Severity
 from pm import clock
-from pm.logbook.records import Run
+from pm.records import Run
 from pm.status import NightRecord, status_of
 
 _NEARLY_SPENT = 0.8

@@ -8,7 +8,7 @@ from health.desk.jobs import MERGE, on_jobs, on_merging
 from health.desk.machine import on_machine, on_remarks
 from health.desk.questions import OLD_DECISION, on_decisions
 from health.findings import Severity
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import plural
 
 EXIT_CODES = {"ok": 0, "warn": 1, "critical": 3}

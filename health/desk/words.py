@@ -9,7 +9,7 @@ from health.assessment import Assessment
 from health.desk.facts import NIGHTS, Case, Facts
 from health.desk.jobs import MERGE
 from health.desk.verdict import Need, Verdict
-from pm.logbook.records import Checked, Job
+from pm.job import Checked, Job
 from pm.text import dollars, duration, one_line, plural
 
 _WEEK = 7

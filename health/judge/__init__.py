@@ -11,7 +11,7 @@ from health.judge.answer import SCHEMA, CannotJudge, take_answer
 from health.judge.diff import Diff
 from health.judge.rules import judge_findings, objections
 from pm import prompts
-from pm.logbook.records import Checked, Job
+from pm.job import Checked, Job
 
 __all__ = ["SCHEMA", "CannotJudge", "judge", "judge_findings", "objections"]
 

@@ -5,7 +5,7 @@ from datetime import date as Date
 from datetime import datetime
 
 from health.desk.facts import Day, Facts
-from pm.logbook.records import Job
+from pm.job import Job
 
 
 @dataclass(frozen=True)

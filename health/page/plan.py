@@ -8,7 +8,7 @@ from itertools import pairwise
 from graph import analysis
 from health.desk.facts import Facts
 from pm.agenda.tasks import Task
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import one_line
 
 _WIDTH, _HEIGHT, _GAP_X, _GAP_Y, _MARGIN = 180, 68, 44, 18, 3

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ops import process
 from ops.agents.protocol import Denial, Ending, Progress, Request, Result, Window
 from ops.agents.records import Records
+from ops.machine import process
 from pm.text import duration, one_line, printable
 
 GUARD = (sys.executable, "-I", "-m", "fence.guard", "--night")

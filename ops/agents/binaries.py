@@ -5,8 +5,8 @@ import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
-from ops import process
 from ops.agents.environment import inherited
+from ops.machine import process
 from pm.book.schema import AgentName
 from pm.errors import NightError
 from pm.text import one_line

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import msgspec
 import psutil
 
-from ops import process
 from ops.agents.protocol import Ending, Request, Result
+from ops.machine import process
 from pm.files import write_whole
 from pm.text import one_line
 

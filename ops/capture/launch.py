@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from ops import process
+from ops.machine import process
 from pm.book.schema import Lane
 from pm.workspace import Workspace
 

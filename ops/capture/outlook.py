@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from ops.capture import stamps
+from ops import stamps
 from pm import clock
 from pm.book.schema import Hours, Lane
 from pm.workspace import Workspace
@@ -54,7 +54,7 @@ def look(workspace: Workspace, now: datetime) -> Outlook:
     kept = stamps.load(workspace, _STAMP, _Kept)
     if kept and kept.sources == sources and kept.taken <= now < _expiry(kept):
         return kept.outlook
-    from ops.capture.survey import survey
+    from ops.capture.refresh import survey
 
     outlook = survey(workspace, now)
     stamps.save(workspace, _STAMP, _Kept(outlook, sources, now))

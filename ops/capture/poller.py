@@ -8,7 +8,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ops.capture import stamps, windows
+from ops import stamps
+from ops.capture import windows
 from ops.capture.outlook import LANES, Outlook, book_saved, look
 from ops.capture.windows import Memory
 from pm import clock
@@ -72,7 +73,7 @@ def _remember(workspace: Workspace, outlook: Outlook, last_tick: datetime, now: 
 
 def _heed_power(outlook: Outlook) -> dict[Lane, str]:
     """Hold the machine awake for the queued work, and say which lanes the power rules out."""
-    from ops.capture.power import read_power, stay_awake
+    from ops.machine.power import read_power, stay_awake
 
     power = read_power()
     if power.mains and outlook.keep_awake:

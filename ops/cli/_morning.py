@@ -8,7 +8,7 @@ from ops.morning.choosing import keys
 from ops.morning.merge import Merged
 from ops.morning.waiting import Waiting
 from pm.decisions import Decision
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import one_line, plural
 
 _FILES_SHOWN = 5

@@ -3,8 +3,8 @@
 import click
 
 from ops.cli._output import print_json, say
-from pm.logbook import Event
-from pm.logbook.records import Job
+from pm.job import Job
+from pm.records import Event
 from pm.status import NightRecord
 from pm.text import dollars, one_line
 

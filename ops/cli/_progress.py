@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 
 from ops.cli._night import COLOURS, event_line
 from ops.cli._output import warn
-from pm.logbook import Event, Logbook
-from pm.logbook.records import Job, Run
+from pm.job import Job
+from pm.logbook import Logbook
+from pm.records import Event, Run
 from pm.text import one_line
 
 _MOST_ROWS = 12

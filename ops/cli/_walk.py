@@ -20,9 +20,9 @@ from ops.morning.accept import accept
 from ops.morning.by_hand import open_folder
 from ops.morning.drop import drop
 from ops.morning.merge import merge
+from ops.morning.retry import retry
 from ops.morning.waiting import Waiting, diff_of, waiting
-from ops.night.attended import acting, attend
-from ops.night.retry import retry
+from ops.recovery.current import acting, attend
 from pm.decisions import Decision, open_decisions
 from pm.errors import NightError
 from pm.workspace import Workspace

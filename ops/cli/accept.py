@@ -6,7 +6,7 @@ from ops.cli._morning import print_accepted
 from ops.cli._output import json_option, print_json, warn
 from ops.morning.accept import accept
 from ops.morning.choosing import keys
-from ops.night.attended import acting
+from ops.recovery.current import acting
 from pm.workspace import Workspace
 
 

@@ -21,7 +21,7 @@ def command(context: click.Context, as_json: bool) -> None:
     """The logins that may pay for a night, with their headroom and state."""
     if context.invoked_subcommand:
         return None
-    from ops.quota.overview import overview
+    from ops.spending.overview import overview
 
     workspace = Workspace.find()
     accounts = overview(workspace, trusted_charter(workspace))
@@ -60,7 +60,7 @@ def add(
 ) -> None:
     """List an account in the charter, and offer to log it in."""
     from ops.agents import AGENTS
-    from ops.quota.enrol import enrol
+    from ops.spending.enrol import enrol
 
     wanted = Account(
         id=name, agent=agent, config_dir=config_dir, token_file=token_file, pool=pool, client=client

@@ -10,7 +10,7 @@ import click
 from ops.cli._night import print_night
 from ops.cli._output import json_option, print_json, say, warn
 from ops.cli._progress import progress
-from ops.rehearsal.demo import Scene, perform
+from ops.demo import Scene, perform
 
 _OPENING = """\
 A whole night on a sample repository. Only the model is scripted: the agent's CLI, the fence, git and the

@@ -6,7 +6,7 @@ from ops.cli._morning import no_check_option, print_dropped
 from ops.cli._output import json_option, print_json, warn
 from ops.morning.choosing import keys
 from ops.morning.drop import drop
-from ops.night.attended import acting
+from ops.recovery.current import acting
 from pm.workspace import Workspace
 
 

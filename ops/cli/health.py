@@ -9,8 +9,8 @@ import click
 from health.desk.markdown import Style, report
 from health.desk.verdict import EXIT_CODES, Verdict
 from ops import desk
-from ops.capture import host
 from ops.cli._output import json_option, print_json, warn
+from ops.machine import host
 from pm.book.charter import read_charter
 from pm.errors import NightError
 from pm.text import one_line

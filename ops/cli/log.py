@@ -8,8 +8,9 @@ import msgspec
 
 from ops.cli._night import date_option, event_line
 from ops.cli._output import print_json, say
-from ops.night import lock
-from pm.logbook import Event, Logbook
+from ops.recovery import lock
+from pm.logbook import Logbook
+from pm.records import Event
 from pm.status import latest_date
 from pm.workspace import Workspace
 

@@ -5,7 +5,7 @@ import click
 from ops.cli._morning import no_check_option, print_merged
 from ops.cli._output import json_option, print_json, warn
 from ops.morning.merge import merge
-from ops.night.attended import acting
+from ops.recovery.current import acting
 from pm.workspace import Workspace
 
 

@@ -7,7 +7,7 @@ from ops.cli._morning import print_decision, print_job
 from ops.cli._output import json_option, print_json, say
 from ops.cli._walk import Walk
 from ops.morning.waiting import Waiting, waiting
-from ops.night.attended import attend
+from ops.recovery.current import attend
 from pm.decisions import Decision, open_decisions
 from pm.workspace import Workspace
 

@@ -4,7 +4,7 @@ import click
 
 from ops.cli._output import json_option, print_json, say, warn
 from ops.morning.by_hand import open_folder
-from ops.night.attended import attend
+from ops.recovery.current import attend
 from pm.workspace import Workspace
 
 

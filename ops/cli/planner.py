@@ -3,8 +3,8 @@
 import click
 
 from ops.cli._output import json_option, print_json, say, warn
-from ops.night.dusk import Dusk
-from ops.simulate import SimulatedNight, simulate
+from ops.forecast.simulate import SimulatedNight, simulate
+from ops.forecast.tonight import Dusk
 from pm import clock
 from pm.book.charter import require_sound
 from pm.planner.record import recorded

@@ -16,7 +16,7 @@ from pm.text import dollars, duration
 from pm.workspace import Workspace
 
 if TYPE_CHECKING:
-    from ops.quota.overview import WindowView
+    from ops.spending.overview import WindowView
 
 _BAR = 20
 _NO_PLAN = "The charter says `billing: api`, so no plan's quota applies."
@@ -32,7 +32,7 @@ def command(context: click.Context, refresh: bool, as_json: bool) -> None:
     """How full each account's plan windows are. Calls no model."""
     if context.invoked_subcommand:
         return None
-    from ops.quota.overview import overview
+    from ops.spending.overview import overview
 
     workspace = Workspace.find()
     charter = trusted_charter(workspace)

@@ -3,8 +3,8 @@
 import click
 
 from ops.cli._output import json_option, print_json, say
-from ops.night.attended import acting
-from ops.night.retry import retry
+from ops.morning.retry import retry
+from ops.recovery.current import acting
 from pm.workspace import Workspace
 
 

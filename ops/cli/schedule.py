@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from ops import schedule
-from ops.capture import host
 from ops.cli._output import attended, json_option, print_json, say, warn
+from ops.machine import host
 from ops.schedule import System, launchd, proof
 from pm.book.charter import read_charter
 from pm.errors import NightError

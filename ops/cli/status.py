@@ -4,10 +4,10 @@ from datetime import datetime
 
 import click
 
+from ops.branches.night_branch import Branches
 from ops.cli._night import date_option, print_night
 from ops.cli._output import json_option
-from ops.git.night_branch import Branches
-from ops.night import lock
+from ops.recovery import lock
 from pm.book.charter import read_charter
 from pm.logbook import Logbook
 from pm.status import NightRecord, latest_date, read_night

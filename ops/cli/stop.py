@@ -3,7 +3,7 @@
 import click
 
 from ops.cli._output import json_option, print_json, say
-from ops.night import lock
+from ops.recovery import lock
 from pm.workspace import Workspace
 
 

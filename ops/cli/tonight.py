@@ -5,7 +5,7 @@ import sys
 import click
 
 from ops.cli._output import json_option, print_json, say, warn
-from ops.night.dusk import Dusk, Forecast
+from ops.forecast.tonight import Dusk, Forecast
 from pm import clock
 from pm.text import dollars, one_line, plural
 from pm.workspace import Workspace

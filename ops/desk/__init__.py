@@ -9,10 +9,11 @@ from health.desk.facts import count_needed, gather
 from health.desk.markdown import report
 from health.desk.verdict import Verdict, weigh
 from health.page import page
-from ops.capture import host, stamps
+from ops import stamps
+from ops.branches.night_branch import Branches
 from ops.desk import standing
-from ops.git.night_branch import Branches
-from ops.night import lock
+from ops.machine import host
+from ops.recovery import lock
 from pm.alerts import alerts, clear_alert
 from pm.book.reader import read_book
 from pm.files import write_whole

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from health.desk.facts import Facts
 from health.desk.machine import halt_of, is_moot
-from ops.capture import stamps
+from ops import stamps
 from pm.status import EXIT_CODES
 from pm.workspace import Workspace
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ops.doctor.line import Line
 from ops.git.repository import Repository
 from ops.job.trial import try_repository
-from ops.night import lock
 from ops.night.canary import standalone_canary
 from ops.probe import ensure_proved
+from ops.recovery import lock
 from pm import clock, money
 from pm.book.schema import AgentName, Charter, Repo
 from pm.errors import NightError

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from ops import process
+from ops.machine import process
 from pm.errors import NightError
 
 OLDEST = (2, 38)  # for `merge-tree --write-tree`

@@ -16,14 +16,14 @@ from health.findings import Finding, Rule, worst_first
 from health.judge import judge_findings
 from health.scorers import is_test_path
 from health.scorers.conduct import HIDDEN_TEST_EXIT
+from ops.job.active import Shift
 from ops.job.judging import Hearing, already_judged
 from ops.job.scoring import SCORERS
-from ops.job.shift import Shift
 from ops.job.stops import Stop
 from ops.job.work_done import Work, work_of
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.logbook.records import Job
+from pm.job import Job
 
 NOT_ASSESSED = Rule("not-assessed", "A scorer that could not run has found nothing, which is not a pass.")
 

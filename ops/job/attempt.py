@@ -4,15 +4,15 @@ import time
 from pathlib import Path
 
 from ops.agents.protocol import Progress, Request, Result
+from ops.job.active import Shift
 from ops.job.prompt import job_prompt
-from ops.job.shift import Shift
 from ops.job.stops import Stop, interrupted
-from ops.night import accounts
-from ops.night.paid_run import paid_run
-from ops.quota.seats import Seat
+from ops.spending import accounts
+from ops.spending.paid_run import paid_run
+from ops.spending.seats import Seat
 from pm.book.schema import AgentName
 from pm.closing import says_blocked
-from pm.logbook.records import Attempt, Job
+from pm.job import Attempt, Job
 from pm.quota.holds import HALTS
 from pm.quota.roster import NoAccount
 from pm.text import dollars, duration, fenced, one_line

@@ -12,17 +12,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ops import folders
 from ops.git import submodules
 from ops.git.command import GitError
 from ops.git.files import Files, Taken
 from ops.git.objects import Objects
 from ops.job.stops import Stop, TurnedDown
 from ops.job.workbench import Ran, Workbench
+from ops.machine import folders
 from ops.sandbox.site import Purpose
 from pm import clock
 from pm.files import write_whole
-from pm.logbook.records import Check, Checked
+from pm.job import Check, Checked
 from pm.text import code, fenced, one_line
 
 _MANIFEST = re.compile(

@@ -7,7 +7,7 @@ from ops.git.files import Taken
 from ops.git.objects import Entry, Objects
 from ops.job.stops import TurnedDown
 from pm.book.schema import Charter, Order
-from pm.logbook.records import Check, Job
+from pm.job import Check, Job
 
 _LINK = "120000"
 _MB = 2**20

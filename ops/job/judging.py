@@ -7,11 +7,11 @@ from typing import Any
 from health.assessment import Judgement
 from health.judge import SCHEMA, CannotJudge, judge, objections
 from ops.agents.protocol import Request
-from ops.job.shift import Shift
+from ops.job.active import Shift
 from ops.job.stops import Stop, TurnedDown
 from ops.job.work_done import Work, work_of
-from ops.night import accounts
-from ops.night.paid_run import paid_run
+from ops.spending import accounts
+from ops.spending.paid_run import paid_run
 from pm.agenda.models import model_for
 from pm.errors import NightError
 from pm.quota.holds import HALTS

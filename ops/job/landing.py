@@ -1,11 +1,11 @@
 """Putting checked work on the night branch, which stays green: a tip that has moved is checked again."""
 
+from ops.branches.landings import carrier
+from ops.branches.night_branch import NightBranch
 from ops.git.command import GitError
-from ops.git.landings import carrier
-from ops.git.night_branch import NightBranch
-from ops.job.shift import Shift
+from ops.job.active import Shift
 from ops.job.stops import Stop, TurnedDown
-from pm.logbook.records import Checked, Job
+from pm.job import Checked, Job
 from pm.text import code, fenced
 
 _PATCH_IN_PROMPT = 30_000  # bytes

@@ -9,15 +9,15 @@ import traceback
 
 from ops.git.files import Taken
 from ops.job import assess, intake
+from ops.job.active import Shift
 from ops.job.attempt import attempt, require_finished
 from ops.job.judging import review
 from ops.job.landing import Outdated, check_output, find_landed, land
-from ops.job.shift import Shift
 from ops.job.stops import Stop, TurnedDown
 from ops.job.work_done import last_tree
 from pm import clock
 from pm.errors import NightError
-from pm.logbook.records import Attempt, Job
+from pm.job import Attempt, Job
 from pm.text import code, one_line
 
 

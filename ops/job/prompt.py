@@ -2,14 +2,14 @@
 
 from pathlib import Path, PurePosixPath
 
-from ops.git.night_branch import NightBranch
+from ops.branches.night_branch import NightBranch
 from ops.git.objects import Objects
 from pm import prompts, search, workarounds
 from pm.aftermath import unscored
 from pm.agenda.tasks import Task
 from pm.book.schema import AgentName, Charter
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.text import plural
 
 _MOST_INSTRUCTIONS = 40_000  # characters of one file

@@ -7,7 +7,7 @@ from health.scorers import ABOUT_THE_ENDING, Expectations, score_diff, score_rep
 from health.transcripts import read
 from health.transcripts.files import find
 from ops.agents.records import Records
-from ops.job.shift import Shift
+from ops.job.active import Shift
 from ops.job.work_done import Work
 
 

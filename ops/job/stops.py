@@ -1,6 +1,6 @@
 """The named reasons for which a job ends before it is accepted."""
 
-from pm.logbook.records import Outcome
+from pm.job import Outcome
 
 
 class Stop(Exception):

@@ -9,7 +9,7 @@ from ops.job.copy import Copy
 from ops.job.stops import Stop
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import Charter, Repo
-from pm.logbook.records import Check
+from pm.job import Check
 from pm.workspace import Workspace
 
 

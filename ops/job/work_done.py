@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ops.git.objects import Entry
-from ops.job.shift import Shift
-from pm.logbook.records import Checked, Job
+from ops.job.active import Shift
+from pm.job import Checked, Job
 
 
 @dataclass(frozen=True)

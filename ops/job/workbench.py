@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops import process
 from ops.job.stops import Stop, interrupted
+from ops.machine import process
 from ops.sandbox.command import run_fenced
 from ops.sandbox.site import Purpose, Site, open_site
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.logbook.records import Check, Checked
+from pm.job import Check, Checked
 from pm.workspace import Workspace
 
 

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ops.branches.landings import commit_message, trailers
+from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import checkout_of
 from ops.git.command import git
-from ops.git.landings import commit_message, trailers
-from ops.git.night_branch import NightBranch
 from ops.git.replay import Conflict
 from ops.morning import choosing
 from ops.morning.by_hand import Work, left_out, work_of
 from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import BY_THE_PERSON, Tell, copy_at
-from ops.night.attended import Attended
+from ops.recovery.current import Attended
 from pm.errors import NightError
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import one_line
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ops.branches.landings import carrier, commit_message
+from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import checkout_of
-from ops.git.landings import carrier, commit_message
-from ops.git.night_branch import NightBranch
 from ops.morning import choosing
 from ops.morning.recheck import copy_at
-from ops.night.attended import Attended
+from ops.recovery.current import Attended
 from pm.errors import NightError
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.workspace import state_folder
 
 

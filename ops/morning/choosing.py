@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from pm.errors import NightError
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 
 
 def on_the_table(logbook: Logbook) -> list[Job]:

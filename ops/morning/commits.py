@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ops.git.landings import trailers
-from ops.git.night_branch import NightBranch
+from ops.branches.landings import trailers
+from ops.branches.night_branch import NightBranch
+from ops.branches.unmerged import Unmerged
 from ops.git.replay import Conflict
-from ops.git.unmerged import Unmerged
 from pm.errors import NightError
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import one_line
 
 

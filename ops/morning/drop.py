@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from ops.git.night_branch import NightBranch
+from ops.branches.night_branch import NightBranch
 from ops.git.replay import Conflict
 from ops.morning import choosing
 from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import Tell, recheck
-from ops.night.attended import Attended
+from ops.recovery.current import Attended
 from pm.errors import NightError
-from pm.logbook.records import Job
+from pm.job import Job
 
 
 def drop(attended: Attended, names: Sequence[str], *, check: bool, tell: Tell) -> list[Job]:

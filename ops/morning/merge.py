@@ -8,18 +8,18 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import Advance
-from ops.git.night_branch import NightBranch
 from ops.git.replay import Conflict, replay
 from ops.morning import choosing, pull_request
 from ops.morning.by_hand import left_out
 from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import Tell, recheck
 from ops.morning.ticks import tick_finished
-from ops.night.attended import Attended
+from ops.recovery.current import Attended
 from pm.errors import NightError
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 
 
 @dataclass(frozen=True)

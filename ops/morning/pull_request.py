@@ -11,13 +11,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ops import process
+from ops.branches.night_branch import NightBranch
 from ops.git.command import GitError, git
-from ops.git.night_branch import NightBranch
+from ops.machine import process
 from ops.morning.choosing import keys
 from ops.morning.recheck import BY_THE_PERSON, Tell
 from pm.errors import NightError
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import code, fenced, one_line, plural
 
 _PATIENCE = 300  # seconds

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ops.git.night_branch import NightBranch
+from ops.branches.night_branch import NightBranch
 from ops.job.copy import Copy, manifests
 from ops.job.stops import Stop
 from ops.morning.choosing import keys
-from ops.night.attended import Attended
+from ops.recovery.current import Attended
 from ops.sandbox.command import sandbox_fault
 from pm.errors import NightError
-from pm.logbook.records import Check, Job
+from pm.job import Check, Job
 from pm.text import code
 
 BY_THE_PERSON = "accepted"  # the `reason` of a job that `night accept` took

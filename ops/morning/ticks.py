@@ -9,19 +9,19 @@ from pathlib import Path
 
 from graph import checklist
 from graph import plan as plans
+from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import Advance
-from ops.git.night_branch import NightBranch
 from ops.git.objects import Entry
 from ops.morning.choosing import is_note, with_needs
 from ops.morning.recheck import Tell
-from ops.night.attended import Attended
+from ops.recovery.current import Attended
 from pm.agenda.history import free_key, latest_jobs
 from pm.agenda.tasks import Task, item_key, tasks_of
 from pm.book.reader import read_book
 from pm.errors import NightError
 from pm.files import write_whole
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 
 _SAME_ORDER = 0.75  # how alike its words must still be; below this, somebody has reused the key
 

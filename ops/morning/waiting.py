@@ -7,10 +7,10 @@ from health.desk.concerns import night
 from health.findings import Finding
 from ops.morning import choosing
 from ops.morning.by_hand import work_of
-from ops.night.attended import Attended
+from ops.recovery.current import Attended
 from pm.agenda.history import latest_jobs
 from pm.agenda.tasks import tasks_of
-from pm.logbook.records import Job
+from pm.job import Job
 
 _LONGEST_DIFF = 2**20  # bytes
 

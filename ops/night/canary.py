@@ -6,20 +6,19 @@ A CLI's own login status only looks at local files. The turn also brings the fir
 from collections.abc import Iterator
 
 from ops.agents.protocol import Request
-from ops.night import accounts
-from ops.night.attended import attend
+from ops.forecast.survey import agenda_of
 from ops.night.context import Night, Over
 from ops.night.gate import require_an_account
-from ops.night.paid_run import paid_run
-from ops.night.survey import agenda_of
-from ops.quota import seats
-from ops.quota.seats import Seat
+from ops.recovery.current import attend
+from ops.spending import accounts, seats
+from ops.spending.paid_run import paid_run
+from ops.spending.seats import Seat
 from pm import clock, money, prompts
 from pm.agenda.models import model_for
 from pm.errors import NightError
-from pm.logbook.records import Run
 from pm.quota.candidates import candidates, why_none
 from pm.quota.holds import CANARY_LIFTS, Reason, benches, lift
+from pm.records import Run
 from pm.workspace import Workspace
 
 _SECONDS = 90

@@ -8,12 +8,13 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from ops.git.night_branch import Branches
-from ops.night.purse import Purse
+from ops.branches.night_branch import Branches
+from ops.spending.purse import Purse
 from pm import clock
 from pm.book.reader import read_book
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Halt, Job, Run
+from pm.records import Halt, Run
 from pm.workspace import Workspace
 
 

@@ -3,10 +3,10 @@
 import bisect
 from collections.abc import Iterable
 
-from ops.job.shift import copy_for
+from ops.job.active import copy_for
 from ops.job.stops import Stop
 from ops.night.context import Night
-from pm.logbook.records import Job
+from pm.job import Job
 
 
 def check_final_tips(night: Night, repos: Iterable[str]) -> None:

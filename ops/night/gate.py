@@ -4,24 +4,22 @@ from collections.abc import Iterable
 
 from graph import analysis
 from ops.agents import AGENTS
-from ops.capture import host, power
-from ops.job import start
-from ops.night import accounts
+from ops.forecast.survey import NO_ROOM, agenda_of
+from ops.machine import host, power
 from ops.night.context import Night, Over
-from ops.night.recover import recover
-from ops.night.survey import NO_ROOM, agenda_of
 from ops.probe import ensure_proved
-from ops.quota import seats, sources
+from ops.recovery.recover import recover
 from ops.sandbox.command import sandbox_fault
+from ops.spending import accounts, seats, sources
 from pm import money
-from pm.agenda import Agenda
+from pm.agenda import Agenda, start
 from pm.book.schema import AgentName, Charter
 from pm.errors import NightError
 from pm.logbook import Logbook
-from pm.logbook.records import Halt
 from pm.quota.candidates import accounts_of
 from pm.quota.holds import CANARY_LIFTS, GATE_LIFTS, HALTS, Reason, benches, lift
 from pm.quota.roster import Roster
+from pm.records import Halt
 from pm.status import EXIT_CODES
 from pm.text import plural
 

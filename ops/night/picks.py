@@ -5,13 +5,12 @@ import traceback
 import msgspec
 
 from ops.agents.protocol import Request
-from ops.job import start
-from ops.night import accounts
+from ops.forecast.survey import agenda_of
 from ops.night.context import Night
-from ops.night.paid_run import paid_run
-from ops.night.survey import agenda_of
+from ops.spending import accounts
+from ops.spending.paid_run import paid_run
 from pm import prompts, search
-from pm.agenda import Agenda
+from pm.agenda import Agenda, start
 from pm.agenda.models import model_for
 from pm.agenda.tasks import Task
 from pm.errors import NightError

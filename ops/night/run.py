@@ -7,16 +7,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ops import housekeeping, process
-from ops.capture import power
-from ops.night import lock
+from ops import housekeeping
+from ops.machine import power, process
 from ops.notify import ping
+from ops.recovery import lock
 from pm import clock
 from pm.book.charter import read_charter
 from pm.book.schema import Lane
 from pm.errors import NightError
 from pm.logbook import Logbook
-from pm.logbook.records import Run
+from pm.records import Run
 from pm.status import NightRecord, read_night
 from pm.workspace import Workspace
 

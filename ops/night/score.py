@@ -4,15 +4,15 @@ import contextlib
 import traceback
 from collections.abc import Iterator
 
-from ops.job import start
 from ops.night.context import Night
-from ops.night.recover import recover
 from ops.night.tell import tell
+from ops.recovery.recover import recover
 from pm import clock, search
 from pm.aftermath import Aftermath
+from pm.agenda import start
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import one_line
 
 

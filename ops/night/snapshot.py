@@ -1,8 +1,8 @@
 """The snapshot: tonight's picks, and where each repository stood when the night began."""
 
+from ops.branches.night_branch import NightBranch
 from ops.git.command import GitError
 from ops.git.files import uncommitted
-from ops.git.night_branch import NightBranch
 from ops.night.context import Night
 from ops.night.picks import fix_picks
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from ops.night.context import Night, Over
 from pm.errors import NightError
 from pm.logbook import Logbook
-from pm.logbook.records import Run
+from pm.records import Run
 from pm.workspace import Workspace
 
 STAGES = ("gate", "canary", "snapshot", "work", "score")

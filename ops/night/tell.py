@@ -6,7 +6,7 @@ import traceback
 from health.assessment import assessment_of
 from health.night_report import night_report
 from ops import desk
-from ops.capture import host
+from ops.machine import host
 from ops.night.context import Night
 from ops.notify import notify, ping
 from pm import money

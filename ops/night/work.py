@@ -2,20 +2,19 @@
 
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from ops.job import start
+from ops.forecast.survey import NO_ROOM, agenda_of
+from ops.job.active import Shift
 from ops.job.life import live
-from ops.job.shift import Shift
-from ops.night import accounts
 from ops.night.context import Night
 from ops.night.final_check import check_final_tips
 from ops.night.gate import gravest
-from ops.night.purse import judge_usd
-from ops.night.survey import NO_ROOM, agenda_of
-from ops.quota import seats
+from ops.spending import accounts, seats
+from ops.spending.purse import judge_usd
+from pm.agenda import start
 from pm.agenda.board import Board
 from pm.agenda.tasks import Task
-from pm.logbook.records import Halt
 from pm.quota.holds import HALTS
+from pm.records import Halt
 
 
 def work(night: Night) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from ops import process
+from ops.machine import process
 from pm import clock
 from pm.book.schema import Charter
 from pm.files import write_whole

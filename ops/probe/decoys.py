@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ops import folders
 from ops.git.command import git
+from ops.machine import folders
 from ops.sandbox.relay import accepting
 from ops.sandbox.temp import private_temp
 from pm.book.schema import Charter

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from fence import stores
 from fence.policy import Policy, admits
-from ops import process
 from ops.agents import AGENTS
 from ops.agents.protocol import Request
+from ops.machine import process
 from ops.probe import rows
 from ops.probe.decoys import Decoys, laid_out
 from ops.probe.rows import Row

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from fence.claude import PRELUDE
 from fence.policy import Policy
-from ops import process
-from ops.process import Ended, Watch
+from ops.machine import process
+from ops.machine.process import Ended, Watch
 from ops.sandbox import proxy
 from ops.sandbox.relay import accepting
 from ops.sandbox.site import Site

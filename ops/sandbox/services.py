@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from fence.policy import Policy
-from ops import process
+from ops.machine import process
 from ops.sandbox.relay import accepting, join
 from ops.sandbox.temp import private_temp
 from ops.sandbox.variables import of_the_job

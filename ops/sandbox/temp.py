@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from ops import folders
+from ops.machine import folders
 from pm.errors import NightError
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from ops.capture import stamps
+from ops import stamps
 from ops.schedule import cron, jobs, launchd, systemd
 from pm import clock
 from pm.alerts import alerts, clear_alert

@@ -8,7 +8,7 @@ import re
 import shlex
 from pathlib import Path
 
-from ops import process
+from ops.machine import process
 from ops.schedule import jobs
 from ops.schedule.jobs import ROLES, Role
 from pm.errors import NightError

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
-from ops import process
+from ops.machine import process
 from pm.errors import NightError
 from pm.text import one_line
 from pm.workspace import Workspace, state_folder

@@ -7,10 +7,10 @@ PATH, its interpreter and its access to the workspace.
 import os
 import time
 
-from ops import process
+from ops import stamps
 from ops.agents.environment import matching
-from ops.capture import stamps
 from ops.capture.poller import PROOF, PROOF_WANTED
+from ops.machine import process
 from ops.schedule import SYSTEMS, System, jobs, turn_on
 from pm.book.schema import Charter
 from pm.workspace import Workspace

@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from ops import process
+from ops.machine import process
 from ops.schedule import jobs
 from ops.schedule.jobs import ROLES, Role
 from pm.workspace import Workspace

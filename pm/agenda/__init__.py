@@ -13,9 +13,9 @@ from pm.agenda.tasks import Skip, Task, problem_at, tasks_of
 from pm.book.schema import Book, Charter, Lane, Problem
 from pm.decisions.asked import Answers
 from pm.decisions.page import read_page
+from pm.job import Job
 from pm.ledger import count_ledger
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.loops.due import Standing, resting
 from pm.loops.standing import LoopRecords
 from pm.planner.record import recorded

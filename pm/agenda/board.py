@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from graph import analysis
 from pm.agenda.tasks import Task
-from pm.logbook.records import Check
+from pm.job import Check
 
 
 class Board:

@@ -8,8 +8,8 @@ from datetime import timedelta
 from pm import prompts
 from pm.agenda.tasks import Task
 from pm.decisions.asked import Answers
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.loops.due import Standing
 
 _MOST_INHERITED = 3

@@ -8,8 +8,8 @@ from graph import analysis
 from pm import money
 from pm.agenda.tasks import Skip, Task
 from pm.decisions.asked import Answers
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.loops.due import Standing
 from pm.loops.requests import period
 from pm.planner.rules import Candidate, Pick

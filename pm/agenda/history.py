@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 
 from pm.agenda.tasks import Task
 from pm.decisions.asked import retire
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 
 
 def latest_jobs(logbook: Logbook, tasks: list[Task], *, whole_book: bool) -> dict[str, Job]:

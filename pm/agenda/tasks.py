@@ -17,7 +17,7 @@ from pm.book.orders import settled, with_fields
 from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
 from pm.book.source import Source
 from pm.decisions.asked import Answer
-from pm.logbook.records import Check
+from pm.job import Check
 from pm.workspace import Workspace
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pm.decisions.page import Decision
-from pm.logbook import Logbook, Record
-from pm.logbook.records import Job
+from pm.job import Job
+from pm.logbook import Logbook
+from pm.records import Record
 from pm.text import fenced, one_line, printable
 
 Kind = Literal["question", "blocked", "request", "parked", "promotion", "by-hand"]

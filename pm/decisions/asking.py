@@ -8,8 +8,8 @@ from pm.decisions.edit import Editor, editing
 from pm.decisions.page import Decision
 from pm.decisions.patch import proposed_in
 from pm.files import write_whole
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.text import one_line
 from pm.workspace import Workspace
 

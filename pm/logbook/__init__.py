@@ -7,7 +7,7 @@ with a default needs no migration, and `sqlite3 .night/logbook.sqlite` still ans
 import sqlite3
 import threading
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -15,23 +15,8 @@ from pm import clock
 from pm.alerts import clear_alert, raise_alert
 from pm.logbook.backup import Backup, is_damage, is_sound
 from pm.logbook.migrations import migrate
+from pm.records import Event, Record
 from pm.workspace import Workspace
-
-
-class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
-    table: ClassVar[str]
-    id: int = 0  # 0 until it is saved
-
-
-class Event(Record, kw_only=True):
-    """A line of `night log`."""
-
-    table = "events"
-    date: str
-    at: str
-    key: str = ""
-    text: str
-
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from pm.files import write_whole
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.text import code, fenced, markdown_line, one_line
 from pm.workspace import Workspace
 

@@ -4,8 +4,8 @@ from datetime import date as Date
 
 from pm.book.schema import Charter, Loop
 from pm.decisions.asked import Answers
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.loops import notes
 from pm.loops.due import Standing
 from pm.loops.state import caught_up, resumed_at, stored_state

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from pm import money
 from pm.book.schema import Loop
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.loops import notes
 from pm.loops.requests import period, read_request
 from pm.text import one_line

@@ -5,9 +5,9 @@ from datetime import datetime, time, timedelta
 from typing import Literal
 
 from pm.book.schema import Charter
-from pm.logbook import Logbook, Record
-from pm.logbook.records import Halt
+from pm.logbook import Logbook
 from pm.quota.readings import FIVE_HOUR, Reading
+from pm.records import Halt, Record
 
 Reason = Literal["fence", "install", "auth", "outage", "canary", "overage", "limit", "quota"]
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from pm.logbook import Logbook, Record
+from pm.logbook import Logbook
+from pm.records import Record
 
 FIVE_HOUR, WEEK = "five_hour", "seven_day"
 Source = Literal["cache", "usage", "canary", "run"]

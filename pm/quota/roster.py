@@ -8,11 +8,11 @@ from pm import clock
 from pm.agenda.tasks import Task
 from pm.book.schema import Account, AgentName, Charter
 from pm.logbook import Logbook
-from pm.logbook.records import Charge
 from pm.quota.calibration import share_of_week
 from pm.quota.candidates import accounts_of, candidates, why_none
 from pm.quota.holds import HALTS, Hold, Reason, by_the_charter
 from pm.quota.readings import WEEK, Reading, covers, latest, points_taken
+from pm.records import Charge
 
 MOST_SWITCHES = 3
 _SWITCH_SECONDS = 5 * 3600

@@ -3,10 +3,10 @@
 import heapq
 import random
 
-from ops.night.dusk import Dusk
+from ops.forecast.tonight import Dusk
 from pm import clock
 from pm.agenda.board import Board
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.workspace import Workspace
 from tests.bench.measure import Figure, seconds
 from tests.bench.scene import scene

@@ -1,7 +1,7 @@
 from health.assessment import Assessment, Tally, assessment_of, tallies
 from health.findings import Finding
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.workspace import Workspace
 
 

@@ -5,7 +5,7 @@ import pytest
 from health.evidence import gate_evidence
 from health.judge import CannotJudge, judge
 from health.judge.diff import PORTION, Diff
-from pm.logbook.records import Check, Checked, Job
+from pm.job import Check, Checked, Job
 
 JOB = Job(date="2027-03-10", key="N-1", parent="N-1", title="", repo="app", outcome="done")
 

@@ -1,4 +1,5 @@
-from pm.logbook.records import Charge, Job
+from pm.job import Job
+from pm.records import Charge
 
 
 def test_night_cost_with_no_path_spreads_the_logbook_over_merged_jobs(world):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from health.assessment import assessment_of
 from ops.rehearsal.model import Turn, closing
-from pm.logbook.records import Job
+from pm.job import Job
 from tests.world import commit, order
 
 TESTS = "def test_adds():\n    assert add(1, 2) == 3\n\n\ndef test_rounds():\n    assert near(2.6) == 3\n"

@@ -10,7 +10,7 @@ import pytest
 
 from ops.doctor import machine
 from ops.rehearsal.model import Turn
-from pm.logbook.records import Charge, Run
+from pm.records import Charge, Run
 from tests.world import order
 
 

@@ -3,8 +3,8 @@
 import os
 import time
 
-from pm.logbook import Event
-from pm.logbook.records import Charge, Job
+from pm.job import Job
+from pm.records import Charge, Event
 from pm.workspace import Workspace
 from tests.world import BRANCH, DATE, commit, order
 

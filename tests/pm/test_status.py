@@ -1,4 +1,5 @@
-from pm.logbook.records import Job, Run
+from pm.job import Job
+from pm.records import Run
 from pm.status import status_of
 
 

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from ops import process
 from ops.agents.binaries import binary
 from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared, token
+from ops.machine import process
 from pm.book.schema import Account, Charter
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")  # in `claude -p` either wins over a plan's login

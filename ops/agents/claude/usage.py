@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ops import process
 from ops.agents.binaries import binary
 from ops.agents.claude import logins
 from ops.agents.protocol import Window
 from ops.agents.records import Event, Tail
+from ops.machine import process
 from pm.book.schema import Account, Charter
 
 _ARGUMENTS = (

@@ -8,9 +8,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ops import process
 from ops.agents.binaries import binary
 from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared, token
+from ops.machine import process
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 from pm.files import write_whole

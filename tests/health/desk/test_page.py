@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from health.assessment import Judgement, Point
 from health.desk.concerns import night
 from health.findings import Finding
-from pm.logbook.records import Checked
+from pm.job import Checked
 from tests.mornings import PATCH, chromium
 
 HOSTILE = (

@@ -7,11 +7,11 @@ import pytest
 
 from health.assessment import Judgement
 from health.desk.facts import count_needed, gather
-from ops.night import lock
+from ops.recovery import lock
 from pm.alerts import raise_alert
 from pm.book.reader import read_book
 from pm.errors import NightError
-from pm.logbook.records import Charge
+from pm.records import Charge
 from tests.mornings import Morning
 from tests.world import DATE
 

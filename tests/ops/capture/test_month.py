@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from ops.capture import launch, poller, power, stamps, survey
-from ops.night.waiting import Waiting
+from ops import stamps
+from ops.capture import launch, poller
+from ops.capture import refresh as survey
+from ops.capture.queues import Waiting
+from ops.machine import power
 from pm import clock
 from pm.alerts import alerts
 from pm.errors import NightError

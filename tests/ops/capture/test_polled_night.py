@@ -9,8 +9,7 @@ import sys
 
 import pytest
 
-from ops import schedule
-from ops.capture import stamps
+from ops import schedule, stamps
 from ops.rehearsal.model import PASSED, ScriptedModel, Turn, closing
 from pm.alerts import alerts
 from tests.machine import bare_workspace, eventually, inbox

@@ -9,9 +9,11 @@ from datetime import datetime, timedelta
 import pytest
 from click.testing import CliRunner
 
-from ops.capture import launch, stamps, survey
+from ops import stamps
+from ops.capture import launch
+from ops.capture import refresh as survey
+from ops.capture.queues import Waiting
 from ops.cli import night
-from ops.night.waiting import Waiting
 from pm import clock
 from pm.alerts import alerts
 from tests.machine import bare_workspace, eventually

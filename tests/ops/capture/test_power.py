@@ -3,8 +3,8 @@ import os
 import psutil
 import pytest
 
-from ops.capture import host, power
-from ops.capture.power import Power
+from ops.machine import host, power
+from ops.machine.power import Power
 from pm.book.schema import Charter
 from tests.machine import eventually
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ops import capture
-from ops.capture import stamps
+from ops import capture, stamps
 from pm.alerts import alerts, clear_alert, raise_alert
 from tests.machine import bare_workspace, eventually, inbox
 

@@ -13,8 +13,8 @@ import time
 import psutil
 
 from ops.rehearsal.model import ScriptedModel, Turn, closing
-from pm.logbook import Event
-from pm.logbook.records import Charge, Job
+from pm.job import Job
+from pm.records import Charge, Event
 from tests.world import alive, fingerprint, order, wait_for
 
 RESPONSE_USD = 0.01

@@ -12,7 +12,7 @@ import pytest
 
 from ops.rehearsal.model import Turn, closing
 from pm.logbook import Logbook
-from pm.logbook.records import Charge
+from pm.records import Charge
 from pm.workspace import Workspace
 from tests.world import BRANCH, DATE, alive, commit, order
 

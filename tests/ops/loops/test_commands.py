@@ -2,7 +2,7 @@
 
 import pytest
 
-from ops.night import lock
+from ops.recovery import lock
 from pm.errors import NightError
 from pm.loops.starters import starters
 from tests.standing import ending, loop

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from ops.git.night_branch import NightBranch
+from ops.branches.night_branch import NightBranch
 from ops.morning.recheck import copy_at
-from ops.night.attended import attend
+from ops.recovery.current import attend
 from tests.landed import NEXT
 from tests.world import BRANCH, commit, fingerprint, git, order
 

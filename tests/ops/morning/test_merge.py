@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from ops.night import lock
+from ops.recovery import lock
 from tests.landed import NEXT
 from tests.world import BRANCH, commit, fingerprint, git, make_repo, order, wait_for
 

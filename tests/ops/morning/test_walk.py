@@ -10,7 +10,7 @@ import pytest
 
 from health.assessment import Assessment
 from health.findings import Finding
-from ops.night import lock
+from ops.recovery import lock
 from pm.decisions import open_decisions
 from tests.world import wait_for
 

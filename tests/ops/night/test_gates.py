@@ -5,7 +5,7 @@ import os
 import pytest
 
 from ops.rehearsal.model import Turn, closing
-from pm.logbook.records import Charge
+from pm.records import Charge
 from tests.world import BRANCH, DATE, order
 
 

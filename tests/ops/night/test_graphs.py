@@ -3,7 +3,7 @@
 import threading
 
 from ops.rehearsal.model import Turn, closing
-from pm.logbook.records import Job
+from pm.job import Job
 from tests.world import BRANCH, commit, make_repo, order, wait_for
 
 DIAMOND = """\

@@ -5,7 +5,8 @@ import pytest
 from health.assessment import assessment_of
 from health.judge.diff import PORTION
 from ops.rehearsal.model import Turn, closing
-from pm.logbook.records import Charge, Job
+from pm.job import Job
+from pm.records import Charge
 from tests.world import BRANCH, DATE, order, wait_for
 
 

@@ -13,7 +13,7 @@ from ops.night.context import Night
 from ops.night.run import open_run
 from ops.night.work import work
 from ops.rehearsal.model import Turn, closing
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.workspace import Workspace
 from tests.world import BRANCH, alive, order, wait_for
 

@@ -1,6 +1,6 @@
 """The desk at the end of a real night."""
 
-from pm.logbook.records import Job
+from pm.job import Job
 from tests.world import BRANCH, DATE, order
 
 

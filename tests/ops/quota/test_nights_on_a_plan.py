@@ -6,7 +6,7 @@ import pytest
 
 from ops.agents.protocol import Window
 from ops.rehearsal.model import Turn, closing
-from pm.logbook.records import Charge, Run
+from pm.records import Charge, Run
 from tests.world import make_repo, order
 
 pytestmark = pytest.mark.plan

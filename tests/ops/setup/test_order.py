@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pm.book.reader import read_book
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.records import Job
 from pm.workspace import Workspace
 
 REQUIRED = ["--definition-of-done", "It works.", "--out-of-scope", "The rest.", "--if-blocked", "Stop."]

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from ops.night.retry import retry
+from ops.morning.retry import retry
 from pm.book.schema import Charter
-from pm.logbook.records import Job
+from pm.job import Job
 from pm.loops import state, upkeep
 from tests.standing import FIRST, Calendar, ending, loop
 from tests.world import order

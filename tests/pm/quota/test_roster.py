@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ops.quota.seats import seat, unseated
+from ops.spending.seats import seat, unseated
 from pm.agenda.tasks import Task
 from pm.book.schema import Account, Charter, Order, Repo
-from pm.logbook.records import Attempt, Job
+from pm.job import Attempt, Job
 from pm.quota.calibration import pairs
 from pm.quota.holds import Hold
 from pm.quota.readings import Reading, points_taken

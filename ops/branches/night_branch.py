@@ -1,0 +1,245 @@
+"""A repository's one open night branch, and the side branches that keep what was not accepted.
+
+A new ref is made before the logbook names it, and an old one goes only afterwards, so a crash between
+the two never looks like a branch that the person deleted.
+"""
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterable, Iterator
+
+from ops.branches.landings import Gains, trailers
+from ops.branches.unmerged import Unmerged
+from ops.git.replay import Conflict, replay
+from ops.git.repository import Repository
+from pm.book.schema import Charter, Repo
+from pm.errors import NightError
+from pm.job import Check, Job
+from pm.logbook import Logbook
+from pm.records import Branch
+
+_PASSES_KEPT = 200
+
+
+class NightBranch:
+    def __init__(self, logbook: Logbook, repo: Repo) -> None:
+        self.logbook = logbook
+        self.repo = repo
+        self.repository = Repository(repo.path)
+        self.turn = threading.Lock()  # held by the one job that is landing
+        # Follows the branch, so that its work can be found after the person deletes it.
+        self._last_tip = f"refs/night/last-tip/{repo.name.encode().hex()}"
+
+    @property
+    def record(self) -> Branch | None:
+        return self.logbook.recall(f"branch:{self.repo.name}", Branch)
+
+    def save(self, record: Branch) -> None:
+        self.logbook.remember(f"branch:{self.repo.name}", record)
+
+    @property
+    def base_name(self) -> str:
+        return self.repo.base or self.repository.default_branch()
+
+    def base(self) -> str:
+        return self.repository.base_commit(self.base_name)
+
+    def tip(self) -> str | None:
+        return self.repository.branch_tip(record.name) if (record := self.record) else None
+
+    def pending(self) -> list[Job]:
+        return self.logbook.select(Job, "landing = 'pending' AND repo = ?", self.repo.name)
+
+    def unmerged(self, base: str | None = None) -> Unmerged | None:
+        """None while there is no branch."""
+        record, tip = self.record, self.tip()
+        if not record or not tip:
+            return None
+        return Unmerged(self.logbook, self.repository, fork=record.fork, tip=tip, base=base or self.base())
+
+    @property
+    def remote(self) -> str:
+        named = self.repository.config(f"branch.{self.base_name}.remote")
+        return "origin" if named in ("", ".") else named
+
+    def upstream(self) -> str | None:
+        """The remote's base as last fetched, if it has anything that the base lacks."""
+        refs = (f"refs/remotes/{self.remote}/{self.base_name}", self._fetched)
+        commits = filter(None, map(self.repository.resolve, refs))
+        return next((c for c in commits if not self.repository.objects.contains(self.base(), c)), None)
+
+    def note_passed(self, checks: Iterable[Check], commit: str) -> None:
+        """Spare `night merge` from running `checks` on the files of `commit` again."""
+        tree = self.repository.objects.tree(commit)
+        passes = self.passes() + [(tree, check.command, check.dir) for check in checks]
+        self.logbook.remember(f"passed:{self.repo.name}", passes[-_PASSES_KEPT:])
+
+    def passes(self) -> list[tuple[str, str, str]]:
+        """The tree, command and folder of each noted pass."""
+        return self.logbook.recall(f"passed:{self.repo.name}", list[tuple[str, str, str]]) or []
+
+    def reconcile(self) -> None:
+        """Bring each pending job's landing and commit into line with what git now holds."""
+        # Dropped work may still turn up in the base: a pull request outlives its local branch.
+        dropped = self.logbook.select(Job, "live = 1 AND landing = 'dropped' AND repo = ?", self.repo.name)
+        record, jobs = self.record, self.pending() + [j for j in dropped if j.accepted and not j.retry]
+        if not record or not jobs:
+            return
+        base, tip, upstream = self.base(), self.tip(), self.upstream()
+        state = (base, tip or "", upstream or "", record.name, str(len(jobs)))
+        if record.reconciled == state:
+            return
+        objects = self.repository.objects
+        tips = list(filter(None, (tip, self.repository.resolve(self._last_tip))))
+
+        def gained_by(target: str | None, found: dict[str, str]) -> dict[str, str]:
+            rest = [job for job in jobs if job.uid not in found]
+            return Gains(objects, record.fork, target).of_jobs(rest, tips) if target and rest else {}
+
+        merged = gained_by(base, {})
+        if upstream and (remotely := gained_by(upstream, merged)):
+            merged |= remotely
+            if objects.contains(upstream, base):  # so that what needs this work is built on it
+                self.repository.git("update-ref", self._fetched, upstream)
+        waiting = gained_by(tip, merged | {job.uid: "" for job in dropped})
+        for job in jobs:
+            if job.uid in merged or job.landing == "pending":
+                job.landing = (
+                    "merged" if job.uid in merged else "pending" if job.uid in waiting else "dropped"
+                )
+                job.commit, job.branch = (merged | waiting).get(job.uid, job.commit), record.name
+                self.logbook.save(job)
+        record.reconciled = state
+        self.save(record)
+
+    def open(self, date: str) -> str | None:
+        """Open `night/<date>` with all pending work on it. Returns what the report should say, if any."""
+        self.reconcile()
+        old, base = self.record, self.base()
+        work = self.unmerged(base)
+        record = Branch(name=old.name if old else "", date=date, base=base, fork=base)
+        record.superseded = old.superseded if old else {}
+        start, remarks = base, []
+        if old and work and work.commits:
+            start, record.fork = work.tip, old.fork
+            try:
+                if old.date != date:
+                    start, record.fork = work.on_base(), base
+                elif not self.repository.objects.contains(work.tip, base):
+                    remarks.append(
+                        f"{self.repo.name}: {self.base_name} has moved since {old.name} was opened. "
+                        "Jobs will see its new commits on the next date, or after `night merge`."
+                    )
+            except Conflict:
+                remarks.append(
+                    f"{self.repo.name}: the unmerged work on {old.name} conflicts with {self.base_name}, "
+                    f"so tonight goes on from its old tip. Merge {self.base_name} into it to catch up."
+                )
+        elif old and not work and (last := self.repository.resolve(self._last_tip)):
+            self.repository.archive(old.name, last)
+        start, left_behind = self.with_later_commits(record, start)
+        self.point(record, work.tip if work else None, start, rename=not (old and work and old.date == date))
+        self.reconcile()
+        return " ".join(remarks + left_behind) or None
+
+    def with_later_commits(self, record: Branch, onto: str) -> tuple[str, list[str]]:
+        """`onto` with what the person has committed to superseded branches, and a remark on what won't go.
+
+        `record` is brought up to date, and not saved.
+        """
+        objects, remarks = self.repository.objects, []
+        for name, then in record.superseded.items():
+            now = self.repository.branch_tip(name)
+            if not now or now == then:
+                continue
+            later = objects.log("--cherry-pick", "--right-only", f"{then}...{now}", f"^{self.base()}")
+            try:
+                for commit, message in later.items():
+                    if trailers("Night-Id", message):  # a job's commit, rewritten: it may have been dropped
+                        raise Conflict(commit)
+                onto, record.superseded[name] = replay(objects, later, onto), now
+            except Conflict:
+                remarks.append(
+                    f"{self.repo.name}: your later commits on {name} do not fit the night's work, and stay "
+                    f"there. Cherry-pick them, then delete {name}."
+                )
+        return onto, remarks
+
+    def point(self, record: Branch, old: str | None, new: str, *, rename: bool = False) -> None:
+        """Move the branch from `old` to `new`; under a new name if asked, or if it is checked out."""
+        busy = self.repository.checked_out()
+        if rename or (record.name in busy and old != new):
+            if old:
+                record.superseded[record.name] = old
+            record.name = self.claim(f"night/{record.date}", new)
+            record.superseded.pop(record.name, None)
+        elif old != new:
+            if old and not self.repository.objects.contains(new, old):
+                self.repository.archive(record.name, old)
+            self.repository.move({f"refs/heads/{record.name}": (old, new)})
+        self.repository.git("update-ref", self._last_tip, new)
+        self.save(record)
+        for name, tip in list(record.superseded.items()):
+            if name not in busy and self.repository.branch_tip(name) in (tip, None):
+                self.retire(name, tip)
+                del record.superseded[name]
+                self.save(record)
+
+    def keep(self, job: Job, commit: str) -> None:
+        """Put work that was not accepted on `night/<date>-<key>`, in place of what the job kept before."""
+        self.discard_kept(job)
+        job.branch, job.commit = self.claim(f"night/{job.date}-{job.key}", commit), commit
+
+    def discard_kept(self, job: Job) -> None:
+        if job.branch and job.commit and job.branch not in self.repository.checked_out():
+            self.retire(job.branch, job.commit)
+
+    def retire(self, name: str, tip: str) -> None:
+        """Move a branch of ours under `refs/night/`, unless somebody has since committed to it."""
+        if self.repository.branch_tip(name) == tip:
+            self.repository.archive(name, tip)
+            self.repository.move({f"refs/heads/{name}": (tip, None)})
+
+    def claim(self, stem: str, commit: str) -> str:
+        """Point the first free one of `stem`, `stem.2`… at `commit`."""
+        objects, taken = self.repository.objects, self.repository.refs("refs/heads/")
+        busy = self.repository.checked_out()
+        names = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(2)))
+        # A branch with these very files is ours, from a run that died before it could write that down.
+        name = next(
+            n
+            for n in names
+            if n not in taken or (n not in busy and objects.tree(taken[n]) == objects.tree(commit))
+        )
+        if taken.get(name) != commit:
+            if name in taken:
+                self.repository.archive(name, taken[name])
+            self.repository.move({f"refs/heads/{name}": (taken.get(name), commit)})
+        return name
+
+    @property
+    def _fetched(self) -> str:
+        return f"refs/night/fetched/{self.base_name}"
+
+
+class Branches:
+    """Each repository's NightBranch by name, made once, so that all who land there share its turn."""
+
+    def __init__(self, logbook: Logbook, charter: Charter) -> None:
+        self._by_name = {repo.name: NightBranch(logbook, repo) for repo in charter.repos}
+
+    def __call__(self, name: str) -> NightBranch:
+        if name not in self._by_name:
+            raise NightError(
+                f"The charter no longer has a repository named {name}.", "Put it back under `repos`."
+            )
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[NightBranch]:
+        return iter(self._by_name.values())
+
+    def reconcile(self) -> None:
+        for branch in self:
+            with contextlib.suppress(NightError):  # a repository that is away keeps its records as they are
+                branch.reconcile()

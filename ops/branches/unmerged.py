@@ -1,0 +1,58 @@
+"""The part of a night branch that its base lacks, and new versions of it. Nothing here moves a ref."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from ops.branches.landings import Gains, carrier, trailers
+from ops.git.replay import Conflict, merged_tree, replay
+from ops.git.repository import Repository
+from pm.job import Job
+from pm.logbook import Logbook
+
+
+class Unmerged:
+    def __init__(self, logbook: Logbook, repository: Repository, *, fork: str, tip: str, base: str) -> None:
+        self.logbook = logbook
+        self.repository = repository
+        self.objects = repository.objects
+        self.fork = fork
+        self.tip = tip
+        self.base = base
+
+    @cached_property
+    def commits(self) -> dict[str, str]:
+        """Each one's message, oldest first; the person's own too."""
+        own = self._since()
+        gains = Gains(self.objects, self.fork, self.base)
+        keys = {key for message in own.values() for key in trailers("Night-Job", message)}
+        jobs = [job for key in keys for job in self.logbook.select(Job, "key = ?", key) if job.landing]
+        marked = {carrier(job, own, by_id_alone=True) for job in jobs if carrier(job, gains.messages)}
+        merged = marked if marked.issuperset(own) else marked | gains.of_commits([self.tip])
+        return {commit: message for commit, message in own.items() if commit not in merged}
+
+    def on_base(self) -> str:
+        """All of it on top of the base. Raises Conflict."""
+        base_went_forward = self.objects.contains(self.base, self.fork)
+        if base_went_forward and self.objects.contains(self.tip, self.base):
+            return self.tip
+        try:
+            return replay(self.objects, self.commits, self.base)
+        except Conflict:
+            # What the person resolved in a merge cannot be replayed, but another merge keeps it.
+            keeps = base_went_forward and self._since("--merges")
+            if not keeps or not (tree := merged_tree(self.objects, self.base, self.tip)):
+                raise
+        parents = ("-p", self.base, "-p", self.tip)
+        return self.objects.git(
+            "commit-tree", tree, *parents, env=self.repository.author(), stdin="Merge the night's work\n"
+        )
+
+    def changed(self, swaps: Mapping[str, str | None]) -> str:
+        """The tip with some commits swapped for others, or left out for None. Raises Conflict."""
+        first = next(commit for commit in self._since() if commit in swaps)
+        onto = self.objects.git("rev-parse", f"{first}^")
+        later = (swaps.get(commit, commit) for commit in self._since(f"^{onto}"))
+        return replay(self.objects, filter(None, later), onto)
+
+    def _since(self, *limits: str) -> dict[str, str]:
+        return self.objects.log(*limits, self.tip, f"^{self.base}", f"^{self.fork}")

@@ -1,0 +1,81 @@
+"""The demo's folder: a sample repository, a workspace, and a home that holds nothing of the person's."""
+
+import os
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from ops.agents.binaries import binary, bundled
+from ops.agents.environment import inherited
+from ops.git.command import git
+from ops.machine import folders
+from ops.setup.layout import lay_out
+from pm.errors import NightError
+from pm.files import write_whole
+from pm.workspace import Workspace
+
+_HERE = Path(__file__).parent
+_MARK = ".night-demo"
+_KEYRING = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+_AUTHOR = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "Sam Sample"), ("EMAIL", "sam@example.com"))
+}
+
+
+@dataclass(frozen=True)
+class Scene:
+    root: Path
+
+    @classmethod
+    def claim(cls, folder: Path | None) -> "Scene":
+        """`folder` if it is new, empty or an earlier demo's; with none, a temp folder that is kept."""
+        root = (folder or Path(tempfile.mkdtemp(prefix="night-demo-"))).resolve()
+        if root.exists() and not (root / _MARK).is_file() and any(root.iterdir()):
+            raise NightError(f"{root} is not empty, and no demo made it.", "Name a new folder, or none.")
+        write_whole(
+            root / _MARK, "`night demo` made this folder, and starts it afresh when run on it again.\n"
+        )
+        return cls(root)
+
+    @property
+    def repository(self) -> Path:
+        return self.root / "tally"
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.root / "night")
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    def environment(self) -> dict[str, str]:
+        """All that the demo's night sees, but for the way to the model."""
+        claude = binary("claude") if os.environ.get("CLAUDE_BIN") else bundled() or binary("claude")
+        return inherited(["NIGHT_NOW"], never=_KEYRING) | {
+            "HOME": str(self.home),
+            "CLAUDE_BIN": str(claude),
+            # The sample's checks need a Python, and ours is the one that is surely there.
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
+        }
+
+    def build(self) -> None:
+        for folder in (self.repository, self.workspace.root, self.home):
+            folders.remove(folder)
+        self.home.mkdir()
+        for sample, target in (("repository", self.repository), ("book", self.workspace.charter.parent)):
+            shutil.copytree(_HERE / f"{sample}.sample", target, ignore=shutil.ignore_patterns("__pycache__"))
+        git("init", "-q", "--initial-branch=main", cwd=self.repository)
+        git("add", "-A", cwd=self.repository)
+        git("commit", "-q", "--no-gpg-sign", "-m", "Add up a statement", cwd=self.repository, env=_AUTHOR)
+        lay_out(self.workspace, ())
+
+    def pause(self) -> None:
+        """So that a `night run` here, with the person's own login, spends nothing."""
+        charter = self.workspace.charter
+        paused = "paused: yes  # the demo is over; a night here would use your own login"
+        write_whole(charter, charter.read_text(encoding="utf-8").replace("paused: no", paused))

@@ -1,0 +1,92 @@
+"""The demo's script: `script.yaml` as turns for the model, and as what the night should come to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from health.assessment import assessment_of
+from health.judge import SCHEMA
+from ops.rehearsal.model import ScriptedModel, Turn
+from pm.job import Job, Outcome
+from pm.logbook import Logbook
+from pm.status import NightRecord
+from pm.text import plural
+
+_USD_A_TURN = 0.06
+_BLANK_POINT = {"path": "", "quote": "", "why": ""}
+
+
+class Act(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """One attempt."""
+
+    edit: dict[str, dict[str, str]] = {}
+    write: dict[str, str] = {}
+    run: str
+    trying: str
+    did: str
+    decided: str = "nothing"
+
+
+class Part(msgspec.Struct, forbid_unknown_fields=True):
+    """One job."""
+
+    outcome: Outcome
+    attempts: list[Act]
+    judge: dict[str, list[dict[str, str]]]  # its answer, less what is empty
+
+
+def read_script() -> dict[str, Part]:
+    return msgspec.yaml.decode(Path(__file__).with_name("script.yaml").read_bytes(), type=dict[str, Part])
+
+
+def teach(model: ScriptedModel, script: dict[str, Part]) -> None:
+    for key, part in script.items():
+        model.script(f"# Job {key}:", *(turn for act in part.attempts for turn in _turns(act)))
+        points = {
+            name: [_BLANK_POINT | point for point in part.judge.get(name, [])] for name in SCHEMA["required"]
+        }
+        model.script(f"# Judgement of {key}\n", Turn(answer=points, usd=_USD_A_TURN / 2))
+
+
+def departures(script: dict[str, Part], logbook: Logbook, night: NightRecord) -> list[str]:
+    """Each way in which the night did not go as scripted."""
+    if night.why:
+        return [night.why]
+    jobs, found = {job.key: job for job in night.jobs}, []
+    for key, part in script.items():
+        wanted = (part.outcome, "check" if part.outcome == "failed" else None, len(part.attempts))
+        if not (job := jobs.get(key)):
+            found.append(f"{key} never ran.")
+        elif (job.outcome, job.reason, job.attempts_spent) != wanted:
+            ended = f"{job.outcome} after {plural(job.attempts_spent, 'attempt')}"
+            found.append(
+                f"{key} should be {part.outcome} on attempt {wanted[2]}, but is {ended}. {job.detail}"
+            )
+        elif job.broken_by:
+            found.append(f"{job.broken_by} broke the check of {key}.")
+        elif _verdicts(logbook, job) != sorted(
+            p["verdict"] for points in part.judge.values() for p in points
+        ):
+            found.append(f"The judge's verdicts on {key} were not recorded as it gave them.")
+    return found
+
+
+def _verdicts(logbook: Logbook, job: Job) -> list[str]:
+    judgement = assessment.judgement if (assessment := assessment_of(logbook, job)) else None
+    return sorted(point.verdict for point in judgement.points) if judgement else []
+
+
+def _turns(act: Act) -> Iterator[Turn]:
+    if act.edit:
+        yield Turn(tools=[("Read", {"file_path": path}) for path in act.edit], usd=_USD_A_TURN)
+    edits = [
+        ("Edit", {"file_path": path, "old_string": old, "new_string": new})
+        for path, changes in act.edit.items()
+        for old, new in changes.items()
+    ]
+    writes = [("Write", {"file_path": path, "content": text}) for path, text in act.write.items()]
+    yield Turn(tools=edits + writes, usd=_USD_A_TURN)
+    yield Turn(run=act.run, usd=_USD_A_TURN)
+    report = f"Trying to: {act.trying}\nDid: {act.did}\nDecided: {act.decided}\nNeed from you: nothing"
+    yield Turn(report, usd=_USD_A_TURN)

@@ -1,0 +1,1 @@
+"""What a night would do, worked out without spending or changing anything."""

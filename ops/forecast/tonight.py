@@ -1,0 +1,179 @@
+"""What `night tonight` shows: the coming night as it would go. It spends nothing and moves no ref."""
+
+import contextlib
+from dataclasses import dataclass
+from datetime import datetime
+
+from graph import analysis
+from ops.branches.night_branch import Branches, NightBranch
+from ops.forecast.survey import NO_ROOM, survey
+from ops.git.files import uncommitted
+from ops.job.prompt import job_prompt
+from ops.machine import host, power
+from ops.night.gate import out_of_money
+from ops.recovery import lock
+from ops.spending import seats, sources
+from ops.spending.purse import judge_usd
+from pm import clock, money
+from pm.agenda import start
+from pm.agenda.tasks import Task
+from pm.book.reader import read_book
+from pm.book.schema import AgentName, Problem
+from pm.errors import NightError
+from pm.logbook import Logbook
+from pm.quota import share_of_week
+from pm.quota.candidates import candidates
+from pm.quota.roster import NoAccount, read_roster
+from pm.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Planned:
+    id: str
+    title: str
+    repo: str
+    lane: str
+    agent: AgentName
+    account: str | None  # as things stand; None if none has room until later
+    model: str
+    budget_usd: float
+    check: str | None
+    needs: tuple[str, ...]
+    continues: bool
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    base: str
+    commit: str
+    unmerged_jobs: int
+    uncommitted: bool
+
+
+@dataclass(frozen=True)
+class Forecast:
+    date: str
+    jobs: list[Planned]
+    skipped: list[dict[str, str]]
+    problems: list[Problem]
+    repos: list[Base]
+    waves: list[list[str]]
+    critical_path: list[str]
+    max_cost_usd: float
+    max_week_percent: float | None  # of the plan's week; None while that is not calibrated
+    billed: bool
+    held: str | None  # why no job would start at all
+    warnings: list[str]
+
+
+class Dusk:
+    def __init__(self, workspace: Workspace, now: datetime) -> None:
+        self.workspace = workspace
+        self.date = clock.night_date(now).isoformat()
+        self.book = read_book(workspace)
+        self.charter = self.book.charter
+        self.logbook = Logbook(workspace)
+        self.branches = Branches(self.logbook, self.charter)
+        lock.if_free(workspace, self.branches.reconcile)
+        sources.snapshot(workspace, self.charter)
+        self.roster = read_roster(self.logbook, self.charter, self.date)
+        begins = clock.hours_start(self.charter.hours, now) if self.charter.hours else None
+        self.agenda = survey(
+            workspace, self.book, self.logbook, self.branches, self.date, ("night", "day"), begins=begins
+        )
+
+    def forecast(self) -> Forecast:
+        charter, agenda, held = self.charter, self.agenda, self._held()
+        tasks = [] if held else agenda.tasks
+        jobs = [self._planned(task) for task in tasks]
+        skipped = [(skip.task, skip.reason, skip.detail) for skip in agenda.skipped]
+        skipped += [(task, *held) for task in agenda.tasks if held]
+        judges = sum(judge_usd(charter, task) for task in tasks)
+        payers = {
+            a.id for task, job in zip(tasks, jobs, strict=True) for a in candidates(charter, job.agent, task)
+        }
+        wanted = sum(job.budget_usd for job in jobs) + judges + money.CANARY_USD * len(payers)
+        cap = money.tightest(self.logbook, charter, self.date)
+        most = round(min(wanted, cap.room_usd), 6)
+        warnings = [str(hold) for payer in sorted(payers) if (hold := self.roster.hold(payer, ""))]
+        warnings += power.dusk_warnings(charter) if jobs else []
+        if sum(job.budget_usd for job in jobs) > cap.room_usd:
+            warnings.append(
+                f"The budgets add up to more than `{cap.dial}` leaves, so the last jobs may be deferred."
+            )
+        return Forecast(
+            date=self.date,
+            jobs=jobs,
+            skipped=[
+                {"id": t.id, "title": t.title, "reason": reason, "detail": detail}
+                for t, reason, detail in skipped
+            ],
+            problems=agenda.problems,
+            repos=[_base(self.branches(name)) for name in dict.fromkeys(job.repo for job in jobs)],
+            waves=analysis.waves(tasks) if tasks else [],
+            critical_path=analysis.critical_path(tasks) if tasks else [],
+            max_cost_usd=most,
+            max_week_percent=share_of_week(self.logbook, charter, most),
+            billed=charter.billing == "api",
+            held=held[1] if held else None,
+            warnings=warnings,
+        )
+
+    def prompt(self, key: str) -> str:
+        task = next((task for task in self.agenda.tasks if task.id.casefold() == key.casefold()), None)
+        if not task:
+            raise NightError(
+                f"{key} would not run tonight.", "`night tonight` lists what would, and why not."
+            )
+        branch = self.branches(task.order.repo)
+        job = start.as_begun(self.agenda, task, self.date, task.checks)
+        job.start = job.start or (branch.pending() and branch.tip()) or branch.base()
+        return job_prompt(
+            self.charter,
+            branch,
+            task,
+            job,
+            agent=self._planned(task).agent,
+            copy=self.workspace.copies / "…/copy",
+            lent={"The plan": task.plan} if task.plan else {},
+            budget=self.agenda.wanted_usd(task, self.charter, self.logbook),
+        )
+
+    def _held(self) -> tuple[str, str] | None:
+        if self.workspace.stop_file.exists():
+            return "paused", "STOP is set. `night resume` lifts it."
+        if self.charter.paused:
+            return "paused", "The charter is paused."
+        if why := host.refusal(self.charter):
+            return "paused", f"Not here: {why}."
+        if why := money.overspending(self.logbook, self.charter):
+            return "paused", why
+        if not self.agenda.tasks:
+            return next(((NO_ROOM, s.detail) for s in self.agenda.skipped if s.reason == NO_ROOM), None)
+        why = out_of_money(self.logbook, self.charter, self.date, self.agenda)
+        return ("budget-stop", why) if why else None
+
+    def _planned(self, task: Task) -> Planned:
+        job, account = self.agenda.unfinished(task), None
+        with contextlib.suppress(NoAccount):
+            account = seats.seat(self.roster, task, job).account
+        agent = account.agent if account else seats.agent_of(self.charter, task, job)
+        return Planned(
+            id=task.id,
+            title=task.title,
+            repo=task.order.repo,
+            lane=task.order.lane,
+            agent=agent,
+            account=account.id if account else None,
+            model=seats.model_of(self.charter, task, job, agent),
+            budget_usd=self.agenda.wanted_usd(task, self.charter, self.logbook),
+            check=task.checks[0].command if task.checks else None,
+            needs=task.needs,
+            continues=bool(job),
+        )
+
+
+def _base(branch: NightBranch) -> Base:
+    dirty = bool(uncommitted(branch.repository))
+    return Base(branch.repo.name, branch.base_name, branch.base(), len(branch.pending()), dirty)

@@ -1,0 +1,1 @@
+"""This computer: its processes, folders, power and name. It knows nothing of jobs."""

@@ -1,0 +1,1 @@
+"""What the night and the morning share: the lock, and records that agree with git and the book."""

@@ -1,0 +1,78 @@
+"""The night's money while jobs run side by side.
+
+A job's whole budget is held from its start, so that parallel jobs together stay under the caps. Each agent
+run turns that hold into a charge in the logbook before it starts, and hands back what it did not spend.
+"""
+
+import threading
+
+from ops.agents.protocol import Result
+from pm import money
+from pm.agenda.tasks import Task
+from pm.book.schema import Charter
+from pm.logbook import Logbook
+from pm.records import Charge
+
+
+def settle(logbook: Logbook, charge: Charge, result: Result | None) -> float:
+    """Close a charge. A run whose cost is unknown is charged its whole reservation."""
+    if result is None or result.cost_usd is None:
+        charge.cost_usd, charge.basis = charge.reserved_usd, "unknown"
+    else:
+        charge.cost_usd, charge.basis = result.cost_usd, "estimated" if result.estimated else "reported"
+    if result:
+        charge.last_response_usd, charge.seconds = result.last_response_usd, result.seconds
+        charge.model = next(iter(result.models), charge.model)
+    logbook.save(charge)
+    return charge.cost_usd
+
+
+def judge_usd(charter: Charter, task: Task) -> float:
+    """The most that judging a job can take: a review looks at each attempt."""
+    return charter.judge_budget_usd * (task.attempts(charter) if task.order.review else charter.judge)
+
+
+class Purse:
+    def __init__(self, logbook: Logbook, charter: Charter, date: str) -> None:
+        self._logbook = logbook
+        self._charter = charter
+        self._date = date
+        self._held: dict[str, float] = {}
+        self._lock = threading.RLock()
+
+    def tightest(self) -> money.Cap:
+        return money.tightest(self._logbook, self._charter, self._date)
+
+    def hold(self, holder: str, wanted_usd: float, *, others_running: bool) -> bool:
+        """Set money aside for `holder`, in place of what it held, by the rule of `money.grant`."""
+        with self._lock:
+            self.release(holder)
+            room = self.tightest().room_usd - sum(self._held.values())
+            if granted := money.grant(wanted_usd, room, others_running=others_running):
+                self._held[holder] = granted
+            return bool(granted)
+
+    def hold_what_fits(self, holder: str, wanted_usd: float) -> None:
+        """Set aside as much of `wanted_usd` as nobody else holds."""
+        with self._lock:
+            self.release(holder)
+            room = self.tightest().room_usd - sum(self._held.values())
+            self._held[holder] = max(0, min(wanted_usd, room))
+
+    def held_for(self, holder: str) -> float:
+        """Less than was set aside if another job has overshot since."""
+        with self._lock:
+            return min(self._held.get(holder, 0), self.tightest().room_usd)
+
+    def release(self, holder: str) -> None:
+        with self._lock:
+            self._held.pop(holder, None)
+
+    def reserve(self, holder: str, charge: Charge) -> None:
+        with self._lock:
+            self._logbook.save(charge)
+            self._held[holder] = max(0, self._held.get(holder, 0) - charge.reserved_usd)
+
+    def settle(self, holder: str, charge: Charge, result: Result | None) -> None:
+        with self._lock:
+            self._held[holder] += max(0, charge.reserved_usd - settle(self._logbook, charge, result))
