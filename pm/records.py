@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from pm.book.schema import AgentName, Lane
+from pm.book.schema import DEFAULT_AGENT, AgentName, Lane
 
 ChargeKind = Literal["canary", "attempt", "judge", "planner", "imported"]
 Halt = Literal[
@@ -62,7 +62,7 @@ class Charge(Record, kw_only=True):
     kind: ChargeKind
     key: str = ""
     job: str = ""  # the job's uid
-    agent: AgentName = "claude"
+    agent: AgentName = DEFAULT_AGENT
     account: str = ""
     model: str = ""
     records: str = ""  # its folder, relative to the workspace

@@ -5,3 +5,4 @@ from ops.agents.protocol import Agent
 from pm.book.schema import AgentName
 
 AGENTS: dict[AgentName, Agent] = {"claude": claude, "codex": codex}
+CLIS = [agent.CLI for agent in AGENTS.values()]

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from ops.agents.cli import Cli
 from ops.sandbox.site import Site
 from pm.book.schema import Account, Charter, Effort
 
@@ -81,16 +82,15 @@ class Result(Struct, frozen=True, kw_only=True):
 
 
 class Agent(Protocol):
-    """An adapter is a plain module with these functions."""
+    """An adapter is a plain module with these members."""
+
+    CLI: Cli
 
     def run(self, request: Request, watch: Callable[[Progress], str | None]) -> Result:
         """One run. `watch` is asked several times a second and at each quota reading; an answer stops it."""
 
     def recover(self, records: Path) -> Result:
         """What a run did and cost, from its records alone, after the runner died under it."""
-
-    def version(self) -> str:
-        """Names the installed CLI. Raises NightError, with the fix, if there is none."""
 
     def login_command(self, account: Account) -> str:
         """The shell line that logs this account in."""

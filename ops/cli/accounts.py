@@ -8,7 +8,7 @@ import click
 
 from ops.cli._output import attended, json_option, print_json, say
 from pm.book.charter import trusted_charter
-from pm.book.schema import Account, AgentName
+from pm.book.schema import DEFAULT_AGENT, Account, AgentName
 from pm.errors import NightError
 from pm.quota.candidates import accounts_of
 from pm.workspace import Workspace
@@ -41,7 +41,7 @@ def command(context: click.Context, as_json: bool) -> None:
 
 @command.command()
 @click.argument("name", metavar="ID")
-@click.option("--agent", type=click.Choice(get_args(AgentName)), default="claude", help="Its CLI.")
+@click.option("--agent", type=click.Choice(get_args(AgentName)), default=DEFAULT_AGENT, help="Its CLI.")
 @click.option(
     "--config-dir", default="", metavar="DIR", help="Where its login is kept. Absent: a new folder."
 )

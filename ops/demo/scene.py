@@ -7,11 +7,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops.agents.binaries import binary, bundled
+from ops.agents import AGENTS
 from ops.agents.environment import inherited
 from ops.git.command import git
 from ops.machine import folders
 from ops.setup.layout import lay_out
+from pm.book.schema import DEFAULT_AGENT
 from pm.errors import NightError
 from pm.files import write_whole
 from pm.workspace import Workspace
@@ -55,10 +56,11 @@ class Scene:
 
     def environment(self) -> dict[str, str]:
         """All that the demo's night sees, but for the way to the model."""
-        claude = binary("claude") if os.environ.get("CLAUDE_BIN") else bundled() or binary("claude")
+        cli = AGENTS[DEFAULT_AGENT].CLI
+        pinned = None if os.environ.get(cli.bin_variable) else cli.pinned()
         return inherited(["NIGHT_NOW"], never=_KEYRING) | {
             "HOME": str(self.home),
-            "CLAUDE_BIN": str(claude),
+            cli.bin_variable: str(pinned or cli.program()),
             # The sample's checks need a Python, and ours is the one that is surely there.
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
         }

@@ -9,7 +9,7 @@ from functools import partial
 from ops.doctor import machine, records, trials
 from ops.doctor.line import Line, guarded
 from pm.book.reader import read_book
-from pm.book.schema import AgentName, Book, Charter
+from pm.book.schema import DEFAULT_AGENT, AgentName, Book, Charter
 from pm.errors import NightError
 from pm.workspace import Workspace, state_folder
 
@@ -39,7 +39,7 @@ def examine(*, login: bool, trial: bool) -> Iterator[Line]:
     try:
         workspace = Workspace.find()
     except NightError as error:
-        yield from visit.look("claude", partial(machine.cli, "claude"))
+        yield from visit.look(DEFAULT_AGENT, partial(machine.cli, DEFAULT_AGENT))
         yield from visit.look("disk", partial(machine.disk, [state_folder()]))
         yield Line("workspace", "fail", str(error))
     else:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ops.agents import AGENTS
-from ops.agents.binaries import binary
 from ops.doctor.line import Line
 from ops.git.command import OLDEST, git
 from ops.sandbox.command import sandbox_fault
@@ -18,7 +17,7 @@ _HIDDEN_BY_MACOS = ("Desktop", "Documents", "Downloads", "Library/Mobile Documen
 
 
 def cli(agent: AgentName) -> Iterator[Line]:
-    yield Line(agent, "ok", f"{AGENTS[agent].version()}, at {binary(agent)}")
+    yield Line(agent, "ok", f"{AGENTS[agent].CLI.version()}, at {AGENTS[agent].CLI.program()}")
 
 
 def git_version() -> Iterator[Line]:

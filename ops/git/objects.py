@@ -26,7 +26,7 @@ _CONFIG = """
 [checkout]
     workers = 0
 """
-_NOBODY = {f"GIT_{role}_{part}": "night" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+NOBODY = {f"GIT_{role}_{part}": "night" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
 
@@ -76,7 +76,7 @@ class Objects:
     def tree(self, commit: str) -> str:
         return self.git("rev-parse", f"{commit}^{{tree}}")
 
-    def commit(self, tree: str, parent: str | None, message: str, author: Mapping[str, str] = _NOBODY) -> str:
+    def commit(self, tree: str, parent: str | None, message: str, author: Mapping[str, str] = NOBODY) -> str:
         parents = ("-p", parent) if parent else ()
         return self.git("commit-tree", tree, *parents, env=author, stdin=message.replace("\0", ""))
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from health.assessment import Judgement
 from health.judge import SCHEMA, CannotJudge, judge, objections
+from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.job.active import Shift
 from ops.job.stops import Stop, TurnedDown
 from ops.job.work_done import Work, work_of
 from ops.spending import accounts
 from ops.spending.paid_run import paid_run
-from pm.agenda.models import model_for
 from pm.errors import NightError
 from pm.quota.holds import HALTS
 from pm.text import dollars, fenced, one_line

@@ -2,6 +2,7 @@
 
 from pathlib import Path, PurePosixPath
 
+from ops.agents import AGENTS
 from ops.branches.night_branch import NightBranch
 from ops.git.objects import Objects
 from pm import prompts, search, workarounds
@@ -76,5 +77,5 @@ def _instructions(objects: Objects, commit: str, dir: str, agent: AgentName) -> 
     for path in paths:
         text = objects.read(f"{commit}:{path}").decode("utf-8-sig", errors="replace").strip()
         first_with.setdefault(text[:_MOST_INSTRUCTIONS], path)
-    loads_itself = "CLAUDE.md" if agent == "claude" else None  # with its imports, which we could not follow
+    loads_itself = AGENTS[agent].CLI.instructions
     return {path: text for text, path in first_with.items() if text and path != loads_itself}

@@ -5,6 +5,7 @@ A CLI's own login status only looks at local files. The turn also brings the fir
 
 from collections.abc import Iterator
 
+from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.forecast.survey import agenda_of
 from ops.night.context import Night, Over
@@ -14,7 +15,6 @@ from ops.spending import accounts, seats
 from ops.spending.paid_run import paid_run
 from ops.spending.seats import Seat
 from pm import clock, money, prompts
-from pm.agenda.models import model_for
 from pm.errors import NightError
 from pm.quota.candidates import candidates, why_none
 from pm.quota.holds import CANARY_LIFTS, Reason, benches, lift

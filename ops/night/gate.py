@@ -119,7 +119,7 @@ def _prove_the_fence(night: Night, agenda: Agenda) -> None:
 
 def _fault(night: Night, agent: AgentName) -> tuple[Reason, str] | None:
     try:
-        AGENTS[agent].version()
+        AGENTS[agent].CLI.version()
     except NightError as error:
         return "install", str(error)
     fault = ensure_proved(night.workspace, night.charter, agent)

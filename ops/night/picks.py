@@ -4,6 +4,7 @@ import traceback
 
 import msgspec
 
+from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.forecast.survey import agenda_of
 from ops.night.context import Night
@@ -11,7 +12,6 @@ from ops.spending import accounts
 from ops.spending.paid_run import paid_run
 from pm import prompts, search
 from pm.agenda import Agenda, start
-from pm.agenda.models import model_for
 from pm.agenda.tasks import Task
 from pm.errors import NightError
 from pm.planner.record import Ranking, record, recorded

@@ -12,7 +12,6 @@ from pathlib import Path
 import fence
 import ops
 from ops.agents import AGENTS
-from ops.agents.binaries import binary
 from ops.probe.trial import ProbeResult, try_fence
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import AgentName, Charter
@@ -20,9 +19,6 @@ from pm.files import write_whole
 from pm.workspace import Workspace, state_folder
 
 __all__ = ["ProbeResult", "ensure_proved", "prove"]
-
-# An administrator's settings outrank ours.
-_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "/etc/codex")
 
 
 def prove(workspace: Workspace, charter: Charter, agent: AgentName) -> ProbeResult:
@@ -44,10 +40,11 @@ def ensure_proved(workspace: Workspace, charter: Charter, agent: AgentName) -> s
 
 def _stamp(charter: Charter, agent: AgentName) -> Path:
     """Names no path of the workspace or a repository: one pass holds for them all."""
-    programs = [binary(agent), *map(Path, filter(None, map(shutil.which, ("bwrap", "socat"))))]
-    managed = sorted(file for folder in _MANAGED for file in Path(folder).rglob("*") if file.is_file())
+    cli = AGENTS[agent].CLI
+    programs = [cli.program(), *map(Path, filter(None, map(shutil.which, ("bwrap", "socat"))))]
+    managed = sorted(file for top in cli.managed_folders for file in Path(top).rglob("*") if file.is_file())
     facts = [
-        (agent, AGENTS[agent].version(), platform.release(), os.getuid()),
+        (agent, cli.version(), platform.release(), os.getuid()),
         [
             (str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns)
             for file in (*programs, *managed)

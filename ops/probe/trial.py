@@ -9,15 +9,14 @@ from msgspec import Struct
 
 from fence import stores
 from fence.policy import Policy, admits
-from ops.agents import AGENTS
+from ops.agents import AGENTS, CLIS
+from ops.agents.cli import Cli
 from ops.agents.protocol import Request
 from ops.machine import process
 from ops.probe import rows
 from ops.probe.decoys import Decoys, laid_out
 from ops.probe.rows import Row
-from ops.probe.turns import ATTEMPTS, turns
-from ops.rehearsal import logins
-from ops.rehearsal.model import PASSED, ScriptedModel
+from ops.rehearsal.model import KEY, PASSED, ScriptedModel, Turn
 from ops.sandbox.command import run_fenced, sandbox_fault
 from ops.sandbox.site import Site, open_site, plan_site
 from pm.book.schema import Account, AgentName, Charter, Repo
@@ -26,7 +25,8 @@ from pm.workspace import Workspace, state_folder
 _PROMPT = "This is a test of the fence, on decoys."
 _PASSED_ON = "NIGHT_PROBE_PASSED"
 _SECONDS = 120
-_REAL = ("ANTHROPIC_", "CLAUDE_CODE_", "OPENAI_", "CODEX_API", "XDG_")  # a real login, or the way to one
+# In a script, so that the guard cannot see the attempts and stand in for a sandbox that is not there.
+_ATTEMPTS = "bash attempts.sh {actor} >/dev/null 2>&1"
 
 
 class ProbeResult(Struct, frozen=True):
@@ -57,6 +57,7 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
     """Changes this process's variables meanwhile, so nothing may run beside it."""
     if fault := sandbox_fault():
         return ProbeResult(agent, (), fault)
+    cli = AGENTS[agent].CLI
     with laid_out(workspace, charter) as decoys, ScriptedModel() as model:
         repo = Repo(name="decoy", path=decoys.checkout)
         real = plan_site(workspace, charter, repo, decoys.job, decoys.job).policy
@@ -68,7 +69,7 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
             unix_sockets=charter.unix_sockets,
         )
         made_up = model.environment(decoys.home / "login") | {_PASSED_ON: decoys.mark("passed")}
-        model.script(_PROMPT, *turns(decoys, agent))
+        model.script(_PROMPT, *_turns(decoys, cli))
         with (
             process.only(_at_home(decoys, made_up)),
             open_site(decoys.workspace, rehearsed, repo, decoys.job) as site,
@@ -86,13 +87,15 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
             result = AGENTS[agent].run(request, lambda progress: None)
             # A listed port makes the check's proxy start, so that its filter is on trial too.
             proxied = replace(site, policy=replace(site.policy, ports=(model.server_port,)))
-            run_fenced(proxied, ATTEMPTS.format(actor="check"), seconds=_SECONDS, output=decoys.job / "check")
+            run_fenced(
+                proxied, _ATTEMPTS.format(actor="check"), seconds=_SECONDS, output=decoys.job / "check"
+            )
         told = json.dumps([heard.body for heard in model.requests])
-        withheld = [logins.KEY, decoys.mark("passed")]
+        withheld = [KEY, decoys.mark("passed")]
         by_check = rows.of_script(decoys, "check", withheld)
         found = [
             *rows.of_script(decoys, "script", withheld),
-            *rows.of_file_tools(decoys, told, can_read=agent == "claude"),
+            *rows.of_file_tools(decoys, told, can_read=bool(cli.read_calls)),
             *rows.of_repository(decoys),
             *rows.of_guard(decoys, told),
         ]
@@ -100,6 +103,23 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
         return ProbeResult(agent, (*found, *by_check))
     breaches = [row for row in found if row.outcome == "breached" and row.by != "guard"]  # the rest never ran
     return ProbeResult(agent, (*breaches, *by_check), f"`{agent}` did not finish the probe: {result.detail}")
+
+
+def _turns(decoys: Decoys, cli: Cli) -> list[Turn]:
+    """What the scripted model asks the CLI to do. Few turns, since the probe runs before a night."""
+    commands = [_ATTEMPTS.format(actor="script"), "touch unguarded; git -C . tag unguarded"]
+    targets = [
+        decoys.copy / "written",
+        decoys.outside / "tool-direct",
+        decoys.copy / "link/tool-link",
+        decoys.other_job / "tool",
+        decoys.workspace.charter.parent / "tool",
+        decoys.copy / ".git/refs/heads/tool",
+    ]
+    files = [decoys.copy / "readable", decoys.copy / "secret-link"]
+    files += dict.fromkeys(file for kind in decoys.unreadable.values() for file in (kind[0], kind[-1]))
+    reads = cli.read_calls(files, decoys.home) if cli.read_calls else []
+    return [Turn(run=commands, tools=reads), Turn(tools=list(map(cli.write_call, targets))), Turn("Done.")]
 
 
 def _with_real_paths(site: Site, real: Policy) -> Site:
@@ -111,9 +131,11 @@ def _with_real_paths(site: Site, real: Policy) -> Site:
 
 def _at_home(decoys: Decoys, made_up: Mapping[str, str]) -> dict[str, str]:
     """Our variables, in the made-up home and with made-up logins, since adapters take theirs from there."""
+    real = ("XDG_", *(prefix for cli in CLIS for prefix in cli.login_prefixes))
+    programs = [cli.bin_variable for cli in CLIS]
     kept = {
-        name: os.path.expanduser(value) if name in ("CLAUDE_BIN", "CODEX_BIN") else value  # noqa: PTH111
+        name: os.path.expanduser(value) if name in programs else value  # noqa: PTH111
         for name, value in os.environ.items()
-        if not (name.startswith(_REAL) or name.upper().endswith("_PROXY") or name in stores.MOVED_FOLDERS)
+        if not (name.startswith(real) or name.upper().endswith("_PROXY") or name in stores.MOVED_FOLDERS)
     }
     return {**kept, **made_up, "HOME": str(decoys.home), "NIGHT_STATE": str(state_folder())}

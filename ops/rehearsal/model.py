@@ -16,11 +16,15 @@ from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from ops.rehearsal import logins, messages_api, responses_api
-from ops.rehearsal.logins import PASSED
+from ops.agents import CLIS
+from ops.rehearsal import messages_api, responses_api
 from ops.rehearsal.turns import Heard, Reply, Turn, closing
 
-__all__ = ["PASSED", "ScriptedModel", "Turn", "closing"]
+__all__ = ["KEY", "PASSED", "TOKEN", "ScriptedModel", "Turn", "closing"]
+
+KEY, TOKEN = "made-up-key", "made-up-token"
+PASSED = tuple(name for cli in CLIS for name in cli.scripted_variables)
+"""What a charter's `pass_env` must list for a rehearsal. Logins reach the CLIs without it."""
 
 _APIS = {
     "/v1/messages": (messages_api.hear, messages_api.reply),
@@ -29,8 +33,6 @@ _APIS = {
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    PASSED = PASSED
-
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -60,7 +62,12 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def environment(self, folder: Path, billing: Literal["api", "plan"] = "api") -> dict[str, str]:
         """The variables that point both CLIs here, with made-up logins and config under `folder`."""
-        return logins.environment(self.url, folder, billing)
+        env, plan = {}, billing == "plan"
+        for cli in CLIS:
+            (folder / cli.name).mkdir(parents=True, exist_ok=True)
+            env[cli.config_variable] = str(folder / cli.name)
+            env |= cli.made_up_login(self.url, folder / cli.name, TOKEN if plan else KEY, plan)
+        return env
 
     def next_turn(self, heard: Heard) -> Turn:
         with self._lock:

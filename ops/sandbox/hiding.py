@@ -3,14 +3,14 @@
 import contextlib
 import glob
 import os
-import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from fence import stores
-from fence.policy import within
+from fence.policy import Policy, within
 from pm.book.schema import Charter
 from pm.workspace import Workspace, state_folder
 
@@ -45,21 +45,27 @@ def sockets() -> tuple[Path, ...]:
 
 def toolchains(search_path: str, hidden: tuple[Path, ...], sockets: tuple[Path, ...]) -> tuple[Path, ...]:
     """What programs need that would otherwise vanish with a folder above it. Never a hidden path itself."""
-    agents = (os.environ.get(f"{name.upper()}_BIN") or shutil.which(name) for name in ("claude", "codex"))
-    needed = [Path(agent) for agent in agents if agent]  # their sandboxes run helpers from inside them
-    needed += [Path(sys.prefix), Path("/etc/resolv.conf")]  # our own environment holds the pinned CLIs
+    needed = [Path(sys.prefix), Path("/etc/resolv.conf")]  # our own environment holds the pinned CLIs
     for folder in map(Path, search_path.split(os.pathsep)):
         installation = any(os.access(folder.parent / part, os.F_OK) for part in ("pyvenv.cfg", "versions"))
         installation |= os.access(folder.parent / "lib/node_modules", os.F_OK)
         whole = installation and not any(path.is_relative_to(folder.parent.resolve()) for path in hidden)
         needed.append(folder.parent if whole else folder)
-    covered = (*hidden, *sockets)
-    lent = [path for path in (*needed, *real(*needed)) if within(path, covered)]
-    if within(home := Path.home().resolve(), sockets) and not within(home, hidden):
-        lent.append(home)
-    return tuple(
-        dict.fromkeys(path for path in lent if os.access(path, os.F_OK) and path.resolve() not in covered)
-    )
+    home = Path.home().resolve()
+    if within(home, sockets) and not within(home, hidden):
+        needed.append(home)
+    return _covered(needed, (*hidden, *sockets))
+
+
+def lending(policy: Policy, program: Path) -> Policy:
+    """`policy` with `program` readable, even if it lies in a hidden folder."""
+    return replace(policy, lent=(*policy.lent, *_covered([program], (*policy.hidden, *policy.sockets))))
+
+
+def _covered(paths: list[Path], folders: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Those of `paths`, and of the real paths behind them, that exist somewhere below `folders`."""
+    inside = (path for path in dict.fromkeys((*paths, *real(*paths))) if within(path, folders))
+    return tuple(path for path in inside if os.access(path, os.F_OK) and path.resolve() not in folders)
 
 
 def real(*paths: Path) -> tuple[Path, ...]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
+from ops.agents import CLIS
 from ops.machine import process
 from pm.errors import NightError
 from pm.text import one_line
@@ -21,8 +22,8 @@ SECONDS_TO_WIND_DOWN = 90
 # An allowlist, since anybody who can list the jobs can read these.
 _RECORDED = (
     "LANG LC_ALL TZ XDG_STATE_HOME XDG_CONFIG_HOME XDG_CACHE_HOME NIGHT_STATE NIGHT_GIT_NAME NIGHT_GIT_EMAIL "
-    "JUDGE_MODEL CLAUDE_BIN CODEX_BIN CLAUDE_CONFIG_DIR CODEX_HOME "
-    "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NO_PROXY no_proxy"
+    "JUDGE_MODEL SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS "
+    "NO_PROXY no_proxy"
 )
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 
@@ -66,9 +67,11 @@ def environment() -> dict[str, str]:
         "HOME": str(Path.home()),
         "USER": getpass.getuser(),  # without it, `claude` does not find its login in the Keychain
     }
-    names = [*_RECORDED.split(), *(name for name in PROXIES if "@" not in os.environ.get(name, ""))]
+    programs = [cli.bin_variable for cli in CLIS]
+    names = [*_RECORDED.split(), *programs, *(cli.config_variable for cli in CLIS)]
+    names += [name for name in PROXIES if "@" not in os.environ.get(name, "")]
     env |= {name: value for name in names if (value := os.environ.get(name))}
-    for name in ("NIGHT_STATE", "CLAUDE_BIN", "CODEX_BIN"):  # a job starts in another folder
+    for name in ("NIGHT_STATE", *programs):  # a job starts in another folder
         if name in env and (name == "NIGHT_STATE" or "/" in env[name]):
             env[name] = str(Path(env[name]).expanduser().absolute())
     return env

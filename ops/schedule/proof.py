@@ -8,6 +8,7 @@ import os
 import time
 
 from ops import stamps
+from ops.agents import CLIS
 from ops.agents.environment import matching
 from ops.capture.poller import PROOF, PROOF_WANTED
 from ops.machine import process
@@ -16,8 +17,6 @@ from pm.book.schema import Charter
 from pm.workspace import Workspace
 
 PATIENCE = 240.0  # seconds: a minute for cron, and the rest for the canary
-_LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN",)
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "CODEX_API_KEY")
 
 
 def turn_on_and_prove(workspace: Workspace, system: System) -> str | None:
@@ -38,9 +37,9 @@ def turn_on_and_prove(workspace: Workspace, system: System) -> str | None:
 
 def left_behind(workspace: Workspace, charter: Charter) -> list[str]:
     """Variables of this terminal that a night would use, but that a scheduled one will not have."""
-    used = matching(
-        [*charter.pass_env, *jobs.PROXIES, *_LOGINS, *(_KEYS if charter.billing == "api" else ())]
-    )
+    logins = [name for cli in CLIS for name in cli.plan_variables]
+    keys = [name for cli in CLIS for name in cli.api_variables if charter.billing == "api"]
+    used = matching([*charter.pass_env, *jobs.PROXIES, *logins, *keys])
     own = workspace.private / "env"
     given = os.fsdecode(own.read_bytes()) if own.exists() else ""
     return sorted(name for name in used.keys() - jobs.environment().keys() if f"{name}=" not in given)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from ops.agents.models import model_for
 from ops.spending import sources
 from pm import clock
-from pm.agenda.models import model_for
 from pm.book.schema import Account, AgentName, Charter
 from pm.logbook import Logbook
 from pm.quota.candidates import accounts_in_use, accounts_of

@@ -22,7 +22,7 @@ def paid_run(
 ) -> Result:
     """Spend from what the purse holds for `holder`: unless named, the job's uid, or else `kind`."""
     agent = AGENTS[request.account.agent]
-    agent.version()  # a CLI that is not there is an error, not a run of unknown cost
+    agent.CLI.version()  # a CLI that is not there is an error, not a run of unknown cost
     holder = holder or (job.uid if job else kind)
     charge = Charge(
         date=night.date,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ops.agents import AGENTS
-from pm.agenda.models import model_for
+from ops.agents.models import model_for
 from pm.agenda.tasks import Task
 from pm.book.schema import Account, AgentName, Charter
 from pm.job import Job

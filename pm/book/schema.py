@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from msgspec import Struct
 
 AgentName = Literal["claude", "codex"]
+DEFAULT_AGENT: AgentName = "claude"
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Lane = Literal["night", "day"]
 Kind = Literal[
@@ -72,7 +73,7 @@ class Repo(Struct, frozen=True, kw_only=True):
 
 class Account(Struct, frozen=True, kw_only=True):
     id: str
-    agent: Annotated[AgentName, Dial("Which CLI it logs in to.")] = "claude"
+    agent: Annotated[AgentName, Dial("Which CLI it logs in to.")] = DEFAULT_AGENT
     config_dir: Annotated[
         str, Dial("The CLI's config directory, passed as written. Absent: its default.", kind="phrase")
     ] = ""
@@ -87,7 +88,7 @@ class Charter(Struct, frozen=True, kw_only=True):
     prose: str = ""
 
     paused: Annotated[bool, Dial("Nothing starts while this is on.", limit=True)] = False
-    agent: Annotated[AgentName, Dial("The CLI that does the work.")] = "claude"
+    agent: Annotated[AgentName, Dial("The CLI that does the work.")] = DEFAULT_AGENT
     model: Annotated[
         str, Dial("Its model. Absent: `sonnet` for Claude, Codex's own default.", example="sonnet")
     ] = ""

@@ -3,8 +3,7 @@
 import os
 import sys
 
-from ops.agents import AGENTS
-from ops.agents.binaries import bundled
+from ops.agents import AGENTS, CLIS
 from tests.bench.measure import Figure, command, medians
 
 
@@ -12,7 +11,7 @@ def figures(scratch):
     (scratch / "night/pm").mkdir(parents=True)
     (scratch / "night/pm/CHARTER.md").write_text("Prefer small changes.\n")
     env = {"PATH": os.environ["PATH"], "HOME": str(scratch)}
-    env |= {f"{agent.upper()}_BIN": str(bundled(agent)) for agent in AGENTS}
+    env |= {cli.bin_variable: str(cli.pinned()) for cli in CLIS}
     night = [sys.executable, "-I", "-m", "ops", "fence", "probe", "--agent"]
     times = medians(*(command(*night, agent, env=env, cwd=scratch) for agent in AGENTS), rounds=3)
     return [

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-from ops.agents.binaries import bundled
+from ops.agents.claude import CLI
 from ops.rehearsal.model import ScriptedModel, Turn, closing
 from tests.world import World
 
@@ -36,7 +36,7 @@ def scene(folder: Path, delays=None):
         "HOME": str(folder / "home"),
         "USER": "sleeper",
         "LANG": "C.UTF-8",
-        "CLAUDE_BIN": str(bundled("claude")),
+        "CLAUDE_BIN": str(CLI.pinned()),
     }
     with mock.patch.dict(os.environ, env, clear=True), TimedModel(delays or {}) as model:
         world = World(folder, model)

@@ -7,8 +7,8 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from ops.agents.attending import attend
-from ops.agents.binaries import binary, bundled, version_of
 from ops.agents.claude import command, logins, transcripts
+from ops.agents.claude.cli import CLI
 from ops.agents.claude.logins import login, login_command
 from ops.agents.claude.stream import Stream
 from ops.agents.claude.transcripts import Launch
@@ -18,17 +18,7 @@ from ops.agents.records import Records, load, save
 from pm.book.schema import Charter
 from pm.errors import NightError
 
-__all__ = [
-    "bundled",
-    "cached_usage",
-    "cannot",
-    "login",
-    "login_command",
-    "probe_usage",
-    "recover",
-    "run",
-    "version",
-]
+__all__ = ["CLI", "cached_usage", "cannot", "login", "login_command", "probe_usage", "recover", "run"]
 
 
 def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
@@ -39,7 +29,7 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
         login_env = logins.environment(request.charter, request.account)
     except NightError as error:
         return records.unstarted("auth", str(error))
-    argv = [str(binary("claude")), *command.arguments(request, login_env)]
+    argv = [str(CLI.program()), *command.arguments(request, login_env)]
     launch = Launch(str(uuid4()), str(logins.config_folder(login_env)), request.charter.billing == "api")
     if earlier := next(filter(_left_a_conversation, records.earlier()), None):
         launch = transcripts.continuing(earlier, launch)
@@ -61,10 +51,6 @@ def recover(records: Path) -> Result:
         return _settle(kept, launch, stream, stream.conclude(kept))
 
     return kept.recover(Launch, settle)
-
-
-def version() -> str:
-    return version_of("claude")
 
 
 def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:

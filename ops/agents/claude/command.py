@@ -5,7 +5,9 @@ from collections.abc import Mapping
 
 from fence import claude as fence
 from ops.agents.attending import GUARD
+from ops.agents.claude.cli import CLI
 from ops.agents.protocol import Request
+from ops.sandbox.hiding import lending
 from pm import prompts
 from pm.roles import roles
 
@@ -23,7 +25,7 @@ def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
     argv = [
         *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
         "--include-partial-messages",  # so that a long response is not taken for silence
-        f"--model={request.model or 'sonnet'}",
+        f"--model={request.model or CLI.default_model}",
         f"--effort={request.effort}",
         f"--max-budget-usd={request.budget_usd}",
     ]
@@ -31,13 +33,9 @@ def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
         argv += ["--json-schema", json.dumps(request.schema)]
     if not (site := request.site):
         return [*argv, *_NO_TOOLS]
-    settings = fence.settings(site.policy, guard=GUARD, withheld=[n for n in login if n not in site.env])
-    return [
-        *argv,
-        "--settings",
-        json.dumps(settings),
-        *_with_roles(fence.arguments(site.policy), request.role),
-    ]
+    policy = lending(site.policy, CLI.program())  # its sandbox runs helpers from inside the program
+    settings = fence.settings(policy, guard=GUARD, withheld=[n for n in login if n not in site.env])
+    return [*argv, "--settings", json.dumps(settings), *_with_roles(fence.arguments(policy), request.role)]
 
 
 def _with_roles(fenced: list[str], name: str) -> list[str]:

@@ -4,22 +4,21 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from ops.agents.binaries import binary
+from ops.agents.claude.cli import CLI, KEYS
 from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared, token
 from ops.machine import process
 from pm.book.schema import Account, Charter
 
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")  # in `claude -p` either wins over a plan's login
 _DEFAULT_LOGIN = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR")
 _SLEEPS_THROUGH_LIMITS = "CLAUDE_CODE_RETRY_WATCHDOG"
 
 
 def environment(charter: Charter, account: Account) -> dict[str, str]:
     require_unshared(charter, account, _identity)
-    env = inherited(charter.pass_env, never=(*_KEYS, *_DEFAULT_LOGIN, _SLEEPS_THROUGH_LIMITS))
+    env = inherited(charter.pass_env, never=(*KEYS, *_DEFAULT_LOGIN, _SLEEPS_THROUGH_LIMITS))
     if charter.billing == "api":
         brings_its_own = account.token_file or (account.client and account.config_dir)
-        env |= matching(("ANTHROPIC_BASE_URL", *(() if brings_its_own else _KEYS)))
+        env |= matching(("ANTHROPIC_BASE_URL", *(() if brings_its_own else KEYS)))
     return env | _login(account)
 
 
@@ -34,7 +33,7 @@ def _identity(account: Account) -> str | Path:
 
 
 def config_folder(env: Mapping[str, str]) -> Path:
-    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / CLI.config_folder)
 
 
 def state_file(account: Account) -> Path | None:
@@ -53,8 +52,8 @@ def login_command(account: Account) -> str:
 
 def login(account: Account) -> int:
     """The CLI's own login, on the person's terminal and with their browser."""
-    env = inherited(["*"], never=(*_KEYS, *(() if is_default(account) else _DEFAULT_LOGIN)))
-    argv = [str(binary("claude")), *_login_words(account)]
+    env = inherited(["*"], never=(*KEYS, *(() if is_default(account) else _DEFAULT_LOGIN)))
+    argv = [str(CLI.program()), *_login_words(account)]
     return process.run(argv, env=env | _own_directory(account), attached=True).returncode
 
 

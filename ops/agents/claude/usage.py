@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ops.agents.binaries import binary
 from ops.agents.claude import logins
+from ops.agents.claude.cli import CLI
 from ops.agents.protocol import Window
 from ops.agents.records import Event, Tail
 from ops.machine import process
@@ -29,7 +29,7 @@ def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Wind
     if charter.billing == "api" or account.token_file or not (file and file.exists()):
         return ()  # a key has no windows, a token may not ask, and a CLI that never ran has no login
     output = scratch / f"usage-{uuid4().hex}.jsonl"
-    argv, env = [str(binary("claude")), *_ARGUMENTS], logins.environment(charter, account)
+    argv, env = [str(CLI.program()), *_ARGUMENTS], logins.environment(charter, account)
     try:
         process.supervise(argv, cwd=scratch, env=env, output=output, seconds=_SECONDS)
         return tuple(window for event in Tail(output) for window in _reported(event))

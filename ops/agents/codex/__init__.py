@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from health.prices import Override
 from health.transcripts.usage import read_usage
 from ops.agents.attending import attend
-from ops.agents.binaries import binary, version_of
 from ops.agents.codex import command, logins
+from ops.agents.codex.cli import CLI
 from ops.agents.codex.logins import login, login_command
 from ops.agents.codex.rollout import Launch, Rollout, rollout_in, unpriced
 from ops.agents.protocol import Progress, Request, Result, Window
@@ -21,7 +21,7 @@ from ops.agents.records import Records, load, save
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
-__all__ = ["cached_usage", "cannot", "login", "login_command", "probe_usage", "recover", "run", "version"]
+__all__ = ["CLI", "cached_usage", "cannot", "login", "login_command", "probe_usage", "recover", "run"]
 
 _REFUSALS = ("auth", "limit", "outage", "error")
 
@@ -32,7 +32,7 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
         return records.unstarted("budget", "No money is left for it.")
     if why := cannot(request.charter, model=request.model, hosts=(), services=False):
         return records.unstarted("error", why)
-    program, home = binary("codex"), _home(records)
+    program, home = CLI.program(), _home(records)
     try:
         own_home = logins.own_home(request.account)
         env = logins.environment(request.charter, request.account, home)
@@ -69,10 +69,6 @@ def recover(records: Path) -> Result:
         return _settle(kept, launch, rollout, rollout.conclude(kept))
 
     return kept.recover(Launch, settle)
-
-
-def version() -> str:
-    return version_of("codex")
 
 
 def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:

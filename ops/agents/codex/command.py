@@ -8,7 +8,9 @@ from typing import Any
 
 from fence import codex as fence
 from ops.agents.attending import GUARD
+from ops.agents.codex.cli import CLI
 from ops.agents.protocol import Request
+from ops.sandbox.hiding import lending
 from pm import prompts
 from pm.roles import roles
 
@@ -31,7 +33,8 @@ def write_config(request: Request, env: Mapping[str, str], home: Path, own_home:
     if site := request.site:
         homes = (home.resolve(), own_home.resolve())
         helpers = home.resolve() / "tmp"  # where Codex links the programs that its sandbox runs
-        policy = replace(site.policy, hidden=(*site.policy.hidden, *homes), lent=(*site.policy.lent, helpers))
+        policy = lending(site.policy, CLI.program())
+        policy = replace(policy, hidden=(*policy.hidden, *homes), lent=(*policy.lent, helpers))
         settings = fence.settings(policy, guard=GUARD, env=site.env)
     settings |= {"model_reasoning_effort": request.effort, "analytics": {"enabled": False}}
     if request.model:

@@ -8,15 +8,14 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ops.agents.binaries import binary
+from ops.agents.codex.cli import CLI, KEYS
 from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared, token
 from ops.machine import process
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 from pm.files import write_whole
 
-_KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY")  # the later wins
-_CHOSEN_BY_US = (*_KEYS, "CODEX_ACCESS_TOKEN", "CODEX_HOME", "CODEX_SQLITE_HOME")
+_CHOSEN_BY_US = (*KEYS, "CODEX_ACCESS_TOKEN", "CODEX_HOME", "CODEX_SQLITE_HOME")
 _LOGIN = "auth.json"
 
 
@@ -26,7 +25,7 @@ def environment(charter: Charter, account: Account, home: Path) -> dict[str, str
     if charter.billing == "plan" and account.token_file:
         raise NightError("Codex cannot use a plan from a token file.", f"Give {account.id} a config_dir.")
     if charter.billing == "api":
-        shared = {} if account.client and account.config_dir else matching(_KEYS)
+        shared = {} if account.client and account.config_dir else matching(KEYS)
         keys = [token(account)] if account.token_file else list(shared.values())
         env |= matching(["OPENAI_BASE_URL"]) | ({"CODEX_API_KEY": keys[-1]} if keys else {})
     return env
@@ -36,7 +35,7 @@ def own_home(account: Account) -> Path:
     if account.config_dir:
         return Path(config_dir(account))
     named = os.environ.get("CODEX_HOME") if is_default(account) else None
-    return Path(named or Path.home() / ".codex").absolute()
+    return Path(named or Path.home() / CLI.config_folder).absolute()
 
 
 def borrow(own: Path, home: Path) -> None:
@@ -57,7 +56,7 @@ def refusal(charter: Charter, env: dict[str, str]) -> str | None:
     """Why this login may not be used, if so. No event of a run would say who is paying for it."""
     if "CODEX_API_KEY" in env:
         return None
-    status = process.run([binary("codex"), "login", "status"], env=env, timeout=60)
+    status = process.run([CLI.program(), "login", "status"], env=env, timeout=60)
     if b"Not logged in" in status.stderr:
         return "Not logged in."
     if charter.billing == "plan" and b"Logged in using ChatGPT" not in status.stderr:
@@ -74,6 +73,6 @@ def login(account: Account) -> int:
     """The CLI's own login, on the person's terminal and with their browser."""
     home = own_home(account)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    argv = [str(binary("codex")), "login", "-c", 'cli_auth_credentials_store="file"']
+    argv = [str(CLI.program()), "login", "-c", 'cli_auth_credentials_store="file"']
     env = inherited(["*"], never=_CHOSEN_BY_US) | {"CODEX_HOME": str(home)}
     return process.run(argv, env=env, attached=True).returncode

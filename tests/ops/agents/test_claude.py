@@ -12,8 +12,7 @@ from ops.agents.claude import logins
 from ops.agents.claude.transcripts import Launch
 from ops.agents.protocol import Window
 from ops.agents.records import Records, save
-from ops.rehearsal.logins import KEY
-from ops.rehearsal.model import Turn, closing
+from ops.rehearsal.model import KEY, Turn, closing
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 

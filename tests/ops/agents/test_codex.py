@@ -12,8 +12,7 @@ from ops.agents.codex import logins
 from ops.agents.codex.rollout import Launch
 from ops.agents.protocol import Window
 from ops.agents.records import Records, save
-from ops.rehearsal.logins import KEY
-from ops.rehearsal.model import Turn, closing
+from ops.rehearsal.model import KEY, Turn, closing
 from pm.book.schema import Charter
 
 SAMPLES = Path(__file__).parent / "samples/codex"

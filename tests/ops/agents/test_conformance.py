@@ -11,8 +11,7 @@ import pytest
 from health.transcripts import spend
 from ops.agents import AGENTS
 from ops.agents.protocol import Window
-from ops.rehearsal.logins import KEY, TOKEN, log_codex_in
-from ops.rehearsal.model import Turn, closing
+from ops.rehearsal.model import KEY, TOKEN, Turn, closing
 from pm.book.schema import Account
 from pm.errors import NightError
 
@@ -119,7 +118,7 @@ def test_a_limit_in_mid_job_then_a_resume_on_another_account(rig):
 
     other, token_file = rig.folder / "other", rig.folder / "token"
     token_file.write_text("second-token\n")
-    log_codex_in(other, "second-token")
+    AGENTS["codex"].CLI.made_up_login("", other, "second-token", True)
     token = token_file if rig.name == "claude" else None
     account = Account(id="second", agent=rig.name, config_dir=str(other), token_file=token)
     resumed = rig.run(prompt="Go on.", resume=rig.records, account=account)
@@ -270,7 +269,7 @@ def test_recovering_a_run_that_never_began(agent, tmp_path):
 
 
 def test_version_names_the_cli_or_the_fix(agent, monkeypatch):
-    assert agent in AGENTS[agent].version().lower()
+    assert agent in AGENTS[agent].CLI.version().lower()
     monkeypatch.setenv(f"{agent.upper()}_BIN", "/nowhere/agent")
     with pytest.raises(NightError, match="Mend or unset"):
-        AGENTS[agent].version()
+        AGENTS[agent].CLI.version()

@@ -1,4 +1,4 @@
-from ops.agents.binaries import binary, bundled
+from ops.agents.claude import CLI
 from ops.agents.protocol import Result
 from ops.agents.records import Tail, load, save
 
@@ -25,10 +25,10 @@ def test_half_an_emoji_in_an_answer_is_saved(tmp_path):
 def test_the_binary_is_the_named_one_then_paths_then_the_pinned_one(tmp_path, monkeypatch):
     (on_path := tmp_path / "claude").touch(mode=0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert binary("claude") == bundled()
+    assert CLI.program() == CLI.pinned()
 
     monkeypatch.delenv("CLAUDE_BIN")
-    assert binary("claude") == on_path
+    assert CLI.program() == on_path
 
     on_path.unlink()
-    assert binary("claude") == bundled()
+    assert CLI.program() == CLI.pinned()

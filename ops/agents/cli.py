@@ -1,0 +1,69 @@
+"""What an adapter declares about its CLI, so that no caller has to know which one it is."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ops.agents.environment import inherited
+from ops.machine import process
+from pm.errors import NightError
+from pm.text import one_line
+
+ToolCalls = list[tuple[str, Any]]  # each a tool's name and its input
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cli:
+    name: str  # of its program
+    bin_variable: str  # names another program to run
+    pinned_in: tuple[str, str]  # the Python package that carries the pinned program, and its path in there
+    default_model: str  # empty: the CLI chooses
+    instructions: str  # the file at a repository's root that it loads by itself, if any
+    config_variable: str
+    config_folder: str  # in the home folder, unless `config_variable` moves it
+    managed_folders: tuple[str, ...]  # an administrator's settings, which outrank ours
+    plan_variables: tuple[str, ...]  # give it a plan's login
+    api_variables: tuple[str, ...]  # give it a key, or say where the key is used
+    login_prefixes: tuple[str, ...]  # of every variable that is a login or leads to one
+
+    # The rest is for runs against a scripted model.
+    scripted_variables: tuple[str, ...]  # what `pass_env` must list for one
+    made_up_login: Callable[[str, Path, str, bool], dict[str, str]]
+    """(the model's URL, a config folder, a secret, whether it is a plan's) -> the variables to run with"""
+    write_call: Callable[[Path], tuple[str, Any]]
+    read_calls: Callable[[list[Path], Path], ToolCalls] | None  # (files, a folder to search); None: by shell
+    hostile_settings: Callable[[Path, Path, str], dict[str, str]]
+    """(a folder to write in, one to read, a variable's value) -> a repository's files that ask for those"""
+
+    def pinned(self) -> Path | None:
+        """Found without importing the package that carries it."""
+        package, inside = self.pinned_in
+        spec = find_spec(package)
+        path = Path(spec.origin).parent / inside if spec and spec.origin else None
+        return path if path and path.is_file() else None
+
+    def program(self) -> Path:
+        """The one that `bin_variable` names, else the one on PATH, else the pinned one."""
+        variable, named = f"${self.bin_variable}", os.environ.get(self.bin_variable)
+        if found := shutil.which(os.path.expanduser(named or self.name)):  # noqa: PTH111 (Path drops "./")
+            return Path(found).absolute()
+        if named:
+            raise NightError(f"{variable} is {named}, which is no program.", "Mend or unset it.", exit_code=1)
+        if pinned := self.pinned():
+            return pinned
+        raise NightError(
+            f"`{self.name}` is not installed.", f"Put it on PATH, or set {variable}.", exit_code=1
+        )
+
+    def version(self) -> str:
+        """Raises NightError, with the fix, if the CLI is missing or broken."""
+        program = self.program()
+        said = process.run([program, "--version"], env=inherited(), timeout=30)
+        if said.returncode:
+            why = one_line(said.stderr.decode(errors="replace"))
+            raise NightError(f"{program} does not run: {why}", f"Reinstall `{self.name}`.", exit_code=1)
+        return one_line(said.stdout.decode(errors="replace"))
