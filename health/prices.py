@@ -1,6 +1,7 @@
 """What tokens cost at list prices, from the data bundled with genai-prices. Nothing is fetched."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
 from functools import cache
@@ -14,6 +15,7 @@ from msgspec.structs import astuple
 
 from pm.files import write_whole
 
+_MAKERS = ("anthropic", "openai")
 Override = tuple[float, float]  # dollars per million input tokens, and per million output tokens
 
 
@@ -30,6 +32,11 @@ class Tokens(Struct, frozen=True, gc=False):
     @property
     def total(self) -> int:
         return self.prompt + self.output
+
+    @property
+    def weight(self) -> float:
+        """In input tokens, at the ratios that Claude's prices keep from one model to the next."""
+        return self.input + 5 * self.output + 1.25 * self.cache_write + 0.1 * self.cache_read
 
     @staticmethod
     def sum(many: Iterable["Tokens"]) -> "Tokens":
@@ -106,6 +113,17 @@ def price(
                 + tokens.cache_read * rates.cache_read
             ) / 1e6
     return None
+
+
+def dearest_in_family(model: str, tokens: Tokens) -> float | None:
+    """The most that the listed models with the most words of this one's name would charge for `tokens`."""
+    from genai_prices.data import providers
+
+    words = set(re.findall("[a-z]+", model)) - {"latest"}
+    listed = (each.id for provider in providers if provider.id in _MAKERS for each in provider.models)
+    likeness = {name: len(words.intersection(name.split("-"))) for name in listed}
+    family = [name for name, shared in likeness.items() if shared == max(1, *likeness.values())]
+    return max(filter(None, (price(name, tokens, prompt=0) for name in family)), default=None)
 
 
 def tier(model: str, prompt: int, day: date | None) -> int:

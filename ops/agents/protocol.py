@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from health.prices import Tokens
 from ops.agents.cli import Cli
 from ops.sandbox.site import Site
 from pm.book.schema import Account, Charter, Effort
@@ -70,10 +71,9 @@ class Result(Struct, frozen=True, kw_only=True):
     answer: Any = None  # the structured answer, if one was asked for and given
     cost_usd: float | None = None  # what this run added; None if that is unknown
     estimated: bool = False  # priced by us from tokens, not reported by the CLI
-    last_response_usd: float = (
-        0  # how far a cap may be overshot: the last response of each agent and subagent
-    )
+    last_response_usd: float = 0  # of each agent and subagent: how far a cap may be overshot
     models: tuple[str, ...] = ()
+    tokens: dict[str, Tokens] = {}  # by model, from an adapter that may run a model with no list price
     denials: tuple[Denial, ...] = ()
     progress: Progress = Progress()
     resets_at: float | None = None  # with "limit"

@@ -7,6 +7,7 @@ run turns that hold into a charge in the logbook before it starts, and hands bac
 import threading
 
 from ops.agents.protocol import Result
+from ops.spending import rates
 from pm import money
 from pm.agenda.tasks import Task
 from pm.book.schema import Charter
@@ -15,11 +16,14 @@ from pm.records import Charge
 
 
 def settle(logbook: Logbook, charge: Charge, result: Result | None) -> float:
-    """Close a charge. A run whose cost is unknown is charged its whole reservation."""
-    if result is None or result.cost_usd is None:
-        charge.cost_usd, charge.basis = charge.reserved_usd, "unknown"
-    else:
+    """Close a charge. A run whose cost cannot even be estimated is charged its whole reservation."""
+    if result and result.cost_usd is not None:
         charge.cost_usd, charge.basis = result.cost_usd, "estimated" if result.estimated else "reported"
+        rates.learn(logbook, result)
+    elif result and (usd := rates.estimate(logbook, result)) is not None:
+        charge.cost_usd, charge.basis = usd, "estimated"
+    else:
+        charge.cost_usd, charge.basis = charge.reserved_usd, "unknown"
     if result:
         charge.last_response_usd, charge.seconds = result.last_response_usd, result.seconds
         charge.model = next(iter(result.models), charge.model)

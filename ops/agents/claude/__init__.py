@@ -67,16 +67,8 @@ def _left_a_conversation(records: Records) -> bool:
 def _settle(records: Records, launch: Launch, stream: Stream, result: Result) -> Result:
     transcripts.collect(records, launch)
     may_have_asked = stream.started or records.predates_boot()
-    cost = transcripts.cost(
-        records, launch, stream.result.get("total_cost_usd"), may_have_asked=may_have_asked
-    )
+    result = replace(result, answer=stream.result.get("structured_output"))
+    total = stream.result.get("total_cost_usd")
     return records.finish(
-        replace(
-            result,
-            answer=stream.result.get("structured_output"),
-            cost_usd=cost.usd,
-            estimated=cost.estimated,
-            last_response_usd=cost.last_response_usd,
-            models=cost.models,
-        )
+        transcripts.with_cost(result, records, launch, total, may_have_asked=may_have_asked)
     )

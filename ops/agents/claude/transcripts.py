@@ -7,9 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from health.prices import price
+from health.prices import Tokens, price
 from health.transcripts.usage import Request as Response
 from health.transcripts.usage import read_usage
+from ops.agents.protocol import Result
 from ops.agents.records import Records, Tail
 
 
@@ -19,13 +20,6 @@ class Launch(Struct, frozen=True, tag="claude"):
     key_may_pay: bool
     carried_usd: float = 0  # the CLI's totals go on from this on a resume
     carried_responses: frozenset[str] = frozenset()
-
-
-class Cost(Struct, frozen=True):
-    usd: float | None
-    estimated: bool
-    last_response_usd: float
-    models: tuple[str, ...]
 
 
 def continuing(earlier: Records, fresh: Launch) -> Launch:
@@ -69,8 +63,10 @@ def response_ids(records: Records) -> frozenset[str]:
     return frozenset(response.id for agent in _by_agent(records) for response in agent)
 
 
-def cost(records: Records, launch: Launch, reported: float | None, *, may_have_asked: bool) -> Cost:
-    """What this run added: by the CLI's own total if it left one, else by pricing its responses."""
+def with_cost(
+    result: Result, records: Records, launch: Launch, reported: float | None, *, may_have_asked: bool
+) -> Result:
+    """With what this run added: by the CLI's own total if it left one, else by pricing its responses."""
     agents = [[r for r in agent if r.id not in launch.carried_responses] for agent in _by_agent(records)]
     # The stream can be a response ahead of a transcript that was cut short, but it undercounts output.
     streamed = read_usage(records.stream).requests if records.stream.exists() else []
@@ -86,17 +82,20 @@ def cost(records: Records, launch: Launch, reported: float | None, *, may_have_a
         usd = None if unknown else sum(filter(None, prices))
 
     # By its share of the tokens, since the CLI knows its newest models before the price list does.
-    weights = {key: _weight(response) for key, response in responses.items()}
-    last = (usd or 0) * sum(weights[agent[-1].id] for agent in agents if agent) / (sum(weights.values()) or 1)
-    models = tuple(dict.fromkeys(response.model for response in responses.values()))
-    return Cost(usd, total is None and bool(usd), round(last, 9), models)
+    whole = sum(response.tokens.weight for response in responses.values()) or 1
+    last = (usd or 0) * sum(responses[agent[-1].id].tokens.weight for agent in agents if agent) / whole
+    tokens: dict[str, Tokens] = {}
+    for response in responses.values():
+        tokens[response.model] = tokens.get(response.model, Tokens()) + response.tokens
+    return replace(
+        result,
+        cost_usd=usd,
+        estimated=total is None and bool(usd),
+        last_response_usd=round(last, 9),
+        models=tuple(tokens),
+        tokens=tokens,
+    )
 
 
 def _by_agent(records: Records) -> list[list[Response]]:
     return [read_usage(file).requests for file in sorted(records.transcript.rglob("*.jsonl"))]
-
-
-def _weight(response: Response) -> float:
-    """In input tokens, at the ratios that Claude's prices keep from one model to the next."""
-    tokens = response.tokens
-    return tokens.input + 5 * tokens.output + 1.25 * tokens.cache_write + 0.1 * tokens.cache_read
