@@ -1,6 +1,6 @@
 """Decides whether what a job changed may be accepted. It reads records of the changes, never the disk."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -17,7 +17,6 @@ class Change:
     status: Literal["A", "M", "D"]
     mode: str  # git's, after the change
     size: int
-    link_target: str | None
     added_lines: list[str] = field(repr=False)
 
 
@@ -32,9 +31,7 @@ def refusals(
     changes: Sequence[Change],
     *,
     frozen: Sequence[str],
-    check: str | None,
-    check_dir: str,
-    existing: Callable[[str], bool],
+    checks: Sequence[tuple[str, str]],
     links: Mapping[str, str],
     secret_allowlist: Sequence[str],
     max_file_bytes: int,
@@ -42,14 +39,14 @@ def refusals(
 ) -> list[Refusal]:
     """Every reason not to accept the changes; none means that they may be.
 
-    Globs and `check_dir` start at the repository's root. `existing` says whether a path was a file before
-    the job, and `links` has the target of every symlink after it.
+    Each check is a command and its folder. Folders and globs start at the repository's root. `links` has
+    the target of every symlink after the job.
     """
-    links = {**links, **{c.path: c.link_target for c in changes if c.link_target and c.status != "D"}}
     kept = [change for change in changes if change.status != "D"]
-    scripts = {step for script in check_scripts(check or "", check_dir) for step in _follow(script, links)[0]}
+    programs = [script for command, folder in checks for script in check_scripts(command, folder)]
+    scripts = {step for script in programs for step in _follow(script, links)[0]}
     return [
-        *_frozen(changes, frozen, scripts, existing),
+        *_frozen(changes, frozen, scripts),
         *_symlinks({change.path for change in changes}, links),
         *_submodules(kept),
         *_secrets([change for change in kept if change.size <= max_file_bytes], secret_allowlist),
@@ -57,14 +54,12 @@ def refusals(
     ]
 
 
-def _frozen(
-    changes: Sequence[Change], frozen: Sequence[str], scripts: set[str], existing: Callable[[str], bool]
-) -> Iterator[Refusal]:
+def _frozen(changes: Sequence[Change], frozen: Sequence[str], scripts: set[str]) -> Iterator[Refusal]:
     for change in changes:
         did = f"{change.path} was " + {"A": "added", "M": "changed", "D": "deleted"}[change.status]
         if glob := globs.matching(frozen, change.path):
             yield Refusal("frozen", change.path, f"{did}, but the order freezes {glob}.")
-        elif change.path in scripts and existing(change.path):
+        elif change.path in scripts and change.status != "A":
             yield Refusal("frozen", change.path, f"{did}, but it is the check's own script.")
 
 

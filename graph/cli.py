@@ -15,7 +15,7 @@ from graph import decision_view, plan_view
 from graph.decisions import Decisions, Finding
 from graph.mermaid import decision_chart, plan_chart
 from graph.plan import parse
-from graph.problems import PlanError, Problem, nearest
+from graph.problems import PlanError, Problem, did_you_mean
 from graph.source import read_file, read_stream
 
 _FOLDERS = ("decisions", "docs/decisions", "docs/adr", "doc/adr", "adr", "pm/decisions")
@@ -76,7 +76,7 @@ def current(topic: str | None, folder: Path | None, as_json: bool) -> None:
     decisions = _decisions(folder, as_json)
     topics = {name.casefold() for record in decisions.records for name in record.topics}
     if topic and topic.casefold() not in topics:
-        _say(f"warning: no record has the topic {topic}.{nearest(topic, sorted(topics))}", err=True)
+        _say(f"warning: no record has the topic {topic}.{did_you_mean(topic, sorted(topics))}", err=True)
     records = decisions.current(topic)
     data = {"current": [decision_view.described(decisions, record) for record in records]}
     _say(json.dumps(data) if as_json else decision_view.current_text(decisions, records))
@@ -90,7 +90,7 @@ def history(name: str, folder: Path | None, as_json: bool) -> None:
     """Say whether a decision holds, and what replaced it."""
     decisions = _decisions(folder, as_json)
     if not (record := decisions.find(name)):
-        hint = nearest(name, (record.id for record in decisions.records))
+        hint = did_you_mean(name, (record.id for record in decisions.records))
         _say(f"error: no record has the id {name}.{hint}", err=True)
         raise SystemExit(2)
     data = decision_view.history(decisions, record)

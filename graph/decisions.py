@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graph.ids import key
-from graph.problems import PlanError, nearest
+from graph.problems import PlanError, did_you_mean
 from graph.records import Link, Record, read_record
 from graph.rings import rings
 
@@ -101,7 +101,9 @@ class Decisions:
         target = self.find(link.target)
         if not target:
             hint = (
-                nearest(link.target, (other.id for other in self.records)) if len(self.problems) < 20 else ""
+                did_you_mean(link.target, (other.id for other in self.records))
+                if len(self.problems) < 20
+                else ""
             )
             self._refuse(record, link.line, f"unknown id {link.target}.{hint}")
         elif target.date > record.date:

@@ -31,8 +31,8 @@ def past_limit(line: int, limit: int, what: str, fix: str = "Split the file.") -
     return PlanError([Problem(line, f"more than {limit:,} {what}, which is the limit. {fix}")])
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known name, or nothing. It is offered, never assumed."""
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A space and a sentence that offers the closest known name; empty if none is close."""
     names = {name.casefold(): name for name in known}
     matches = get_close_matches(word.casefold(), names, n=1, cutoff=0.5)
     return f" Did you mean {names[matches[0]]}?" if matches else ""

@@ -8,7 +8,7 @@ from graph.checklist import Entry
 from graph.clauses import EDGE_WORD, KINDS, RANGE_SIGN, Edge, spelling
 from graph.ids import family, key, slug
 from graph.markdown import Line
-from graph.problems import Problem, nearest
+from graph.problems import Problem, did_you_mean
 
 _DEPS_LINE = re.compile(rf"(?:[-*]\s+)?(\S+?):?\s+({EDGE_WORD})(?::\s*|\s+)(\S.*)", re.IGNORECASE)
 _COMPARISONS = 50_000  # to spend on suggestions, so that a file full of errors is still refused quickly
@@ -53,7 +53,7 @@ class Names:
             if (key(first) in self._index) != (key(last) in self._index):
                 reference = last if key(first) in self._index else first
                 break
-        hint = nearest(reference, self.ids) if self._comparisons < _COMPARISONS else ""
+        hint = did_you_mean(reference, self.ids) if self._comparisons < _COMPARISONS else ""
         self._comparisons += len(self.ids)
         return Problem(line, f"unknown id {reference}.{hint or ' Name an item of this plan.'}")
 

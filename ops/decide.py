@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
-from filelock import FileLock
-
 from pm.book.reader import read_book
+from pm.book.writer import writing
 from pm.decisions import Decision
-from pm.decisions.asked import LONGEST_ANSWER
+from pm.decisions.asked import LONGEST_ANSWER, Answer, record_of
 from pm.decisions.edit import Editor, editing
 from pm.decisions.patch import diff, patched
 from pm.errors import NightError
-from pm.files import write_whole
+from pm.logbook import Logbook
 from pm.workspace import Workspace
 
 
@@ -26,6 +25,20 @@ def answer(workspace: Workspace, id: str, text: str) -> Decision:
         if "status" in editor.find(id).fields:
             editor.put(id, "status", "answered")
         return editor.put(id, "answer", text)
+
+
+def what_follows(workspace: Workspace, decision: Decision) -> str:
+    """What its answer will do, as a sentence."""
+    given, job = (
+        Answer(record_of(Logbook(workspace), decision), decision.question, decision.answer),
+        decision.job,
+    )
+    if given.asked.kind == "parked":
+        stays = f"stays parked; `night loop resume {job}` runs it again."
+        return f"{job} {'runs again when it is due.' if given.resumes else stays}"
+    if decision.patch:
+        return f"Its patch is not applied; `night decide {decision.id} --apply` does that."
+    return f"If {job} runs again, it is told; `night tonight` shows whether it will." if job else ""
 
 
 def park(workspace: Workspace, id: str) -> Decision:
@@ -46,15 +59,15 @@ def apply(workspace: Workspace, id: str, approve: Callable[[str], None]) -> Deci
         raise NightError(f"{decision.id} carries no patch.", f'Answer it: `night decide {decision.id} "…"`.')
     changes = patched(workspace, decision.patch)
     approve("\n".join(diff(*change) for change in changes).strip() or "The book already says this.")
-    with FileLock(workspace.private / "book.lock"), editing(workspace) as editor:
+    with writing(workspace) as write, editing(workspace) as editor:
         if patched(workspace, decision.patch) != changes:
             raise NightError("The book changed while you looked.", "Nothing was applied; run this again.")
         known = _errors(workspace)
         for _, after in changes:
-            write_whole(workspace.root / after.name, after.text)
+            write(after)
         if broken := [error for error in _errors(workspace) if error not in known]:
             for before, _ in changes:
-                write_whole(workspace.root / before.name, before.text)
+                write(before)
             raise NightError(f"The patch would break the book: {broken[0]}", "It was not applied.")
         applied = editor.put(decision.id, "status", "applied")
         return applied if applied.answer else editor.put(decision.id, "answer", "Yes: the patch was applied.")

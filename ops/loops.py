@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from filelock import FileLock
-
 from ops.branches.night_branch import Branches
 from ops.recovery import lock
 from pm import clock
@@ -16,11 +14,11 @@ from pm.book.draft import Draft
 from pm.book.loops import LIVE
 from pm.book.reader import read_book
 from pm.book.schema import Loop
+from pm.book.writer import writing
 from pm.decisions.asked import Answers
 from pm.decisions.asking import close_overtaken
 from pm.decisions.page import read_page
 from pm.errors import NightError
-from pm.files import write_whole
 from pm.logbook import Logbook
 from pm.loops import state
 from pm.loops.due import Standing, in_words, resting
@@ -147,10 +145,8 @@ class Loops:
         self._edit(lambda draft: with_status(draft, self.book.charter, loop.order.key, status))
 
     def _edit(self, change: Callable[[Draft], Draft]) -> None:
-        with FileLock(self.workspace.private / "book.lock"):
-            write_whole(
-                self.workspace.loops, change(Draft.read(self.workspace.loops, self.workspace.root)).text
-            )
+        with writing(self.workspace) as write:
+            write(change(Draft.read(self.workspace.loops, self.workspace.root)))
         self.book = read_book(self.workspace)
 
     def _close_questions(self) -> None:

@@ -17,6 +17,13 @@ import click
 from pm.errors import NightError
 from pm.text import printable
 
+_BY_TIME_OF_DAY = {
+    "Once": "demo init doctor accounts schedule",
+    "At dusk": "order loop tonight planner",
+    "At night": "run poll status log stop resume",
+    "In the morning": "health morning merge accept drop retry open decide",
+}
+
 
 def _take_home(ctx: click.Context, param: click.Parameter, home: str | None) -> None:
     if home:  # kept in the environment, where the stages find it too
@@ -44,6 +51,16 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return _with_home(importlib.import_module(f"{__name__}.{cmd_name}").command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        placed = " ".join(_BY_TIME_OF_DAY.values()).split()
+        others = " ".join(name for name in self.list_commands(ctx) if name not in placed)
+        for heading, names in (_BY_TIME_OF_DAY | {"Any time": others}).items():
+            commands = {name: self.get_command(ctx, name) for name in names.split()}
+            # With no limit, a long summary wraps where click would cut it off.
+            rows = [(n, c.get_short_help_str(sys.maxsize)) for n, c in commands.items() if c and not c.hidden]
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(8), summary) for name, summary in rows])
 
 
 @click.group(cls=_Commands, params=[_HOME], context_settings={"help_option_names": ["-h", "--help"]})

@@ -9,8 +9,6 @@ import click
 from ops.cli._output import attended, json_option, print_json, say
 from pm.book.charter import trusted_charter
 from pm.book.schema import DEFAULT_AGENT, Account, AgentName
-from pm.errors import NightError
-from pm.quota.candidates import accounts_of
 from pm.workspace import Workspace
 
 
@@ -83,10 +81,9 @@ def add(
 def login(name: str) -> None:
     """Run the CLI's own login for an account."""
     from ops.agents import AGENTS
+    from ops.spending.enrol import account_named
 
-    known = accounts_of(trusted_charter(Workspace.find()))
-    if not (account := next((each for each in known if each.id.casefold() == name.casefold()), None)):
-        raise NightError(f"There is no account {name}.", f"Name one of {', '.join(a.id for a in known)}.")
+    account = account_named(trusted_charter(Workspace.find()), name)
     exit_code = AGENTS[account.agent].login(account)
     if account.token_file and not exit_code:
         say(f"Save the token in {account.token_file}, alone.")

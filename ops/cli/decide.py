@@ -7,11 +7,9 @@ import click
 from ops import decide, desk
 from ops.cli._output import attended, json_option, print_json, say, warn
 from pm.decisions import Decision
-from pm.decisions.asked import Answer, record_of
 from pm.decisions.edit import Editor
 from pm.decisions.page import read_page
 from pm.errors import NightError
-from pm.logbook import Logbook
 from pm.workspace import Workspace
 
 
@@ -49,7 +47,7 @@ def command(
             decision, said = decide.park(workspace, id), "is parked."
         else:
             decision = decide.answer(workspace, id, " ".join(words))
-            said = f"is answered. {_what_follows(Logbook(workspace), decision)}"
+            said = f"is answered. {decide.what_follows(workspace, decision)}"
         desk.refresh(workspace)
         print_json(decision) if as_json else say(f"{decision.id} {said}".strip())
 
@@ -88,15 +86,3 @@ def _lines(decision: Decision) -> str:
     if decision.patch and decision.status != "answered":
         lines.append(f"It carries a patch to the book: `night decide {decision.id} --apply` shows it.")
     return "\n  ".join(lines)
-
-
-def _what_follows(logbook: Logbook, decision: Decision) -> str:
-    answer = Answer(record_of(logbook, decision), decision.question, decision.answer)
-    if answer.asked.kind == "parked":
-        stays = f"stays parked; `night loop resume {decision.job}` runs it again."
-        return f"{decision.job} {'runs again when it is due.' if answer.resumes else stays}"
-    if decision.patch:
-        return f"Its patch is not applied; `night decide {decision.id} --apply` does that."
-    return f"If {decision.job} runs again, it is told; `night tonight` shows whether it will." * bool(
-        decision.job
-    )

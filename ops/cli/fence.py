@@ -8,7 +8,7 @@ import click
 
 from ops.cli._output import json_option, print_json, say, warn
 from pm.book.charter import trusted_charter
-from pm.book.schema import AgentName, Repo
+from pm.book.schema import AgentName
 from pm.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -51,14 +51,11 @@ def probe(agent: AgentName | None, as_json: bool) -> None:
 @json_option
 def show(as_json: bool) -> None:
     """Print what a job can write, read and reach."""
-    from ops.sandbox.describe import describe
-    from ops.sandbox.site import plan_site
-    from ops.sandbox.temp import temp_root
+    from ops.sandbox.describe import any_jobs_policy, describe
 
     workspace = Workspace.find()
     charter = trusted_charter(workspace)
-    any_repo = Repo(name="", path=workspace.root)
-    policy = plan_site(workspace, charter, any_repo, workspace.copies / "JOB", temp_root() / "JOB").policy
+    policy = any_jobs_policy(workspace, charter)
     if as_json:
         names = ("writable", "hidden", "lent", "hosts", "unix_sockets")
         print_json({name: getattr(policy, name) for name in names})

@@ -8,10 +8,10 @@ import click
 from msgspec.structs import replace
 
 from ops.cli._output import attended, json_option, print_json, say, warn
-from ops.setup.layout import charter_draft, lay_out
-from ops.setup.survey import survey
+from ops.setup.layout import lay_out, listed_repos
+from ops.setup.propose import propose, propose_new
 from pm.book.arithmetic import monthly
-from pm.book.charter import parse_charter, read_charter
+from pm.book.charter import read_charter
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.text import printable
@@ -37,22 +37,16 @@ def command(folder: str | None, paths: tuple[str, ...], base: str, as_json: bool
     """
     workspace = Workspace(_resolved(folder) if folder else locate())
     asking = attended() and not as_json
-    listed = list(parse_charter(charter_draft(workspace).source(), workspace.root).repos)
-    surveyed: list[tuple[Repo, str]] = []
-    for path in map(_resolved, paths):
-        known = listed + [repo for repo, _ in surveyed]
-        if same := next((repo for repo in known if repo.path == path), None):
-            warn(f"{path} is in the charter already, as {same.name}. Edit it there.")
-        else:
-            surveyed.append(survey(path, base, known))
+    listed = listed_repos(workspace)
+    proposed = propose_new(list(map(_resolved, paths)), base, listed, warn)
     if asking and not listed and not paths:
-        surveyed = _ask_for_repository(base)
-    added = [_confirmed(repo, source) if asking else repo for repo, source in surveyed]
+        proposed = _ask_for_repository(base)
+    added = [_confirmed(repo, source) if asking else repo for repo, source in proposed]
     created = lay_out(workspace, added)
     charter, problems = read_charter(workspace)
     for problem in problems:
         warn(str(problem))
-    for repo, source in surveyed if not asking else ():
+    for repo, source in proposed if not asking else ():
         if source:
             warn(f"{repo.name}: {source} suggested its setup and check, which were not tried.")
     if as_json:
@@ -88,7 +82,7 @@ def _ask_for_repository(base: str) -> list[tuple[Repo, str]]:
     )
     while (answer := click.prompt("Which repository should it work on?", default=here).strip()) != "none":
         try:
-            return [survey(_resolved(answer), base, [])]
+            return [propose(_resolved(answer), base, [])]
         except NightError as error:
             warn(f"{error.cause} Name another, or `none`.")
     return []

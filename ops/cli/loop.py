@@ -7,7 +7,7 @@ import click
 from ops.cli._output import attended, json_option, print_json, say, warn
 from ops.loops import Loops, Summary
 from pm.errors import NightError
-from pm.loops.starters import arithmetic, starters
+from pm.loops.starters import arithmetic, filled_in, starters
 from pm.text import dollars, one_line, plural
 from pm.workspace import Workspace
 
@@ -46,9 +46,7 @@ def add(starter: str | None, title: str | None, as_json: bool, **flags: str | No
         starter = click.prompt("Starter", type=click.Choice(list(offered)), err=True)
     if starter not in offered and (starter or "goal" not in given):
         raise NightError("Give --goal, or name one of these starters:", menu)
-    fields = offered.get(starter or "", {}) | given
-    fields |= {name: f"`{given[name]}`" for name in ("check", "precheck") if "`" not in given.get(name, "`")}
-    named = fields.pop("title", one_line(fields["goal"], 70))
+    named, fields = filled_in(starter, given)
     loop = loops.add(title or named, fields)
     month = arithmetic(loops.book, loop, loops.tonight)
     if as_json:
@@ -120,9 +118,8 @@ def resume(key: str, as_json: bool) -> None:
 def _lines(loop: Summary) -> str:
     allowed = "" if loop.iterations_allowed is None else f" of {loop.iterations_allowed}"
     total = "" if loop.budget_usd is None else f" of {dollars(loop.budget_usd)}"
-    unknown = f", and {loop.iterations_of_unknown_cost} of unknown cost" * bool(
-        loop.iterations_of_unknown_cost
-    )
+    uncosted = loop.iterations_of_unknown_cost
+    unknown = f", and {uncosted} of unknown cost" if uncosted else ""
     return (
         f"{loop.id}  {one_line(loop.title, 70)}  [{loop.status}]\n"
         f"  {loop.cadence}, until {loop.review_by or 'no date'}; "

@@ -6,11 +6,10 @@ from typing import Any
 import click
 
 from ops.cli._output import attended, json_option, print_json, say, warn
-from ops.setup.ordering import place_order
-from pm.book.add_order import field_value, wanted
+from ops.setup.ordering import missing_fields, place_order
+from pm.book.add_order import field_value
 from pm.book.charter import trusted_charter
 from pm.book.dials import Spec, specs
-from pm.book.draft import Draft
 from pm.book.schema import Charter, Order
 from pm.errors import NightError
 from pm.workspace import Workspace
@@ -41,11 +40,7 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
         name: typed is True or _value(specs(Order)[name], typed) for name, typed in flags.items() if typed
     }
     fields = {name: value for name, value in given.items() if value is not None}
-    missing = [
-        spec
-        for spec in wanted(Draft.read(workspace.orders, workspace.root), charter)
-        if spec.name not in fields
-    ]
+    missing = missing_fields(workspace, charter, fields)
     words = " ".join(title).strip()
     if (missing or not words) and not attended():
         lacking = ([] if words else ["a title"]) + [_flag(spec) for spec in missing]
@@ -60,15 +55,8 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
             fields["check"] = check
     order = place_order(workspace, words, "day" if today else "night", fields)
     if as_json:
-        print_json(
-            {
-                "id": order.key,
-                "title": order.title,
-                "repo": order.repo,
-                "file": order.file,
-                "line": order.line,
-            }
-        )
+        facts = {name: getattr(order, name) for name in ("title", "repo", "file", "line")}
+        print_json({"id": order.key} | facts)
     else:
         say(f"Added {order.key} at {order.file}:{order.line}. `night tonight` shows what will run.")
 

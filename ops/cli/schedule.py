@@ -4,9 +4,7 @@ import click
 
 from ops import schedule
 from ops.cli._output import attended, json_option, print_json, say, warn
-from ops.machine import host
 from ops.schedule import System, launchd, proof
-from pm.book.charter import read_charter
 from pm.errors import NightError
 from pm.workspace import Workspace, locate
 
@@ -39,9 +37,7 @@ def _print(files: dict[Path, str], as_json: bool) -> None:
 
 
 def _on(workspace: Workspace, system: System, as_json: bool) -> None:
-    charter, _ = read_charter(workspace)
-    if elsewhere := host.refusal(charter):
-        raise NightError(f"No night would start here: {elsewhere}.", "Schedule it there, or change `host`.")
+    charter = proof.charter_for_this_machine(workspace)
     for plist in launchd.agents_of_loops() if system == "launchd" else ():
         warn(f"{plist.stem} is an agent of Loops, and would work the same orders.")
         if attended() and click.confirm("Unload it?", default=True, err=True):

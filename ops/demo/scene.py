@@ -12,7 +12,9 @@ from ops.agents.environment import inherited
 from ops.git.command import git
 from ops.machine import folders
 from ops.setup.layout import lay_out
+from pm.book.draft import Draft
 from pm.book.schema import DEFAULT_AGENT
+from pm.book.writer import writing
 from pm.errors import NightError
 from pm.files import write_whole
 from pm.workspace import Workspace
@@ -78,6 +80,7 @@ class Scene:
 
     def pause(self) -> None:
         """So that a `night run` here, with the person's own login, spends nothing."""
-        charter = self.workspace.charter
         paused = "paused: yes  # the demo is over; a night here would use your own login"
-        write_whole(charter, charter.read_text(encoding="utf-8").replace("paused: no", paused))
+        with writing(self.workspace) as write:
+            charter = Draft.read(self.workspace.charter, self.workspace.root)
+            write(Draft(charter.name, charter.text.replace("paused: no", paused)))

@@ -22,8 +22,6 @@ def book(workspace: Workspace, read: Book) -> Iterator[Line]:
     if not problems:
         orders = sum(order.state == "open" for order in read.orders)
         yield Line("book", "ok", f"{plural(orders, 'open order')}, {plural(len(read.loops), 'loop')}")
-    if not (read.unreadable or read.charter.repos):
-        yield Line("book", "fail", "The charter lists no repository. Run `night init --repo PATH`.")
 
 
 def logbook(workspace: Workspace) -> Iterator[Line]:

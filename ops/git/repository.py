@@ -13,6 +13,14 @@ from pm.errors import NightError
 _USUAL_BASES = ("main", "master", "trunk", "develop")
 
 
+class NoCheckout(NightError):
+    pass
+
+
+class NoBase(NightError):
+    pass
+
+
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -23,12 +31,12 @@ class Repository:
     @cached_property
     def _facts(self) -> list[str]:
         if not self.path.is_dir():
-            raise NightError(f"{self.path} does not exist.", "Mend its `path` in pm/CHARTER.md.")
+            raise NoCheckout(f"{self.path} does not exist.", "Mend its `path` in pm/CHARTER.md.")
         asked = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
         try:
             facts = self.git("rev-parse", "--path-format=absolute", *asked).split("\n")
         except GitError as error:
-            raise NightError(
+            raise NoCheckout(
                 f"{self.path} is not a git checkout ({error.cause.splitlines()[0]}).",
                 "Run `git init` there, or mend its `path` in pm/CHARTER.md.",
             ) from None
@@ -77,7 +85,7 @@ class Repository:
         usual = [name for name in _USUAL_BASES if name in branches]
         if usual or len(branches) == 1:
             return (usual or branches)[0]
-        raise NightError(f"{self.path} has no default branch.", "Name its `base` in pm/CHARTER.md.")
+        raise NoBase(f"{self.path} has no default branch.", "Name its `base` in pm/CHARTER.md.")
 
     def base_commit(self, base: str) -> str:
         """The person's own `base`, or what `fetch` brought unless theirs is ahead of that."""
@@ -86,7 +94,7 @@ class Repository:
         )
         if not own:
             self.default_branch()  # an empty repository has its own message
-            raise NightError(f"{self.path} has no branch `{base}`.", "Mend its `base` in pm/CHARTER.md.")
+            raise NoBase(f"{self.path} has no branch `{base}`.", "Mend its `base` in pm/CHARTER.md.")
         fetched = self.resolve(f"refs/night/fetched/{base}")
         return fetched if fetched and self.objects.contains(fetched, own) else own
 

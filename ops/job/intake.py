@@ -7,7 +7,7 @@ from ops.git.files import Taken
 from ops.git.objects import Entry, Objects
 from ops.job.stops import TurnedDown
 from pm.book.schema import Charter, Order
-from pm.job import Check, Job
+from pm.job import Job
 
 _LINK = "120000"
 _MB = 2**20
@@ -41,29 +41,22 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
             status="D" if not entry.new_blob else "M" if entry.old_blob else "A",
             mode=entry.mode,
             size=growth(entry),
-            link_target=None,
             added_lines=_added_lines(objects, entry) if readable else [],
         )
         for entry in entries
     ]
     listing = objects.listing(taken.tree)
     links = {path: os.fsdecode(objects.read(blob)) for path, (mode, blob) in listing.items() if mode == _LINK}
-    existed = {entry.path for entry in entries if entry.old_blob}
-    for check in job.checks or (Check(""),):
-        found = refusals(
-            changes,
-            frozen=order.frozen,
-            check=check.command,
-            check_dir=check.dir,
-            existing=existed.__contains__,
-            links=links,
-            secret_allowlist=charter.secret_allowlist,
-            max_file_bytes=max_file,
-            max_total_bytes=max_total,
-        )
-        if found:
-            raise TurnedDown(found[0].reason, " ".join(refusal.message for refusal in found[:5]))
-        changes = [Change(c.path, c.status, c.mode, c.size, None, []) for c in changes]  # searched once
+    if found := refusals(
+        changes,
+        frozen=order.frozen,
+        checks=[(check.command, check.dir) for check in job.checks],
+        links=links,
+        secret_allowlist=charter.secret_allowlist,
+        max_file_bytes=max_file,
+        max_total_bytes=max_total,
+    ):
+        raise TurnedDown(found[0].reason, " ".join(refusal.message for refusal in found[:5]))
 
 
 def _added_lines(objects: Objects, entry: Entry) -> list[str]:

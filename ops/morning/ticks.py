@@ -17,7 +17,9 @@ from ops.morning.recheck import Tell
 from ops.recovery.current import Attended
 from pm.agenda.history import free_key, latest_jobs
 from pm.agenda.tasks import Task, item_key, tasks_of
+from pm.book.draft import Draft
 from pm.book.reader import read_book
+from pm.book.writer import writing
 from pm.errors import NightError
 from pm.files import write_whole
 from pm.job import Job
@@ -48,8 +50,10 @@ def tick_finished(attended: Attended, tell: Tell, chosen: list[Job] | None) -> l
     worked = {task.order.key for task in tasks if task.id in finished or _was_worked(logbook, task)}
     closing = {task.order.key for task in tasks} & worked - unfinished
     # Read again, for its lines: a plan's commit takes a moment, and an editor may be open.
-    if orders := [o for o in read_book(attended.workspace).orders if o.key in closing and o.state == "open"]:
-        write_whole(file, _ticked(file.read_bytes(), [order.line for order in orders]))
+    with writing(attended.workspace) as write:
+        orders = [o for o in read_book(attended.workspace).orders if o.key in closing and o.state == "open"]
+        if orders:
+            write(Draft("pm/ORDERS.md", _ticked(file.read_bytes(), [o.line for o in orders]).decode()))
     latest_jobs(logbook, _tasks(attended), whole_book=False)  # frees the keys now, before anyone reuses one
     for task in due:
         if task.order.key in closing:

@@ -5,8 +5,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fence.policy import Policy
+from ops.sandbox.site import plan_site
+from ops.sandbox.temp import temp_root
 from ops.sandbox.wrap import LINUX
-from pm.book.schema import Charter
+from pm.book.schema import Charter, Repo
+from pm.workspace import Workspace
+
+
+def any_jobs_policy(workspace: Workspace, charter: Charter) -> Policy:
+    any_repo = Repo(name="", path=workspace.root)
+    return plan_site(workspace, charter, any_repo, workspace.copies / "JOB", temp_root() / "JOB").policy
 
 
 def describe(policy: Policy, charter: Charter) -> dict[str, list[str]]:

@@ -11,12 +11,21 @@ from ops import stamps
 from ops.agents import CLIS
 from ops.agents.environment import matching
 from ops.capture.poller import PROOF, PROOF_WANTED
-from ops.machine import process
+from ops.machine import host, process
 from ops.schedule import SYSTEMS, System, jobs, turn_on
+from pm.book.charter import read_charter
 from pm.book.schema import Charter
+from pm.errors import NightError
 from pm.workspace import Workspace
 
 PATIENCE = 240.0  # seconds: a minute for cron, and the rest for the canary
+
+
+def charter_for_this_machine(workspace: Workspace) -> Charter:
+    charter, _ = read_charter(workspace)
+    if elsewhere := host.refusal(charter):
+        raise NightError(f"No night would start here: {elsewhere}.", "Schedule it there, or change `host`.")
+    return charter
 
 
 def turn_on_and_prove(workspace: Workspace, system: System) -> str | None:

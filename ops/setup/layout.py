@@ -5,10 +5,11 @@ from pathlib import Path
 
 from ops.git.command import git
 from ops.git.repository import Repository
-from pm.book.add_repo import add_repo
+from pm.book.add_record import add_repo
+from pm.book.charter import parse_charter
 from pm.book.draft import Draft
 from pm.book.schema import Repo
-from pm.files import write_whole
+from pm.book.writer import writing
 from pm.roles import PLUGIN
 from pm.templates import render
 from pm.workspace import Workspace
@@ -16,7 +17,11 @@ from pm.workspace import Workspace
 _IGNORED = ".night/\nSTOP\nALERT.md\n"
 
 
-def charter_draft(workspace: Workspace) -> Draft:
+def listed_repos(workspace: Workspace) -> tuple[Repo, ...]:
+    return parse_charter(_charter(workspace).source(), workspace.root).repos
+
+
+def _charter(workspace: Workspace) -> Draft:
     """The charter that is there, or the one that would be written."""
     draft = Draft.read(workspace.charter, workspace.root)
     return draft if workspace.charter.exists() else Draft(draft.name, render("CHARTER.md"))
@@ -25,38 +30,25 @@ def charter_draft(workspace: Workspace) -> Draft:
 def lay_out(workspace: Workspace, repos: Sequence[Repo]) -> list[Path]:
     """List `repos` in the charter and write what is missing. Returns the files that are new."""
     root = workspace.root
-    charter = before = charter_draft(workspace)
-    for repo in repos:
-        charter = add_repo(charter, repo, root)
-    is_new = not (root / ".git").exists()
-    files = {
-        workspace.charter: charter.text,
-        workspace.orders: render("ORDERS.md"),
-        workspace.loops: render("LOOPS.md"),
-    }
-    files |= {
-        root / ".claude" / file.relative_to(PLUGIN): file.read_text(encoding="utf-8")
-        for pattern in ("skills/*/SKILL.md", "agents/*.md")
-        for file in sorted(PLUGIN.glob(pattern))
-    }
-    if is_new:
-        files[root / ".gitignore"] = _IGNORED
-    missing = [path for path in files if not path.exists()]
-    for path, text in files.items():
-        if path in missing or (path == workspace.charter and charter != before):
-            write_whole(path, text)
+    files = {f"pm/{name}": render(name) for name in ("CHARTER.md", "ORDERS.md", "LOOPS.md")}
+    for file in (*sorted(PLUGIN.glob("skills/*/SKILL.md")), *sorted(PLUGIN.glob("agents/*.md"))):
+        files[f".claude/{file.relative_to(PLUGIN)}"] = file.read_text(encoding="utf-8")
+    if is_new := not (root / ".git").exists():
+        files[".gitignore"] = _IGNORED
+    root.mkdir(parents=True, exist_ok=True)
+    with writing(workspace) as write:
+        charter = _charter(workspace)
+        for repo in repos:
+            charter = add_repo(charter, repo, root)
+        missing = [name for name in files if not (root / name).exists()]
+        for name in missing:
+            write(Draft(name, files[name]))
+        if repos:
+            write(charter)
     if is_new:
         git("init", "-q", "--initial-branch=main", cwd=root)
         # Only what we wrote: a charter that was here already may hold a token.
         git("add", "--force", "--", *missing, cwd=root)
-        message = ("-m", "Start the book")
-        git(
-            "commit",
-            "-q",
-            "--allow-empty",
-            "--no-gpg-sign",
-            *message,
-            cwd=root,
-            env=Repository(root).author(),
-        )
-    return missing
+        author = Repository(root).author()
+        git("commit", "-q", "--allow-empty", "--no-gpg-sign", "-m", "Start the book", cwd=root, env=author)
+    return [root / name for name in missing]

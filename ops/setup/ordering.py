@@ -3,19 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
-from filelock import FileLock
-
-from pm.book.add_order import add_order, next_id
+from pm.book.add_order import add_order, next_id, wanted
+from pm.book.dials import Spec
 from pm.book.draft import Draft
 from pm.book.reader import read_book
-from pm.book.schema import Lane, Order
-from pm.files import write_whole
+from pm.book.schema import Charter, Lane, Order
+from pm.book.writer import writing
 from pm.logbook import Logbook
 from pm.workspace import Workspace
 
 
+def missing_fields(workspace: Workspace, charter: Charter, fields: Mapping[str, Any]) -> list[Spec]:
+    required = wanted(Draft.read(workspace.orders, workspace.root), charter)
+    return [spec for spec in required if spec.name not in fields]
+
+
 def place_order(workspace: Workspace, title: str, lane: Lane, fields: Mapping[str, Any]) -> Order:
-    with FileLock(workspace.private / "book.lock"):
+    with writing(workspace) as write:
         book = read_book(workspace)
         # An id that has left the book stays taken: to the runner it could still be finished work.
         worked = [key for (key,) in Logbook(workspace).query("SELECT DISTINCT key FROM jobs")]
@@ -24,5 +28,5 @@ def place_order(workspace: Workspace, title: str, lane: Lane, fields: Mapping[st
         draft, order = add_order(
             Draft.read(workspace.orders, workspace.root), book.charter, key, title, lane, fields
         )
-        write_whole(workspace.orders, draft.text)
+        write(draft)
     return order

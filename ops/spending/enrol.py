@@ -10,9 +10,9 @@ from ops.agents.environment import is_default
 from pm.book.add_record import add_record
 from pm.book.charter import parse_charter
 from pm.book.draft import Draft
-from pm.book.schema import Account
+from pm.book.schema import Account, Charter
+from pm.book.writer import writing
 from pm.errors import NightError
-from pm.files import write_whole
 from pm.quota.candidates import accounts_of
 from pm.workspace import Workspace
 
@@ -28,25 +28,35 @@ def enrol(workspace: Workspace, wanted: Account) -> list[Account]:
         )
     if wanted.pool and wanted.client:
         raise NightError("An account is in the pool or a client's, not both.", "Keep --pool or --client.")
-    account, draft = _with_its_own_login(wanted), Draft.read(workspace.charter, workspace.root)
-    charter = parse_charter(draft.source(), workspace.root)
-    default = [a for a in accounts_of(charter) if a.agent == account.agent and a not in charter.accounts]
-    for other in accounts_of(charter):
-        if other.id.casefold() == account.id.casefold():
-            raise NightError(f"There is already an account {other.id}.", "Choose another id.")
-        if (other.agent, _login(other)) == (account.agent, _login(account)):
-            raise NightError(f"That is the login of {other.id}.", "Give each account its own.")
-    for each in (*default, account):
-        dials = {
-            "agent": each.agent,
-            "config_dir": each.config_dir,
-            "token_file": str(each.token_file or ""),
-            "pool": "yes" if each.pool else "",
-            "client": each.client,
-        }
-        draft = add_record(draft, "accounts", each, dials, workspace.root)
-    write_whole(workspace.charter, draft.text)
+    account = _with_its_own_login(wanted)
+    with writing(workspace) as write:
+        draft = Draft.read(workspace.charter, workspace.root)
+        charter = parse_charter(draft.source(), workspace.root)
+        default = [a for a in accounts_of(charter) if a.agent == account.agent and a not in charter.accounts]
+        for other in accounts_of(charter):
+            if other.id.casefold() == account.id.casefold():
+                raise NightError(f"There is already an account {other.id}.", "Choose another id.")
+            if (other.agent, _login(other)) == (account.agent, _login(account)):
+                raise NightError(f"That is the login of {other.id}.", "Give each account its own.")
+        for each in (*default, account):
+            dials = {
+                "agent": each.agent,
+                "config_dir": each.config_dir,
+                "token_file": str(each.token_file or ""),
+                "pool": "yes" if each.pool else "",
+                "client": each.client,
+            }
+            draft = add_record(draft, "accounts", each, dials, workspace.root)
+        write(draft)
     return [*default, account]
+
+
+def account_named(charter: Charter, name: str) -> Account:
+    known = {account.id.casefold(): account for account in accounts_of(charter)}
+    if name.casefold() not in known:
+        ids = ", ".join(account.id for account in known.values())
+        raise NightError(f"There is no account {name}.", f"Name one of {ids}.")
+    return known[name.casefold()]
 
 
 def _with_its_own_login(account: Account) -> Account:

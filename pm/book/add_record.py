@@ -44,6 +44,17 @@ def add_record(
     )
 
 
+def add_repo(charter: Draft, repo: Repo, root: Path) -> Draft:
+    """Its path is written so that the book can be moved, or synced to another machine."""
+    home = Path.home().resolve()
+    if repo.path.is_relative_to(root):
+        path = repo.path.relative_to(root)
+    else:
+        path = "~" / repo.path.relative_to(home) if repo.path.is_relative_to(home) else repo.path
+    dials = {"path": str(path), "base": repo.base, "setup": repo.setup, "check": repo.check}
+    return add_record(charter, "repos", repo, dials, root)
+
+
 def _candidates(charter: Draft, under: str, as_key: list[str], as_item: list[str]) -> Iterator[Draft]:
     lines = charter.source().lines
     first, last = front_matter.extent(lines) or (0, None)

@@ -14,11 +14,15 @@ from pm.book import front_matter, outline, records, repos, values
 from pm.book.dials import find, nearest, specs, squeezed
 from pm.book.form import Form, is_sentence
 from pm.book.schema import Charter, Problem, Repo
-from pm.book.source import Setting, Source
+from pm.book.source import Setting, Source, first_error
 from pm.errors import NightError
 from pm.workspace import Workspace
 
 MAX_DIALS = 1000
+_NO_REPOSITORY = (
+    "The charter lists no repository, so orders work on the workspace's own. "
+    "Name the one that you mean, even if it is this one: `night init --repo PATH`."
+)
 _PAUSED = re.compile(r"paus|stop|suspend|parked|(?:on )?hold|off\b|inactive|disabled")
 _SECRET = re.compile(r"(?:notify|ping.?url)\W{0,4}[:=|].{0,200}://", re.IGNORECASE)
 _PAUSED_HEADING = re.compile(r"\W*(?:status\W+paused\b|paused\W*$)", re.IGNORECASE)
@@ -30,7 +34,10 @@ def read_charter(workspace: Workspace) -> tuple[Charter, list[Problem]]:
     if not source.problems and not workspace.charter.exists():
         source.error(1, "There is no charter. Run `night init`.")
     charter = parse_charter(source, workspace.root)
-    charter = replace(charter, repos=repos.complete(charter.repos, workspace.root))
+    found = repos.complete(charter.repos, workspace.root)
+    if not found and not first_error(source.problems):
+        source.warn(1, _NO_REPOSITORY)
+    charter = replace(charter, repos=found or (Repo(name=workspace.root.name, path=workspace.root),))
     return charter, sorted(source.problems, key=lambda problem: problem.line)
 
 

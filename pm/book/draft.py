@@ -1,9 +1,10 @@
-"""A file of the book that is being added to. Every byte that was there stays, line endings included."""
+"""A file of the book that is being edited. Every other byte stays, line endings included."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from graph.markdown import LINE_END
 from pm.book.source import Source
 from pm.errors import NightError
 
@@ -27,13 +28,15 @@ class Draft:
         """As the readers would get it from the disk."""
         return Source(self.name, re.sub(r"\r\n?", "\n", self.text.removeprefix(_BOM)))
 
-    def with_lines(self, new: list[str], after: int) -> "Draft":
-        """With `new` inserted after that many lines."""
+    def with_lines(self, new: list[str], after: int, *, replacing: int = 0) -> "Draft":
+        """With `new` inserted after that many lines, in place of the next `replacing` lines."""
         body = self.text.removeprefix(_BOM)
-        ending = found[0] if (found := re.search(r"\r\n|\r|\n", body)) else "\n"
-        lines = _LINE.findall(body)
-        above, below = "".join(lines[:after]), "".join(lines[after:])
+        lines, end = _LINE.findall(body), after + replacing
+        above, old, below = "".join(lines[:after]), "".join(lines[after:end]), "".join(lines[end:])
+        ending = found[0] if (found := LINE_END.search(old) or LINE_END.search(body)) else "\n"
         if above and not above.endswith(("\n", "\r")):
             above += ending
         added = "".join(line + ending for line in new)
+        if old and not old.endswith(("\n", "\r")):
+            added = added.removesuffix(ending)
         return Draft(self.name, self.text[: len(self.text) - len(body)] + above + added + below)

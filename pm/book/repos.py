@@ -13,7 +13,7 @@ _NEVER = {"node_modules", "venv", "vendor", "target", "__pycache__"}
 
 
 def complete(listed: Sequence[Repo], root: Path) -> tuple[Repo, ...]:
-    """Those listed and those nested in the workspace; with none, the workspace's own."""
+    """Those listed and those nested in the workspace."""
     repos = list(listed)
     known = {repo.path for repo in listed}
     nested = [path for path, is_repo in islice(_folders(root), MAX_FOLDERS) if is_repo and path not in known]
@@ -23,7 +23,7 @@ def complete(listed: Sequence[Repo], root: Path) -> tuple[Repo, ...]:
         while any(repo.name.casefold() == name.casefold() for repo in repos):
             name += "-nested"
         repos.append(Repo(name=name, path=path))
-    return tuple(repos or [Repo(name=root.name, path=root)])
+    return tuple(repos)
 
 
 def _folders(root: Path) -> Iterator[tuple[Path, bool]]:

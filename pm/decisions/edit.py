@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from filelock import FileLock
 
 from pm.book.draft import Draft
-from pm.book.splice import spliced
 from pm.decisions.page import NUMBER, Decision, Entry, Page, parse
 from pm.errors import NightError
 from pm.files import write_whole
@@ -49,7 +48,7 @@ class Editor:
         """Set one field of a decision."""
         entry, new = self.find(id), _field(name, text)
         if span := entry.fields.get(name):
-            self.draft = spliced(self.draft, span.first - 1, span.last, new)
+            self.draft = self.draft.with_lines(new, span.first - 1, replacing=span.last - span.first + 1)
         else:
             # The answer stays last, since it takes whatever is typed under it.
             above = entry.fields["answer"].first - 1 if "answer" in entry.fields else entry.span.last
@@ -73,7 +72,8 @@ class Editor:
     def cut(self, entry: Entry) -> list[str]:
         """Take a decision out, with the blank line above it. Returns its lines."""
         lines, first = self.draft.source().text.split("\n"), entry.span.first - 1
-        self.draft = spliced(self.draft, first - (first and not lines[first - 1]), entry.span.last, [])
+        start = first - 1 if first and not lines[first - 1] else first
+        self.draft = self.draft.with_lines([], start, replacing=entry.span.last - start)
         return lines[first : entry.span.last]
 
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 
 from pm.book.draft import Draft
-from pm.book.splice import spliced
 from pm.errors import NightError
 from pm.text import code
 from pm.workspace import Workspace
@@ -76,7 +75,7 @@ def _with_hunk(draft: Draft, hunk: list[str]) -> Draft:
     at = places[0] - 1 if old else len(lines)
     for line in hunk:
         if line.startswith("-"):
-            draft = spliced(draft, at, at + 1, [])
+            draft = draft.with_lines([], at, replacing=1)
         else:
             draft = draft.with_lines([line[1:]], at) if line.startswith("+") else draft
             at += 1

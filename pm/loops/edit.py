@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from pm.book.draft import Draft
 from pm.book.loops import parse_loops
 from pm.book.schema import Charter, Loop
-from pm.book.splice import spliced
 from pm.decisions.patch import diff
 from pm.errors import NightError
 
@@ -61,7 +60,7 @@ def _restated(draft: Draft, heading: int, end: int | None, status: str) -> Itera
     for index, line in enumerate(lines[heading:end], heading):
         if found := _STATUS.match(line):
             word = status if found[2] or found[1].endswith(" ") else f" {status}"
-            yield spliced(draft, index, index + 1, [found[1] + word + line[found.end() :]])
+            yield draft.with_lines([found[1] + word + line[found.end() :]], index, replacing=1)
     yield draft.with_lines([f"- status: {status}"], heading)  # it had the file's default
 
 

@@ -13,7 +13,7 @@ from pm.book.schema import Book, Loop
 from pm.loops.due import Standing
 from pm.loops.requests import period
 from pm.loops.state import LoopState
-from pm.text import dollars, plural
+from pm.text import dollars, one_line, plural
 
 
 def starters() -> dict[str, dict[str, str]]:
@@ -51,3 +51,10 @@ def arithmetic(book: Book, loop: Loop, tonight: Date) -> Arithmetic:
     live = [month(each) for each in book.loops if each.status in LIVE]
     caps = monthly(book.charter)
     return Arithmetic(runs, usd, runs * usd, sum(n * each for n, each in live), caps.most_usd, caps.billed)
+
+
+def filled_in(starter: str | None, given: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """A new loop's title and fields: those `given`, with commands in backticks, and else the starter's."""
+    fields = starters().get(starter or "", {}) | given
+    fields |= {name: f"`{given[name]}`" for name in ("check", "precheck") if "`" not in given.get(name, "`")}
+    return fields.pop("title", one_line(fields["goal"], 70)), fields

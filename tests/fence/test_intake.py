@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import subprocess
+from dataclasses import dataclass
 
 import pytest
 
@@ -20,20 +21,23 @@ PEM_HEADER = "-----BEGIN " + "RSA PRIVATE KEY-----"
 
 
 def change(path, status="M", *, mode="100644", size=10, lines=()):
-    return Change(path, status, mode, size, None, list(lines))
+    return Change(path, status, mode, size, list(lines))
+
+
+@dataclass(frozen=True)
+class Link(Change):
+    target: str
 
 
 def link(path, target):
-    return Change(path, "A", "120000", len(target), target, [])
+    return Link(path, "A", "120000", len(target), [], target)
 
 
-def refused(*changes, **settings):
+def refused(*changes, check="", check_dir="", links=(), **settings):
     defaults = {
         "frozen": [],
-        "check": None,
-        "check_dir": "",
-        "existing": lambda path: True,
-        "links": {},
+        "checks": [("true", ""), (check, check_dir)],
+        "links": dict(links) | {each.path: each.target for each in changes if isinstance(each, Link)},
         "secret_allowlist": [],
         "max_file_bytes": 1000,
         "max_total_bytes": 1500,
@@ -147,7 +151,7 @@ def test_what_the_check_only_examines_may_change(check):
 
 
 def test_the_job_may_write_a_check_script_that_did_not_exist():
-    assert refused(change("check.sh", "A"), check="./check.sh", existing=lambda path: False) == []
+    assert refused(change("check.sh", "A"), check="./check.sh") == []
 
 
 def test_the_checks_script_is_followed_through_symlinks():

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from pm.book.reader import read_book
 from pm.workspace import Workspace
@@ -17,7 +18,9 @@ def read(tmp_path):
             (workspace.loops, loops),
         ):
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_book(workspace)
+        book = read_book(workspace)
+        # Most of these charters list no repository, and are here for something else.
+        return replace(book, problems=tuple(p for p in book.problems if "no repository" not in p.message))
 
     read.root = workspace.root
     return read

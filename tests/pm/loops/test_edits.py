@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from pm.book.draft import Draft
 from pm.book.schema import Charter, Repo
-from pm.book.splice import spliced
 from pm.decisions.patch import patched, proposed_in
 from pm.errors import NightError
 from pm.loops.edit import _read, status_patch, with_loop, with_status
@@ -60,8 +59,8 @@ def test_a_new_loop_is_only_appended(sections, style):
 def test_a_splice_keeps_mixed_endings(lines, data):
     at = data.draw(st.integers(0, len(lines) - 1))
     draft, ending = Draft("f", "\ufeff" + "".join(lines)), "\r\n" if "\r" in lines[at] else "\n"
-    assert spliced(draft, at, at + 1, []).text == "".join(["\ufeff", *lines[:at], *lines[at + 1 :]])
-    assert spliced(draft, at, at + 1, ["x"]).text == "".join(
+    assert draft.with_lines([], at, replacing=1).text == "".join(["\ufeff", *lines[:at], *lines[at + 1 :]])
+    assert draft.with_lines(["x"], at, replacing=1).text == "".join(
         ["\ufeff", *lines[:at], f"x{ending}", *lines[at + 1 :]]
     )
 

@@ -1,0 +1,50 @@
+"""Looks at a repository, changing nothing, and proposes its entry in the charter."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+
+from ops.git.command import records
+from ops.git.repository import NoBase, NoCheckout, Repository
+from ops.setup.suggest import suggest
+from pm.book.schema import Repo
+from pm.errors import NightError
+
+
+def propose_new(
+    paths: Sequence[Path], base: str, listed: Sequence[Repo], warn: Callable[[str], None]
+) -> list[tuple[Repo, str]]:
+    """A proposal for each of `paths` that the charter does not list yet."""
+    proposed: list[tuple[Repo, str]] = []
+    for path in paths:
+        known = [*listed, *(repo for repo, _ in proposed)]
+        if same := next((repo for repo in known if repo.path == path), None):
+            warn(f"{path} is in the charter already, as {same.name}. Edit it there.")
+        else:
+            proposed.append(propose(path, base, known))
+    return proposed
+
+
+def propose(path: Path, base: str, listed: Sequence[Repo]) -> tuple[Repo, str]:
+    """The entry, and the file that its setup and check were suggested by."""
+    repository = Repository(path)
+    try:
+        repository.require_workable()
+        base = base or repository.default_branch()
+        commit = repository.base_commit(base)
+    except NoCheckout as error:  # their own fixes name an entry of the charter, and there is none yet
+        raise NightError(error.cause, "Give --repo the folder of a git checkout.") from None
+    except NoBase as error:
+        raise NightError(error.cause, "Name a branch with --base.") from None
+    files = set(records(repository.git("ls-tree", "--name-only", "-z", commit)))
+    found = suggest(files, lambda name: repository.git("cat-file", "blob", f"{commit}:{name}", ok=(0, 128)))
+    repo = Repo(name=_name(path, listed), path=path, base=base, setup=found.setup, check=found.check)
+    return repo, found.source
+
+
+def _name(path: Path, listed: Sequence[Repo]) -> str:
+    stem = re.sub(r"[^\w.]+", "-", path.name).strip("-.") or "repo"
+    taken = {repo.name.casefold() for repo in listed}
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if name.casefold() not in taken)
