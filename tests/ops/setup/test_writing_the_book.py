@@ -80,7 +80,7 @@ def test_a_charter_with_no_repository_says_where_orders_will_work(world):
     assert warning in world.night("tonight").stderr
     assert warning in world.night("doctor", "--no-login", "--no-trial").stdout
     ran = world.night("run")
-    assert warning in ran.stderr and "1 done" in ran.stdout
+    assert warning in ran.stderr and "1 unchecked" in ran.stdout
 
     world.night("init", "--repo", world.home)
     assert warning not in world.night("tonight").stderr
