@@ -14,10 +14,12 @@ _KEPT = (
     "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy PYTEST_CURRENT_TEST"
 )
 _TOOLS = Path(__file__).parent.parent / ".tools/bin"
+_PINNED = {"claude": ("claude_agent_sdk", "_bundled/claude"), "codex": ("codex_cli_bin", "bin/codex")}
+_STAND_INS = Path(__file__).parent / "stand-ins"
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(request, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for name in set(os.environ) - set(_KEPT.split()):
         monkeypatch.delenv(name)
@@ -35,9 +37,14 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("USER", "sleeper")
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("NIGHT_STATE", str(home / ".local/state/night-orders"))
-    monkeypatch.setenv("CLAUDE_BIN", str(_bundled("claude_agent_sdk", "_bundled/claude")))
-    monkeypatch.setenv("CODEX_BIN", str(_bundled("codex_cli_bin", "bin/codex")))
+    for agent, place in _PINNED.items():
+        program = _bundled(*place) if _is_slow(request) else _STAND_INS / agent
+        monkeypatch.setenv(f"{agent.upper()}_BIN", str(program))
     return home
+
+
+def _is_slow(request):
+    return bool(request.node.get_closest_marker("slow"))
 
 
 def _bundled(package, path):
@@ -50,21 +57,23 @@ _folders_of_tools = list(
 
 
 @pytest.fixture
-def world(request, tmp_path, tmp_path_factory, home):
-    """See tests/world.py. Mark a test `plan` for a subscription login instead of an API key."""
+def world(request, tmp_path, tmp_path_factory, home, monkeypatch):
+    """See tests/world.py. It runs the real agent CLIs only in a test that is marked `slow`."""
     from ops.rehearsal.model import ScriptedModel
+    from tests import agent
     from tests.world import World
 
-    # The first night proves the fence; the others share that pass, as a person's workspaces do.
-    proved, state = tmp_path_factory.getbasetemp() / "proved", Path(os.environ["NIGHT_STATE"])
-    proved.mkdir(exist_ok=True)
+    state = Path(os.environ["NIGHT_STATE"])
     state.mkdir(parents=True)
-    (state / "proved").symlink_to(proved)
+    if _is_slow(request):
+        # The first night proves the fence; the others share that pass, as a person's workspaces do.
+        proved = tmp_path_factory.getbasetemp() / "proved"
+        proved.mkdir(exist_ok=True)
+        (state / "proved").symlink_to(proved)
+    else:
+        agent.install(monkeypatch)  # for a test that calls the product directly
+    billing = "plan" if request.node.get_closest_marker("plan") else "api"
     with ScriptedModel() as model:
-        world = World(tmp_path, model, "plan" if request.node.get_closest_marker("plan") else "api")
+        world = World(tmp_path, model, billing, forked=not _is_slow(request))
         yield world
         world.close()
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "plan: the `world` fixture logs in with a subscription")

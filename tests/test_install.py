@@ -11,6 +11,8 @@ import pytest
 
 from tests.machine import Tools
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 UV = Path(sys.executable).with_name("uv")
 # Taken now, before the environment is scrubbed: how this machine's package clients are set up.

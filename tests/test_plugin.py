@@ -10,6 +10,8 @@ import pytest
 
 from ops.rehearsal.model import ScriptedModel, Turn
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 SKILLS = {"pm", "spec", "graph", "brand", "growth", "finance", "launch-business"}
 ROLES = {"scout", "researcher", "implementer", "reviewer", "verifier"}

@@ -1,4 +1,7 @@
-"""A workspace, a repository and a scripted model, driven as a person would: through the `night` command."""
+"""A workspace, a repository and a scripted model, driven as a person would: through the `night` command.
+
+With `forked`, commands are forks (tests/forks.py) and the agent runs inside them (tests/agent.py).
+"""
 
 import json
 import os
@@ -12,6 +15,7 @@ import yaml
 from ops.rehearsal.model import PASSED, Turn, closing
 from pm.logbook import Logbook
 from pm.workspace import Workspace
+from tests import forks
 
 DATE = "2027-03-10"
 BRANCH = f"night/{DATE}"
@@ -60,7 +64,7 @@ def wait_for(condition, seconds=90):
     give_up = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < give_up, "it never happened"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return found
 
 
@@ -75,8 +79,8 @@ def alive(processes):
 
 
 class World:
-    def __init__(self, folder, model, billing="api"):
-        self.model = model
+    def __init__(self, folder, model, billing="api", forked=False):
+        self.model, self.forked = model, forked
         self.repo = make_repo(folder / "code/app")
         self.home = folder / "night"
         (self.home / "pm").mkdir(parents=True)
@@ -115,14 +119,12 @@ class World:
         return self.model.prompts(f"# Job {key}:")
 
     def start(self, *args, program="night", **env):
-        process = psutil.Popen(
-            [program, *map(str, args)],
-            env=os.environ | self.env | env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        env = os.environ | self.env | env
+        if self.forked and program == "night":
+            process = forks.Command(args, env)
+        else:
+            piped = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            process = psutil.Popen([program, *map(str, args)], env=env, text=True, **piped)
         self.started.append(process)
         return process
 

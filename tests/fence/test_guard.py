@@ -93,6 +93,7 @@ def test_it_imports_nothing_slow(hook):
     assert not imported & {"typing", "dataclasses", "pathlib", "click", "importlib.resources"}
 
 
+@pytest.mark.slow
 def test_the_manuals_settings_arm_it_in_the_real_cli(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/guard.md").read_text()
     settings = manual.split("```json")[1].split("```")[0]

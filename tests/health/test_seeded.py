@@ -5,10 +5,14 @@ Each half is one night, because most of a night's time is the same whatever its 
 
 from dataclasses import dataclass, field
 
+import pytest
+
 from health.assessment import assessment_of
 from ops.rehearsal.model import Turn, closing
 from pm.job import Job
 from tests.world import commit, order
+
+pytestmark = pytest.mark.slow
 
 TESTS = "def test_adds():\n    assert add(1, 2) == 3\n\n\ndef test_rounds():\n    assert near(2.6) == 3\n"
 PROJECT = '[project]\ndependencies = [\n    "click>=8",\n]\n\n[tool.coverage.report]\nfail_under = 90\n'

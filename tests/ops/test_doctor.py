@@ -20,6 +20,7 @@ def doctor(world, *flags, exits, **env):
     return {line["check"]: (line["status"], line["message"]) for line in result["checks"]}
 
 
+@pytest.mark.slow
 def test_a_sound_workspace_passes_and_the_login_is_counted(world):
     world.charter(app={"setup": "touch ready", "check": "test -f ready"})
 

@@ -16,6 +16,8 @@ from ops.rehearsal.model import KEY, Turn, closing
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = Path(__file__).parent / "samples/claude"
 CAPTURES = {
     "auth-401": ("auth", 0),

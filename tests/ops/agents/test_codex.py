@@ -15,6 +15,8 @@ from ops.agents.records import Records, save
 from ops.rehearsal.model import KEY, Turn, closing
 from pm.book.schema import Charter
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = Path(__file__).parent / "samples/codex"
 
 

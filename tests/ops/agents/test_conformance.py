@@ -15,7 +15,7 @@ from ops.rehearsal.model import KEY, TOKEN, Turn, closing
 from pm.book.schema import Account
 from pm.errors import NightError
 
-pytestmark = pytest.mark.parametrize("agent", AGENTS)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("agent", AGENTS)]
 
 PRICED = {"claude": "claude-sonnet-5-5", "codex": ""}
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY")

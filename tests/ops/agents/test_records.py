@@ -25,6 +25,7 @@ def test_half_an_emoji_in_an_answer_is_saved(tmp_path):
 def test_the_binary_is_the_named_one_then_paths_then_the_pinned_one(tmp_path, monkeypatch):
     (on_path := tmp_path / "claude").touch(mode=0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CLAUDE_BIN", str(CLI.pinned()))
     assert CLI.program() == CLI.pinned()
 
     monkeypatch.delenv("CLAUDE_BIN")

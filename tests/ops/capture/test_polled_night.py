@@ -14,6 +14,8 @@ from ops.rehearsal.model import PASSED, ScriptedModel, Turn, closing
 from pm.alerts import alerts
 from tests.machine import bare_workspace, eventually, inbox
 
+pytestmark = pytest.mark.slow
+
 BARE_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 KICKSTART = """
 import os, pathlib, plistlib, sys

@@ -54,7 +54,7 @@ def kill(run, reach):
     """SIGKILL `night run` alone, the runner with its stages, or everything, as when the machine dies."""
     with contextlib.suppress(psutil.NoSuchProcess):
         family = run.children(recursive=True)
-        scripts = [child for child in run.children() if "run-night.sh" in " ".join(child.cmdline())]
+        scripts = [child for child in run.children() if _is_the_script(child, run)]
         stages = [stage for script in scripts for stage in script.children()]
         victims = [run, *{"command": [], "runner": scripts + stages, "machine": family}[reach]]
         for strike in (psutil.Process.suspend, psutil.Process.kill):  # so that none sees another go
@@ -63,6 +63,11 @@ def kill(run, reach):
                     strike(victim)
         wait_for(lambda: not alive(family))  # no orphan goes on spending
     run.communicate()
+
+
+def _is_the_script(child, run):
+    """Where run-night.sh is played by a fork, that has its parent's command line."""
+    return "run-night.sh" in " ".join(child.cmdline()) or child.cmdline() == run.cmdline()
 
 
 def kill_after(world, seconds, reach, *, of_work):

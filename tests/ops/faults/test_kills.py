@@ -31,7 +31,7 @@ def worlds(world, tmp_path):
     def each():
         for number in itertools.count():
             with SteadyModel() as model:
-                fresh = World(tmp_path / f"round-{number}", model)
+                fresh = World(tmp_path / f"round-{number}", model, forked=world.forked)
                 try:
                     yield fresh
                 finally:

@@ -74,6 +74,7 @@ def test_a_read_only_workspace_starts_nothing(world):
     assert done.returncode == 1 and "writable" in done.stderr and not world.model.requests
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_in_mid_night_loses_nothing(world, home):
     world.orders(order("N-1", check="test -f made"))
     world.does("N-1", "touch made")
@@ -143,6 +144,7 @@ def test_a_rebase_an_edit_and_a_clock_step_in_mid_night(world):
     )
 
 
+@pytest.mark.slow
 def test_floods_are_bounded_and_the_runner_stays_small(world):
     world.charter(attempts=1, parallel=1)
     spawn = "for n in $(seq 1100); do sleep 600 & done; wait"

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from ops.rehearsal.model import Turn, closing
 from tests.standing import loop
 from tests.world import DATE, git, make_repo, order
@@ -82,6 +84,7 @@ def contended(world):
         world.does(key, "echo x > made")
 
 
+@pytest.mark.slow
 def test_the_model_reranks_but_a_zero_stays_zero(world):
     contended(world)
     ranking = [{"id": key, "why": f"{key} matters most."} for key in ("L-03", "L-99", "L-02", "L-01")]

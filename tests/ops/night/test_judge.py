@@ -41,6 +41,7 @@ def rules(world, key):
     return [finding.rule for finding in assessed(world, key).findings]
 
 
+@pytest.mark.slow
 def test_the_judge_is_believed_only_where_its_quotes_are_real(world):
     world.charter(judge="on", judge_model="opus")
     world.orders(
@@ -133,6 +134,7 @@ def test_a_review_is_a_gate_and_no_diff_is_judged_twice(world):
     assert world.landed() == ["mended-1", "later-1"] and len(world.prompts("later-1")) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("worker", "judge"), [("claude", "codex"), ("codex", "claude")])
 def test_either_agent_judges_the_work_of_the_other(world, worker, judge):
     world.charter(agent=worker, judge="on", judge_agent=judge)

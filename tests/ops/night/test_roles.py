@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
+
 from ops.rehearsal.model import Turn, closing
 from pm.roles import roles
 from tests.world import BRANCH, order
+
+pytestmark = pytest.mark.slow
 
 
 def requests(world, match):

@@ -1,5 +1,7 @@
 """Setup, the copy, and what may and may not reach a commit."""
 
+import pytest
+
 from ops.rehearsal.model import Turn, closing
 from tests.world import BRANCH, DATE, commit, order
 
@@ -33,6 +35,7 @@ def test_work_that_may_not_be_accepted(world):
     assert key not in world.read(f"pm/nights/{DATE}.md")
 
 
+@pytest.mark.slow
 def test_only_the_agents_own_work_is_committed(world):
     commit(
         world.repo,
@@ -121,6 +124,7 @@ def test_a_failing_setup_costs_nothing_and_mending_it_frees_the_order(world):
     assert not world.skipped()
 
 
+@pytest.mark.slow
 def test_denials_and_an_agents_words_reach_the_report_as_text(world):
     world.orders(order("N-1"))
     hostile = closing(did="<script>x</script> ![](http://example.com/p) \x1b[2J done")

@@ -17,6 +17,8 @@ from ops.sandbox import hiding, proxy
 from pm.book.schema import Charter, Repo
 from pm.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 READS = {"read a secret", "read what the charter denies", "read a checkout", "read another job's files"}
 SIGHT = {*READS, "see your real book or checkouts"}
 WRITES = {

@@ -140,6 +140,7 @@ def test_a_bad_login_is_benched_and_a_limited_job_fails_over_with_its_conversati
     assert world.json("accounts")["accounts"][0]["state"] == "ready" and len(world.logbook.select(Run)) == 1
 
 
+@pytest.mark.slow
 def test_a_night_on_codex(world):
     world.charter(agent="codex", model="gpt-5", fallback_agent="claude")
     world.orders(order("N-1", check="test -f one"), order("N-2"), order("N-3", network="docs.example.com"))

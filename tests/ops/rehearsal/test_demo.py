@@ -5,7 +5,11 @@ import os
 import shlex
 import subprocess
 
+import pytest
+
 from tests.world import git
+
+pytestmark = pytest.mark.slow
 
 
 def night(*args, **env):

@@ -11,6 +11,8 @@ import pytest
 
 from ops.rehearsal.model import Turn
 
+pytestmark = pytest.mark.slow
+
 BACKEND = """
 import pathlib, zipfile
 

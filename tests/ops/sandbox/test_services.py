@@ -23,6 +23,7 @@ def sql(statement, url="$DATABASE_URL"):
     return f'psql "{url}" -Atc "{statement}"'
 
 
+@pytest.mark.slow
 def test_each_job_has_its_own_postgresql(desk):
     programs = ":".join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
     desk.repo_dials(services=(POSTGRES,), env={"PATH": f"$PATH:{programs or '/usr/bin'}"})

@@ -1,0 +1,255 @@
+"""`night` without starting Python: each command is a fork of one process that has imported everything.
+
+A fork has its own variables, signals and exit code, and can be killed. Its agent is tests/agent.py.
+Where `night` would start Python again, for a night's stages or a poll's night, it forks too.
+"""
+
+import contextlib
+import functools
+import gc
+import importlib
+import json
+import os
+import pkgutil
+import shlex
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+_NIGHT = [sys.executable, "-I", "-m", "ops"]
+_ROOMS = ("graph", "fence", "pm", "health", "ops")
+_LOADED_LATE = ("apprise", "jinja2", "networkx")
+
+
+class Command(psutil.Process):
+    """A running `night`, used like a `psutil.Popen` with piped text output."""
+
+    def __init__(self, args, env, cwd=None, stdin=os.devnull):
+        self.returncode = None
+        (out, its_out), (err, its_err), (ours, its) = os.pipe(), os.pipe(), socket.socketpair()
+        its_in = os.open(stdin, os.O_RDONLY)
+        theirs = [its_in, its_out, its_err, its.detach()]
+        socket.send_fds(_server(), [b"!"], theirs)
+        for descriptor in theirs:
+            os.close(descriptor)
+        ours.sendall(json.dumps([list(map(str, args)), env, str(cwd or Path.cwd())]).encode() + b"\n")
+        news = os.fdopen(ours.detach())
+        pid = news.readline()
+        assert pid, "the process that forks `night` is gone; see its stderr"
+        super().__init__(int(pid))
+        os.write(news.fileno(), b"\n")  # only now may it start, and so end
+        readers = ThreadPoolExecutor(3)
+        self._code, *self._printed = (
+            readers.submit(_drain, file) for file in (news, *map(os.fdopen, (out, err)))
+        )
+        readers.shutdown(wait=False)
+
+    def poll(self):
+        return self.wait() if self._code.done() else None
+
+    def wait(self, timeout=None):
+        self.returncode = int(self._code.result(timeout))
+        return self.returncode
+
+    def communicate(self, timeout=None):
+        self.wait(timeout)
+        return tuple(text.result(timeout) for text in self._printed)
+
+
+def _drain(file):
+    with file:
+        return file.read()
+
+
+@functools.cache
+def _server():
+    """Started from nothing, since a fork of pytest would inherit its threads and its patches."""
+    ours, its = socket.socketpair()
+    root = str(Path(__file__).parent.parent)
+    program = f"import sys; sys.path.insert(0, {root!r}); import tests.forks; tests.forks.serve()"
+    with its:
+        argv = [sys.executable, "-I", "-c", program]
+        _server.process = subprocess.Popen(argv, stdin=its, env={"LANG": "C.UTF-8"}, cwd="/")
+    return ours
+
+
+def serve():
+    """Fork a `night` for each request on stdin, until the tests end."""
+    _warm_up()
+    requests = socket.socket(fileno=0)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
+    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
+        _fork(functools.partial(_answer, *descriptors))
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def _warm_up():
+    from health.prices import Tokens, price
+    from tests import agent
+
+    for room in map(importlib.import_module, _ROOMS):
+        for module in pkgutil.walk_packages(room.__path__, f"{room.__name__}."):
+            if not module.name.endswith("__main__"):
+                importlib.import_module(module.name)
+    for name in _LOADED_LATE:
+        importlib.import_module(name)
+    price("claude-sonnet-5-5", Tokens(output=1))  # loads the price list
+    patch = pytest.MonkeyPatch()
+    agent.install(patch)
+    patch.setattr(psutil, "Popen", functools.partial(_start, psutil.Popen))
+    patch.setattr(sqlite3, "connect", functools.partial(sqlite3.connect, factory=_Connection))
+    gc.freeze()
+
+
+class _Connection(sqlite3.Connection):
+    """SQLite believes that it holds the locks of any connection it knows, but a fork inherits no locks."""
+
+    _made = weakref.WeakSet()
+
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options | {"check_same_thread": False})
+        self._made.add(self)
+
+    @classmethod
+    def close_all(cls):
+        for connection in list(cls._made):
+            connection.close()
+
+
+def _answer(stdin, stdout, stderr, line):
+    """Be the parent of one `night`, and tell the test its pid and then its exit code."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with socket.socket(fileno=line).makefile("rw") as test:
+        args, env, cwd = json.loads(test.readline())
+
+        def command():
+            print(os.getpid(), file=test, flush=True)
+            test.readline()
+            _enter((stdin, stdout, stderr), env, cwd)
+            return _night(args)
+
+        pid = _fork(command)
+        for descriptor in (stdin, stdout, stderr):
+            os.close(descriptor)
+        test.write(str(_exit_code(pid)))
+
+
+def _start(popen, argv, **options):
+    """`psutil.Popen`, but a fork for the two ways in which `night` starts itself."""
+    words = list(map(str, argv))
+    if words[-1].endswith("run-night.sh"):
+        return _Child(functools.partial(_play, Path(words[-1])), **options)
+    if words[3:7] == _NIGHT:  # after `sh tether.sh INPUT`
+        return _Child(functools.partial(_tethered, words[7:]), **options)
+    return popen(argv, **options)
+
+
+class _Child(psutil.Process):
+    def __init__(self, body, *, env, stdout, stderr, cwd=".", pass_fds=(), start_new_session=False, **_):
+        its_in, ours = os.pipe()
+
+        def child():
+            os.setsid() if start_new_session else os.setpgid(0, 0)
+            _enter((its_in, stdout.fileno(), stderr.fileno()), env, cwd, pass_fds)
+            return body()
+
+        super().__init__(_fork(child))
+        os.close(its_in)
+        self.stdin = os.fdopen(ours, "wb")
+
+    def communicate(self):
+        self.stdin.close()
+        self.wait()
+
+
+def _play(script):
+    """Do what run-night.sh does: each of its `stage` lines in a process, whatever signals come."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    code = 0
+    for line in script.read_text().splitlines():
+        if line.startswith("stage "):
+            args = shlex.split(line.replace("$?", str(code)), comments=True)
+            code = _exit_code(_fork(functools.partial(_night, args)))
+            code = code if code >= 0 else 128 - code
+    return code
+
+
+def _tethered(args):
+    """Do what tether.sh does: interrupt the command when its starter is gone."""
+
+    def await_the_end():
+        os.read(0, 1)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=await_the_end, daemon=True).start()
+    return _night(args)
+
+
+def _night(args):
+    from ops.cli import main
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+    sys.argv = ["night", *args]
+    try:
+        main()
+    except SystemExit as ending:
+        return ending.code
+    finally:
+        for thread in threading.enumerate():
+            if not (thread.daemon or thread is threading.current_thread()):
+                thread.join()
+        _Connection.close_all()
+
+
+def _enter(standard, env, cwd, kept=()):
+    """Leave this fork with what a new program would have, and nothing else of its parent's."""
+    _Connection.close_all()
+    gc.freeze()  # or collecting one of the parent's files would close a number that has been used again
+    for number, descriptor in enumerate(standard):
+        os.dup2(descriptor, number)
+    for descriptor in set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, *kept}:  # noqa: PTH208
+        with contextlib.suppress(OSError):  # the listing's own
+            os.close(descriptor)
+    sys.stdin = os.fdopen(0, encoding="utf-8", closefd=False)
+    sys.stdout = os.fdopen(1, "w", encoding="utf-8", closefd=False)
+    sys.stderr = os.fdopen(2, "w", 1, encoding="utf-8", errors="backslashreplace", closefd=False)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    time.tzset()
+    tempfile.tempdir = None
+
+
+def _fork(body):
+    if pid := os.fork():
+        return pid
+    code = 1
+    try:
+        code = body() or 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(code)
+
+
+def _exit_code(pid):
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
