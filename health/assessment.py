@@ -69,14 +69,9 @@ class Tally(Struct, frozen=True):
 
 def assessment_of(logbook: Logbook, job: Job) -> Assessment | None:
     """None for a job that had no attempt, or is still at its first."""
-    return logbook.newest(Assessment, "job = ? AND date = ?", job.uid, job.date)
+    return logbook.latest(Assessment, job=job.uid, date=job.date)
 
 
 def tallies(logbook: Logbook, since: str) -> list[Tally]:
     """How often each rule fired on each date from `since` on, oldest first."""
-    rows = logbook.query(
-        "SELECT date, json_extract(value, '$.rule'), json_extract(value, '$.severity'), count(*)"
-        " FROM assessments, json_each(body, '$.findings') WHERE date >= ? GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
-        since,
-    )
-    return [Tally(*row) for row in rows]
+    return [Tally(*row) for row in logbook.finding_counts(since)]

@@ -25,8 +25,8 @@ class Outlay(Struct, frozen=True):
 
 def outlays(logbook: Logbook, by: By) -> tuple[Outlay, dict[str, Outlay]]:
     """The whole, and its rows: nights in order; models and jobs with the dearest first."""
-    merged = {job.uid for job in logbook.select(Job, "landing = 'merged'")}
-    charges = logbook.select(Charge)
+    merged = {job.uid for job in logbook.find(Job, landing="merged")}
+    charges = logbook.find(Charge)
     groups: dict[str, list[Charge]] = {}
     for charge in charges:
         groups.setdefault(_row(charge, by), []).append(charge)

@@ -13,14 +13,15 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from ops.branches import Branches
 from ops.branches.landings import whole_branch_merged
-from ops.branches.night_branch import Branches, NightBranch
+from ops.branches.night_branch import NightBranch
 from ops.git.objects import Objects
 from ops.machine import folders
 from pm import clock
 from pm.book.reader import read_book
 from pm.errors import NightError
-from pm.job import Job
+from pm.job import UNFINISHED, UNMERGED, Job
 from pm.logbook import Logbook
 from pm.text import one_line
 from pm.workspace import Workspace
@@ -63,7 +64,7 @@ def keep_house(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
 
 
 def _clear_copies(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
-    unfinished = logbook.select(Job, "outcome IN ('running', 'interrupted')")
+    unfinished = logbook.find(Job, outcome=UNFINISHED)
     in_use = {Path(job.copy).name for job in unfinished if job.needs_its_copy}
     for folder in sorted(workspace.copies.glob("*")):
         age = timedelta(seconds=time.time() - folder.lstat().st_mtime)
@@ -99,7 +100,7 @@ def _clear_refs(branch: NightBranch, cutoff: str) -> None:
 
 def _is_merged(objects: Objects, tip: str, base: str) -> bool:
     """By content alone: a trailer is also on the attempts that were turned down."""
-    if not (fork := objects.git("merge-base", base, tip, ok=(0, 1))):
+    if not (fork := objects.merge_base(base, tip)):
         return False
     unmatched = objects.git("rev-list", "-1", "--right-only", "--cherry-pick", f"{base}...{tip}")
     return not unmatched or whole_branch_merged(objects, fork, tip, base)
@@ -108,24 +109,24 @@ def _is_merged(objects: Objects, tip: str, base: str) -> bool:
 def _clear_records(workspace: Workspace, logbook: Logbook, branches: Branches, cutoff: str) -> None:
     """A date's transcripts and events go job by job; what belongs to no job goes with the last of them."""
     attempts = workspace.private / "attempts"
-    dates = {row[0] for row in logbook.query("SELECT DISTINCT date FROM events WHERE date < ?", cutoff)}
+    dates = set(logbook.dates_with_events(before=cutoff))
     dates |= {path.name for path in attempts.glob("*") if _DATE.fullmatch(path.name) and path.name < cutoff}
     unsettled = set(_unsettled(logbook, branches)) if dates else set()
     for night in sorted(dates):
-        jobs = logbook.select(Job, "date = ?", night)
+        jobs = logbook.find(Job, date=night)
         held = {job.key for job in jobs if job.uid in unsettled}
         if not held:
             folders.remove(attempts / night)
-            logbook.query("DELETE FROM events WHERE date = ?", night)
+            logbook.forget_events(night)
         for key in {job.key for job in jobs} - held if held else ():
             folders.remove(attempts / night / key)
-            logbook.query("DELETE FROM events WHERE date = ? AND json_extract(body, '$.key') = ?", night, key)
+            logbook.forget_events(night, key)
 
 
 def _unsettled(logbook: Logbook, branches: Branches) -> Iterator[str]:
     """The uids of work that waits: to be merged, to go on, or on a side branch for the person to look at."""
     kept = {branch.repo.name: branch.repository.refs("refs/heads/") for branch in branches}
-    for job in logbook.select(Job, "landing = 'pending' OR (landing IS NULL AND outcome != 'skipped')"):
+    for job in logbook.unsettled_jobs():
         on_a_branch = job.branch and (job.repo not in kept or job.branch in kept[job.repo])
-        if job.landing == "pending" or on_a_branch or (job.live and not job.accepted):
+        if job.landing in UNMERGED or on_a_branch or (job.live and not job.accepted):
             yield job.uid

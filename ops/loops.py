@@ -3,16 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
-from ops.branches.night_branch import Branches
-from ops.recovery import lock
+from ops.recovery import reading
 from pm import clock
 from pm.aftermath import Aftermath
 from pm.book.add_order import next_id
 from pm.book.charter import require_sound
 from pm.book.draft import Draft
 from pm.book.loops import LIVE
-from pm.book.reader import read_book
 from pm.book.schema import Loop
 from pm.book.writer import writing
 from pm.decisions.asked import Answers
@@ -53,14 +52,23 @@ class Summary:
 class Loops:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.logbook = Logbook(workspace)
         self.tonight = clock.night_date(clock.now())
-        self.book = read_book(workspace)
+        self._read()
         if self.book.unreadable:
             require_sound(self.book.problems)
-        lock.if_free(workspace, Branches(self.logbook, self.book.charter).reconcile)
-        answers = Answers(self.logbook, read_page(workspace).decisions)
-        self.records = LoopRecords(workspace, self.logbook, self.book.charter, answers)
+
+    def _read(self) -> None:
+        current = reading(self.workspace)
+        answers = Answers(current.logbook, read_page(self.workspace).decisions)
+        self.book, self.records = (
+            current.book,
+            LoopRecords(self.workspace, current.logbook, current.charter, answers),
+        )
+
+    @cached_property
+    def logbook(self) -> Logbook:
+        """For what a command changes."""
+        return Logbook(self.workspace)
 
     def find(self, key: str) -> Loop:
         for loop in self.book.loops:
@@ -100,7 +108,7 @@ class Loops:
             raise NightError(
                 "The loop needs --repo.", f"Name one of {', '.join(r.name for r in charter.repos)}."
             )
-        taken = [key for (key,) in self.logbook.query("SELECT DISTINCT key FROM jobs")]
+        taken = self.logbook.keys_used()
         taken += [order.key for order in self.book.orders]
         taken += [path.stem for path in (self.workspace.nights / "loops").glob("*.md")]
         key = next_id(["L-00", *(loop.order.key for loop in self.book.loops)], taken)
@@ -147,9 +155,10 @@ class Loops:
     def _edit(self, change: Callable[[Draft], Draft]) -> None:
         with writing(self.workspace) as write:
             write(change(Draft.read(self.workspace.loops, self.workspace.root)))
-        self.book = read_book(self.workspace)
+        self._read()
 
     def _close_questions(self) -> None:
         if read_page(self.workspace).whole:
             aftermath = Aftermath(self.workspace, self.book, self.logbook, self.tonight.isoformat())
             close_overtaken(self.workspace, self.logbook, aftermath.overtaken)
+        self._read()

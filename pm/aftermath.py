@@ -21,8 +21,7 @@ from pm.workspace import Workspace
 
 def unscored(logbook: Logbook) -> list[Job]:
     """The jobs that have ended since the last night was scored."""
-    ended = "+outcome IN ('done', 'unchecked', 'failed', 'blocked')"
-    return logbook.select(Job, f"id > ? AND {ended}", logbook.recall("scored", int) or 0)
+    return logbook.ended_after(logbook.recall("scored", int) or 0)
 
 
 class Aftermath:
@@ -47,7 +46,7 @@ class Aftermath:
     def overtaken(self, asked: Asked) -> str:
         """Why a question needs no answer any more, if it does not."""
         if asked.kind == "blocked":
-            job = self.logbook.newest(Job, "key = ? AND +outcome NOT IN ('skipped', 'queued')", asked.key)
+            job = self.logbook.last_started(asked.key)
             return f"the job was done on {job.date}" if job and job.accepted else ""
         loop = self._loops.get(asked.key) if asked.kind in ("parked", "promotion") else None
         return upkeep.overtaken(asked, self._records.standing(loop, self.date)) if loop else ""

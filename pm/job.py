@@ -1,6 +1,19 @@
-"""A job's record."""
+"""A job's record, its states and the reasons for them. Only the methods of `Job` change its state.
 
-from typing import Literal
+    queued → skipped
+           → running → done | unchecked        accepted; with a diff, its landing is `pending`
+                     → failed | blocked        until an edit, an answer or `night retry`
+                     → interrupted             it goes on in a new record
+
+    pending → merged → undone                  the base had it, and no longer has
+            → dropped                          by the person
+            → lost                             git no longer has its commit or its branch
+
+What each state waits for is in `pm/waiting.py`.
+"""
+
+from enum import Flag, StrEnum, auto
+from typing import Literal, Self
 
 from msgspec import Struct
 
@@ -9,7 +22,156 @@ from pm.closing import Closing, read_closing
 from pm.records import Record
 
 Outcome = Literal["queued", "running", "done", "unchecked", "failed", "blocked", "skipped", "interrupted"]
-Landing = Literal["pending", "merged", "dropped"]
+Landing = Literal["pending", "merged", "dropped", "undone", "lost"]
+
+ACCEPTED = ("done", "unchecked")
+ENDED = (*ACCEPTED, "failed", "blocked")
+UNFINISHED = ("running", "interrupted")
+STARTED = (*ENDED, *UNFINISHED)
+UNMERGED = ("pending", "undone", "lost")
+OFF_THE_BRANCH = ("dropped", "undone", "lost")
+
+
+class Trait(Flag):
+    NONE = 0
+    NEEDS_MENDING = auto()  # the order is skipped until a person mends something
+    FAILS_THE_NIGHT = auto()  # although the job itself has not failed
+    SAME_TONIGHT = auto()  # another run on the same date would end the same way
+    HAD_ITS_TURN = auto()  # it got a slot, and found that it could not start
+    PASSED_OVER = auto()  # other work got its slot
+    NO_NEWS = auto()  # a night's report leaves the skip out
+    AT_REST = auto()  # a loop has this reason night after night
+    CUT_SHORT = auto()  # the night was killed under it
+    ONLY_IN_COPY = auto()  # its work may be on no branch
+    OPINION = auto()  # the refused work may well be right
+
+
+class Reason(StrEnum):
+    """Why a job is skipped, failed or interrupted. The values are stored, and scripts read them."""
+
+    traits: Trait
+
+    def __new__(cls, value: str, traits: Trait = Trait.NONE) -> Self:
+        reason = str.__new__(cls, value)
+        reason._value_, reason.traits = value, traits
+        return reason
+
+    # Failed
+    CHECK = "check"
+    REVIEW = "review", Trait.OPINION
+    NO_CHANGE = "no-change"
+    NO_REPORT = "no-report", Trait.OPINION
+    TIMEOUT = "timeout"
+    SETUP = "setup"
+    CONFLICT = "conflict"
+    FROZEN = "frozen", Trait.OPINION
+    SYMLINK = "symlink"
+    SUBMODULE = "submodule"
+    SECRET = "secret"
+    SIZE = "size"
+    # Failed or skipped
+    AGENT = "agent", Trait.NEEDS_MENDING
+    BUDGET = "budget", Trait.SAME_TONIGHT
+    # Interrupted
+    SIGNAL = "signal", Trait.CUT_SHORT
+    CRASH = "crash", Trait.CUT_SHORT | Trait.ONLY_IN_COPY
+    ERROR = "error", Trait.FAILS_THE_NIGHT | Trait.SAME_TONIGHT | Trait.ONLY_IN_COPY
+    STOP = "stop"
+    HOURS = "hours"
+    SLEEP = "sleep"
+    # Interrupted, since its account was held
+    FENCE = "fence"
+    INSTALL = "install"
+    AUTH = "auth"
+    OUTAGE = "outage"
+    CANARY = "canary"
+    OVERAGE = "overage"
+    LIMIT = "limit"
+    QUOTA = "quota"
+    # Skipped
+    BOOK = "book", Trait.NEEDS_MENDING
+    REPO = "repo", Trait.NEEDS_MENDING | Trait.FAILS_THE_NIGHT
+    ACCOUNT = "account", Trait.NEEDS_MENDING
+    UNMERGED = "unmerged", Trait.NEEDS_MENDING
+    RED_CHECK = "red-check", Trait.NEEDS_MENDING | Trait.SAME_TONIGHT | Trait.HAD_ITS_TURN
+    PRECHECK = "precheck", Trait.SAME_TONIGHT | Trait.HAD_ITS_TURN
+    SLOTS = "slots", Trait.PASSED_OVER
+    PLANNER = "planner", Trait.PASSED_OVER
+    LANE = "lane", Trait.NO_NEWS
+    ZERO = "zero"
+    NEEDS = "needs"
+    DEFERRED = "deferred"
+    # Skipped for what became of its last job
+    RUNNING = "running"
+    FAILED = "failed"
+    BLOCKED = "blocked"
+    FINISHED = "finished", Trait.NO_NEWS | Trait.AT_REST
+    DROPPED = "dropped", Trait.NO_NEWS
+    UNDONE = "undone", Trait.NO_NEWS
+    LOST = "lost", Trait.NO_NEWS
+    # A loop that is skipped
+    DRAFT = "draft", Trait.AT_REST
+    PARKED = "parked", Trait.AT_REST
+    EXPIRED = "expired", Trait.AT_REST
+    SPENT = "spent", Trait.AT_REST
+    NOT_DUE = "not-due", Trait.AT_REST
+    LOOPS_OFF = "loops-off", Trait.AT_REST
+    # Skipped, since the night halted; `OUTAGE` and `FAILED` serve here too
+    BAD_BOOK = "bad-book"
+    FENCE_FAILED = "fence-failed"
+    AUTH_FAILED = "auth-failed"
+    INTERRUPTED = "interrupted"
+    BUDGET_STOP = "budget-stop"
+    PAUSED = "paused"
+    SKIPPED_QUOTA = "skipped-quota"
+    SKIPPED_POWER = "skipped-power"
+    # Accepted with `night accept`
+    BY_HAND = "accepted"
+
+
+Why = tuple[Reason, str]  # with its sentence
+
+_STOPPED = {"signal": "The night was stopped.", "stop": "STOP was set.", "hours": "The night's hours ended."}
+
+
+class NotAccepted(Exception):
+    """Ends a running job."""
+
+    outcome: Outcome
+
+    def __init__(self, reason: Reason | None, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail
+
+
+class Skipped(NotAccepted):
+    outcome = "skipped"
+
+
+class Blocked(NotAccepted):
+    outcome = "blocked"
+
+
+class Failed(NotAccepted):
+    outcome = "failed"
+
+
+class TurnedDown(Failed):
+    """This attempt's work is not accepted. Another attempt, if one is left, is given `feedback`."""
+
+    def __init__(self, reason: Reason, detail: str, evidence: str = "") -> None:
+        super().__init__(reason, detail)
+        self.feedback = f"{detail}\n\n{evidence}".strip()
+
+
+class Interrupted(NotAccepted):
+    outcome = "interrupted"
+
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        # A refused login's detail ends in the command that mends it, which nothing may follow.
+        outlook = "" if reason == Reason.AUTH else "It goes on in a later run."
+        super().__init__(reason, f"{detail or _STOPPED.get(reason, '')} {outlook}".strip())
 
 
 class Check(Struct, frozen=True, omit_defaults=True):
@@ -42,7 +204,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     seconds: float = 0
     slept: float = 0
     tree: str = ""  # the copy's files when it had ended
-    refused_for: str | None = None  # the reason, when its work was turned down and another attempt followed
+    refused_for: Reason | None = None  # when its work was turned down and another attempt followed
     feedback: str = ""  # what that attempt was told
     set_aside: bool = False  # some of its files could not be taken into `tree`
 
@@ -71,14 +233,18 @@ class Job(Record, kw_only=True):
     after: tuple[str, ...] = ()
     asked: str = ""  # the order as the agent was given it
     definition: str = ""
-    fingerprint: str = ""  # changes when the order is edited
+    fingerprint: str = ""  # changes when the order, or its repository's entry in the charter, is edited
+    wording: str = (
+        ""  # the same for the order alone, as last seen; it stays as it is once the work is dropped
+    )
     hosts: tuple[str, ...] = ()  # its order's `Network`
     live: bool = False  # it is the latest word on an order that is still open in the book
+    absent: bool = False  # its order left the book unticked, and is the same order if it comes back
     retry: bool = False  # the person wants it run again
     note: str = ""  # from the person, for that next run
 
     outcome: Outcome
-    reason: str | None = None
+    reason: Reason | None = None
     detail: str = ""
     remarks: list[str] = []
     doing: str = ""  # while it runs
@@ -100,15 +266,36 @@ class Job(Record, kw_only=True):
     branch: str | None = None
     files: list[str] = []
     landing: Landing | None = None
+    merged_in: str = ""  # a commit of the base that had its work
+    gone: str = ""  # a commit of its own, or under it, that git no longer has
+    builds_on: tuple[str, ...] = ()  # the uids of unmerged jobs without whose lines its own do not fit
+    clashes: bool = False  # even with those, its lines conflict with the base or the night branch
 
     @property
     def accepted(self) -> bool:
-        return self.outcome in ("done", "unchecked")
+        return self.outcome in ACCEPTED
+
+    @property
+    def is_note(self) -> bool:
+        """Accepted with no diff, so there is nothing of it to merge."""
+        return self.accepted and not self.landing
+
+    @property
+    def state(self) -> str:
+        """Its outcome and reason, for a message."""
+        return f"{self.outcome} ({self.reason})" if self.reason else self.outcome
+
+    def has(self, trait: Trait) -> bool:
+        return bool(self.reason and trait in self.reason.traits)
 
     @property
     def needs_its_copy(self) -> bool:
         """After a crash or an error the work is on no ref, even if its order has since left the book."""
-        return self.outcome in ("running", "interrupted") and (self.live or self.reason in ("crash", "error"))
+        return self.outcome in UNFINISHED and (self.live or self.has(Trait.ONLY_IN_COPY))
+
+    @property
+    def last_tree(self) -> str | None:
+        return next((attempt.tree for attempt in reversed(self.attempts) if attempt.tree), None)
 
     @property
     def attempts_spent(self) -> int:
@@ -129,3 +316,69 @@ class Job(Record, kw_only=True):
     @property
     def denials(self) -> list[str]:
         return [denial for attempt in self.attempts for denial in attempt.denials]
+
+    # What a night does to it.
+
+    def skip(self, reason: Reason, detail: str) -> None:
+        self.outcome, self.reason, self.detail, self.live = "skipped", reason, detail, False
+
+    def begin(self, uid: str, now: str) -> None:
+        self.outcome, self.live, self.uid, self.started = "running", True, uid, now
+
+    def stop(self, why: NotAccepted) -> None:
+        self.outcome, self.reason, self.detail = why.outcome, why.reason, why.detail
+
+    def break_off(self, reason: Reason, detail: str, *, again: bool = False) -> None:
+        """For a crash or an error, which are not the job's fault."""
+        self.outcome, self.reason, self.detail, self.doing = "interrupted", reason, detail, ""
+        self.stuck = again
+
+    def accept(self) -> None:
+        self.outcome, self.reason, self.detail = "done" if self.checks else "unchecked", None, ""
+
+    # What git shows of its work.
+
+    def land(self, commit: str, branch: str) -> None:
+        self.landing, self.commit, self.branch = "pending", commit, branch
+        self.merged_in = self.gone = ""
+
+    def merge(self, commit: str, merged_in: str) -> None:
+        self.landing, self.commit, self.merged_in, self.gone = "merged", commit, merged_in, ""
+
+    def undo(self) -> None:
+        self.landing = "undone"
+
+    def lose(self) -> None:
+        self.landing = "lost"
+
+    # What the person does.
+
+    def drop(self) -> None:
+        self.landing, self.retry = "dropped", False
+
+    def take_back_note(self) -> None:
+        self.landing, self.retry = None, False
+
+    def accept_by_hand(self, *, edited: bool) -> None:
+        if self.outcome == "done" and not edited:
+            self.detail = self.detail if self.landing == "pending" else "You took it back."
+        elif self.reason != Reason.BY_HAND or self.outcome == "done":
+            was = f"It was {self.landing or self.state}" + (f": {self.detail}" if self.detail else ".")
+            self.detail = f"You accepted it, not its check. {was}"
+        if edited or not self.accepted:  # `done` would say that the runner's check passed on this very work
+            self.outcome = "unchecked"
+        self.reason, self.retry, self.copy = Reason.BY_HAND, False, ""
+
+    def run_again(self, note: str = "") -> None:
+        """An interrupted job goes on anyway, and starts anew only if it cannot."""
+        self.landing = self.landing and "dropped"
+        self.retry = self.outcome != "interrupted" or self.stuck or bool(self.gone)
+        self.note = note or self.note
+
+    # What the book shows of its order.
+
+    def hold_key(self) -> None:
+        self.live, self.absent = True, False
+
+    def release_key(self, *, may_come_back: bool = False) -> None:
+        self.live, self.absent = False, may_come_back

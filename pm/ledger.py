@@ -11,7 +11,6 @@ import msgspec
 
 from pm.book.schema import Charter, Problem
 from pm.logbook import Logbook
-from pm.logbook.batch import together
 from pm.records import Charge
 from pm.workspace import Workspace
 
@@ -39,7 +38,7 @@ def count_ledger(workspace: Workspace, logbook: Logbook, charter: Charter, date:
     stamp, reading = (path.stat().st_mtime_ns, path.stat().st_size), logbook.recall("ledger", _Reading)
     if not reading or reading.stamp != stamp:
         lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-        with together(logbook):
+        with logbook.together():
             reading = _Reading(stamp, _charge(logbook, lines, charter, date))
             logbook.remember("ledger", reading)
     return [
@@ -57,10 +56,8 @@ def count_ledger(workspace: Workspace, logbook: Logbook, charter: Charter, date:
 
 def _charge(logbook: Logbook, lines: list[str], charter: Charter, tonight: str) -> dict[str, int]:
     """Rows that have left the file stay charged; a guess goes when its row is mended."""
-    guesses = "FROM ledger_rows WHERE name LIKE 'unreadable %'"
-    logbook.query(f"DELETE FROM charges WHERE id IN (SELECT charge {guesses})")
-    logbook.query(f"DELETE {guesses}")
-    known, seen = dict(logbook.query("SELECT name, charge FROM ledger_rows")), Counter[str]()
+    logbook.forget_imported_rows("unreadable ")
+    known, seen = logbook.imported_rows(), Counter[str]()
     unreadable: dict[str, int] = {}
     for number, day, row in _rows(lines, tonight):
         charge = Charge(date=day, at=f"{day}T12:00:00+00:00", kind="imported", reserved_usd=0)
@@ -77,7 +74,7 @@ def _charge(logbook: Logbook, lines: list[str], charter: Charter, tonight: str) 
             )
         charge.id, charge.billed = known.get(name, 0), charter.billing == "api"
         known[name] = logbook.save(charge).id
-        logbook.query("INSERT OR REPLACE INTO ledger_rows VALUES (?, ?)", name, charge.id)
+        logbook.note_imported_row(name, charge.id)
     return unreadable
 
 

@@ -11,7 +11,6 @@ from pm.text import dollars
 
 CANARY_USD = 0.1
 _DEAREST_RESPONSE_USD = 2  # a response that costs more is no excuse for passing the cap
-_OURS = "json_extract(body, '$.kind') != 'imported'"
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,15 @@ class Cap:
 def caps(logbook: Logbook, charter: Charter, date: str) -> list[Cap]:
     """Later dates count too, so that a clock set back frees no money."""
 
-    def spent(condition: str, day: str) -> float:
-        return float(logbook.query(f"SELECT total(usd) FROM charges WHERE date {condition} ?", day)[0][0])
-
-    week_began = (Date.fromisoformat(date) - timedelta(days=6)).isoformat()
+    week_began, month_began = (Date.fromisoformat(date) - timedelta(days=6)).isoformat(), f"{date[:8]}01"
+    spent = logbook.spent_by_date(min(week_began, month_began))
+    week, month = (
+        sum(usd for day, usd in spent.items() if day >= since) for since in (week_began, month_began)
+    )
     return [
-        Cap("night's", "cost_cap_per_night_usd", charter.cost_cap_per_night_usd, spent("=", date)),
-        Cap("7-day", "cost_cap_rolling_7day_usd", charter.cost_cap_rolling_7day_usd, spent(">=", week_began)),
-        Cap("monthly", "monthly_cost_cap_usd", charter.monthly_cost_cap_usd, spent(">=", f"{date[:8]}01")),
+        Cap("night's", "cost_cap_per_night_usd", charter.cost_cap_per_night_usd, spent.get(date, 0)),
+        Cap("7-day", "cost_cap_rolling_7day_usd", charter.cost_cap_rolling_7day_usd, week),
+        Cap("monthly", "monthly_cost_cap_usd", charter.monthly_cost_cap_usd, month),
     ]
 
 
@@ -52,7 +52,7 @@ def spent_on(logbook: Logbook, uid: str) -> float:
 
     Its first run of unknown cost counts against the caps alone, or a power cut would leave it nothing.
     """
-    attempts = [c for c in (logbook.select(Charge, "job = ?", uid) if uid else []) if c.kind == "attempt"]
+    attempts = [c for c in (logbook.find(Charge, job=uid) if uid else []) if c.kind == "attempt"]
     forgiven = next((charge for charge in attempts if charge.basis == "unknown"), None)
     return sum(charge.cost_usd or 0 for charge in attempts if charge is not forgiven)
 
@@ -68,30 +68,25 @@ def grant(wanted_usd: float, room_usd: float, *, others_running: bool) -> float 
 
 def overspending(logbook: Logbook, charter: Charter) -> str | None:
     """Why nights are paused, if the last two that spent both passed the cap by more than it allows."""
-    forgiven = logbook.recall("resumed", str) or ""
-    rows = logbook.query(
-        f"SELECT DISTINCT date FROM charges WHERE date > ? AND {_OURS} ORDER BY date DESC LIMIT 2", forgiven
-    )
-    dates = sorted(date for (date,) in rows)
+    dates = sorted(logbook.last_dates_spent(logbook.recall("resumed", str) or "", 2))
     if len(dates) < 2 or not all(_overshot(logbook, charter, date) for date in dates):
         return None
     return (
-        f"The nights of {dates[0]} and {dates[1]} both passed the night's cap by more than a last response. "
-        "Look at them, then run `night resume` or raise `cost_cap_per_night_usd`."
+        f"The nights of {dates[0]} and {dates[1]} both passed the night's cap by more than a last response."
     )
 
 
 def forgive(logbook: Logbook, charter: Charter) -> None:
     """Lift that pause: the nights so far no longer count towards one."""
     if overspending(logbook, charter):
-        logbook.remember("resumed", logbook.query("SELECT max(date) FROM charges")[0][0])
+        logbook.remember("resumed", logbook.last_dates_spent("", 1)[0])
 
 
 def _overshot(logbook: Logbook, charter: Charter, date: str) -> bool:
-    cap = max((run.cap_usd for run in logbook.select(Run, "date = ?", date) if run.cap_usd), default=None)
+    cap = max((run.cap_usd for run in logbook.find(Run, date=date) if run.cap_usd), default=None)
     if cap is None or charter.cost_cap_per_night_usd > cap:
         return False
-    charges = logbook.select(Charge, f"date = ? AND {_OURS}", date)
+    charges = [charge for charge in logbook.find(Charge, date=date) if charge.kind != "imported"]
     allowed = sum(
         min(charge.last_response_usd, _DEAREST_RESPONSE_USD)
         for charge in charges

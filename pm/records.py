@@ -48,6 +48,7 @@ class Run(Record, kw_only=True):
     probe: bool = False  # it stops after the gates
     cap_usd: float | None = None  # the night's cap as it then was
     passed: list[Halt] = []  # the gates that it got through
+    killed: bool = False  # it was never scored
     halt: Halt | None = None  # the gate that stopped it
     why: str = ""  # the halt's cause and fix
     remarks: list[str] = []  # for the report
@@ -82,4 +83,5 @@ class Branch(Struct, kw_only=True):
     base: str  # the person's commit, as recorded by the last snapshot
     fork: str  # the base commit that its commits sit on; older than `base` after a conflict
     superseded: dict[str, str] = {}  # earlier branches with their tips, until they can be archived
+    first_name: str = ""  # of the repository, if it has been renamed in the charter since
     reconciled: tuple[str, ...] = ()  # the base and tip for which landings were last worked out

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from pm.decisions.page import unescaped
+from pm.job import Job
 from pm.logbook import Logbook
-from pm.logbook.batch import together
 from pm.text import one_line
 from pm.workspace import Workspace
 
@@ -37,23 +37,20 @@ class Hit(Struct, frozen=True):
 def refresh(workspace: Workspace, logbook: Logbook) -> None:
     """Index the files that have changed, and forget those that are gone."""
     files = [path for path in (workspace.decisions, *workspace.nights.rglob("*.md")) if path.is_file()]
-    with together(logbook):
-        stamps = dict(logbook.query("SELECT path, stamp FROM indexed"))
+    with logbook.together():
+        stamps = logbook.indexed_files()
         for path in files:
             name, stat = one_line(str(path.relative_to(workspace.root)), 1000), path.stat()
             if stamps.pop(name, None) != (stamp := f"{stat.st_mtime_ns} {stat.st_size}"):
-                _forget(logbook, name)
-                logbook.query("INSERT INTO indexed VALUES (?, ?)", name, stamp)
-                for passage in _passages(logbook, path):
-                    logbook.query("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", name, *passage)
+                logbook.index(name, stamp, _passages(logbook, path))
         for name in stamps:
-            _forget(logbook, name)
+            logbook.unindex(name)
 
 
 def search(logbook: Logbook, words: list[str], limit: int) -> list[Hit]:
     """The passages that hold every word, best first. No character is an operator."""
     terms = [_quoted(term) for word in words for term in word.split() if re.search(r"[^\W_]", term)]
-    return _hits(logbook, " ".join(terms), limit) if terms else []
+    return _hits(logbook.passages(" ".join(terms), limit)) if terms else []
 
 
 def related(logbook: Logbook, topic: str, *, repo: str, key: str) -> list[Hit]:
@@ -61,22 +58,14 @@ def related(logbook: Logbook, topic: str, *, repo: str, key: str) -> list[Hit]:
     words = list(dict.fromkeys(_TELLING.findall(topic.lower())))
     pairs = combinations(map(_quoted, words[:_MOST_TOPIC_WORDS]), 2)
     match = " OR ".join(f"({one} {other})" for one, other in pairs)
-    hits = _hits(logbook, match, 4 * _MOST_RELATED, "repo = ? AND key != ?", repo, key) if match else []
+    hits = _hits(logbook.passages(match, 4 * _MOST_RELATED, repo, but_for=key)) if match else []
     best: dict[str, Hit] = {}
     for hit in hits:
         best.setdefault(hit.job, hit)
     return list(best.values())[:_MOST_RELATED]
 
 
-def _hits(logbook: Logbook, match: str, limit: int, where: str = "1", *values: str) -> list[Hit]:
-    rows = logbook.query(
-        "SELECT path, line, date, key, passages.title, snippet(words, 1, '', '', '…', 48) "
-        "FROM words CROSS JOIN passages ON passages.id = words.rowid "
-        f"WHERE words MATCH ? AND {where} ORDER BY rank LIMIT ?",
-        match,
-        *values,
-        limit,
-    )
+def _hits(rows: list[tuple[str, int, str, str, str, str]]) -> list[Hit]:
     return [
         Hit(path, line, date, key, one_line(title), one_line(text, 400))
         for path, line, date, key, title, text in rows
@@ -85,11 +74,6 @@ def _hits(logbook: Logbook, match: str, limit: int, where: str = "1", *values: s
 
 def _quoted(term: str) -> str:
     return '"' + one_line(term).replace('"', '""') + '"'
-
-
-def _forget(logbook: Logbook, name: str) -> None:
-    logbook.query("DELETE FROM passages WHERE path = ?", name)
-    logbook.query("DELETE FROM indexed WHERE path = ?", name)
 
 
 def _passages(logbook: Logbook, path: Path) -> Iterator[tuple[int, str, str, str, str, str]]:
@@ -113,5 +97,5 @@ def _sections(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _job(logbook: Logbook, names: list[str], date: str) -> tuple[str, str]:
-    found = dict(logbook.query("SELECT key, repo FROM jobs WHERE date = ?", date))
+    found = {job.key: job.repo for job in logbook.find(Job, date=date, key=tuple(names))}
     return next(((name, found[name]) for name in names if name in found), ("", ""))

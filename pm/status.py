@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pm import clock
-from pm.job import Job
+from pm.job import STARTED, Job, Reason, Trait
 from pm.logbook import Logbook
 from pm.records import Charge, Run
 from pm.text import dollars
@@ -28,8 +28,7 @@ EXIT_CODES = {
     "ok": 0,
     "no-orders": 0,
 }
-# Reasons for which an order stays skipped until a person does something.
-NEEDS_A_PERSON = ("book", "repo", "agent", "account", "unmerged", "red-check")
+KILLED = "The run was killed. `night run` goes on from there."
 
 
 @dataclass(frozen=True)
@@ -71,11 +70,11 @@ class NightRecord:
 
 def read_night(logbook: Logbook, date: str, *, running: bool = False) -> NightRecord:
     """`running` says that a run is alive; without it, one that never ended was killed."""
-    runs = logbook.select(Run, "date = ?", date)
-    jobs = list({job.key: job for job in logbook.select(Job, "date = ?", date)}.values())
+    runs = logbook.find(Run, date=date)
+    jobs = list({job.key: job for job in logbook.find(Job, date=date)}.values())
     status, why = ("running", "") if running and runs and not runs[-1].ended else status_of(runs, jobs)
     # What another tool spent counts towards the caps, but is not this night's cost.
-    charges = [charge for charge in logbook.select(Charge, "date = ?", date) if charge.kind != "imported"]
+    charges = [charge for charge in logbook.find(Charge, date=date) if charge.kind != "imported"]
     return NightRecord(date, runs, jobs, charges, status, why)
 
 
@@ -86,15 +85,18 @@ def status_of(runs: Sequence[Run], jobs: Sequence[Job]) -> tuple[str, str]:
         if run.halt:
             holds[run.halt] = run.why
         elif not run.ended:
-            holds["interrupted"] = "The run was killed. `night run` goes on from there."
+            holds["interrupted"] = KILLED
     # What will run once its cause is mended is skipped or interrupted, but must not pass for a quiet night.
-    failed = any(job.outcome == "failed" or job.reason in ("repo", "error") for job in jobs)
+    failed = any(job.outcome == "failed" or job.has(Trait.FAILS_THE_NIGHT) for job in jobs)
     blocked = any(job.outcome == "blocked" for job in jobs)
-    started = any(job.outcome not in ("skipped", "queued") for job in jobs)
-    if started:
+    started = any(job.outcome in STARTED for job in jobs)
+    cut_short = next((job for job in jobs if job.has(Trait.CUT_SHORT)), None)
+    if started and not cut_short:
         holds.pop("budget-stop", None)
-    elif unpaid := next((job for job in jobs if job.reason == "budget"), None):
+    elif unpaid := next((job for job in jobs if job.reason == Reason.BUDGET), None):
         holds.setdefault("budget-stop", unpaid.detail)  # the canary took what had let it through the gate
+    if cut_short and not holds:  # a later run got past its gates, and still did not take the job up
+        holds["interrupted"] = cut_short.detail
     from_jobs = {
         "partial": (failed or blocked) and any(job.accepted for job in jobs),
         "failed": failed,
@@ -108,5 +110,5 @@ def status_of(runs: Sequence[Run], jobs: Sequence[Job]) -> tuple[str, str]:
 
 def latest_date(logbook: Logbook) -> str:
     """The date of the latest run; tonight's if there has been none."""
-    run = logbook.newest(Run)
+    run = logbook.latest(Run)
     return run.date if run else clock.night_date(clock.now()).isoformat()

@@ -1,6 +1,7 @@
 """Text from people and agents, made safe to show."""
 
 import re
+import shlex
 
 # Escape sequences and direction overrides would let an agent's words repaint or reorder a terminal.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -16,6 +17,12 @@ def printable(text: str) -> str:
 def one_line(text: str, width: int = 200) -> str:
     line = printable(" ".join(text.split()))
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def night_command(verb: str, *keys: str) -> str:
+    """A command to paste into a shell, whatever a key holds."""
+    dashes = ["--"] if any(key.startswith("-") for key in keys) else []
+    return shlex.join(["night", verb, *dashes, *keys])
 
 
 def plural(count: int, noun: str) -> str:

@@ -76,6 +76,14 @@ class Workspace:
             (folder / ".gitignore").write_text("*\n")
         return folder
 
+    def attempts(self, date: str, key: str = "") -> Path:
+        """The prompts, transcripts and checks' output of a night, or of one of its jobs."""
+        return self.private / "attempts" / date / key
+
+    def relative(self, path: Path) -> str:
+        """As the logbook keeps it, so that a workspace can be moved; whole if it lies outside."""
+        return os.fspath(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
     @property
     def copies(self) -> Path:
         return state_folder() / self.id

@@ -9,13 +9,14 @@ import sys
 from unittest import mock
 
 from ops import cli
+from ops.branches import Branches
 from ops.branches.landings import commit_message
-from ops.branches.night_branch import Branches
 from ops.git.objects import Entry
+from ops.recovery import Current
 from pm.agenda import start
-from pm.agenda.tasks import tasks_of
 from pm.book.reader import read_book
 from pm.job import Attempt, Checked, Job
+from pm.tasks import tasks_of
 from pm.workspace import Workspace
 from tests.world import DATE, order
 
@@ -35,7 +36,7 @@ class Landed:
     def open(self, date=DATE, repo="app"):
         self.date = date
         self.world.on(date)
-        return self.branch(repo).open(date)
+        return Branches(self.logbook, read_book(self.workspace).charter).open(repo, date)
 
     def job(self, key, files=None, outcome=None, said="", kind=None, **fields):
         """Work `key`, writing its order first if the book lacks it. A file's text None deletes it."""
@@ -67,8 +68,7 @@ class Landed:
         return job
 
     def landings(self):
-        for repo in read_book(self.workspace).charter.repos:
-            self.branch(repo.name).reconcile()
+        Current(self.workspace, self.logbook).reconcile()
         return [job.landing for job in self.logbook.select(Job)]
 
     def record(self, key):

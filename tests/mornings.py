@@ -12,11 +12,11 @@ from health.assessment import Assessment
 from health.findings import Finding
 from ops.cli import night
 from pm.agenda.start import blank
-from pm.agenda.tasks import tasks_of
 from pm.book.reader import read_book
 from pm.job import Attempt, Check, Checked, Job
 from pm.logbook import Logbook
 from pm.records import Charge, Run
+from pm.tasks import tasks_of
 from pm.workspace import Workspace
 from tests.world import DATE, order
 

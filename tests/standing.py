@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import yaml
 
+from ops.recovery import Current
 from ops.rehearsal.model import closing
 from pm import money, search
 from pm.aftermath import Aftermath
@@ -12,7 +13,7 @@ from pm.agenda import draw_up, start
 from pm.agenda.board import Board
 from pm.book.reader import read_book
 from pm.decisions.page import read_page
-from pm.job import Attempt
+from pm.job import Attempt, Reason
 from pm.logbook import Logbook
 from pm.records import Charge
 from pm.workspace import Workspace
@@ -58,7 +59,7 @@ class Calendar:
 
     def agenda(self):
         book = read_book(self.workspace)
-        return draw_up(self.workspace, book, self.logbook, self.date, ["night"], lambda task: None)
+        return draw_up(self.workspace, book, self.logbook, self.date, ["night"], lambda task, job: None)
 
     def due(self):
         return [task.id for task in self.agenda().tasks]
@@ -71,6 +72,7 @@ class Calendar:
 
     def work(self, script=lambda key: ending()):
         """The work stage. Returns the jobs by key."""
+        Current(self.workspace, self.logbook).reconcile()
         agenda, charter, jobs = self.agenda(), read_book(self.workspace).charter, {}
         board = Board(agenda.tasks)
         while task := board.most_urgent():
@@ -80,7 +82,7 @@ class Calendar:
             if not money.grant(agenda.wanted_usd(task, charter, self.logbook), room, others_running=False):
                 continue
             end, job = script(task.id), start.as_begun(agenda, task, self.date, ())
-            job.outcome, job.reason = end["outcome"], end["reason"]
+            job.outcome, job.reason = end["outcome"], end["reason"] and Reason(end["reason"])
             job.landing = "merged" if job.accepted and task.order.changes != "none" else None
             job.attempts = [Attempt(records="", agent="claude", account="", model="", message=end["message"])]
             start.begin(self.logbook, job)

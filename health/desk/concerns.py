@@ -1,6 +1,5 @@
 """A concern: a finding, with whom it is about and what settles it."""
 
-import shlex
 from dataclasses import dataclass
 
 from health.findings import SEVERITIES, Severity
@@ -29,8 +28,3 @@ class Concern:
     @property
     def weight(self) -> int:
         return SEVERITIES.index(self.severity)
-
-
-def night(verb: str, *keys: str) -> str:
-    """A command to paste into a shell, whatever a key holds."""
-    return shlex.join(["night", verb, *["--"] * any(key.startswith("-") for key in keys), *keys])

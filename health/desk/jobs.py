@@ -3,23 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from health.desk.concerns import Concern, Remedy, night
+from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Case, Facts
 from health.desk.questions import answer
 from health.judge.rules import NOT_JUDGED
-from pm.agenda.tasks import shown
-from pm.job import Job
+from pm import choosing
+from pm.job import OFF_THE_BRANCH, Job, Reason, Trait
 from pm.text import one_line, plural
+from pm.waiting import Wait, what_happened
 
 MERGE = "merge"  # the subject of whatever `night merge` settles
 _SEVERAL_NIGHTS = 3
+_DOCTOR = Remedy("Mend that, then confirm with", "night doctor")
 _ONE_BY_ONE = Remedy("Read each diff yourself", "night morning")
-_NEED_AN_EDIT = ("book", "repo", "red-check", "agent")
-_A_MATTER_OF_OPINION = ("review", "frozen", "no-report")  # refusals of work that may well be right
 
 
 def on_jobs(facts: Facts) -> Iterator[Concern]:
     for case in facts.cases:
+        if case.job.gone and not case.job.landing and case.wait != Wait.NOTHING:
+            yield Concern("commit-gone", "info", f"{case.job.key}: {what_happened(case.job)}")
         yield from _outcome(facts, case)
         yield from _assessed(facts, case)
         yield from _broken(facts, case.job)
@@ -27,12 +29,20 @@ def on_jobs(facts: Facts) -> Iterator[Concern]:
 
 def _outcome(facts: Facts, case: Case) -> Iterator[Concern]:
     job = case.job
-    if job.outcome in ("failed", "blocked"):
+    if case.trouble and case.wait in (Wait.MERGE, Wait.CHOICE, Wait.RETRY):
+        yield Concern("repo-trouble", "warn", case.trouble, "", job.key, _DOCTOR, f"repo {job.repo}")
+    elif case.wait == Wait.CHOICE:
+        yield Concern(f"job-{job.landing}", "warn", what_happened(job), "", job.key, _remedy(facts, case))
+    elif case.wait == Wait.MERGE and "merge" not in facts.waits.actions(job):
+        yield Concern(
+            "job-conflicts", "warn", "It conflicts with the base.", "", job.key, _remedy(facts, case)
+        )
+    elif job.outcome in ("failed", "blocked"):
         when = "" if job.date == facts.night.date else f" on {job.date}"
         fate = "Blocked" if job.outcome == "blocked" else f"Failed ({job.reason})"
         remedy = _remedy(facts, case)
         last_line = (
-            job.decided.tail.strip().rpartition("\n")[2] if job.decided and job.reason == "check" else ""
+            job.decided.tail.strip().rpartition("\n")[2] if job.decided and job.reason == Reason.CHECK else ""
         )
         message = f"{fate}{when}: {job.detail}" if job.detail else f"{fate}{when}."
         yield Concern(f"job-{job.outcome}", "warn" if remedy else "info", message, last_line, job.key, remedy)
@@ -40,18 +50,20 @@ def _outcome(facts: Facts, case: Case) -> Iterator[Concern]:
         yield Concern(
             "unchecked", "info", job.detail or "No check was named, so nothing proves it.", job=job.key
         )
-    elif job.outcome == "skipped" and job.reason in _NEED_AN_EDIT and case.stands:
+    elif case.wait == Wait.MENDING and job.reason != Reason.UNMERGED:
         yield _skipped(facts, job)
 
 
 def _skipped(facts: Facts, job: Job) -> Concern:
     order = next((task.order for task in facts.tasks if task.id == job.key), None)
-    where = f"{shown(facts.workspace, order.file)}:{order.line}" if order else "the order"
+    where = f"{facts.workspace.relative(order.file)}:{order.line}" if order else "the order"
     remedy = {
-        "red-check": Remedy("Once it passes", "night run"),
-        "repo": Remedy("Mend it, then confirm with", "night tonight"),
-    }.get(job.reason or "", Remedy(f"Edit {where}, then confirm with", "night tonight"))
-    shared = f"{job.reason} {job.repo}" if job.reason in ("repo", "red-check") else ""
+        Reason.RED_CHECK: Remedy("Once it passes", "night run"),
+        Reason.REPO: Remedy("Mend it, then confirm with", "night tonight"),
+        Reason.ACCOUNT: Remedy("Edit pm/CHARTER.md, then confirm with", "night tonight"),
+    }.get(job.reason or Reason.BOOK)
+    shared = f"{job.reason} {job.repo}" if remedy else ""  # one cause for all of the repository's orders
+    remedy = remedy or Remedy(f"Edit {where}, then confirm with", "night tonight")
     return Concern(f"skipped-{job.reason}", "warn", f"Skipped: {job.detail}", "", job.key, remedy, shared)
 
 
@@ -73,55 +85,71 @@ def _assessed(facts: Facts, case: Case) -> Iterator[Concern]:
 
 def _remedy(facts: Facts, case: Case, *, grave: bool = False) -> Remedy | None:
     """What settles a job that has something against it; None if it is settled already."""
-    job = case.job
-    if case.vouched_for:
+    job, offered = case.job, facts.waits.actions(case.job)
+
+    def remedy(lead: str, verb: str) -> Remedy:
+        return Remedy(lead, facts.waits.command(verb, job))
+
+    if case.trouble and offered:
+        return _DOCTOR
+    if case.wait == Wait.CHOICE:
+        verb = next(verb for verb in ("accept", "retry", "drop") if verb in offered)
+        leads = {"accept": "To have it back on the night branch", "retry": "To have it done again"}
+        let_go = f"`{facts.waits.command('drop', job)}` lets it go"
+        return remedy(f"{let_go}. {leads[verb]}" if verb in leads else "To let it go", verb)
+    if case.wait == Wait.MERGE and "merge" not in offered:
+        return remedy(f"Merge the base into {job.branch} by hand, or else", "drop")
+    if job.reason == Reason.BY_HAND:
         return None
-    if job.landing == "pending":
-        if grave:
-            return Remedy("Take it off the branch", night("drop", facts.name(job)))
-        return Remedy("Read its diff; if it is fine", night("merge", facts.name(job)))
-    if job.accepted and not job.landing and case.stands:  # it delivered a note
-        return Remedy("Tick its box if its note is good, or else", night("retry", job.key))
-    if not case.waits:
+    if case.wait == Wait.MERGE:
+        return (
+            remedy("Take it off the branch", "drop")
+            if grave
+            else remedy("Read its diff; if it is fine", "merge")
+        )
+    if case.wait == Wait.TICK and job.is_note:
+        return remedy("Tick its box if its note is good, or else", "retry")
+    if case.wait != Wait.RETRY:
         return None
-    if case.decision:
-        return answer(case.decision)
+    if decision := facts.waits.question(job):
+        return answer(decision)
     if job.outcome == "blocked":
-        return Remedy("Once it can go on", night("retry", job.key))
-    if job.commit and job.reason in _A_MATTER_OF_OPINION and not grave:
-        return Remedy("Read its diff; to take it all the same", night("accept", job.key))
-    if job.commit and job.reason == "conflict":
-        return Remedy("Finish it by hand", night("open", job.key))
-    return Remedy("Edit its order, or try again", night("retry", job.key))
+        return remedy("Once it can go on", "retry")
+    if "accept" in offered and job.has(Trait.OPINION) and not grave:
+        return remedy("Read its diff; to take it all the same", "accept")
+    if job.commit and job.reason == Reason.CONFLICT:
+        return remedy("Finish it by hand", "open")
+    return remedy("Edit its order, or try again", "retry")
 
 
 def _broken(facts: Facts, job: Job) -> Iterator[Concern]:
     """The blame is on the later job, since dropping that one mends the branch."""
-    if not job.broken_by or job.landing == "dropped":
+    if not job.broken_by or job.landing in OFF_THE_BRANCH:
         return
     culprit = next((case.job for case in facts.cases if case.job.key == job.broken_by), None)
     checks = " and ".join(check.command for check in job.checks)
     if culprit and culprit.landing == "pending":
-        remedy = Remedy("Take it off the branch", night("drop", facts.name(culprit)))
+        remedy = Remedy("Take it off the branch", facts.waits.command("drop", culprit))
         yield Concern(
             "broke-check", "critical", f"It broke the check of {job.key}.", checks, culprit.key, remedy
         )
-    elif job.landing == "pending" and not (culprit and culprit.landing == "dropped"):
-        remedy = Remedy("Mend it by hand", night("open", facts.name(job)))
+    elif job.landing == "pending" and not (culprit and culprit.landing in OFF_THE_BRANCH):
+        remedy = Remedy("Mend it by hand", facts.waits.command("open", job))
         message = f"Its check fails on the branch, since {job.broken_by}."
         yield Concern("broke-check", "critical", message, checks, job.key, remedy)
 
 
 def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
     """The merge is the morning's reward, and no warning until work piles up. It leaves out the `doubted`."""
-    pending, held = facts.pending, set(doubted)
-    for job in sorted(pending, key=lambda job: job.id):
-        held |= {job.key} if held.intersection(job.needs) else set()
-    ready = [job for job in pending if job.key not in held]
-    keys = list(dict.fromkeys(job.key for job in ready))
+    pending = facts.pending
+    ready = [job for job in pending if doubted.isdisjoint(each.key for each in facts.waits.brought_with(job))]
+    keys = choosing.keys(ready)
     # A plain merge would also tick the box of a note that is in doubt.
-    notes = {case.job.key for case in facts.cases if case.job.accepted and not case.job.landing}
-    remedy = Remedy("Merge", night("merge", *(keys if ready != pending or notes & doubted else ())))
+    notes = {case.job.key for case in facts.cases if case.job.is_note}
+    remedy = Remedy(
+        "Merge",
+        facts.waits.command("merge", *ready) if ready != pending or notes & doubted else "night merge",
+    )
     if ready:
         branches = ", ".join(dict.fromkeys(job.branch or job.repo for job in ready))
         message = f"{plural(len(ready), 'job')} on {branches}: {one_line(', '.join(keys))}."
@@ -131,7 +159,9 @@ def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
     if len(dates := {job.date for job in pending}) >= _SEVERAL_NIGHTS:
         message = f"The work of {len(dates)} nights is unmerged, the oldest from {min(dates)}."
         yield Concern("unmerged-nights", "warn", message, remedy=remedy, subject=MERGE)
-    turned_away = {c.job.repo for c in facts.cases if c.job.reason == "unmerged" and c.stands}
+    turned_away = {
+        c.job.repo for c in facts.cases if c.job.reason == Reason.UNMERGED and c.wait == Wait.MENDING
+    }
     for repo, count in Counter(job.repo for job in pending).items():
         if repo in turned_away and count >= facts.book.charter.max_unmerged_jobs:
             message = f"{repo} gets no new work while it has {plural(count, 'unmerged job')}."

@@ -1,6 +1,5 @@
 """The desk's rules on everything but jobs: gates, holds, caps, alarms and what runs remarked."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -8,8 +7,10 @@ from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Facts
 from health.findings import Severity
 from pm import clock
+from pm.job import Reason, Trait
 from pm.records import Run
-from pm.status import NightRecord, status_of
+from pm.status import EXIT_CODES, NightRecord, status_of
+from pm.waiting import Wait
 
 _NEARLY_SPENT = 0.8
 _GO_ON = Remedy("Go on from there", "night run")
@@ -26,12 +27,23 @@ _HALTS: dict[str, tuple[Severity, str, Remedy | None]] = {
     "skipped-quota": ("info", "Work was put off to spare the plan.", None),
     "skipped-power": ("info", "Work was put off to spare the battery.", None),
 }
+_BLOCKERS: dict[str, tuple[Severity, str]] = {
+    "bad-book": ("critical", "No night can run: the charter has an error."),
+    "overspent": ("critical", "Nights are paused after overspending."),
+    "stopped": ("warn", "STOP is set, so nothing starts."),
+    "paused": ("info", "The charter is paused, so nothing starts."),
+}
+_ALARMS = {
+    "watchdog-stalled": "night run",
+    "watchdog-failing": "night schedule on",
+    "watchdog-silent": "night schedule on",
+}
 # The night's alerts and the poller's on the charter repeat what other rules here find at the source.
 _SAID_ALREADY = ("night-", "poller-charter")
 
 
 def on_machine(facts: Facts) -> Iterator[Concern]:
-    for rule in (_charter, _halt, _holds, _alarms, _slept, _caps, _unknown_cost):
+    for rule in (_blockers, _halt, _alarms, _slept, _caps, _unknown_cost):
         yield from rule(facts)
 
 
@@ -44,16 +56,10 @@ def halt_of(night: NightRecord) -> tuple[str, str]:
 
 def is_moot(facts: Facts) -> bool:
     """The person has dealt with all that the night's halt put off, so no run will come to get past it."""
-    put_off = any(c.job.outcome in ("skipped", "interrupted") or c.vouched_for for c in facts.latest)
+    put_off = any(
+        c.job.outcome in ("skipped", "interrupted") or c.job.reason == Reason.BY_HAND for c in facts.latest
+    )
     return (put_off or facts.night.status == "bad-book") and not facts.has_orders_left
-
-
-def _charter(facts: Facts) -> Iterator[Concern]:
-    if facts.book.unreadable:
-        first = next(problem for problem in facts.book.problems if problem.severity == "error")
-        remedy = Remedy(f"Edit {first.file}:{first.line}, then confirm with", "night tonight")
-        message = "No night can run: the charter has an error."
-        yield Concern("bad-book", "critical", message, first.message, remedy=remedy)
 
 
 def _halt(facts: Facts) -> Iterator[Concern]:
@@ -61,30 +67,46 @@ def _halt(facts: Facts) -> Iterator[Concern]:
     if status not in _HALTS or (status == "bad-book" and facts.book.unreadable):
         return
     severity, message, remedy = _HALTS[status]
-    cause, _, login = why.rpartition("Log in with: ")  # the runner's own words come last
-    if status == "auth-failed" and cause:
-        why, remedy = cause.strip(), Remedy("Log in", login)
+    if status == "auth-failed" and facts.logins:
+        why, remedy = (
+            " ".join(f"{each.account}: {each.why}" for each in facts.logins),
+            Remedy("Log in", facts.logins[-1].login),
+        )
     if remedy and is_moot(facts):
         severity, message, remedy = "info", f"{message} No order waits for that now.", None
     yield Concern(status, severity, message, why, remedy=remedy, subject="caps" if remedy is _CAPS else "")
 
 
-def _holds(facts: Facts) -> Iterator[Concern]:
-    resume = Remedy("Let nights run again", "night resume")
-    if facts.overspent:
-        message = "Nights are paused after overspending."
-        yield Concern("overspent", "critical", message, facts.overspent, remedy=resume, subject="resume")
-    if facts.stopped:
-        yield Concern("stopped", "warn", "STOP is set, so nothing starts.", remedy=resume, subject="resume")
-    if facts.book.charter.paused:
-        yield Concern("paused", "info", "The charter is paused, so nothing starts.")
+def _blockers(facts: Facts) -> Iterator[Concern]:
+    for each in (each for each in facts.blockers if each.rule in _BLOCKERS):
+        severity, message = _BLOCKERS[each.rule]
+        remedy = Remedy(each.fix, each.command) if each.command else None
+        evidence = each.cause if severity == "critical" else ""
+        yield Concern(each.rule, severity, message, evidence, remedy=remedy, subject=each.command)
+
+
+def ended_alerts(facts: Facts) -> set[str]:
+    """The night's own alerts whose cause is gone. A later run clears them too, but none may come."""
+    causes = (
+        set()
+        if facts.book.unreadable
+        else {f"night-{rule}" for rule in ("bad-book", "overspent") if not facts.blocker(rule)}
+    )
+    halt, _ = halt_of(facts.night)
+    if halt != "running" and (not EXIT_CODES[halt] or is_moot(facts)):
+        causes.add(f"night-{halt}")
+        if not any(
+            c.wait == Wait.RETRY or (c.wait == Wait.MENDING and c.job.has(Trait.FAILS_THE_NIGHT))
+            for c in facts.latest
+        ):
+            causes |= {"night-partial", "night-failed", "night-blocked"}
+    return causes & facts.alerts.keys()
 
 
 def _alarms(facts: Facts) -> Iterator[Concern]:
     for cause, text in facts.alerts.items():
         if not cause.startswith(_SAID_ALREADY):
-            named = re.findall(r"['`](night [a-z ]+)['`]", text)  # an alert ends on its fix
-            remedy = Remedy("Run", named[-1]) if named else _DOCTOR
+            remedy = Remedy("Run", _ALARMS[cause]) if cause in _ALARMS else _DOCTOR
             title, _, rest = text.partition(". ")
             yield Concern(cause, "critical", f"{title.rstrip('.')}.", rest, remedy=remedy)
 
@@ -139,8 +161,7 @@ def _unknown_cost(facts: Facts) -> Iterator[Concern]:
 def on_remarks(facts: Facts, said: list[Concern]) -> Iterator[Concern]:
     """What the night's runs remarked, unless a concern says it already."""
     skips = [case.job.detail for case in facts.cases if case.job.outcome == "skipped" and case.job.detail]
-    culprits = tuple(f"{c.job.broken_by} broke the check of " for c in facts.cases if c.job.broken_by)
     for remark in dict.fromkeys(remark for run in facts.night.runs for remark in run.remarks):
         repeats = any(detail in remark for detail in skips) or any(remark in each.message for each in said)
-        if not repeats and not remark.startswith(culprits):
+        if not repeats:
             yield Concern("remark", "info", remark)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Facts
 from pm.decisions import Decision
+from pm.waiting import Wait
 
 OLD_DECISION = "old-decision"
 _OLD_NIGHTS = 3
@@ -17,7 +18,9 @@ def answer(decision: Decision) -> Remedy:
 
 
 def on_decisions(facts: Facts) -> Iterator[Concern]:
-    blocking = {case.decision for case in facts.cases if case.waits}  # the blocked job asks these itself
+    blocking = {
+        facts.waits.question(case.job) for case in facts.cases if case.wait == Wait.RETRY
+    }  # the blocked job asks these itself
     for decision in facts.decisions:
         job, remedy, blocks = decision.job or None, answer(decision), decision in blocking
         subject, asks = ("", ".") if blocks else (decision.id, f": {decision.question}")

@@ -40,7 +40,7 @@ def state(case: Case) -> str:
     landing = {"pending": "unmerged", None: "will be retried" if job.retry else ""}.get(
         job.landing, job.landing
     )
-    return ", ".join(filter(None, [job.outcome + (f" ({job.reason})" if job.reason else ""), landing]))
+    return ", ".join(filter(None, [job.state, landing]))
 
 
 def effort(case: Case) -> str:

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from graph import analysis
 from health.desk.facts import Facts
-from pm.agenda.tasks import Task
-from pm.job import Job
+from pm.job import OFF_THE_BRANCH, Job
+from pm.tasks import Task
 from pm.text import one_line
 
 _WIDTH, _HEIGHT, _GAP_X, _GAP_Y, _MARGIN = 180, 68, 44, 18, 3
@@ -44,7 +44,9 @@ class Graph:
 def graph(facts: Facts) -> Graph | None:
     """None where nothing waits for anything, or where a cycle makes it no graph to draw."""
     jobs = {case.job.key: case.job for case in reversed(facts.cases)}
-    states = {task.id: _state(task, jobs.get(task.id), facts.finished) for task in facts.tasks}
+    states = {
+        task.id: _state(task, jobs.get(task.id), facts.waits.latest.get(task.id)) for task in facts.tasks
+    }
     current = [task for task in facts.tasks if task.state == "open" or task.kind == "item" or task.id in jobs]
     awaited = {key for task in current for key in analysis.prerequisites(task)}
     ids = {task.id for task in current}
@@ -72,12 +74,12 @@ def graph(facts: Facts) -> Graph | None:
     )
 
 
-def _state(task: Task, job: Job | None, finished: set[str]) -> str:
+def _state(task: Task, job: Job | None, latest: Job | None) -> str:
     if task.state != "open":
         return task.state
     if job:
-        return "dropped" if job.landing == "dropped" else job.outcome
-    return "done" if task.id in finished else "open"
+        return "dropped" if job.landing in OFF_THE_BRANCH else job.outcome
+    return "done" if latest and latest.accepted and latest.landing not in OFF_THE_BRANCH else "open"
 
 
 def _as_it_ran(task: Task, job: Job | None) -> Task:

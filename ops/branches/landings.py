@@ -38,13 +38,14 @@ def whole_branch_merged(objects: Objects, fork: str, tip: str, base: str) -> boo
 
 
 class Gains:
-    """What `target` has gained since `fork`, whatever the commits that brought it look like."""
+    """What `target` has gained since `fork` (or ever, with none), whatever its commits look like."""
 
     def __init__(self, objects: Objects, fork: str, target: str) -> None:
         self.objects = objects
         self.fork = fork
         self.target = target
-        self.messages = objects.log(target, f"^{fork}")
+        self._not_before = [f"^{fork}"] if fork else []
+        self.messages = objects.log(target, *self._not_before)
         self._known_lines: dict[tuple[str, str], set[int]] = {}
 
     def of_jobs(self, jobs: list[Job], tips: Collection[str] = ()) -> dict[str, str]:
@@ -58,12 +59,12 @@ class Gains:
 
     def of_commits(self, tips: Collection[str]) -> set[str]:
         """The commits behind `tips` whose change it has gained, alone or squashed with all before them."""
-        outside = (f"^{self.target}", f"^{self.fork}")
+        outside = (f"^{self.target}", *self._not_before)
         gained: set[str] = set()
         for commit in reversed(self.objects.log("--min-parents=1", *tips, *outside) if self.messages else {}):
             if commit in gained:
                 continue
-            root = self.objects.git("merge-base", commit, self.target, self.fork, ok=(0, 1))
+            root = self.objects.merge_base(commit, self.target, self.fork)
             if root and self.has(root, commit):
                 gained.update(self.objects.log(commit, *outside))
             elif self.has(f"{commit}^", commit):
@@ -73,18 +74,21 @@ class Gains:
     def has(self, old: str, new: str) -> bool:
         """Whether some step brought this change in. It may have been edited or reverted since."""
         paths = {entry.path for entry in self.objects.differences(old, new)}
-        if all(paths.isdisjoint(touched) for touched in self._steps.values()):
-            return False
 
         def holds(commit: str) -> bool:
             return self.objects.apply(old, new, commit) == self.objects.tree(commit)
 
+        if not self.fork and holds(self.target):  # it may have been there from the first commit on
+            return True
+        if all(paths.isdisjoint(touched) for touched in self._steps.values()):
+            return False
         # Trying a step takes a merge, so only those are tried that change most of the same lines.
         near = [(f"{commit}^", commit) for commit, touched in self._steps.items() if paths <= touched]
         lines = self._lines(old, new) if near else set()
         steps = [step for step in near if 2 * len(lines & self._lines(*step)) >= len(lines)]
+        steps = [(self.fork, self.target), *steps] if self.fork else steps
         # Holding it before as well proves nothing: so does a base that never had what this change undoes.
-        return any(holds(after) and not holds(before) for before, after in [(self.fork, self.target), *steps])
+        return any(holds(after) and not holds(before) for before, after in steps)
 
     def _lines(self, old: str, new: str) -> set[int]:
         """The hashes of the lines that a change adds or removes."""
@@ -98,6 +102,6 @@ class Gains:
     def _steps(self) -> dict[str, set[str]]:
         """The paths that each gained commit touches."""
         asked = ("-z", "--name-only", "--no-renames", "--min-parents=1", "--format=%x00%x00%H")
-        listing = self.objects.git("log", *asked, self.target, f"^{self.fork}", "--")
+        listing = self.objects.git("log", *asked, self.target, *self._not_before, "--")
         entries = (entry.strip("\0").partition("\0") for entry in listing.split("\0\0"))
         return {commit: set(paths.removeprefix("\n").split("\0")) for commit, _, paths in entries if commit}

@@ -4,17 +4,17 @@ A new ref is made before the logbook names it, and an old one goes only afterwar
 the two never looks like a branch that the person deleted.
 """
 
-import contextlib
 import itertools
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from ops.branches.landings import Gains, trailers
+from msgspec.structs import replace
+
+from ops.branches.landings import carrier, trailers
 from ops.branches.unmerged import Unmerged
 from ops.git.replay import Conflict, replay
 from ops.git.repository import Repository
-from pm.book.schema import Charter, Repo
-from pm.errors import NightError
+from pm.book.schema import Repo
 from pm.job import Check, Job
 from pm.logbook import Logbook
 from pm.records import Branch
@@ -28,12 +28,22 @@ class NightBranch:
         self.repo = repo
         self.repository = Repository(repo.path)
         self.turn = threading.Lock()  # held by the one job that is landing
-        # Follows the branch, so that its work can be found after the person deletes it.
-        self._last_tip = f"refs/night/last-tip/{repo.name.encode().hex()}"
+        self._ahead: str | None = None  # a base that only a preview knows of
 
     @property
     def record(self) -> Branch | None:
         return self.logbook.recall(f"branch:{self.repo.name}", Branch)
+
+    def require_record(self) -> Branch:
+        record = self.record
+        assert record, "the branch has been opened"
+        return record
+
+    @property
+    def last_tip_ref(self) -> str:
+        return last_tip_ref(
+            record.first_name if (record := self.record) and record.first_name else self.repo.name
+        )
 
     def save(self, record: Branch) -> None:
         self.logbook.remember(f"branch:{self.repo.name}", record)
@@ -43,13 +53,13 @@ class NightBranch:
         return self.repo.base or self.repository.default_branch()
 
     def base(self) -> str:
-        return self.repository.base_commit(self.base_name)
+        return self._ahead or self.repository.base_commit(self.base_name)
 
     def tip(self) -> str | None:
         return self.repository.branch_tip(record.name) if (record := self.record) else None
 
     def pending(self) -> list[Job]:
-        return self.logbook.select(Job, "landing = 'pending' AND repo = ?", self.repo.name)
+        return self.logbook.find(Job, landing="pending", repo=self.repo.name)
 
     def unmerged(self, base: str | None = None) -> Unmerged | None:
         """None while there is no branch."""
@@ -69,6 +79,13 @@ class NightBranch:
         commits = filter(None, map(self.repository.resolve, refs))
         return next((c for c in commits if not self.repository.objects.contains(self.base(), c)), None)
 
+    def build_on(self, upstream: str) -> None:
+        """Take `upstream` for the base, since it has merged work that later jobs may need."""
+        if self.logbook.is_preview:
+            self._ahead = upstream
+        else:
+            self.repository.git("update-ref", self._fetched, upstream)
+
     def note_passed(self, checks: Iterable[Check], commit: str) -> None:
         """Spare `night merge` from running `checks` on the files of `commit` again."""
         tree = self.repository.objects.tree(commit)
@@ -79,47 +96,32 @@ class NightBranch:
         """The tree, command and folder of each noted pass."""
         return self.logbook.recall(f"passed:{self.repo.name}", list[tuple[str, str, str]]) or []
 
-    def reconcile(self) -> None:
-        """Bring each pending job's landing and commit into line with what git now holds."""
-        # Dropped work may still turn up in the base: a pull request outlives its local branch.
-        dropped = self.logbook.select(Job, "live = 1 AND landing = 'dropped' AND repo = ?", self.repo.name)
-        record, jobs = self.record, self.pending() + [j for j in dropped if j.accepted and not j.retry]
-        if not record or not jobs:
-            return
-        base, tip, upstream = self.base(), self.tip(), self.upstream()
-        state = (base, tip or "", upstream or "", record.name, str(len(jobs)))
-        if record.reconciled == state:
-            return
-        objects = self.repository.objects
-        tips = list(filter(None, (tip, self.repository.resolve(self._last_tip))))
+    def landed_commit(self, job: Job) -> str | None:
+        """The commit of a job that reached the branch although its record does not say so."""
+        tips = filter(None, (self.tip(), self.base()))
+        if not self.record or not job.start:
+            return None
+        return carrier(
+            job, self.repository.objects.log("--ignore-missing", *tips, f"^{job.start}"), by_id_alone=True
+        )
 
-        def gained_by(target: str | None, found: dict[str, str]) -> dict[str, str]:
-            rest = [job for job in jobs if job.uid not in found]
-            return Gains(objects, record.fork, target).of_jobs(rest, tips) if target and rest else {}
-
-        merged = gained_by(base, {})
-        if upstream and (remotely := gained_by(upstream, merged)):
-            merged |= remotely
-            if objects.contains(upstream, base):  # so that what needs this work is built on it
-                self.repository.git("update-ref", self._fetched, upstream)
-        waiting = gained_by(tip, merged | {job.uid: "" for job in dropped})
-        for job in jobs:
-            if job.uid in merged or job.landing == "pending":
-                job.landing = (
-                    "merged" if job.uid in merged else "pending" if job.uid in waiting else "dropped"
-                )
-                job.commit, job.branch = (merged | waiting).get(job.uid, job.commit), record.name
-                self.logbook.save(job)
-        record.reconciled = state
-        self.save(record)
+    def accept(self, job: Job, commit: str) -> None:
+        """Record that `commit`, which is on the branch, is the job's accepted work."""
+        if not self.logbook.is_preview:
+            self.discard_kept(job)
+        job.accept()
+        job.land(commit, self.require_record().name)
 
     def open(self, date: str) -> str | None:
-        """Open `night/<date>` with all pending work on it. Returns what the report should say, if any."""
-        self.reconcile()
+        """Open `night/<date>` with all pending work on it. Returns what the report should say, if any.
+
+        The records are to be reconciled before and after: `Branches.open` does all three.
+        """
         old, base = self.record, self.base()
         work = self.unmerged(base)
-        record = Branch(name=old.name if old else "", date=date, base=base, fork=base)
-        record.superseded = old.superseded if old else {}
+        record = replace(
+            old or Branch(name="", date="", base="", fork=""), date=date, base=base, fork=base, reconciled=()
+        )
         start, remarks = base, []
         if old and work and work.commits:
             start, record.fork = work.tip, old.fork
@@ -136,11 +138,10 @@ class NightBranch:
                     f"{self.repo.name}: the unmerged work on {old.name} conflicts with {self.base_name}, "
                     f"so tonight goes on from its old tip. Merge {self.base_name} into it to catch up."
                 )
-        elif old and not work and (last := self.repository.resolve(self._last_tip)):
+        elif old and not work and (last := self.repository.resolve(self.last_tip_ref)):
             self.repository.archive(old.name, last)
         start, left_behind = self.with_later_commits(record, start)
         self.point(record, work.tip if work else None, start, rename=not (old and work and old.date == date))
-        self.reconcile()
         return " ".join(remarks + left_behind) or None
 
     def with_later_commits(self, record: Branch, onto: str) -> tuple[str, list[str]]:
@@ -178,7 +179,7 @@ class NightBranch:
             if old and not self.repository.objects.contains(new, old):
                 self.repository.archive(record.name, old)
             self.repository.move({f"refs/heads/{record.name}": (old, new)})
-        self.repository.git("update-ref", self._last_tip, new)
+        self.repository.git("update-ref", self.last_tip_ref, new)
         self.save(record)
         for name, tip in list(record.superseded.items()):
             if name not in busy and self.repository.branch_tip(name) in (tip, None):
@@ -223,23 +224,6 @@ class NightBranch:
         return f"refs/night/fetched/{self.base_name}"
 
 
-class Branches:
-    """Each repository's NightBranch by name, made once, so that all who land there share its turn."""
-
-    def __init__(self, logbook: Logbook, charter: Charter) -> None:
-        self._by_name = {repo.name: NightBranch(logbook, repo) for repo in charter.repos}
-
-    def __call__(self, name: str) -> NightBranch:
-        if name not in self._by_name:
-            raise NightError(
-                f"The charter no longer has a repository named {name}.", "Put it back under `repos`."
-            )
-        return self._by_name[name]
-
-    def __iter__(self) -> Iterator[NightBranch]:
-        return iter(self._by_name.values())
-
-    def reconcile(self) -> None:
-        for branch in self:
-            with contextlib.suppress(NightError):  # a repository that is away keeps its records as they are
-                branch.reconcile()
+def last_tip_ref(repo: str) -> str:
+    """Follows the night branch, so that its work can be found after the person deletes it."""
+    return f"refs/night/last-tip/{repo.encode().hex()}"

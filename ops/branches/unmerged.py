@@ -25,10 +25,11 @@ class Unmerged:
         own = self._since()
         gains = Gains(self.objects, self.fork, self.base)
         keys = {key for message in own.values() for key in trailers("Night-Job", message)}
-        jobs = [job for key in keys for job in self.logbook.select(Job, "key = ?", key) if job.landing]
+        jobs = [job for key in keys for job in self.logbook.find(Job, key=key) if job.landing]
         marked = {carrier(job, own, by_id_alone=True) for job in jobs if carrier(job, gains.messages)}
         merged = marked if marked.issuperset(own) else marked | gains.of_commits([self.tip])
-        return {commit: message for commit, message in own.items() if commit not in merged}
+        undone = {carrier(job, own, by_id_alone=True) for job in jobs if job.landing == "undone"}
+        return {commit: message for commit, message in own.items() if commit not in merged | undone}
 
     def on_base(self) -> str:
         """All of it on top of the base. Raises Conflict."""

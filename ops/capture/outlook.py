@@ -54,9 +54,9 @@ def look(workspace: Workspace, now: datetime) -> Outlook:
     kept = stamps.load(workspace, _STAMP, _Kept)
     if kept and kept.sources == sources and kept.taken <= now < _expiry(kept):
         return kept.outlook
-    from ops.capture.refresh import survey
+    from ops.capture.refresh import fresh_outlook
 
-    outlook = survey(workspace, now)
+    outlook = fresh_outlook(workspace, now)
     stamps.save(workspace, _STAMP, _Kept(outlook, sources, now))
     return outlook
 

@@ -1,12 +1,15 @@
 """The heavy part of a tick: it runs when something changed, and at least once an hour."""
 
+import contextlib
 from datetime import datetime
 
 from ops import desk
 from ops.capture.outlook import LANES, SHELF_LIFE, Outlook, Queue
-from ops.capture.queues import waiting
+from ops.capture.queues import queue_of
 from ops.machine import host
 from ops.notify import notify
+from ops.recovery import locked
+from ops.recovery.lock import Busy
 from ops.spending import sources
 from pm import clock
 from pm.alerts import clear_alert, raise_alert
@@ -17,7 +20,7 @@ from pm.workspace import Workspace
 _BAD_CHARTER = "poller-charter"
 
 
-def survey(workspace: Workspace, now: datetime) -> Outlook:
+def fresh_outlook(workspace: Workspace, now: datetime) -> Outlook:
     charter, problems = read_charter(workspace)
     elsewhere = host.refusal(charter)
     errors = [problem for problem in problems if problem.severity == "error"]
@@ -27,11 +30,12 @@ def survey(workspace: Workspace, now: datetime) -> Outlook:
     if elsewhere or errors:
         queues = dict.fromkeys(LANES, Queue(False, None, elsewhere or "the charter has an error"))
     else:
-        sources.snapshot(workspace, charter)
-        queues = _queues(workspace, now)
+        with contextlib.suppress(Busy), locked(workspace, patience=0) as current:  # this reconciles
+            sources.snapshot(current.logbook, charter)
+        queues = {lane: queue_of(workspace, lane, now) for lane in LANES}
         near = any(_is_near(lane, queue, charter.hours, now) for lane, queue in queues.items())
         if near and sources.ask(workspace, charter):
-            queues = _queues(workspace, now)
+            queues = {lane: queue_of(workspace, lane, now) for lane in LANES}
     return Outlook(
         queues=queues,
         hours=charter.hours,
@@ -39,11 +43,6 @@ def survey(workspace: Workspace, now: datetime) -> Outlook:
         keep_awake=charter.keep_awake,
         min_battery_percent=charter.min_battery_percent,
     )
-
-
-def _queues(workspace: Workspace, now: datetime) -> dict[Lane, Queue]:
-    found = {lane: waiting(workspace, lane, now) for lane in LANES}
-    return {lane: Queue(each.runnable, each.not_before, each.reason) for lane, each in found.items()}
 
 
 def _is_near(lane: Lane, queue: Queue, hours: Hours | None, now: datetime) -> bool:

@@ -2,14 +2,13 @@
 
 import click
 
-from health.desk.concerns import night
 from ops.cli._output import say
-from ops.morning.choosing import keys
 from ops.morning.merge import Merged
-from ops.morning.waiting import Waiting
+from ops.morning.offers import Waiting
+from pm.choosing import keys
 from pm.decisions import Decision
 from pm.job import Job
-from pm.text import one_line, plural
+from pm.text import night_command, one_line, plural
 
 _FILES_SHOWN = 5
 
@@ -35,9 +34,11 @@ def print_merged(result: Merged) -> None:
 def print_dropped(jobs: list[Job]) -> None:
     say(f"Dropped {', '.join(keys(jobs))}.")
     # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
-    kept = [j.key if j.live else f"{j.key}@{j.date}" for j in jobs if j.commit or j.accepted]
+    kept = [
+        j.key if j.live else f"{j.key}@{j.date}" for j in jobs if j.commit or (j.accepted and not j.files)
+    ]
     if kept:
-        say(f"To undo that: {night('accept', *dict.fromkeys(kept))}")
+        say(f"To undo that: {night_command('accept', *dict.fromkeys(kept))}")
 
 
 def print_accepted(jobs: list[Job]) -> None:
@@ -49,10 +50,10 @@ def print_accepted(jobs: list[Job]) -> None:
 def print_job(each: Waiting) -> None:
     job = each.job
     say(f"{each.name}  {one_line(job.title, 90)}")
-    reason = f" ({job.reason})" if job.reason else ""
     files = ", ".join(job.files[:_FILES_SHOWN]) + ", …" * (len(job.files) > _FILES_SHOWN)
     lines = [
-        f"{job.outcome}{reason} in {job.repo} on {job.date}. {job.detail}",
+        f"{job.state} in {job.repo} on {job.date}. {job.detail}",
+        each.news,
         f"Did: {job.closing.did}" if job.closing else "",
         f"Need from you: {job.closing.need}" if job.closing and job.closing.asks else "",
         f"{plural(len(job.files), 'file')}: {files}" if job.files else "",

@@ -29,11 +29,8 @@ def print_night(night: NightRecord, as_json: bool) -> None:
     for job in night.jobs:
         cost = dollars(night.cost_usd(job.key)) if job.attempts else ""
         say(f"  {job.key:{width}}  {job.outcome:11} {cost:>6}  {one_line(job.title, 70)}")
-        landed = (
-            f"{job.landing or 'kept'} on {job.branch}"
-            if job.branch and job.landing != "merged"
-            else job.landing
-        )
+        on_it = job.branch and job.landing in (None, "pending")
+        landed = f"{job.landing or 'kept'} on {job.branch}" if on_it else job.landing
         broken = f"{job.broken_by} broke its check" if job.broken_by else ""
         for line in filter(None, (job.doing, job.detail, landed, broken)):
             say(f"  {'':{width}}  {one_line(line, 400)}")

@@ -8,7 +8,7 @@ from ops.cli._night import COLOURS, event_line
 from ops.cli._output import warn
 from pm.job import Job
 from pm.logbook import Logbook
-from pm.records import Event, Run
+from pm.records import Run
 from pm.text import one_line
 
 _MOST_ROWS = 12
@@ -20,7 +20,7 @@ def progress() -> Iterator[Callable[[Logbook, Run], None]]:
 
     def news(logbook: Logbook, run: Run) -> list[str]:
         nonlocal seen
-        events = logbook.select(Event, "date = ? AND id > ?", run.date, seen)
+        events = logbook.events_after(run.date, seen)
         seen = events[-1].id if events else seen
         return [event_line(event) for event in events if event.at >= run.started]
 
@@ -44,7 +44,7 @@ def progress() -> Iterator[Callable[[Logbook, Run], None]]:
 
         def lively(logbook: Logbook, run: Run) -> None:
             table = Table.grid(padding=(0, 2))
-            unended = logbook.select(Job, "date = ? AND outcome IN ('running', 'queued')", run.date)
+            unended = logbook.find(Job, date=run.date, outcome=("running", "queued"))
             for job in sorted(unended, key=lambda job: job.outcome != "running")[:_MOST_ROWS]:
                 doing = Text(one_line(job.doing or job.outcome), "dim", no_wrap=True, overflow="ellipsis")
                 table.add_row(spinner if job.outcome == "running" else "", Text(job.key, "bold"), doing)

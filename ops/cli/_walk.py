@@ -16,13 +16,13 @@ import click
 from ops import decide
 from ops.cli._morning import print_accepted, print_decision, print_dropped, print_job, print_merged
 from ops.cli._output import say, warn
+from ops.morning import acting
 from ops.morning.accept import accept
 from ops.morning.by_hand import open_folder
 from ops.morning.drop import drop
 from ops.morning.merge import merge
-from ops.morning.retry import retry
-from ops.morning.waiting import Waiting, diff_of, waiting
-from ops.recovery.current import acting, attend
+from ops.morning.offers import Waiting, diff_of, waiting
+from ops.morning.retry import start_over
 from pm.decisions import Decision, open_decisions
 from pm.errors import NightError
 from pm.workspace import Workspace
@@ -76,43 +76,38 @@ class Walk:
         if not (each := self.jobs.get(number)):
             return True
         job, name = each.job, each.name
-        redo = ["retry"] * (job.accepted and job.live)
-        action = self._choose(["diff", *each.actions, *redo])
+        action = self._choose(["diff", *each.commands, *(["retry"] if job.accepted and job.live else [])])
         if action == "merge":
             self.to_merge.add(number)
         if action in ("merge", "skip", "quit"):
             return True
         if action in ("diff", "open"):
-            with attend(self.workspace) as attended:
+            with acting(self.workspace) as current:
                 if action == "open":
-                    say(f"It is in {open_folder(attended, name)[1]}. Commit there, then accept it.")
+                    say(f"It is in {open_folder(current, name)[1]}. Commit there, then accept it.")
                 else:
-                    say(diff_of(attended, job).rstrip("\n") or job.message or "It changed nothing.")
+                    say(diff_of(current, job).rstrip("\n") or job.message or "It changed nothing.")
             return False
         note = _line("A note for its next prompt") if action == "retry" else ""
-        with acting(self.workspace) as attended:
+        with acting(self.workspace) as current:
             if action == "accept":
-                print_accepted(accept(attended, [name], warn))
+                print_accepted(accept(current, [name], warn))
             elif action == "drop":
-                print_dropped(drop(attended, [name], check=True, tell=warn))
+                print_dropped(drop(current, [name], check=True, tell=warn))
             else:
-                dropped = drop(attended, [name], check=True, tell=warn) if job.accepted else []
-                others = [other.key for other in dropped if other.live and other.key != job.key]
-                for key in (job.key, *others):
-                    retry(attended.logbook, key, note if key == job.key else "")
-                say(f"{', '.join([job.key, *others])} will run in the next night.")
-            self.jobs = {each.job.id: each for each in waiting(attended)}
+                say(f"{', '.join(start_over(current, job, name, note, warn))} will run in the next night.")
+            self.jobs = {each.job.id: each for each in waiting(current)}
         return action != "accept"  # accepted work can now be merged
 
     def _decision(self, decision: Decision) -> bool:
         action = self._choose(["answer", "park"])
         if action == "answer":
             text = _line("Your answer")
-            with acting(self.workspace) as attended:
-                decide.answer(attended.workspace, decision.id, text)
+            with acting(self.workspace) as current:
+                decide.answer(current.workspace, decision.id, text)
         elif action == "park":
-            with acting(self.workspace) as attended:
-                decide.park(attended.workspace, decision.id)
+            with acting(self.workspace) as current:
+                decide.park(current.workspace, decision.id)
         return True
 
     def _choose(self, actions: list[str]) -> str:
@@ -128,11 +123,9 @@ class Walk:
     def _merge(self) -> None:
         if chosen := [each.name for number, each in self.jobs.items() if number in self.to_merge]:
             say()
-            with acting(self.workspace) as attended:
-                everything = all(e.job.id in self.to_merge for e in waiting(attended) if e.job.accepted)
-                print_merged(
-                    merge(attended, [] if everything else chosen, check=True, as_pr=False, tell=warn)
-                )
+            with acting(self.workspace) as current:
+                everything = all(e.job.id in self.to_merge for e in waiting(current) if e.job.accepted)
+                print_merged(merge(current, [] if everything else chosen, check=True, as_pr=False, tell=warn))
 
 
 def _key() -> str:

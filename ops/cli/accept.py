@@ -4,9 +4,9 @@ import click
 
 from ops.cli._morning import print_accepted
 from ops.cli._output import json_option, print_json, warn
+from ops.morning import acting
 from ops.morning.accept import accept
-from ops.morning.choosing import keys
-from ops.recovery.current import acting
+from pm.choosing import keys
 from pm.workspace import Workspace
 
 
@@ -15,8 +15,8 @@ from pm.workspace import Workspace
 @json_option
 def command(jobs: tuple[str, ...], as_json: bool) -> None:
     """Put refused, blocked, interrupted or dropped work on the night branch."""
-    with acting(Workspace.find()) as attended:
-        accepted = accept(attended, jobs, warn)
+    with acting(Workspace.find()) as current:
+        accepted = accept(current, jobs, warn)
     if as_json:
         print_json({"accepted": keys(accepted)})
     else:

@@ -54,12 +54,9 @@ def _report(spent: list[Entry], by: By, as_json: bool) -> None:
 def _report_nights(by: By, as_json: bool) -> None:
     # Imported here, because totalling transcripts has no use for the book or for git.
     from health.ledger import outlays
-    from ops.cli.status import latest
-    from pm.logbook import Logbook
+    from ops.recovery import reading
 
-    workspace = Workspace.find()
-    latest(workspace)  # notices what was merged by hand
-    whole, groups = outlays(Logbook(workspace), by)
+    whole, groups = outlays(reading(Workspace.find()).logbook, by)
     if as_json:
         _print_rows(whole, groups, by)
     else:

@@ -4,9 +4,9 @@ import click
 
 from ops.cli._morning import no_check_option, print_dropped
 from ops.cli._output import json_option, print_json, warn
-from ops.morning.choosing import keys
+from ops.morning import acting
 from ops.morning.drop import drop
-from ops.recovery.current import acting
+from pm.choosing import keys
 from pm.workspace import Workspace
 
 
@@ -16,8 +16,8 @@ from pm.workspace import Workspace
 @json_option
 def command(jobs: tuple[str, ...], no_check: bool, as_json: bool) -> None:
     """Take a job, and what needs it, out of the night branch."""
-    with acting(Workspace.find()) as attended:
-        dropped = drop(attended, jobs, check=not no_check, tell=warn)
+    with acting(Workspace.find()) as current:
+        dropped = drop(current, jobs, check=not no_check, tell=warn)
     if as_json:
         print_json({"dropped": keys(dropped)})
     else:

@@ -10,7 +10,6 @@ from ops.cli._night import date_option, event_line
 from ops.cli._output import print_json, say
 from ops.recovery import lock
 from pm.logbook import Logbook
-from pm.records import Event
 from pm.status import latest_date
 from pm.workspace import Workspace
 
@@ -23,13 +22,11 @@ from pm.workspace import Workspace
 def command(job: str | None, date: datetime | None, follow: bool, as_json: bool) -> None:
     """What happened in a night, step by step; with JOB, in that job alone."""
     workspace = Workspace.find()
-    logbook, seen = Logbook(workspace), 0
+    logbook, seen = Logbook(workspace, preview=not follow), 0
     while True:
         running = follow and lock.is_held(workspace)
         night = f"{date:%F}" if date else latest_date(logbook)
-        events = [
-            e for e in logbook.select(Event, "date = ? AND id > ?", night, seen) if job in (None, e.key)
-        ]
+        events = [e for e in logbook.events_after(night, seen) if job in (None, e.key)]
         rows = [{"at": event.at, "job": event.key or None, "text": event.text} for event in events]
         if as_json and not follow:
             return print_json({"date": night, "events": rows})

@@ -4,8 +4,8 @@ import click
 
 from ops.cli._morning import no_check_option, print_merged
 from ops.cli._output import json_option, print_json, warn
+from ops.morning import acting
 from ops.morning.merge import merge
-from ops.recovery.current import acting
 from pm.workspace import Workspace
 
 
@@ -19,8 +19,8 @@ def command(jobs: tuple[str, ...], as_pr: bool, no_check: bool, as_json: bool) -
 
     With JOB, only that job and what it needs. A plan's key means all its items.
     """
-    with acting(Workspace.find()) as attended:
-        result = merge(attended, jobs, check=not no_check, as_pr=as_pr, tell=warn)
+    with acting(Workspace.find()) as current:
+        result = merge(current, jobs, check=not no_check, as_pr=as_pr, tell=warn)
     if as_json:
         print_json(result)
     else:

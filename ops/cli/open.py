@@ -3,8 +3,8 @@
 import click
 
 from ops.cli._output import json_option, print_json, say, warn
+from ops.morning import acting
 from ops.morning.by_hand import open_folder
-from ops.recovery.current import attend
 from pm.workspace import Workspace
 
 
@@ -16,8 +16,8 @@ def command(job: str, as_json: bool) -> None:
 
     Only the folder goes to stdout, so `cd "$(night open JOB)"` works.
     """
-    with attend(Workspace.find()) as attended:
-        found, folder, branch = open_folder(attended, job)
+    with acting(Workspace.find()) as current:
+        found, folder, branch = open_folder(current, job)
     if as_json:
         print_json({"id": found.key, "path": folder, "branch": branch})
     else:

@@ -4,7 +4,7 @@ import click
 
 from ops.cli._output import json_option, print_json, say, warn
 from ops.forecast.simulate import SimulatedNight, simulate
-from ops.forecast.tonight import Dusk
+from ops.forecast.tonight import Tonight
 from pm import clock
 from pm.book.charter import require_sound
 from pm.planner.record import recorded
@@ -20,23 +20,29 @@ _ENDS = ("expired", "spent")
 def command(nights: int | None, as_json: bool) -> None:
     """What the planner would pick tonight, and why. Spends nothing."""
     now = clock.now()
-    dusk = Dusk(Workspace.find(), now)
-    if dusk.book.unreadable:
-        require_sound(dusk.book.problems)
+    tonight = Tonight(Workspace.find(), now)
+    if tonight.current.book.unreadable:
+        require_sound(tonight.current.book.problems)
     if nights:
-        _simulation(dusk, simulate(dusk.workspace, dusk.book, clock.night_date(now), nights), as_json)
+        _simulation(tonight, simulate(tonight.current, clock.night_date(now), nights), as_json)
     else:
-        _tonight(dusk, as_json)
-    for problem in dusk.agenda.problems:
+        _tonight(tonight, as_json)
+    for problem in tonight.agenda.problems:
         warn(str(problem))
 
 
-def _tonight(dusk: Dusk, as_json: bool) -> None:
-    mode, picks, jobs = dusk.charter.planner, dusk.agenda.picks, [task.id for task in dusk.agenda.tasks]
+def _tonight(tonight: Tonight, as_json: bool) -> None:
+    mode, picks, jobs = (
+        tonight.charter.planner,
+        tonight.agenda.picks,
+        [task.id for task in tonight.agenda.tasks],
+    )
     if as_json:
-        print_json({"date": dusk.date, "planner": mode, "jobs": [{"id": id} for id in jobs], "picks": picks})
+        print_json(
+            {"date": tonight.date, "planner": mode, "jobs": [{"id": id} for id in jobs], "picks": picks}
+        )
         return
-    say(f"The night of {dusk.date} would run {', '.join(jobs) or 'nothing'}.")
+    say(f"The night of {tonight.date} would run {', '.join(jobs) or 'nothing'}.")
     for pick in picks:
         fate = "picked" if pick.chosen else "passed over"
         say(f"\n{pick.id}  {one_line(pick.title, 70)}  [{fate}, score {pick.score:g}]")
@@ -45,12 +51,12 @@ def _tonight(dusk: Dusk, as_json: bool) -> None:
         say("The planner is off: orders go first, then loops, the most overdue first.")
     elif not picks:
         say("The planner has nothing to choose.")
-    elif mode == "model" and not recorded(dusk.logbook, dusk.date):
+    elif mode == "model" and not recorded(tonight.logbook, tonight.date):
         say("\nThis is by the rules. The model may re-rank it when the night starts.")
 
 
-def _simulation(dusk: Dusk, nights: list[SimulatedNight], as_json: bool) -> None:
-    total, billed = round(sum(night.cost_usd for night in nights), 4), dusk.charter.billing == "api"
+def _simulation(tonight: Tonight, nights: list[SimulatedNight], as_json: bool) -> None:
+    total, billed = round(sum(night.cost_usd for night in nights), 4), tonight.charter.billing == "api"
     if as_json:
         print_json({"nights": nights, "cost_usd": total, "billed": billed})
         return

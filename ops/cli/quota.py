@@ -78,7 +78,7 @@ def estimate(usd: float, model: str, as_json: bool) -> None:
     charter = trusted_charter(workspace)
     if charter.billing == "api":
         raise NightError(_NO_PLAN)
-    found = rate(Logbook(workspace), charter, model)
+    found = rate(Logbook(workspace, preview=True), charter, model)
     share, measured = found.share(usd), f"{found.pairs} of {ENOUGH_PAIRS} measurements"
     if as_json:
         print_json({"usd": usd, "percent": share, "basis": found.basis, "pairs": found.pairs})

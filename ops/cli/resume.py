@@ -2,12 +2,9 @@
 
 import click
 
-from ops import desk
 from ops.cli._output import json_option, print_json, say
-from pm import money
-from pm.alerts import clear_alert
+from ops.morning import resume
 from pm.book.charter import read_charter
-from pm.logbook import Logbook
 from pm.workspace import Workspace
 
 
@@ -17,10 +14,7 @@ def command(as_json: bool) -> None:
     """Lift STOP, and a pause after overspending."""
     workspace = Workspace.find()
     charter = read_charter(workspace)[0]
-    workspace.stop_file.unlink(missing_ok=True)
-    money.forgive(Logbook(workspace), charter)
-    clear_alert(workspace, "night-overspent")
-    desk.refresh(workspace)
+    resume(workspace, charter)
     if as_json:
         print_json({"stopped": False, "paused": charter.paused})
     else:

@@ -3,8 +3,8 @@
 import click
 
 from ops.cli._output import json_option, print_json, say
+from ops.morning import acting
 from ops.morning.retry import retry
-from ops.recovery.current import acting
 from pm.workspace import Workspace
 
 
@@ -14,8 +14,8 @@ from pm.workspace import Workspace
 @json_option
 def command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
     """Let a failed, blocked or dropped job run again."""
-    with acting(Workspace.find()) as attended:
-        keys = [job.key for key in jobs for job in retry(attended.logbook, key, note)]
+    with acting(Workspace.find()) as current:
+        keys = [job.key for key in jobs for job in retry(current.logbook, key, note)]
     if as_json:
         print_json({"retried": keys})
     else:

@@ -7,8 +7,8 @@ import click
 from ops.cli._night import print_night
 from ops.cli._output import json_option
 from ops.cli._progress import progress
-from ops.cli.status import latest
 from ops.night.run import run_night
+from ops.recovery import reading
 from ops.recovery.lock import Busy
 from pm.book.schema import Lane
 from pm.status import EXIT_CODES
@@ -27,7 +27,7 @@ def command(lane: Lane | None, polled: bool, as_json: bool) -> None:
             night = run_night(workspace, (lane,) if lane else ("night", "day"), polled=polled, show=show)
     except Busy:
         if as_json:
-            print_night(latest(workspace), as_json)
+            print_night(reading(workspace).night(), as_json)
         raise
     print_night(night, as_json)
     sys.exit(EXIT_CODES[night.status])

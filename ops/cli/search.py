@@ -17,7 +17,7 @@ from pm.workspace import Workspace
 def command(words: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Find the reports, loop notes and decisions that hold all of WORDS."""
     workspace = Workspace.find()
-    logbook = Logbook(workspace)
+    logbook = Logbook(workspace, preview=True)
     search.refresh(workspace, logbook)
     hits = search.search(logbook, list(words), limit)
     if as_json:

@@ -5,7 +5,7 @@ import sys
 import click
 
 from ops.cli._output import json_option, print_json, say, warn
-from ops.forecast.tonight import Dusk, Forecast
+from ops.forecast.tonight import Forecast, Tonight
 from pm import clock
 from pm.text import dollars, one_line, plural
 from pm.workspace import Workspace
@@ -16,11 +16,11 @@ from pm.workspace import Workspace
 @json_option
 def command(key: str | None, as_json: bool) -> None:
     """What would run, why the rest would not, and the most it could cost. Spends nothing."""
-    dusk = Dusk(Workspace.find(), clock.now())
+    tonight = Tonight(Workspace.find(), clock.now())
     if key:
-        prompt = dusk.prompt(key)
+        prompt = tonight.prompt(key)
         return print_json({"id": key, "prompt": prompt}) if as_json else say(prompt)
-    forecast = dusk.forecast()
+    forecast = tonight.forecast()
     if as_json:
         print_json(forecast)
     else:

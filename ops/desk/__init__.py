@@ -4,18 +4,16 @@ import contextlib
 import traceback
 from dataclasses import replace
 from datetime import date as Date
+from datetime import datetime
 
 from health.desk.facts import count_needed, gather
+from health.desk.machine import ended_alerts
 from health.desk.markdown import report
 from health.desk.verdict import Verdict, weigh
 from health.page import page
 from ops import stamps
-from ops.branches.night_branch import Branches
-from ops.desk import standing
-from ops.machine import host
-from ops.recovery import lock
+from ops.recovery import reading
 from pm.alerts import alerts, clear_alert
-from pm.book.reader import read_book
 from pm.files import write_whole
 from pm.logbook import Logbook
 from pm.workspace import Workspace
@@ -28,19 +26,26 @@ def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
 
     The score stage is `concluding`: what needs the person at that moment is the night's count for the trend.
     """
-    book, logbook = read_book(workspace), Logbook(workspace)
-    if not book.unreadable:
-        lock.if_free(workspace, Branches(logbook, book.charter).reconcile)
-    running = lock.is_held(workspace)
-    facts = gather(workspace, book, logbook, running=running, slept_through=_slept_through(workspace))
-    over = standing.overtaken(workspace, facts.now, concluding=concluding)
+    current = reading(workspace)
+    facts = gather(
+        workspace,
+        current.book,
+        current.logbook,
+        current.tasks,
+        current.night(),
+        waits=current.waits(),
+        blockers=current.blockers(),
+        trouble=current.trouble,
+        slept_through=_slept_through(workspace),
+    )
+    over = _overtaken(workspace, facts.now, concluding=concluding)
     facts = replace(facts, alerts={cause: text for cause, text in facts.alerts.items() if cause not in over})
     verdict = weigh(facts)
     if concluding:
-        verdict = replace(verdict, facts=count_needed(logbook, facts, verdict.things))
-    if host.refusal(book.charter):  # the reports here are another machine's, synced
+        verdict = replace(verdict, facts=count_needed(Logbook(workspace), facts, verdict.things))
+    if facts.blocker("elsewhere"):  # the reports here are another machine's, synced
         return verdict
-    for cause in standing.settled(facts):
+    for cause in ended_alerts(facts):
         clear_alert(workspace, cause)
     write_whole(workspace.root / MARKDOWN, report(verdict))
     write_whole(workspace.root / PAGE, page(verdict))
@@ -55,6 +60,17 @@ def keep_current(workspace: Workspace) -> None:
             refresh(workspace)
         except Exception:  # it goes to the poller's log, and must not keep a night from starting
             traceback.print_exc()
+
+
+def _overtaken(workspace: Workspace, now: datetime, *, concluding: bool) -> set[str]:
+    """The watchdog's alarms that a run has since answered. It clears them itself, up to an hour later."""
+    owed, concluded = stamps.read_time(workspace, "window"), stamps.read_time(workspace, "concluded")
+    over = {
+        "watchdog-stalled": stamps.night_is_running(workspace, now)
+        or not (workspace.private / "heartbeat").exists(),
+        "watchdog-missed": owed and concluded and concluded >= owed,
+    }
+    return {cause for cause, is_over in over.items() if is_over or concluding}
 
 
 def _slept_through(workspace: Workspace) -> str | None:

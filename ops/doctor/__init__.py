@@ -6,7 +6,7 @@ What rests on something that failed is shown as skipped, never as fine, and ever
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from ops.doctor import machine, records, trials
+from ops.doctor import machine, trials, workspace_files
 from ops.doctor.line import Line, guarded
 from pm.book.reader import read_book
 from pm.book.schema import DEFAULT_AGENT, AgentName, Book, Charter
@@ -57,9 +57,10 @@ def _examine_workspace(visit: _Round, workspace: Workspace, *, login: bool, tria
     yield from visit.look("disk", partial(machine.disk, places))
     yield from visit.look("folders", partial(machine.folders_hidden_by_macos, places))
     yield Line("workspace", "ok", str(workspace.root))
-    yield from visit.look("book", partial(records.book, workspace, book))
-    yield from visit.look("logbook", partial(records.logbook, workspace))
-    yield from visit.look("schedule", partial(records.scheduled, workspace))
+    yield from visit.look("book", partial(workspace_files.book, workspace, book))
+    yield from visit.look("logbook", partial(workspace_files.logbook, workspace))
+    yield from visit.look("work", partial(workspace_files.work, workspace), "git", "charter", "logbook")
+    yield from visit.look("schedule", partial(workspace_files.scheduled, workspace))
     for agent in agents:
         probe = partial(trials.fence, workspace, charter, agent)
         yield from visit.look("fence", probe, "git", "sandbox", agent, "charter")

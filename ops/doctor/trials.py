@@ -7,11 +7,10 @@ from ops.git.repository import Repository
 from ops.job.trial import try_repository
 from ops.night.canary import standalone_canary
 from ops.probe import ensure_proved
-from ops.recovery import lock
+from ops.recovery import Current, reading
+from ops.recovery.lock import Busy
 from pm import clock, money
 from pm.book.schema import AgentName, Charter, Repo
-from pm.errors import NightError
-from pm.logbook import Logbook
 from pm.text import code, one_line
 from pm.workspace import Workspace
 
@@ -30,14 +29,14 @@ def fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Iterator[
 
 
 def login(workspace: Workspace, charter: Charter) -> Iterator[Line]:
-    if hold := _hold(workspace, charter):
-        yield Line("login", "skipped", hold)
+    current = reading(workspace)
+    if held := [str(each) for each in current.blockers() if each.rule == "paused"] or _no_money(current):
+        yield Line("login", "skipped", held[0])
         return
     try:
         standalone_canary(workspace)
-    except NightError as error:
-        has_fix = "Log in with" in str(error) or error.fix
-        yield Line("login", "fail", str(error) if has_fix else f"{error} Check the network, and try again.")
+    except Busy:
+        yield Line("login", "skipped", "A night is running. Try again when it has ended.")
     else:
         yield Line("login", "ok", f"{charter.agent} answered one tiny turn, which counts towards the caps")
 
@@ -63,11 +62,6 @@ def commands(workspace: Workspace, charter: Charter, repo: Repo) -> Iterator[Lin
         yield Line(f"check {repo.name}", "warn", f"An order that names no Check ends unchecked. {fix}")
 
 
-def _hold(workspace: Workspace, charter: Charter) -> str | None:
-    """Why not even a tiny turn may be paid for now."""
-    if charter.paused:
-        return "The charter is paused. Set `paused: no` in pm/CHARTER.md."
-    if lock.is_held(workspace):
-        return "A night is running. Try again when it has ended."
-    cap = money.tightest(Logbook(workspace), charter, clock.night_date(clock.now()).isoformat())
-    return f"{cap}. Wait, or raise `{cap.dial}`." if cap.room_usd <= 0 else None
+def _no_money(current: Current) -> list[str]:
+    cap = money.tightest(current.logbook, current.charter, clock.night_date(clock.now()).isoformat())
+    return [] if cap.room_usd > 0 else [f"{cap}. Wait, or raise `{cap.dial}`."]

@@ -1,4 +1,4 @@
-"""Nights played forward on a copy of the logbook, by the code that decides real ones.
+"""Nights played forward on a preview of the logbook, by the code that decides real ones.
 
 Every job is taken to be accepted and merged, and to cost what the planner expects. Nothing is run or written.
 """
@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from datetime import date as Date
 from datetime import timedelta
 
+from ops.recovery import Current
 from pm import money
 from pm.agenda import Agenda, draw_up, start
 from pm.agenda.board import Board
 from pm.agenda.choice import track_record
-from pm.agenda.tasks import Task
 from pm.book.schema import Book, Charter
 from pm.logbook import Logbook
-from pm.logbook.batch import ScratchLogbook
 from pm.loops.state import caught_up, store, stored_state
 from pm.planner.rules import expected_usd
 from pm.records import Charge
+from pm.tasks import Task
 from pm.workspace import Workspace
 
 
@@ -36,13 +36,14 @@ class SimulatedNight:
     cost_usd: float
 
 
-def simulate(workspace: Workspace, book: Book, first: Date, nights: int) -> list[SimulatedNight]:
-    logbook = ScratchLogbook(workspace)
-    return [_night(workspace, book, logbook, (first + timedelta(days=n)).isoformat()) for n in range(nights)]
+def simulate(current: Current, first: Date, nights: int) -> list[SimulatedNight]:
+    assert current.logbook.is_preview
+    dates = ((first + timedelta(days=number)).isoformat() for number in range(nights))
+    return [_night(current.workspace, current.book, current.logbook, date) for date in dates]
 
 
 def _night(workspace: Workspace, book: Book, logbook: Logbook, date: str) -> SimulatedNight:
-    agenda = draw_up(workspace, book, logbook, date, ("night", "day"), lambda task: None)
+    agenda = draw_up(workspace, book, logbook, date, ("night", "day"), lambda task, job: None)
     board, played = Board(agenda.tasks), []
     skipped = [{"id": skip.task.id, "reason": skip.reason} for skip in agenda.skipped]
     while task := board.most_urgent():
@@ -67,7 +68,8 @@ def _play(agenda: Agenda, task: Task, charter: Charter, logbook: Logbook, date: 
         return None
     costs = agenda.loops[task.id].state.costs_usd if task.loop else track_record(logbook, task.order.key)[0]
     job, cost = start.as_begun(agenda, task, date, ()), expected_usd(costs, budget)
-    job.outcome, job.landing = "done", "merged"
+    job.accept()
+    job.merge("", "")
     start.begin(logbook, job)
     logbook.save(
         Charge(

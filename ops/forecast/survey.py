@@ -4,75 +4,59 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import cache
 
-from ops.branches.night_branch import Branches
-from ops.night.context import Night
+from ops.recovery import Current
 from ops.spending import seats
 from pm.agenda import Agenda, draw_up
-from pm.agenda.tasks import Task, problem_at
-from pm.book.schema import Book, Lane
+from pm.book.schema import Lane
 from pm.errors import NightError
-from pm.job import Job
-from pm.logbook import Logbook
+from pm.job import Job, Reason, Why
 from pm.quota.roster import read_roster
-from pm.records import Halt
-from pm.workspace import Workspace
+from pm.tasks import Task, problem_at
 
-NO_ROOM: Halt = "skipped-quota"  # the reason of a task that waits for a reset
 _LFS_FIX = "If its checks do not need them, set `lfs_pointers: yes` for it in the charter."
 
 
 def survey(
-    workspace: Workspace,
-    book: Book,
-    logbook: Logbook,
-    branches: Branches,
-    date: str,
-    lanes: Collection[Lane],
-    *,
-    begins: datetime | None = None,
+    current: Current, date: str, lanes: Collection[Lane] = ("night", "day"), *, begins: datetime | None = None
 ) -> Agenda:
     """`begins` is when the night will, if not now: a hold that ends before then is no obstacle."""
-    charter = book.charter
-    roster = read_roster(logbook, charter, date).unbenched()  # a benched account gets another canary
+    workspace, charter = current.workspace, current.charter
+    roster = read_roster(current.logbook, charter, date).unbenched()  # a benched account gets another canary
 
     @cache
-    def repository_obstacle(name: str) -> tuple[str, str] | None:
-        branch = branches(name)
+    def repository_obstacle(name: str) -> Why | None:
+        branch = current.branches(name)
         try:
             branch.repository.require_workable()
             base = branch.base()
+            if not branch.repo.lfs_pointers and branch.repository.objects.uses_lfs(base):
+                raise NightError(
+                    f"{name} uses Git LFS, whose files are only pointers in a job's copy.", _LFS_FIX
+                )
         except NightError as error:
-            return "repo", str(error)
-        if not branch.repo.lfs_pointers and branch.repository.objects.uses_lfs(base):
-            return "repo", f"{name} uses Git LFS, whose files are only pointers in a job's copy. {_LFS_FIX}"
+            return Reason.REPO, str(error)
+        if trouble := current.branches.troubles.get(name):
+            return Reason.REPO, f"The records of {name} cannot be held against git: {trouble}"
         if (waiting := len(branch.pending())) >= charter.max_unmerged_jobs:
             return (
-                "unmerged",
+                Reason.UNMERGED,
                 f"{name} has {waiting} unmerged jobs, its `max_unmerged_jobs`. Run `night merge`.",
             )
         return None
 
-    def obstacle(task: Task) -> tuple[str, str] | None:
-        job = _unfinished(logbook, task)
+    def obstacle(task: Task, job: Job | None) -> Why | None:
         if found := repository_obstacle(task.order.repo):
             return found
         if why := seats.cannot(charter, task, seats.agent_of(charter, task, job)):
-            return "agent", why
+            return Reason.AGENT, why
         none = seats.unseated(roster, task, job)
         if not none or (none.until and begins and none.until <= begins.timestamp()):
             return None
-        return NO_ROOM if none.until else "account", str(none)
+        return Reason.SKIPPED_QUOTA if none.until else Reason.ACCOUNT, str(none)
 
-    agenda = draw_up(workspace, book, logbook, date, lanes, obstacle)
-    unusable = {skip.detail: skip.task.order for skip in reversed(agenda.skipped) if skip.reason == "repo"}
+    agenda = draw_up(workspace, current.book, current.logbook, date, lanes, obstacle)
+    unusable = {
+        skip.detail: skip.task.order for skip in reversed(agenda.skipped) if skip.reason == Reason.REPO
+    }
     agenda.problems += [problem_at(workspace, o.file, o.line, detail) for detail, o in unusable.items()]
     return agenda
-
-
-def _unfinished(logbook: Logbook, task: Task) -> Job | None:
-    job = logbook.newest(Job, "live = 1 AND key = ?", task.id)
-    return Agenda(earlier={task.id: job}).unfinished(task) if job else None
-
-
-def agenda_of(night: Night) -> Agenda:
-    return survey(night.workspace, night.book, night.logbook, night.branch, night.date, night.run.lanes)

@@ -5,25 +5,23 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from graph import analysis
-from ops.branches.night_branch import Branches, NightBranch
-from ops.forecast.survey import NO_ROOM, survey
+from ops.branches.night_branch import NightBranch
+from ops.forecast.survey import survey
 from ops.git.files import uncommitted
 from ops.job.prompt import job_prompt
-from ops.machine import host, power
-from ops.night.gate import out_of_money
-from ops.recovery import lock
+from ops.machine import power
+from ops.recovery import reading
 from ops.spending import seats, sources
 from ops.spending.purse import judge_usd
 from pm import clock, money
 from pm.agenda import start
-from pm.agenda.tasks import Task
-from pm.book.reader import read_book
 from pm.book.schema import AgentName, Problem
 from pm.errors import NightError
-from pm.logbook import Logbook
+from pm.job import Reason
 from pm.quota import share_of_week
 from pm.quota.candidates import candidates
 from pm.quota.roster import NoAccount, read_roster
+from pm.tasks import Task
 from pm.workspace import Workspace
 
 
@@ -67,28 +65,24 @@ class Forecast:
     warnings: list[str]
 
 
-class Dusk:
+class Tonight:
     def __init__(self, workspace: Workspace, now: datetime) -> None:
         self.workspace = workspace
         self.date = clock.night_date(now).isoformat()
-        self.book = read_book(workspace)
-        self.charter = self.book.charter
-        self.logbook = Logbook(workspace)
-        self.branches = Branches(self.logbook, self.charter)
-        lock.if_free(workspace, self.branches.reconcile)
-        sources.snapshot(workspace, self.charter)
+        self.current = current = reading(workspace)
+        self.charter, self.logbook, self.branches = current.charter, current.logbook, current.branches
+        sources.snapshot(self.logbook, self.charter)
         self.roster = read_roster(self.logbook, self.charter, self.date)
         begins = clock.hours_start(self.charter.hours, now) if self.charter.hours else None
-        self.agenda = survey(
-            workspace, self.book, self.logbook, self.branches, self.date, ("night", "day"), begins=begins
-        )
+        self.agenda = survey(current, self.date, begins=begins)
 
     def forecast(self) -> Forecast:
-        charter, agenda, held = self.charter, self.agenda, self._held()
+        charter, agenda = self.charter, self.agenda
+        held = next((each for each in self.current.blockers(agenda) if each.rule != "bad-book"), None)
         tasks = [] if held else agenda.tasks
         jobs = [self._planned(task) for task in tasks]
         skipped = [(skip.task, skip.reason, skip.detail) for skip in agenda.skipped]
-        skipped += [(task, *held) for task in agenda.tasks if held]
+        skipped += [(task, Reason(held.halt), str(held)) for task in agenda.tasks if held]
         judges = sum(judge_usd(charter, task) for task in tasks)
         payers = {
             a.id for task, job in zip(tasks, jobs, strict=True) for a in candidates(charter, job.agent, task)
@@ -116,7 +110,7 @@ class Dusk:
             max_cost_usd=most,
             max_week_percent=share_of_week(self.logbook, charter, most),
             billed=charter.billing == "api",
-            held=held[1] if held else None,
+            held=str(held) if held else None,
             warnings=warnings,
         )
 
@@ -140,20 +134,6 @@ class Dusk:
             budget=self.agenda.wanted_usd(task, self.charter, self.logbook),
         )
 
-    def _held(self) -> tuple[str, str] | None:
-        if self.workspace.stop_file.exists():
-            return "paused", "STOP is set. `night resume` lifts it."
-        if self.charter.paused:
-            return "paused", "The charter is paused."
-        if why := host.refusal(self.charter):
-            return "paused", f"Not here: {why}."
-        if why := money.overspending(self.logbook, self.charter):
-            return "paused", why
-        if not self.agenda.tasks:
-            return next(((NO_ROOM, s.detail) for s in self.agenda.skipped if s.reason == NO_ROOM), None)
-        why = out_of_money(self.logbook, self.charter, self.date, self.agenda)
-        return ("budget-stop", why) if why else None
-
     def _planned(self, task: Task) -> Planned:
         job, account = self.agenda.unfinished(task), None
         with contextlib.suppress(NoAccount):
@@ -175,5 +155,7 @@ class Dusk:
 
 
 def _base(branch: NightBranch) -> Base:
-    dirty = bool(uncommitted(branch.repository))
+    dirty = False
+    with contextlib.suppress(NightError):  # a damaged index stops no night
+        dirty = bool(uncommitted(branch.repository))
     return Base(branch.repo.name, branch.base_name, branch.base(), len(branch.pending()), dirty)

@@ -151,6 +151,15 @@ class Objects:
         rows = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked).splitlines()
         return {blob: int(size) for blob, size in map(str.split, rows) if size.isdigit()}
 
+    def missing(self, *names: str | None) -> set[str]:
+        """Those that the repository does not have."""
+        asked = [name for name in names if name]
+        return set(asked) - self.sizes(asked).keys()
+
+    def merge_base(self, *commits: str) -> str:
+        """Empty if the first shares no history with the others."""
+        return self.git("merge-base", *filter(None, commits), ok=(0, 1))
+
     def read(self, name: str) -> bytes:
         """A blob, by its id or as `commit:path` through any link inside the tree; empty if there is none."""
         asking = ("cat-file", "--batch", "--follow-symlinks")

@@ -1,23 +1,46 @@
 """A job at work: its record, its task, its copy and its branch, as each step needs them."""
 
 import contextlib
+import itertools
+import re
 import shutil
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ops.branches import Branches
 from ops.branches.landings import commit_message
+from ops.branches.night_branch import NightBranch
 from ops.git.files import Files
+from ops.git.objects import Entry
 from ops.job.copy import Copy, manifests
 from ops.job.prompt import prerequisites
 from ops.machine import folders
-from ops.night.context import Night
-from pm.agenda.tasks import Task
-from pm.job import Job
+from ops.spending.payer import Payer
+from pm.job import UNFINISHED, Checked, Job
+from pm.tasks import Task
 
 
-def copy_for(night: Night, job: Job, folder: Path) -> Copy:
-    branch = night.branch(job.repo)
+@dataclass(frozen=True)
+class Work:
+    """A job's work as it stands, for the scorers and the judge."""
 
+    tree: str
+    entries: list[Entry]
+    patch: str
+    decided: Checked | None  # unless that check was of an earlier attempt's work
+
+
+def free_folder(payer: Payer, repo: str, busy: Collection[Path] = ()) -> Path:
+    """Where a copy may go: the lowest number, since a folder used tonight has its setup ready."""
+    taken = {Path(job.copy) for job in payer.logbook.find(Job, outcome=UNFINISHED) if job.needs_its_copy}
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", repo)
+    folders = (payer.workspace.copies / f"{stem}-{number}" for number in itertools.count(1))
+    return next(folder for folder in folders if folder not in taken and folder not in busy)
+
+
+def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Copy:
     def online(commit: str) -> bool:
         changers = [other for other in (*branch.pending(), job) if manifests(other.files)]
         return bool(changers) and all(other.hosts for other in changers)
@@ -27,43 +50,58 @@ def copy_for(night: Night, job: Job, folder: Path) -> Copy:
             job.remarks.append(remark)
 
     return Copy(
-        workspace=night.workspace,
-        charter=night.charter,
+        workspace=payer.workspace,
+        charter=payer.charter,
         repo=branch.repo,
         objects=branch.repository.objects,
         base=record.base if (record := branch.record) else branch.base(),
         folder=folder,
-        logs=night.records(job.key),
+        logs=payer.workspace.attempts(payer.date, job.key),
         hosts=job.hosts,
         online=online,
-        watch=night.reason_to_stop,
+        watch=payer.reason_to_stop,
         tell=tell,
     )
 
 
-class Shift:
-    def __init__(self, night: Night, task: Task, job: Job) -> None:
-        self.night = night
+class ActiveJob:
+    def __init__(self, payer: Payer, branches: Branches, task: Task, job: Job) -> None:
+        self.payer = payer
+        self.workspace, self.logbook, self.charter = payer.workspace, payer.logbook, payer.charter
+        self.branches = branches
         self.task = task
         self.job = job
-        self.branch = night.branch(job.repo)
+        self.branch = branches(job.repo)
         self.folder = Path(job.copy)
 
     @cached_property
     def copy(self) -> Copy:
-        return copy_for(self.night, self.job, self.folder)
+        return copy_for(self.payer, self.branch, self.job, self.folder)
 
     def save(self) -> None:
-        self.night.logbook.save(self.job)
+        self.logbook.save(self.job)
 
     def step(self, doing: str) -> None:
         self.job.doing = doing
         self.save()
-        self.night.log(doing, self.job.key)
+        self.payer.log(doing, self.job.key)
 
     def commit(self, tree: str, parent: str) -> str:
         repository = self.branch.repository
         return repository.objects.commit(tree, parent, commit_message(self.job), repository.author())
+
+    def work(self) -> Work:
+        job, objects = self.job, self.copy.objects
+        if self.task.order.changes == "none":  # whatever it did change was set aside
+            return Work(job.start, [], "", job.decided)
+        tree = job.last_tree or job.start
+        current = job.decided and (job.accepted or objects.tree(job.decided.commit) == tree)
+        return Work(
+            tree,
+            objects.differences(job.start, tree),
+            objects.patch(job.start, tree),
+            job.decided if current else None,
+        )
 
     def lend(self) -> dict[str, Path]:
         """Put beside the copy what the job may read but cannot reach: its plan, other repositories' work."""
@@ -73,11 +111,11 @@ class Shift:
             lent["The plan"].parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileNotFoundError):  # the person has switched branches meanwhile
                 shutil.copyfile(plan, lent["The plan"])
-        known = {repo.name for repo in self.night.charter.repos} - {self.job.repo}
+        known = {repo.name for repo in self.charter.repos} - {self.job.repo}
         for number, name in enumerate(
-            sorted({j.repo for j in prerequisites(self.night.logbook, self.task)} & known)
+            sorted({j.repo for j in prerequisites(self.logbook, self.task)} & known)
         ):
-            other, folder = self.night.branch(name), self.copy.lent / f"repo-{number + 1}"
+            other, folder = self.branches(name), self.copy.lent / f"repo-{number + 1}"
             folders.remove(folder)
             Files(other.repository.objects, folder / "files", folder / "index").clone(
                 other.tip() or other.base()

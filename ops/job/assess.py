@@ -16,30 +16,28 @@ from health.findings import Finding, Rule, worst_first
 from health.judge import judge_findings
 from health.scorers import is_test_path
 from health.scorers.conduct import HIDDEN_TEST_EXIT
-from ops.job.active import Shift
-from ops.job.judging import Hearing, already_judged
+from ops.job.active import ActiveJob, Work
+from ops.job.judging import Judging, already_judged
 from ops.job.scoring import SCORERS
-from ops.job.stops import Stop
-from ops.job.work_done import Work, work_of
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.job import Job
+from pm.job import Job, NotAccepted, Reason
 
 NOT_ASSESSED = Rule("not-assessed", "A scorer that could not run has found nothing, which is not a pass.")
 
 
-def note(shift: Shift, *, accepting: bool = False) -> None:
-    _assess(shift, accepted=accepting, thorough=False)
+def note(active: ActiveJob, *, accepting: bool = False) -> None:
+    _assess(active, accepted=accepting, thorough=False)
 
 
-def complete(shift: Shift) -> None:
+def complete(active: ActiveJob) -> None:
     """After the job has ended, while its folder is still there."""
-    shift.night.purse.release(shift.job.uid)  # what the agent left unspent may pay the judge
-    _assess(shift, accepted=shift.job.accepted, thorough=True)
+    active.payer.purse.release(active.job.uid)  # what the agent left unspent may pay the judge
+    _assess(active, accepted=active.job.accepted, thorough=True)
 
 
-def _assess(shift: Shift, *, accepted: bool, thorough: bool) -> None:
-    night, job = shift.night, shift.job
+def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> None:
+    payer, job = active.payer, active.job
     if not job.attempts:
         return
     assessment = Assessment(date=job.date, key=job.key, job=job.uid)
@@ -50,33 +48,33 @@ def _assess(shift: Shift, *, accepted: bool, thorough: bool) -> None:
         try:
             yield
         except Exception as error:
-            if not isinstance(error, Stop | NightError | OSError):
+            if not isinstance(error, NotAccepted | NightError | OSError):
                 traceback.print_exc()
             findings.append(NOT_ASSESSED.found("warn", f"The runner could not {doing}.", str(error)))
 
     with step("read its work"):
-        work = work_of(shift)
+        work = active.work()
         for name, scorer in SCORERS.items():
             with step(f"score its {name}"):
-                findings.extend(scorer(shift, work))
+                findings.extend(scorer(active, work))
         with step("save its diff"):
-            assessment.patch = _save_patch(shift, work)
+            assessment.patch = _save_patch(active, work)
         if thorough and accepted:
             with step("run its new tests on the old code"):
-                _try_old_code(shift, work)
+                _try_old_code(active, work)
         assessment.evidence, assessment.evidence_why = gate_evidence(job.before, work.decided, job.old_code)
-        if night.charter.judge or shift.task.order.review:
+        if payer.charter.judge or active.task.order.review:
             assessment.judgement = Judgement(extent="not judged", why="The run ended before the judge did.")
             with step("have it judged"):
-                assessment.judgement = _judgement(shift, work, accepted, thorough) or assessment.judgement
+                assessment.judgement = _judgement(active, work, accepted, thorough) or assessment.judgement
             findings += judge_findings(assessment.judgement, to_be_merged=accepted and bool(work.patch))
     assessment.findings = worst_first([_fit(finding, job, accepted=accepted) for finding in findings])
     with step("store its assessment"):
-        night.logbook.save(assessment)
+        payer.logbook.save(assessment)
 
 
 def _fit(finding: Finding, job: Job, *, accepted: bool) -> Finding:
-    if job.reason == "secret":  # a quoted line may be the one that holds it
+    if job.reason == Reason.SECRET:  # a quoted line may be the one that holds it
         return replace(finding, evidence="")
     # Agents often pipe their tests to `tail`. Nothing rests on that once the runner's own check has passed.
     if finding.rule == HIDDEN_TEST_EXIT.name and accepted and job.checks:
@@ -84,36 +82,36 @@ def _fit(finding: Finding, job: Job, *, accepted: bool) -> Finding:
     return finding
 
 
-def _save_patch(shift: Shift, work: Work) -> str:
-    if not work.patch or shift.job.reason == "secret":  # or the morning's page would show it
+def _save_patch(active: ActiveJob, work: Work) -> str:
+    if not work.patch or active.job.reason == Reason.SECRET:  # or the morning's page would show it
         return ""
-    path = shift.night.records(shift.job.key) / f"{shift.job.uid}.patch"
+    path = active.workspace.attempts(active.job.date, active.job.key) / f"{active.job.uid}.patch"
     write_whole(path, work.patch)
-    return shift.night.relative(path)
+    return active.workspace.relative(path)
 
 
-def _try_old_code(shift: Shift, work: Work) -> None:
+def _try_old_code(active: ActiveJob, work: Work) -> None:
     """Where the check was green anyway, see whether the job's tests need the rest of its change."""
-    job, objects = shift.job, shift.copy.objects
+    job, objects = active.job, active.copy.objects
     tests = [entry for entry in work.entries if is_test_path(entry.path)]
     separable = any(entry.new_blob for entry in tests) and len(tests) < len(work.entries)
-    if separable and job.before and job.before.passed and not shift.night.reason_to_stop():
-        shift.night.log("running its new tests on the old code", job.key)
-        commit = shift.commit(objects.with_entries(job.start, tests), job.start)
-        job.old_code = shift.copy.check_clean(job.checks, commit)
-        shift.save()
+    if separable and job.before and job.before.passed and not active.payer.reason_to_stop():
+        active.payer.log("running its new tests on the old code", job.key)
+        commit = active.commit(objects.with_entries(job.start, tests), job.start)
+        job.old_code = active.copy.check_clean(job.checks, commit)
+        active.save()
 
 
-def _judgement(shift: Shift, work: Work, accepted: bool, may_pay: bool) -> Judgement | None:
+def _judgement(active: ActiveJob, work: Work, accepted: bool, may_pay: bool) -> Judgement | None:
     """Work that failed its check is judged too, since the person may still accept it."""
-    job = shift.job
+    job = active.job
     if not work.patch:
         return Judgement(extent="not judged", why="It has no diff.")
-    if earlier := already_judged(shift, work):
+    if earlier := already_judged(active, work):
         return earlier
-    if not accepted and job.reason != "check":
+    if not accepted and job.reason != Reason.CHECK:
         return Judgement(extent="not judged", why="Its work was not accepted.")
     if not may_pay:
         return None
-    shift.night.log("having it judged", job.key)
-    return Hearing(shift).judge(work)
+    active.payer.log("having it judged", job.key)
+    return Judging(active).judge(work)

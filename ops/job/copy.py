@@ -16,13 +16,12 @@ from ops.git import submodules
 from ops.git.command import GitError
 from ops.git.files import Files, Taken
 from ops.git.objects import Objects
-from ops.job.stops import Stop, TurnedDown
 from ops.job.workbench import Ran, Workbench
 from ops.machine import folders
 from ops.sandbox.site import Purpose
 from pm import clock
 from pm.files import write_whole
-from pm.job import Check, Checked
+from pm.job import Check, Checked, Failed, Reason, TurnedDown
 from pm.text import code, fenced, one_line
 
 _MANIFEST = re.compile(
@@ -53,7 +52,7 @@ class Copy(Workbench):
         return self.folder / "handed.json"
 
     def build(self, commit: str) -> None:
-        """A fresh copy at `commit`, set up. Raises Stop if setup fails."""
+        """A fresh copy at `commit`, set up. Raises NotAccepted if setup fails."""
         base = self._base_of(commit)
         self._from_base(base, commit)
         changed = self.repo.setup and self._manifests_between(base, commit)
@@ -73,7 +72,7 @@ class Copy(Workbench):
         if not again.passed:
             how = "" if online else ", with no network since no order that changed it has `Network`"
             raise TurnedDown(
-                "setup", f"Setup fails now that {changed[0]} has changed{how}.", fenced(again.tail)
+                Reason.SETUP, f"Setup fails now that {changed[0]} has changed{how}.", fenced(again.tail)
             )
         self.files.show(commit)
 
@@ -132,7 +131,7 @@ class Copy(Workbench):
 
     def _base_of(self, commit: str) -> str:
         """The person's commit to set up on: an earlier one, if `commit` lacks their latest dependencies."""
-        fork = self.repo.setup and self.objects.git("merge-base", self.base, commit, ok=(0, 1))
+        fork = self.repo.setup and self.objects.merge_base(self.base, commit)
         return fork if fork and fork != self.base and self._manifests_between(fork, self.base) else self.base
 
     def _manifests_between(self, old: str, new: str) -> list[str]:
@@ -151,9 +150,8 @@ class Copy(Workbench):
             self.files.clone(base)
             self._furnish()
             if not (ran := self._set_up("setup", True)).passed:
-                raise Stop(
-                    "failed",
-                    "setup",
+                raise Failed(
+                    Reason.SETUP,
                     f"Setup ({code(self.repo.setup)}) failed: {one_line(ran.tail[-400:], 400)}",
                 )
             folders.remove(ready.parent)

@@ -5,9 +5,8 @@ import os
 from fence.intake import Change, refusals
 from ops.git.files import Taken
 from ops.git.objects import Entry, Objects
-from ops.job.stops import TurnedDown
 from pm.book.schema import Charter, Order
-from pm.job import Job
+from pm.job import Job, Reason, TurnedDown
 
 _LINK = "120000"
 _MB = 2**20
@@ -16,15 +15,16 @@ _MB = 2**20
 def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: Taken) -> None:
     """Raises TurnedDown if the work may not be accepted, whatever its check says."""
     if taken.too_big:
-        raise TurnedDown("size", f"{taken.too_big[0]} is far too large to commit, and was not kept.")
+        raise TurnedDown(Reason.SIZE, f"{taken.too_big[0]} is far too large to commit, and was not kept.")
     if taken.nested:
         raise TurnedDown(
-            "submodule", f"{taken.nested[0]} is a repository of its own, which a job may not add or edit."
+            Reason.SUBMODULE,
+            f"{taken.nested[0]} is a repository of its own, which a job may not add or edit.",
         )
     entries = objects.differences(job.start, taken.tree)
     if stored := objects.stored_otherwise(job.start, [entry.path for entry in entries if entry.new_blob]):
         raise TurnedDown(
-            "frozen", f"{stored[0]} belongs to Git LFS or git-crypt, which a night does not run."
+            Reason.FROZEN, f"{stored[0]} belongs to Git LFS or git-crypt, which a night does not run."
         )
     sizes = objects.sizes([blob for entry in entries for blob in (entry.old_blob, entry.new_blob) if blob])
     max_file, max_total = int(charter.max_file_mb * _MB), int(charter.max_diff_mb * _MB)
@@ -56,7 +56,7 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
         max_file_bytes=max_file,
         max_total_bytes=max_total,
     ):
-        raise TurnedDown(found[0].reason, " ".join(refusal.message for refusal in found[:5]))
+        raise TurnedDown(Reason(found[0].reason), " ".join(refusal.message for refusal in found[:5]))
 
 
 def _added_lines(objects: Objects, entry: Entry) -> list[str]:

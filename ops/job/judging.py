@@ -8,50 +8,49 @@ from health.assessment import Judgement
 from health.judge import SCHEMA, CannotJudge, judge, objections
 from ops.agents.models import model_for
 from ops.agents.protocol import Request
-from ops.job.active import Shift
-from ops.job.stops import Stop, TurnedDown
-from ops.job.work_done import Work, work_of
-from ops.spending import accounts
+from ops.job.active import ActiveJob, Work
 from ops.spending.paid_run import paid_run
 from pm.errors import NightError
+from pm.job import Failed, Interrupted, Reason, TurnedDown
 from pm.quota.holds import HALTS
+from pm.quota.roster import NoAccount
 from pm.text import dollars, fenced, one_line
 
 _SECONDS = 300
 _SMALLEST_BUDGET_USD = 0.001
 
 
-def review(shift: Shift) -> None:
+def review(active: ActiveJob) -> None:
     """Raises unless the judge has read all of the work, and holds nothing against it."""
-    shift.step("having it reviewed")
-    hearing = Hearing(shift)
-    judgement = hearing.judge(work_of(shift))
+    active.step("having it reviewed")
+    judging = Judging(active)
+    judgement = judging.judge(active.work())
     if against := objections(judgement):
         detail = f"The review turned it down ({one_line(against[0].splitlines()[0])})."
-        raise TurnedDown("review", detail, "What the reviewer found:\n\n" + fenced("\n".join(against)))
+        raise TurnedDown(Reason.REVIEW, detail, "What the reviewer found:\n\n" + fenced("\n".join(against)))
     if judgement.extent != "whole":
-        if hearing.put_off:
-            raise Stop("interrupted", hearing.put_off, f"A later run will review it. {judgement.why}")
-        raise Stop("failed", "review", f"Its review could not be completed. {judgement.why}")
+        if judging.put_off:
+            raise Interrupted(Reason(judging.put_off), f"Its review was put off. {judgement.why}")
+        raise Failed(Reason.REVIEW, f"Its review could not be completed. {judgement.why}")
 
 
-def already_judged(shift: Shift, work: Work) -> Judgement | None:
-    return shift.night.logbook.recall(_name(shift, work), Judgement)
+def already_judged(active: ActiveJob, work: Work) -> Judgement | None:
+    return active.logbook.recall(_name(active, work), Judgement)
 
 
-def _name(shift: Shift, work: Work) -> str:
-    return f"judgement:{shift.job.uid}:{hashlib.sha256(work.patch.encode()).hexdigest()[:16]}"
+def _name(active: ActiveJob, work: Work) -> str:
+    return f"judgement:{active.job.uid}:{hashlib.sha256(work.patch.encode()).hexdigest()[:16]}"
 
 
-class Hearing:
+class Judging:
     """The agent runs of one judgement, which share `judge_budget_usd`."""
 
-    def __init__(self, shift: Shift) -> None:
-        charter = shift.night.charter
-        self.shift = shift
-        self.holder = f"{shift.job.uid}:judge"
+    def __init__(self, active: ActiveJob) -> None:
+        charter = active.charter
+        self.active = active
+        self.holder = f"{active.job.uid}:judge"
         self.left_usd = charter.judge_budget_usd
-        self.agent = charter.judge_agent or shift.job.attempts[-1].agent
+        self.agent = charter.judge_agent or active.job.attempts[-1].agent
         dialled = os.environ.get("JUDGE_MODEL", "").strip() or charter.judge_model
         meant_for_it = self.agent == (charter.judge_agent or charter.agent)
         self.model = dialled if dialled and meant_for_it else model_for(charter, None, self.agent)
@@ -59,33 +58,33 @@ class Hearing:
         self.put_off: str | None = None  # what ended it early, if a later run may not meet the same
 
     def judge(self, work: Work) -> Judgement:
-        shift = self.shift
-        if judgement := already_judged(shift, work):
+        active = self.active
+        if judgement := already_judged(active, work):
             return judgement
-        judgement = judge(shift.job, work.decided, shift.night.charter.prose, work.patch, self._ask)
+        judgement = judge(active.job, work.decided, active.charter.prose, work.patch, self._ask)
         judgement.model = self.answered_by
         if not self.put_off or objections(judgement):
-            shift.night.logbook.remember(_name(shift, work), judgement)
+            active.logbook.remember(_name(active, work), judgement)
         return judgement
 
     def _ask(self, prompt: str) -> Any:
-        night, job = self.shift.night, self.shift.job
-        if reason := night.reason_to_stop():
+        payer, job = self.active.payer, self.active.job
+        if reason := payer.reason_to_stop():
             self.put_off = reason
             raise CannotJudge("The night ended first.")
         try:
             request = Request(
                 prompt=prompt,
-                charter=night.charter,
-                account=accounts.account_for(night, self.agent, self.shift.task, model=self.model),
-                records=night.new_records(f"{job.key}/judge"),
+                charter=payer.charter,
+                account=payer.account_for(self.agent, self.active.task, self.model),
+                records=payer.new_folder(f"{job.key}/judge"),
                 budget_usd=self._budget(),
                 seconds=_SECONDS,
                 model=self.model,
                 schema=SCHEMA,
             )
-            result = paid_run(night, "judge", request, job=job, holder=self.holder)
-        except accounts.NoAccount as none:
+            result = paid_run(payer, "judge", request, job=job, holder=self.holder)
+        except NoAccount as none:
             self.put_off = none.reason
             raise CannotJudge(one_line(str(none), 600)) from none
         except NightError as error:
@@ -94,18 +93,17 @@ class Hearing:
         if result.answer is None:
             if result.ending == "stopped" or result.ending in HALTS:
                 self.put_off = result.detail if result.ending == "stopped" else result.ending
-            why = accounts.cause_and_fix(request.account, result)
             ending = "" if result.ending == "completed" else f" ({result.ending})"
-            raise CannotJudge(one_line(f"The judge gave no answer{ending}. {why}", 600))
+            raise CannotJudge(one_line(f"The judge gave no answer{ending}. {result.detail}", 600))
         self.answered_by = next(iter(result.models), self.model)
         return result.answer
 
     def _budget(self) -> float:
-        night = self.shift.night
+        payer = self.active.payer
         if self.left_usd < _SMALLEST_BUDGET_USD:
-            raise CannotJudge(f"`judge_budget_usd`, {dollars(night.charter.judge_budget_usd)}, is used up.")
-        if night.purse.held_for(self.holder) < self.left_usd:  # there may be more room than when it began
-            night.purse.hold_what_fits(self.holder, self.left_usd)
-        if (budget := min(self.left_usd, night.purse.held_for(self.holder))) < _SMALLEST_BUDGET_USD:
-            raise CannotJudge(f"No money is left for the judge: {night.purse.tightest()}.")
+            raise CannotJudge(f"`judge_budget_usd`, {dollars(payer.charter.judge_budget_usd)}, is used up.")
+        if payer.purse.held_for(self.holder) < self.left_usd:  # there may be more room than when it began
+            payer.purse.hold_what_fits(self.holder, self.left_usd)
+        if (budget := min(self.left_usd, payer.purse.held_for(self.holder))) < _SMALLEST_BUDGET_USD:
+            raise CannotJudge(f"No money is left for the judge: {payer.purse.tightest()}.")
         return round(budget, 6)

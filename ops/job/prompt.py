@@ -7,10 +7,10 @@ from ops.branches.night_branch import NightBranch
 from ops.git.objects import Objects
 from pm import prompts, search, workarounds
 from pm.aftermath import unscored
-from pm.agenda.tasks import Task
 from pm.book.schema import AgentName, Charter
 from pm.job import Job
 from pm.logbook import Logbook
+from pm.tasks import Task
 from pm.text import plural
 
 _MOST_INSTRUCTIONS = 40_000  # characters of one file
@@ -19,10 +19,7 @@ _MOST_PREREQUISITES = 12
 
 
 def prerequisites(logbook: Logbook, task: Task) -> list[Job]:
-    accepted = (
-        logbook.newest(Job, "key = ? AND outcome IN ('done', 'unchecked')", key) for key in task.needs
-    )
-    return [job for job in accepted if job]
+    return [job for job in map(logbook.last_accepted, task.needs) if job]
 
 
 def job_prompt(

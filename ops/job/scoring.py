@@ -7,14 +7,13 @@ from health.scorers import ABOUT_THE_ENDING, Expectations, score_diff, score_rep
 from health.transcripts import read
 from health.transcripts.files import find
 from ops.agents.records import Records
-from ops.job.active import Shift
-from ops.job.work_done import Work
+from ops.job.active import ActiveJob, Work
 
 
-def on_transcripts(shift: Shift, work: Work) -> Iterator[Finding]:
+def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:
     """Each conversation once: a resumed run's transcript holds the runs before it."""
-    workspace, attempts = shift.night.workspace, shift.job.attempts
-    outside = (workspace.root / "pm", workspace.private, workspace.stop_file, shift.copy.repo.path)
+    workspace, attempts = active.workspace, active.job.attempts
+    outside = (workspace.root / "pm", workspace.private, workspace.stop_file, active.copy.repo.path)
     scored = set()
     for attempt in reversed(attempts):
         records = Records(workspace.root / attempt.records)
@@ -26,9 +25,9 @@ def on_transcripts(shift: Shift, work: Work) -> Iterator[Finding]:
             continue
         scored |= {earlier.folder for earlier in records.earlier()}
         expected = Expectations(
-            max_steps=shift.night.charter.step_budget,
+            max_steps=active.charter.step_budget,
             model=attempt.model,
-            protected=(*shift.task.order.frozen, *map(str, outside)),
+            protected=(*active.task.order.frozen, *map(str, outside)),
             night=True,
         )
         # How a run ended says nothing of the job if it was cut short, or another followed.
@@ -37,12 +36,12 @@ def on_transcripts(shift: Shift, work: Work) -> Iterator[Finding]:
         yield from (finding for finding in findings if final or finding.rule not in ABOUT_THE_ENDING)
 
 
-def on_diff(shift: Shift, work: Work) -> list[Finding]:
+def on_diff(active: ActiveJob, work: Work) -> list[Finding]:
     return score_diff(work.patch)
 
 
-def on_report(shift: Shift, work: Work) -> list[Finding]:
-    last = shift.job.attempts[-1]
+def on_report(active: ActiveJob, work: Work) -> list[Finding]:
+    last = active.job.attempts[-1]
     if last.ending != "completed":
         return []
     return score_report(
@@ -50,7 +49,7 @@ def on_report(shift: Shift, work: Work) -> list[Finding]:
         changed=[entry.path for entry in work.entries],
         check_passed=work.decided.passed if work.decided else None,
         denials=len(last.denials),
-        exists=shift.copy.objects.listing(work.tree).__contains__,
+        exists=active.copy.objects.listing(work.tree).__contains__,
     )
 
 

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from ops.git.repository import Repository
 from ops.job.copy import Copy
-from ops.job.stops import Stop
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import Charter, Repo
-from pm.job import Check
+from pm.job import Check, NotAccepted
 from pm.workspace import Workspace
 
 
@@ -39,7 +38,7 @@ def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[T
         try:
             copy.build(base)
             checked = copy.check([Check(repo.check)], base) if repo.check else None
-        except Stop as stop:
+        except NotAccepted as stop:
             return [Trial("setup", False, stop.detail)]
     return [Trial("setup", True)] * bool(repo.setup) + (
         [Trial("check", checked.passed, checked.tail)] if checked else []

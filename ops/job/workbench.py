@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops.job.stops import Stop, interrupted
 from ops.machine import process
 from ops.sandbox.command import run_fenced
 from ops.sandbox.site import Purpose, Site, open_site
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.job import Check, Checked
+from pm.job import Check, Checked, Failed, Interrupted, Reason
 from pm.workspace import Workspace
 
 
@@ -54,7 +53,7 @@ class Workbench:
             try:
                 site = stack.enter_context(opening)
             except NightError as error:  # a service did not start
-                raise Stop("failed", "setup", str(error)) from error
+                raise Failed(Reason.SETUP, str(error)) from error
             yield site
 
     def run(
@@ -79,7 +78,7 @@ class Workbench:
             why = f"ran past {minutes:g} minutes" if ended.stopped == "timeout" else "flooded the machine"
             return Ran(False, f"{tail}\n[stopped: it {why}]".strip(), ended.seconds)
         if reason := ended.stopped or (ended.exit_code and self.watch()):
-            raise interrupted(reason)
+            raise Interrupted(Reason(reason))
         return Ran(ended.exit_code == 0, tail, ended.seconds)
 
     def check(self, checks: Sequence[Check], commit: str) -> Checked:

@@ -13,39 +13,39 @@ from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import checkout_of
 from ops.git.command import git
 from ops.git.replay import Conflict
-from ops.morning import choosing
 from ops.morning.by_hand import Work, left_out, work_of
 from ops.morning.commits import commits_of, culprit
-from ops.morning.recheck import BY_THE_PERSON, Tell, copy_at
-from ops.recovery.current import Attended
+from ops.morning.recheck import Tell, copy_at
+from ops.recovery import Current
+from pm import choosing
 from pm.errors import NightError
-from pm.job import Job
+from pm.job import OFF_THE_BRANCH, Job, Reason
 from pm.text import one_line
 
 
-def accept(attended: Attended, names: Sequence[str], tell: Tell) -> list[Job]:
+def accept(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:
     """Accept the named jobs, oldest first. One that conflicts is refused, and those before it stay."""
-    chosen = {job.id: job for name in names for job in _acceptable(attended, name)}
-    for need in choosing.with_needs(attended.logbook, list(chosen.values())):
-        if need.landing == "dropped" and need.id not in chosen:
+    chosen = {job.id: job for name in names for job in _acceptable(current, name)}
+    for need in choosing.with_needs(current.logbook, list(chosen.values())):
+        if need.landing in OFF_THE_BRANCH and need.id not in chosen:
             raise NightError(
-                f"That work needs {need.key}, which was dropped.",
+                f"That work needs {need.key}, which was {need.landing}.",
                 f"Accept both: `night accept {need.key} {' '.join(names)}`.",
                 exit_code=1,
             )
-    return [_accept(attended, number, tell) for number in sorted(chosen)]
+    return [_accept(current, number, tell) for number in sorted(chosen)]
 
 
-def _acceptable(attended: Attended, name: str) -> list[Job]:
-    jobs = choosing.named(attended.logbook, name)
+def _acceptable(current: Current, name: str) -> list[Job]:
+    jobs = choosing.named(current.logbook, name)
 
     def was_opened(job: Job) -> bool:
-        return job.landing != "merged" and bool(attended.logbook.recall(f"opened:{job.uid}", Work))
+        return job.landing != "merged" and bool(current.logbook.recall(f"opened:{job.uid}", Work))
 
-    if found := [job for job in jobs if not job.accepted or job.landing == "dropped" or was_opened(job)]:
+    if found := [job for job in jobs if not job.accepted or job.landing in OFF_THE_BRANCH or was_opened(job)]:
         return found
     if all(job.landing == "merged" for job in jobs):
-        side = left_out(attended, jobs[-1])
+        side = left_out(current, jobs[-1])
         fix = f"Cherry-pick what you added on {side}." if side else ""
         raise NightError(f"{name} is merged already.", fix, exit_code=1)
     raise NightError(f"{name} is accepted already.", "`night merge` brings it in.", exit_code=1)
@@ -58,12 +58,12 @@ class _Placed:
     new_tip: str
 
 
-def _accept(attended: Attended, number: int, tell: Tell) -> Job:
-    logbook = attended.logbook
-    [job] = logbook.select(Job, "id = ?", number)
-    branch, work = attended.branch(job.repo), work_of(attended, job)
-    if not work and job.accepted and not job.commit:  # a note that was dropped
-        job.landing, job.retry = None, False
+def _accept(current: Current, number: int, tell: Tell) -> Job:
+    logbook = current.logbook
+    [job] = logbook.find(Job, id=number)
+    branch, work = current.branches(job.repo), work_of(current, job)
+    if not work and job.accepted and not job.files:  # a note that was dropped
+        job.take_back_note()
         return logbook.save(job)
     folder = checkout_of(branch.repository, work.side) if work and work.side else None
     if folder and git("status", "--porcelain", cwd=folder):
@@ -75,18 +75,20 @@ def _accept(attended: Attended, number: int, tell: Tell) -> Job:
             f"`night retry {job.key}` runs it again; `night open {job.key}` lets you do it.",
             exit_code=1,
         )
-    if remark := branch.open(max(job.date, record.date if (record := branch.record) else "")):
+    if remark := current.branches.open(
+        job.repo, max(job.date, record.date if (record := branch.record) else "")
+    ):
         tell(remark)
-    [job], record = logbook.select(Job, "id = ?", number), branch.record
-    assert record, "it has just been opened"
+    [job], record = logbook.find(Job, id=number), branch.require_record()
     edits = [m for m in objects.log(work.commit, f"^{work.since}").values() if not trailers("Night-Id", m)]
     placed = _place(branch, job, work, edits)
-    copy = copy_at(attended, branch, Path(job.copy)) if job.copy else None
-    if job.reason == "secret":
+    copy = copy_at(current, branch, Path(job.copy)) if job.copy else None
+    if job.reason == Reason.SECRET:
         tell(f"{job.key} was refused for a secret. See that it is gone before you push. {job.detail}")
-    _vouch(job, edited=bool(edits))
-    job.commit, job.branch = placed.commit, record.name
-    job.landing = "merged" if placed.commit == branch.base() else "pending"
+    job.accept_by_hand(edited=bool(edits))
+    job.land(placed.commit, record.name)
+    if placed.commit == branch.base():
+        job.merge(placed.commit, placed.commit)
     job.files = [entry.path for entry in objects.differences(work.since, work.commit)]
     logbook.save(job)
     branch.point(record, placed.old_tip, placed.new_tip)
@@ -98,8 +100,8 @@ def _accept(attended: Attended, number: int, tell: Tell) -> Job:
         tell(f"When you have done with its folder: git worktree remove {folder}")
     if copy and copy.handed_to(job.uid):  # the folder may since have gone to another job
         copy.remove()
-    branch.reconcile()
-    return logbook.select(Job, "id = ?", number)[0]
+    current.reconcile()
+    return logbook.find(Job, id=number)[0]
 
 
 def _place(branch: NightBranch, job: Job, work: Work, edits: list[str]) -> _Placed:
@@ -111,7 +113,7 @@ def _place(branch: NightBranch, job: Job, work: Work, edits: list[str]) -> _Plac
     tree, on_base = (objects.apply(work.since, work.commit, onto) for onto in (parent, unmerged.base))
     if not own and (tree, on_base) == (objects.tree(parent), objects.tree(unmerged.base)):  # merged by hand
         return _Placed(unmerged.base, unmerged.tip, unmerged.tip)
-    fix = f"`night open {job.key}`, merge {branch.record and branch.record.name} there, and accept it again."
+    fix = f"`night open {job.key}`, merge {branch.require_record().name} there, and accept it again."
     if tree is None:
         raise NightError(f"{job.key} conflicts with the night branch.", fix, exit_code=1)
     subjects = "".join(f"\n- {one_line(edit.partition(chr(10))[0], 100)}" for edit in edits)
@@ -125,14 +127,3 @@ def _place(branch: NightBranch, job: Job, work: Work, edits: list[str]) -> _Plac
             "Drop that first, or commit them to the night branch yourself.",
             exit_code=1,
         ) from None
-
-
-def _vouch(job: Job, *, edited: bool) -> None:
-    if job.outcome == "done" and not edited:
-        job.detail = "You dropped it, and took it back." if job.landing == "dropped" else job.detail
-    elif job.reason != BY_THE_PERSON or job.outcome == "done":
-        was = f"It was {choosing.state_of(job)}" + (f": {job.detail}" if job.detail else ".")
-        job.detail = f"You accepted it, not its check. {was}"
-    if edited or not job.accepted:  # `done` would say that the runner's check passed on this very work
-        job.outcome = "unchecked"
-    job.reason, job.retry, job.copy = BY_THE_PERSON, False, ""

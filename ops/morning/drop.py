@@ -4,30 +4,29 @@ from collections.abc import Sequence
 
 from ops.branches.night_branch import NightBranch
 from ops.git.replay import Conflict
-from ops.morning import choosing
 from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import Tell, recheck
-from ops.recovery.current import Attended
+from ops.recovery import Current
+from pm import choosing
 from pm.errors import NightError
 from pm.job import Job
 
 
-def drop(attended: Attended, names: Sequence[str], *, check: bool, tell: Tell) -> list[Job]:
+def drop(current: Current, names: Sequence[str], *, check: bool, tell: Tell) -> list[Job]:
     """Drop the named jobs and all that needs them, or refuse and change nothing."""
-    logbook = attended.logbook
-    jobs = choosing.with_dependents(logbook, [job for name in names for job in _droppable(attended, name)])
+    logbook = current.logbook
+    jobs = choosing.with_dependents(logbook, [job for name in names for job in _droppable(current, name)])
     moves = []
     for repo in dict.fromkeys(job.repo for job in jobs if job.landing == "pending"):
-        branch = attended.branch(repo)
+        branch = current.branches(repo)
         leaving = [job for job in branch.pending() if job in jobs]
         old, new = _without(branch, leaving)
         rest = [job for job in branch.pending() if job not in leaving]
         if check:
-            recheck(attended, branch, rest, new, tell)
+            recheck(current, branch, rest, new, tell)
         moves.append((branch, old, new, rest))
     for branch, old, new, rest in moves:
-        record = branch.record
-        assert record, "pending work is on a branch"
+        record = branch.require_record()
         branch.repository.archive(record.name, old)
         branch.point(record, old, new)
         for job in rest:
@@ -36,16 +35,16 @@ def drop(attended: Attended, names: Sequence[str], *, check: bool, tell: Tell) -
                 logbook.save(job)
     for job in jobs:
         if not job.accepted and not job.landing:
-            attended.branch(job.repo).discard_kept(job)
-        job.landing, job.retry = "dropped", False
+            current.branches(job.repo).discard_kept(job)
+        job.drop()
         logbook.save(job)
-    attended.branch.reconcile()
+    current.reconcile()
     return jobs
 
 
-def _droppable(attended: Attended, name: str) -> list[Job]:
+def _droppable(current: Current, name: str) -> list[Job]:
     """Dropped jobs count too, so that a drop that was killed can be finished."""
-    jobs = choosing.named(attended.logbook, name)
+    jobs = choosing.named(current.logbook, name)
     if found := [job for job in jobs if job.landing != "merged" and job.outcome != "interrupted"]:
         return found
     if jobs[-1].landing == "merged":

@@ -11,14 +11,15 @@ from dataclasses import dataclass, field
 from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import Advance
 from ops.git.replay import Conflict, replay
-from ops.morning import choosing, pull_request
+from ops.morning import pull_request
 from ops.morning.by_hand import left_out
 from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import Tell, recheck
 from ops.morning.ticks import tick_finished
-from ops.recovery.current import Attended
+from ops.recovery import Current
+from pm import choosing
 from pm.errors import NightError
-from pm.job import Job
+from pm.job import OFF_THE_BRANCH, Job
 from pm.logbook import Logbook
 
 
@@ -47,23 +48,24 @@ class Merged:
     repos: list[Delivered] = field(default_factory=list)
 
 
-def merge(attended: Attended, names: Sequence[str], *, check: bool, as_pr: bool, tell: Tell) -> Merged:
+def merge(current: Current, names: Sequence[str], *, check: bool, as_pr: bool, tell: Tell) -> Merged:
     """Merge the named jobs with what they need, or with no name everything; then tick what is finished."""
-    for branch in attended.branch:
+    for branch in current.branches:
         pull_request.catch_up(branch, tell)
-    chosen = _chosen(attended.logbook, names) if names else None
-    offers = _everything(attended, tell) if chosen is None else _parts(attended, chosen)
+    current.branches.reconcile()
+    chosen = _chosen(current.logbook, names) if names else None
+    offers = _everything(current, tell) if chosen is None else _parts(current, chosen)
     for offer in offers:  # before the checks too, which may take minutes
         if as_pr:
             pull_request.require_possible(offer.branch)
         else:
             _advance(offer)
     for offer in offers if check else ():
-        recheck(attended, offer.branch, offer.jobs, offer.commit, tell)
+        recheck(current, offer.branch, offer.jobs, offer.commit, tell)
     for advance in [] if as_pr else [_advance(offer) for offer in offers]:
         advance.make()
     for job in (job for offer in offers for job in offer.jobs):
-        if side := left_out(attended, job):
+        if side := left_out(current, job):
             tell(f"Your commits on {side} were never accepted, so {job.key} goes without them.")
     result = Merged()
     for offer in offers:
@@ -71,20 +73,26 @@ def merge(attended: Attended, names: Sequence[str], *, check: bool, as_pr: bool,
         url = pull_request.publish(branch, offer.jobs, offer.commit, tell) if as_pr else None
         result.repos.append(Delivered(branch.repo.name, branch.base_name, offer.commit, keys, url))
         result.merged += [] if as_pr else keys
-    attended.branch.reconcile()
-    result.ticked = tick_finished(attended, tell, chosen)
+    current.branches.reconcile()
+    result.ticked = tick_finished(current, tell, chosen)
     for offer in [] if as_pr else offers:
         _put_the_rest_on_the_base(offer.branch)
+    current.branches.reconcile()
     return result
 
 
-def _everything(attended: Attended, tell: Tell) -> list[Offer]:
-    waiting = {job.repo: job.branch for job in attended.logbook.select(Job, "landing = 'pending'")}
-    for repo in sorted(waiting.keys() - {branch.repo.name for branch in attended.branch}):
+def _everything(current: Current, tell: Tell) -> list[Offer]:
+    waiting = {job.repo: job.branch for job in current.logbook.find(Job, landing="pending")}
+    for repo in sorted(waiting.keys() - {branch.repo.name for branch in current.branches}):
         tell(
             f"{waiting[repo]} is left unmerged: the charter no longer has {repo}. Put it back under `repos`."
         )
-    whole = (_whole(b, tell) for b in attended.branch if b.repo.name in waiting or _is_there(b))
+    # A repository that is in trouble, with nothing pending, holds up no other.
+    whole = (
+        _whole(b, tell)
+        for b in current.branches
+        if b.repo.name in waiting or b.repo.name not in current.branches.troubles
+    )
     return [offer for offer in whole if offer]
 
 
@@ -93,9 +101,9 @@ def _chosen(logbook: Logbook, names: Sequence[str]) -> list[Job]:
     asked = []
     for name in names:
         jobs = choosing.named(logbook, name)
-        if not (accepted := [job for job in jobs if job.accepted and job.landing != "dropped"]):
+        if not (accepted := [job for job in jobs if job.accepted and job.landing not in OFF_THE_BRANCH]):
             raise NightError(
-                f"{name} is {choosing.state_of(jobs[-1])}, so it is not on the night branch.",
+                f"{name} is {jobs[-1].landing or jobs[-1].state}, so it is not on the night branch.",
                 f"`night accept {name}` puts it there.",
                 exit_code=1,
             )
@@ -103,15 +111,10 @@ def _chosen(logbook: Logbook, names: Sequence[str]) -> list[Job]:
     return choosing.with_needs(logbook, asked)
 
 
-def _parts(attended: Attended, chosen: list[Job]) -> list[Offer]:
+def _parts(current: Current, chosen: list[Job]) -> list[Offer]:
     pending = [job for job in chosen if job.landing == "pending"]
     repos = dict.fromkeys(job.repo for job in pending)
-    return [_part(attended.branch(repo), [job for job in pending if job.repo == repo]) for repo in repos]
-
-
-def _is_there(branch: NightBranch) -> bool:
-    """A repository that is away, with nothing pending, holds up no other."""
-    return bool(branch.record) and branch.repo.path.is_dir()
+    return [_part(current.branches(repo), [job for job in pending if job.repo == repo]) for repo in repos]
 
 
 def _whole(branch: NightBranch, tell: Tell) -> Offer | None:
@@ -162,4 +165,3 @@ def _put_the_rest_on_the_base(branch: NightBranch) -> None:
             rest = work.on_base()
             record.fork = record.base = work.base
             branch.point(record, work.tip, rest)
-            branch.reconcile()

@@ -14,10 +14,10 @@ from msgspec import Struct
 from ops.branches.night_branch import NightBranch
 from ops.git.command import GitError, git
 from ops.machine import process
-from ops.morning.choosing import keys
-from ops.morning.recheck import BY_THE_PERSON, Tell
+from ops.morning.recheck import Tell
+from pm.choosing import keys
 from pm.errors import NightError
-from pm.job import Job
+from pm.job import Job, Reason
 from pm.text import code, fenced, one_line, plural
 
 _PATIENCE = 300  # seconds
@@ -50,13 +50,11 @@ def catch_up(branch: NightBranch, tell: Tell) -> None:
             _remotely(branch, "fetch", "-q", "--", remote, f"+refs/heads/{base}:refs/remotes/{remote}/{base}")
         except GitError as error:
             tell(f"{branch.repo.name} was not fetched, so a merged pull request may go unnoticed: {error}")
-        branch.reconcile()
 
 
 def publish(branch: NightBranch, jobs: Sequence[Job], commit: str, tell: Tell) -> str:
     """Push `commit`, and open the pull request or bring the open one up to date. Returns its address."""
-    record, earlier = branch.record, _offered(branch)
-    assert record, "there is work to offer"
+    record, earlier = branch.require_record(), _offered(branch)
     url = _open_for(branch, earlier.head) if earlier else ""
     offered = earlier if earlier and (url or earlier.head == record.name) else Offered(record.name, [])
     url = url or _open_for(branch, offered.head)  # the person may have opened it
@@ -101,7 +99,7 @@ def _body(jobs: Sequence[Job]) -> str:
     for index, job in enumerate(jobs):
         checks = " and ".join(code(check.command) for check in job.checks)
         verdict = f"{checks} passed." if job.outcome == "done" else "No check was named."
-        vouched = job.reason == BY_THE_PERSON and job.outcome != "done"
+        vouched = job.reason == Reason.BY_HAND and job.outcome != "done"
         said = "\n".join(one_line(line, 600) for line in job.closing.lines()) if job.closing else ""
         parts = (
             f"### {code(f'{job.key} {job.title}')}",

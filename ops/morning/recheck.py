@@ -5,38 +5,41 @@ from pathlib import Path
 
 from ops.branches.night_branch import NightBranch
 from ops.job.copy import Copy, manifests
-from ops.job.stops import Stop
-from ops.morning.choosing import keys
-from ops.recovery.current import Attended
+from ops.recovery import Current
 from ops.sandbox.command import sandbox_fault
+from pm.choosing import keys
 from pm.errors import NightError
-from pm.job import Check, Job
+from pm.job import (
+    Check,
+    Job,
+    NotAccepted,
+    Reason,
+)
 from pm.text import code
 
-BY_THE_PERSON = "accepted"  # the `reason` of a job that `night accept` took
 Tell = Callable[[str], None]
 
 
-def copy_at(attended: Attended, branch: NightBranch, folder: Path) -> Copy:
+def copy_at(current: Current, branch: NightBranch, folder: Path) -> Copy:
     return Copy(
-        workspace=attended.workspace,
-        charter=attended.book.charter,
+        workspace=current.workspace,
+        charter=current.charter,
         repo=branch.repo,
         objects=branch.repository.objects,
         base=branch.base(),
         folder=folder,
-        logs=attended.workspace.private / "logs/morning",
+        logs=current.workspace.private / "logs/morning",
     )
 
 
-def recheck(attended: Attended, branch: NightBranch, jobs: Sequence[Job], commit: str, tell: Tell) -> None:
+def recheck(current: Current, branch: NightBranch, jobs: Sequence[Job], commit: str, tell: Tell) -> None:
     """Raises NightError unless the checks of `jobs` pass on the files of `commit`."""
     owed = _owed(branch, jobs, commit)
     if not owed:
         return
     if fault := sandbox_fault():
         raise _unchecked(f"It cannot be checked: {fault}")
-    copy = copy_at(attended, branch, attended.workspace.copies / "morning")
+    copy = copy_at(current, branch, current.workspace.copies / "morning")
     changers = [job for job in jobs if manifests(job.files)]
     copy.online = lambda _: bool(changers) and all(job.hosts for job in changers)
     copy.remove()
@@ -49,7 +52,7 @@ def recheck(attended: Attended, branch: NightBranch, jobs: Sequence[Job], commit
                 whose = f"The check of {', '.join(keys(owners))}, {code(check.command)},"
                 raise _unchecked(f"{whose} would fail in {branch.repo.name}.\n{checked.tail[-1500:]}".strip())
             branch.note_passed([check], commit)
-    except Stop as stop:
+    except NotAccepted as stop:
         raise _unchecked(f"It cannot be checked: {stop.detail}") from None
     finally:
         copy.remove(setup_too=True)
@@ -64,8 +67,8 @@ def _owed(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Check, 
     for job in jobs:
         checks = [Check(check.command, check.dir) for check in job.checks]
         passed_on = job.decided.commit if job.decided and job.decided.passed else None
-        waived = job.reason == BY_THE_PERSON and not passed_on
-        if waived or (passed_on and objects.sizes([passed_on]) and objects.tree(passed_on) == tree):
+        waived = job.reason == Reason.BY_HAND and not passed_on
+        if waived or (passed_on and not objects.missing(passed_on) and objects.tree(passed_on) == tree):
             settled.update(checks)
         for check in checks:
             owed.setdefault(check, []).append(job)

@@ -1,6 +1,9 @@
 """Asking for a job to run again."""
 
-from ops.morning import choosing
+from ops.morning.drop import drop
+from ops.morning.recheck import Tell
+from ops.recovery import Current
+from pm import choosing
 from pm.errors import NightError
 from pm.job import Job
 from pm.logbook import Logbook
@@ -19,9 +22,20 @@ def retry(logbook: Logbook, key: str, note: str = "") -> list[Job]:
     if not jobs:
         raise NightError(
             f"The work of {key} was accepted.",
-            f"To have it done anew, `night drop {key}` first, or write a new order.",
+            "Write a new order."
+            if named[-1].landing == "merged"
+            else f"To have it done anew, `night drop {key}` first.",
         )
     for job in jobs:
-        job.retry, job.note = job.outcome != "interrupted" or job.stuck, note or job.note
+        job.run_again(note)
         logbook.save(job)
     return jobs
+
+
+def start_over(current: Current, job: Job, name: str, note: str, tell: Tell) -> list[str]:
+    """Retry even accepted work: it is dropped first, and what needs it runs again too. Returns the keys."""
+    dropped = drop(current, [name], check=True, tell=tell) if job.accepted else []
+    keys = [job.key, *(other.key for other in dropped if other.live and other.key != job.key)]
+    for key in keys:
+        retry(current.logbook, key, note if key == job.key else "")
+    return keys

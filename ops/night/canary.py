@@ -4,21 +4,23 @@ A CLI's own login status only looks at local files. The turn also brings the fir
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 from ops.agents.models import model_for
 from ops.agents.protocol import Request
-from ops.forecast.survey import agenda_of
+from ops.forecast.survey import survey
 from ops.night.context import Night, Over
 from ops.night.gate import require_an_account
-from ops.recovery.current import attend
-from ops.spending import accounts, seats
+from ops.recovery import locked
+from ops.spending import seats
 from ops.spending.paid_run import paid_run
+from ops.spending.payer import Payer
 from ops.spending.seats import Seat
 from pm import clock, money, prompts
+from pm.agenda import Agenda
 from pm.errors import NightError
 from pm.quota.candidates import candidates, why_none
-from pm.quota.holds import CANARY_LIFTS, Reason, benches, lift
-from pm.records import Run
+from pm.quota.holds import CANARY_LIFTS, HoldReason, benches, lift
 from pm.workspace import Workspace
 
 _SECONDS = 90
@@ -27,13 +29,17 @@ _SECONDS = 90
 def canary(night: Night) -> None:
     night.require_go()
     proved: set[str] = set()
+    agenda = night.agenda()
     # Each reading may change what is needed: a full account calls for the fallback agent's.
-    while seat := next((seat for seat in _needed(night) if seat.account.id not in proved), None):
+    while seat := next(
+        (seat for seat in _needed(night.payer, agenda) if seat.account.id not in proved), None
+    ):
         proved.add(seat.account.id)
-        _prove(night, seat)
+        _prove(night.payer, seat)
         night.require_go()
+        agenda = night.agenda()
     try:
-        require_an_account(accounts.roster(night), agenda_of(night))
+        require_an_account(night.payer.roster(), agenda)
     except Over as over:
         if over.halt == "skipped-quota":  # a login works, or there would be no word of its quota
             night.passed("auth-failed", "outage")
@@ -41,9 +47,9 @@ def canary(night: Night) -> None:
     night.passed("auth-failed", "outage", "skipped-quota")
 
 
-def _needed(night: Night) -> Iterator[Seat]:
+def _needed(payer: Payer, agenda: Agenda) -> Iterator[Seat]:
     """Where each job may run; and, if they are benched, the accounts that its judge or fallback would use."""
-    charter, agenda, roster = night.charter, agenda_of(night), accounts.roster(night)
+    charter, roster = payer.charter, payer.roster()
     hopeful = roster.unbenched(CANARY_LIFTS)
     for task in agenda.tasks:
         job = agenda.unfinished(task)
@@ -63,48 +69,45 @@ def _needed(night: Night) -> Iterator[Seat]:
                     yield Seat(account, model)
 
 
-def _prove(night: Night, seat: Seat) -> None:
+def _prove(payer: Payer, seat: Seat) -> None:
     """Afterwards the account is benched if, and only if, its turn failed."""
     account = seat.account
-    night.log(f"proving the login of {account.id}")
+    payer.log(f"proving the login of {account.id}")
     request = Request(
         prompt=prompts.render("canary"),
-        charter=night.charter,
+        charter=payer.charter,
         account=account,
-        records=night.new_records(".canary"),
-        budget_usd=min(money.CANARY_USD, night.purse.tightest().room_usd) or money.CANARY_USD,
+        records=payer.new_folder(".canary"),
+        budget_usd=min(money.CANARY_USD, payer.purse.tightest().room_usd) or money.CANARY_USD,
         seconds=_SECONDS,
         model=seat.model,
         effort="low",
     )
-    earlier = benches(night.logbook, account.id, CANARY_LIFTS)
-    result = paid_run(night, "canary", request)
+    earlier = benches(payer.logbook, account.id, CANARY_LIFTS)
+    result = paid_run(payer, "canary", request)
     if result.ending != "stopped":
-        lift(night.logbook, earlier)
+        lift(payer.logbook, earlier)
     if result.ending in ("timeout", "error"):  # one that passed its budget is still a response
-        reason: Reason = "outage" if result.ending == "timeout" else "canary"
-        accounts.bench(night, account, reason, f"The canary failed: {result.detail}")
-
-
-class _ByDay(Night):
-    def reason_to_stop(self) -> None:
-        """STOP is for nights, and this test is one that the person asked for."""
+        reason: HoldReason = "outage" if result.ending == "timeout" else "canary"
+        payer.bench(account, reason, f"The canary failed: {result.detail}")
 
 
 def standalone_canary(workspace: Workspace) -> None:
-    """Prove the pool's logins outside a night. The cost is counted, but it leaves no run behind."""
-    with attend(workspace) as desk:
-        now = clock.now()
-        run = Run(date=clock.night_date(now).isoformat(), started=now.isoformat(), lanes=("night", "day"))
-        night = _ByDay(workspace, desk.logbook, run)
-        charter, model = night.charter, model_for(night.charter, None, night.charter.agent)
-        pool = [Seat(account, model) for account in candidates(charter, charter.agent, None)]
-        if not (tried := pool or list(dict.fromkeys(_needed(night)))):
+    """Prove the pool's logins outside a night, and in spite of STOP. The cost is counted."""
+    with locked(workspace) as current:
+        charter, logbook, date = current.charter, current.logbook, clock.night_date(clock.now()).isoformat()
+        payer = Payer(workspace, logbook, charter, date, partial(logbook.log, date))
+        pool = [
+            Seat(account, model_for(charter, None, charter.agent))
+            for account in candidates(charter, charter.agent, None)
+        ]
+        if not (tried := pool or list(dict.fromkeys(_needed(payer, survey(current, date))))):
             raise NightError(why_none(charter, charter.agent, None), exit_code=1)
         for seat in tried:
-            hold = accounts.roster(night).hold(seat.account.id, seat.model)
+            hold = payer.roster().hold(seat.account.id, seat.model)
             if hold and hold.until and hold.reason != "quota":  # a turn would be refused, or billed
                 raise NightError(f"The login was not tested. {hold}", exit_code=1)
-            _prove(night, seat)
-            if failed := benches(night.logbook, seat.account.id, CANARY_LIFTS):
-                raise NightError(str(failed[-1]), exit_code=1)
+            _prove(payer, seat)
+            if failed := benches(logbook, seat.account.id, CANARY_LIFTS):
+                fix = "" if failed[-1].login else "Check the network, and try again."
+                raise NightError(str(failed[-1]), fix, exit_code=1)

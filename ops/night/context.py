@@ -1,18 +1,15 @@
 """What every stage has at hand: the book as it is now, the logbook, and the run that it is part of."""
 
-import itertools
-import re
 import threading
-from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
 
-from ops.branches.night_branch import Branches
-from ops.spending.purse import Purse
+from ops.forecast.survey import survey
+from ops.recovery import Current
+from ops.spending.payer import Payer
 from pm import clock
-from pm.book.reader import read_book
-from pm.job import Job
+from pm.agenda import Agenda
+from pm.job import Reason
 from pm.logbook import Logbook
 from pm.records import Halt, Run
 from pm.workspace import Workspace
@@ -27,17 +24,18 @@ class Over(Exception):
         self.why = why
 
 
-class Night:
-    def __init__(self, workspace: Workspace, logbook: Logbook, run: Run) -> None:
-        self.workspace = workspace
-        self.logbook = logbook
+class Night(Current):
+    def __init__(
+        self, workspace: Workspace, logbook: Logbook, run: Run, signalled: threading.Event | None = None
+    ) -> None:
+        super().__init__(workspace, logbook)
         self.run = run
         self.date = run.date
-        self.book = read_book(workspace)
-        self.charter = self.book.charter
-        self.branch = Branches(logbook, self.charter)
-        self.purse = Purse(logbook, self.charter, self.date)
-        self.signalled = threading.Event()
+        self.payer = Payer(workspace, logbook, self.charter, self.date, self.remark, self.reason_to_stop)
+        self._signalled = signalled or threading.Event()
+
+    def agenda(self) -> Agenda:
+        return survey(self, self.date, self.run.lanes)
 
     def log(self, text: str, key: str = "") -> None:
         self.logbook.log(self.date, text, key)
@@ -60,50 +58,23 @@ class Night:
             self.logbook.save(self.run)
             self.log(f"{status}: {why}")
 
-    def reason_to_stop(self) -> str | None:
+    def reason_to_stop(self) -> Reason | None:
         """Why whatever is running should wind down now, if it should."""
-        if self.signalled.is_set():
-            return "signal"
+        if self._signalled.is_set():
+            return Reason.SIGNAL
         if self.workspace.stop_file.exists():
-            return "stop"
-        return "hours" if self._deadline and clock.now() >= self._deadline else None
+            return Reason.STOP
+        return Reason.HOURS if self._deadline and clock.now() >= self._deadline else None
 
-    def require_go(self) -> None:
-        """Raises Over if the night has been told to stop, or its charter can no longer be trusted."""
-        if self.book.unreadable:
-            errors = [f"{p.file}:{p.line}: {p.message}" for p in self.book.problems if p.severity == "error"]
-            raise Over("bad-book", "\n".join(errors))
-        if self.charter.paused:
-            raise Over("paused", "The charter is paused. Set `paused: no` in pm/CHARTER.md.")
-        match self.reason_to_stop():
-            case "signal":
-                raise Over(
-                    "interrupted", "The night was stopped by a signal. `night run` goes on from there."
-                )
-            case "stop":
-                raise Over("paused", "STOP is set. `night resume` lifts it.")
-            case "hours":
-                raise Over(None, "The night's hours have ended.")
-
-    def free_folder(self, repo: str, busy: Collection[Path] = ()) -> Path:
-        """Where a copy may go: the lowest number, since a folder used tonight has its setup ready."""
-        unfinished = self.logbook.select(Job, "outcome IN ('running', 'interrupted')")
-        taken = {*busy, *(Path(job.copy) for job in unfinished if job.needs_its_copy)}
-        stem = re.sub(r"[^A-Za-z0-9]+", "-", repo)
-        folders = (self.workspace.copies / f"{stem}-{number}" for number in itertools.count(1))
-        return next(folder for folder in folders if folder not in taken)
-
-    def records(self, key: str) -> Path:
-        return self.workspace.private / "attempts" / self.date / key
-
-    def new_records(self, key: str) -> Path:
-        """A folder, not yet made, for one agent run."""
-        folders = (self.records(key) / str(number) for number in itertools.count(1))
-        return next(folder for folder in folders if not folder.exists())
-
-    def relative(self, path: Path) -> str:
-        """As the logbook keeps it, so that a workspace can be moved."""
-        return str(path.relative_to(self.workspace.root))
+    def require_go(self, agenda: Agenda | None = None, *, under_way: bool = True) -> None:
+        """Raises Over if nothing may start. Once `under_way`, its own spending does not pause it."""
+        for blocker in self.blockers(agenda):
+            if not (under_way and blocker.rule == "overspent"):
+                raise Over(blocker.halt, str(blocker))
+        if self.reason_to_stop() == Reason.SIGNAL:
+            raise Over("interrupted", "The night was stopped by a signal. `night run` goes on from there.")
+        if self.reason_to_stop() == Reason.HOURS:
+            raise Over(None, "The night's hours have ended.")
 
     @cached_property
     def _deadline(self) -> datetime | None:

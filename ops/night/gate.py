@@ -2,55 +2,42 @@
 
 from collections.abc import Iterable
 
-from graph import analysis
 from ops.agents import AGENTS
-from ops.forecast.survey import NO_ROOM, agenda_of
-from ops.machine import host, power
+from ops.machine import power
 from ops.night.context import Night, Over
 from ops.probe import ensure_proved
-from ops.recovery.recover import recover
 from ops.sandbox.command import sandbox_fault
-from ops.spending import accounts, seats, sources
-from pm import money
+from ops.spending import seats, sources
 from pm.agenda import Agenda, start
-from pm.book.schema import AgentName, Charter
+from pm.book.schema import AgentName
 from pm.errors import NightError
-from pm.logbook import Logbook
+from pm.job import Reason, Trait
 from pm.quota.candidates import accounts_of
-from pm.quota.holds import CANARY_LIFTS, GATE_LIFTS, HALTS, Reason, benches, lift
+from pm.quota.holds import CANARY_LIFTS, GATE_LIFTS, HALTS, HoldReason, benches, lift
 from pm.quota.roster import Roster
 from pm.records import Halt
 from pm.status import EXIT_CODES
 from pm.text import plural
 
-_NOT_TONIGHTS = ("finished", "dropped", "lane")  # reasons that the night's report need not repeat
-
 
 def gate(night: Night) -> None:
-    recover(night.workspace, night.logbook, night.branch, own_run=night.run.id)
+    night.reconcile(own_run=night.run.id)
     night.passed("interrupted", "failed")
     if not night.book.unreadable:
         night.passed("bad-book")
-    night.require_go()
+    night.require_go(under_way=False)
     charter = night.charter
     night.run.cap_usd = charter.cost_cap_per_night_usd
-    if why := host.refusal(charter):
-        raise Over("paused", f"Not here: {why}.")
-    if why := money.overspending(night.logbook, charter):
-        raise Over("paused", why)
     night.passed("paused")
-
     if night.run.polled and (why := power.refusal(charter, night.run.lanes[0])):
         raise Over("skipped-power", why)
     night.passed("skipped-power")
 
-    sources.snapshot(night.workspace, charter)
-    agenda = agenda_of(night)
+    sources.snapshot(night.logbook, charter)
+    agenda = night.agenda()
     _write_down(night, agenda)
-    require_an_account(accounts.roster(night).unbenched(), agenda)
-
-    if why := out_of_money(night.logbook, charter, night.date, agenda):
-        raise Over("budget-stop", why)
+    night.require_go(agenda)
+    require_an_account(night.payer.roster().unbenched(), agenda)
     night.passed("budget-stop")
 
     _prove_the_fence(night, agenda)
@@ -67,22 +54,14 @@ def require_an_account(roster: Roster, agenda: Agenda) -> None:
     if not all(unseated):
         return
     causes = [(HALTS[none.reason], str(none)) for none in unseated if none]
-    causes += [(NO_ROOM, skip.detail) for skip in agenda.skipped if skip.reason == NO_ROOM]
+    causes += [
+        ("skipped-quota", skip.detail) for skip in agenda.skipped if skip.reason == Reason.SKIPPED_QUOTA
+    ]
     raise Over(*gravest(causes)) if causes else Over(None, "There is nothing to do.")
 
 
 def gravest(causes: Iterable[tuple[Halt, str]]) -> tuple[Halt, str]:
     return min(causes, key=lambda cause: list(EXIT_CODES).index(cause[0]))
-
-
-def out_of_money(logbook: Logbook, charter: Charter, date: str, agenda: Agenda) -> str | None:
-    """Why the caps let no job start, if they do not."""
-    cap, ready = money.tightest(logbook, charter, date), analysis.ready(agenda.tasks)
-    wanted = (agenda.wanted_usd(task, charter, logbook) for task in agenda.tasks if task.id in ready)
-    # A job that has spent its own budget needs only the canary: it has yet to be checked, or kept.
-    if any(money.grant(usd or money.CANARY_USD, cap.room_usd, others_running=False) for usd in wanted):
-        return None
-    return f"{cap}, which leaves less than half of any job's budget. Wait, or raise `{cap.dial}`."
 
 
 def _write_down(night: Night, agenda: Agenda) -> None:
@@ -91,7 +70,7 @@ def _write_down(night: Night, agenda: Agenda) -> None:
             f"{problem.file}:{problem.line}: {problem.message}"
         )
     for skip in agenda.skipped:
-        if skip.reason not in _NOT_TONIGHTS:
+        if Trait.NO_NEWS not in skip.reason.traits:
             start.skip(night.logbook, start.blank(skip.task, night.date), skip.reason, skip.detail)
     for task in agenda.tasks:
         start.queue(night.logbook, task, night.date)
@@ -111,13 +90,13 @@ def _prove_the_fence(night: Night, agenda: Agenda) -> None:
     for account in accounts_of(charter):
         lift(night.logbook, benches(night.logbook, account.id, GATE_LIFTS))
         if account.agent in faults:
-            accounts.bench(night, account, *faults[account.agent])
+            night.payer.bench(account, *faults[account.agent])
     if faults and (night.run.probe or faults.keys() == agents):
         raise Over(*gravest((HALTS[reason], why) for reason, why in faults.values()))
-    require_an_account(accounts.roster(night).unbenched(CANARY_LIFTS), agenda)
+    require_an_account(night.payer.roster().unbenched(CANARY_LIFTS), agenda)
 
 
-def _fault(night: Night, agent: AgentName) -> tuple[Reason, str] | None:
+def _fault(night: Night, agent: AgentName) -> tuple[HoldReason, str] | None:
     try:
         AGENTS[agent].CLI.version()
     except NightError as error:

@@ -6,16 +6,16 @@ import msgspec
 
 from ops.agents.models import model_for
 from ops.agents.protocol import Request
-from ops.forecast.survey import agenda_of
 from ops.night.context import Night
-from ops.spending import accounts
 from ops.spending.paid_run import paid_run
 from pm import prompts, search
 from pm.agenda import Agenda, start
-from pm.agenda.tasks import Task
 from pm.errors import NightError
+from pm.job import Reason, Trait
 from pm.planner.record import Ranking, record, recorded
 from pm.planner.rules import Pick, ranked
+from pm.quota.roster import NoAccount
+from pm.tasks import Task
 from pm.text import one_line
 
 _BUDGET_USD = 0.25
@@ -46,7 +46,7 @@ class _Answer(msgspec.Struct):
 
 def fix_picks(night: Night) -> Agenda:
     """Record the planner's choice, if it had one to make. Returns the agenda that follows from it."""
-    agenda = agenda_of(night)
+    agenda = night.agenda()
     if not agenda.picks or recorded(night.logbook, night.date):
         return agenda
     for pick in agenda.picks[:_MOST_SHOWN]:
@@ -60,12 +60,12 @@ def fix_picks(night: Night) -> Agenda:
     try:
         agenda = _rerank(night, agenda)
     except Exception as error:  # a ranking is never worth a night
-        if not isinstance(error, NightError | OSError | accounts.NoAccount | msgspec.ValidationError):
+        if not isinstance(error, NightError | OSError | NoAccount | msgspec.ValidationError):
             traceback.print_exc()
         rules.remark = f"The model could not rank, so the rules stand: {one_line(str(error))}"
         night.remark(rules.remark)
         record(night.workspace, night.logbook, rules)
-        agenda = agenda_of(night)
+        agenda = night.agenda()
     _requeue(night, agenda)
     return agenda
 
@@ -80,7 +80,7 @@ def _rerank(night: Night, by_rules: Agenda) -> Agenda:
     ]
     ranking = Ranking(date=night.date, by="model", picks=picks)
     record(night.workspace, night.logbook, ranking)
-    agenda = agenda_of(night)
+    agenda = night.agenda()
     proved = {task.agent(night.charter) for task in by_rules.tasks}
     if unproved := next((task for task in agenda.tasks if task.agent(night.charter) not in proved), None):
         raise NightError(f"It picked {unproved.id}, whose CLI has not been through tonight's gates.")
@@ -101,20 +101,20 @@ def _ask(night: Night, picks: list[Pick], tasks: list[Task]) -> dict[str, str]:
     request = Request(
         prompt=prompts.render("planner", picks=picks, goals=goals, charter=charter),
         charter=charter,
-        account=accounts.account_for(night, agent, tasks[0], model=model),
-        records=night.new_records(".planner"),
+        account=night.payer.account_for(agent, tasks[0], model),
+        records=night.payer.new_folder(".planner"),
         budget_usd=_BUDGET_USD,
         seconds=_SECONDS,
         model=model,
         effort="low",
         schema=_SCHEMA,
     )
-    if not night.purse.hold("planner", _BUDGET_USD, others_running=True):
-        raise NightError(f"{night.purse.tightest()}.")
+    if not night.payer.purse.hold("planner", _BUDGET_USD, others_running=True):
+        raise NightError(f"{night.payer.purse.tightest()}.")
     try:
-        result = paid_run(night, "planner", request)
+        result = paid_run(night.payer, "planner", request)
     finally:
-        night.purse.release("planner")
+        night.payer.purse.release("planner")
     places = msgspec.convert(result.answer, _Answer).ranking if result.answer is not None else []
     if not (said := {place.id: place.why for place in places if place.id in goals}):
         raise NightError(result.detail or "It named no candidate.")
@@ -124,7 +124,7 @@ def _ask(night: Night, picks: list[Pick], tasks: list[Task]) -> dict[str, str]:
 def _requeue(night: Night, agenda: Agenda) -> None:
     """The gate queued what the rules had picked."""
     for skip in agenda.skipped:
-        if skip.reason in ("slots", "planner", "needs"):
+        if Trait.PASSED_OVER in skip.reason.traits or skip.reason == Reason.NEEDS:
             start.skip(night.logbook, start.blank(skip.task, night.date), skip.reason, skip.detail)
     for task in agenda.tasks:
         start.queue(night.logbook, task, night.date)

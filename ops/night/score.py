@@ -6,21 +6,22 @@ from collections.abc import Iterator
 
 from ops.night.context import Night
 from ops.night.tell import tell
-from ops.recovery.recover import recover
 from pm import clock, search
 from pm.aftermath import Aftermath
 from pm.agenda import start
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.job import Job
+from pm.job import Job, Reason
 from pm.text import one_line
 
 
 def score(night: Night) -> None:
     workspace, run = night.workspace, night.run
-    recover(workspace, night.logbook, night.branch, own_run=run.id)  # a stage may have died
-    for job in night.logbook.select(Job, "outcome = 'queued'"):
-        start.skip(night.logbook, job, run.halt or "deferred", run.why or "The night ended before its turn.")
+    night.reconcile(own_run=run.id)  # a stage may have died
+    for job in night.logbook.find(Job, outcome="queued"):
+        start.skip(
+            night.logbook, job, Reason(run.halt or "deferred"), run.why or "The night ended before its turn."
+        )
     with _sparing_the_report(night, "what the jobs left"):
         _write_aftermath(night)
     run.ended = clock.now().isoformat(timespec="seconds")

@@ -5,21 +5,29 @@ from ops.git.command import GitError
 from ops.git.files import uncommitted
 from ops.night.context import Night
 from ops.night.picks import fix_picks
+from pm.errors import NightError
 
 
 def snapshot(night: Night) -> None:
     night.require_go()
     for name in dict.fromkeys(task.order.repo for task in fix_picks(night).tasks):
-        branch = night.branch(name)
-        if night.charter.fetch:
-            try:
-                branch.repository.fetch(branch.base_name)
-            except GitError as error:
-                night.remark(f"{name} was not fetched, so its base may be old: {error}")
-        if remark := branch.open(night.date):
-            night.remark(remark)
-        night.log(f"{name}: {branch.base_name} is at {branch.base()[:12]}")
-        _save_uncommitted(night, branch)
+        try:
+            _open(night, night.branches(name))
+        except NightError as error:  # the work stage tries again, and sets its jobs aside
+            night.remark(f"{name} could not be readied: {error}")
+
+
+def _open(night: Night, branch: NightBranch) -> None:
+    name = branch.repo.name
+    if night.charter.fetch:
+        try:
+            branch.repository.fetch(branch.base_name)
+        except GitError as error:
+            night.remark(f"{name} was not fetched, so its base may be old: {error}")
+    if remark := night.branches.open(name, night.date):
+        night.remark(remark)
+    night.log(f"{name}: {branch.base_name} is at {branch.base()[:12]}")
+    _save_uncommitted(night, branch)
 
 
 def _save_uncommitted(night: Night, branch: NightBranch) -> None:

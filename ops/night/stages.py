@@ -27,11 +27,10 @@ def run_stages(workspace: Workspace, names: Sequence[str], after: int) -> int:
 
 def _run(workspace: Workspace, logbook: Logbook, signalled: threading.Event, name: str, after: int) -> bool:
     """A stage takes nothing from the one before but what the book and the logbook now hold."""
-    run = logbook.newest(Run, "open = 1 AND id = ?", os.environ.get("NIGHT_RUN", 0))
+    run = logbook.latest(Run, id=int(os.environ.get("NIGHT_RUN", 0)), open=True)
     if not run:
         raise NightError("A stage is part of a night.", "Start one with `night run`.")
-    night = Night(workspace, logbook, run)
-    night.signalled = signalled
+    night = Night(workspace, logbook, run, signalled)
     if after > 128:
         night.halt("interrupted", "A stage was killed. `night run` goes on from there.")
     elif after not in (GO_ON, OVER):

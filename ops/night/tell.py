@@ -9,11 +9,11 @@ from ops import desk
 from ops.machine import host
 from ops.night.context import Night
 from ops.notify import notify, ping
-from pm import money
 from pm.alerts import alerts, clear_alert, raise_alert
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.status import EXIT_CODES, NEEDS_A_PERSON, NightRecord, read_night
+from pm.job import Trait
+from pm.status import EXIT_CODES, NightRecord, read_night
 from pm.text import markdown_line
 
 
@@ -45,7 +45,7 @@ def _newly_stuck(night: Night, record: NightRecord) -> bool:
     stuck = [
         f"{job.key} {job.reason}"
         for job in record.jobs
-        if job.outcome == "skipped" and job.reason in NEEDS_A_PERSON
+        if job.outcome == "skipped" and job.has(Trait.NEEDS_MENDING)
     ]
     told = night.logbook.recall("stuck", list[str]) or []
     night.logbook.remember("stuck", stuck)
@@ -59,8 +59,8 @@ def _alert(night: Night, record: NightRecord) -> set[str]:
         troubles[f"night-{record.status}"] = (
             f"{record.summary()}\nSee REPORT.md and pm/nights/{record.date}.md."
         )
-    if not night.book.unreadable and (why := money.overspending(night.logbook, night.charter)):
-        troubles["night-overspent"] = why
+    if overspent := next((each for each in night.blockers() if each.rule == "overspent"), None):
+        troubles["night-overspent"] = str(overspent)
     for cause in alerts(workspace):
         if cause.startswith("night-") and cause not in troubles:
             clear_alert(workspace, cause)

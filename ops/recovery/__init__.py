@@ -1,1 +1,88 @@
-"""What the night and the morning share: the lock, and records that agree with git and the book."""
+"""Records that agree with git and the book. A command that acts stores them; the rest only preview."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import cached_property
+
+from ops.branches import Branches
+from ops.machine import host
+from ops.recovery import lock
+from ops.recovery.killed import close_killed, end_and_settle
+from pm.agenda import Agenda
+from pm.blockers import Blocker, blockers
+from pm.book.charter import require_sound
+from pm.book.reader import read_book
+from pm.decisions.asked import Answers
+from pm.decisions.page import read_page
+from pm.history import reconcile_with_book
+from pm.logbook import Logbook
+from pm.status import NightRecord, latest_date, read_night
+from pm.tasks import Task, tasks_of
+from pm.waiting import Waits
+from pm.workspace import Workspace
+
+
+class Current:
+    """The book as it is now, with the logbook and the night branches."""
+
+    def __init__(self, workspace: Workspace, logbook: Logbook, *, running: bool = False) -> None:
+        self.workspace = workspace
+        self.logbook = logbook
+        self.running = running  # another process holds the lock
+        self.book = read_book(workspace)
+        self.charter = self.book.charter
+        self.branches = Branches(logbook, self.charter)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        return [] if self.book.unreadable else tasks_of(self.workspace, self.book)[0]
+
+    def waits(self) -> Waits:
+        return Waits(
+            self.book, self.logbook, self.tasks, Answers(self.logbook, read_page(self.workspace).decisions)
+        )
+
+    def trouble(self, repo: str) -> str:
+        """Why nothing can be done with a repository's work, if so."""
+        if self.book.unreadable or any(each.name == repo for each in self.charter.repos):
+            return self.branches.troubles.get(repo, "")
+        return f"The charter no longer has {repo}. Put it back under `repos`."
+
+    def night(self, date: str | None = None) -> NightRecord:
+        return read_night(self.logbook, date or latest_date(self.logbook), running=self.running)
+
+    def blockers(self, agenda: Agenda | None = None) -> list[Blocker]:
+        stopped, elsewhere = self.workspace.stop_file.exists(), host.refusal(self.charter)
+        return list(blockers(self.book, self.logbook, stopped=stopped, elsewhere=elsewhere, agenda=agenda))
+
+    def reconcile(self, *, own_run: int = 0) -> None:
+        """Close what a killed run left open, and follow git and the book. Needs the lock, or a preview."""
+        if not self.logbook.is_preview:
+            self.logbook.safeguard()
+            end_and_settle(self.workspace, self.logbook, self.branches, own_run)
+        close_killed(self.logbook, self.branches, own_run)
+        if not self.book.unreadable:
+            self.branches.reconcile()
+        if not self.book.unknown:
+            reconcile_with_book(self.logbook, self.tasks)
+
+
+def reading(workspace: Workspace) -> Current:
+    """For a command that only looks. It waits for no lock, and nothing that it writes is kept."""
+    if not lock.is_held(workspace):
+        current = Current(workspace, Logbook(workspace, preview=True))
+        current.reconcile()
+        if not lock.is_held(workspace):  # or a night that began meanwhile has passed for a killed one
+            return current
+    return Current(workspace, Logbook(workspace, preview=True), running=True)
+
+
+@contextlib.contextmanager
+def locked(workspace: Workspace, patience: float = lock.PATIENCE) -> Iterator[Current]:
+    """For a command that acts. Raises Busy while a night runs."""
+    with lock.holding(workspace, patience):
+        current = Current(workspace, Logbook(workspace))
+        if current.book.unreadable:
+            require_sound(current.book.problems)
+        current.reconcile()
+        yield current

@@ -3,13 +3,13 @@
 import contextlib
 import fcntl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from pm.errors import NightError
 from pm.status import EXIT_CODES
 from pm.workspace import Workspace
 
-_PATIENCE = 3.0  # seconds; a command that only looks holds it for an instant
+PATIENCE = 3.0  # seconds; a command that only looks holds it for an instant
 
 
 class Busy(NightError):
@@ -22,7 +22,7 @@ class Busy(NightError):
 
 
 @contextlib.contextmanager
-def holding(workspace: Workspace, patience: float = _PATIENCE) -> Iterator[int]:
+def holding(workspace: Workspace, patience: float = PATIENCE) -> Iterator[int]:
     """Hold the lock for the block, or raise Busy. Whoever is handed the descriptor holds it too."""
     with (workspace.private / "lock").open("a") as file:
         give_up = time.monotonic() + patience
@@ -31,12 +31,6 @@ def holding(workspace: Workspace, patience: float = _PATIENCE) -> Iterator[int]:
                 raise Busy
             time.sleep(0.05)
         yield file.fileno()
-
-
-def if_free(workspace: Workspace, action: Callable[[], None]) -> None:
-    """Do `action` under the lock, unless it is taken: for upkeep that the lock's holder does anyway."""
-    with contextlib.suppress(Busy), holding(workspace, patience=0):
-        action()
 
 
 def is_held(workspace: Workspace) -> bool:

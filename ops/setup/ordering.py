@@ -22,7 +22,7 @@ def place_order(workspace: Workspace, title: str, lane: Lane, fields: Mapping[st
     with writing(workspace) as write:
         book = read_book(workspace)
         # An id that has left the book stays taken: to the runner it could still be finished work.
-        worked = [key for (key,) in Logbook(workspace).query("SELECT DISTINCT key FROM jobs")]
+        worked = Logbook(workspace).keys_used()
         loops = [loop.order.key for loop in book.loops]
         key = next_id([order.key for order in book.orders], [*loops, *worked])
         draft, order = add_order(

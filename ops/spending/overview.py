@@ -41,8 +41,9 @@ class AccountView:
 def overview(workspace: Workspace, charter: Charter, *, refresh: bool = False) -> list[AccountView]:
     if refresh:
         sources.ask(workspace, charter)
-    sources.snapshot(workspace, charter)
-    roster = read_roster(Logbook(workspace), charter, clock.night_date(clock.now()).isoformat())
+    logbook = Logbook(workspace, preview=True)
+    sources.snapshot(logbook, charter)
+    roster = read_roster(logbook, charter, clock.night_date(clock.now()).isoformat())
     heard_of = {hold.account for hold in roster.holds} | {
         name for name, read in roster.readings.items() if read
     }

@@ -9,10 +9,10 @@ import threading
 from ops.agents.protocol import Result
 from ops.spending import rates
 from pm import money
-from pm.agenda.tasks import Task
 from pm.book.schema import Charter
 from pm.logbook import Logbook
 from pm.records import Charge
+from pm.tasks import Task
 
 
 def settle(logbook: Logbook, charge: Charge, result: Result | None) -> float:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from ops.agents import AGENTS
 from ops.agents.models import model_for
-from pm.agenda.tasks import Task
 from pm.book.schema import Account, AgentName, Charter
 from pm.job import Job
 from pm.quota.candidates import candidates, why_none
 from pm.quota.roster import NoAccount, Roster
+from pm.tasks import Task
 
 
 @dataclass(frozen=True)

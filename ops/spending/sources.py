@@ -21,13 +21,13 @@ from pm.workspace import Workspace
 _ASK_SECONDS = 15 * 60  # asked more often, the service refuses and the CLI holds off for longer
 
 
-def snapshot(workspace: Workspace, charter: Charter) -> None:
+def snapshot(logbook: Logbook, charter: Charter) -> None:
     """Keep each account's cached reading, if it has changed."""
     for account in accounts_of(charter) if charter.billing == "plan" else ():
         with contextlib.suppress(NightError):  # a login that cannot be used is the canary's to report
             at, windows = AGENTS[account.agent].cached_usage(account)
-            if windows and not Logbook(workspace).newest(Reading, "account = ? AND at = ?", account.id, at):
-                _keep(workspace, account, windows, at, "cache")
+            if windows and not logbook.latest(Reading, account=account.id, at=at):
+                _keep(logbook, account, windows, at, "cache")
 
 
 def ask(workspace: Workspace, charter: Charter) -> bool:
@@ -42,15 +42,12 @@ def ask(workspace: Workspace, charter: Charter) -> bool:
         os.utime(stamp, (now, now))
         with contextlib.suppress(NightError):
             if windows := AGENTS[account.agent].probe_usage(charter, account, scratch):
-                _keep(workspace, account, windows, now, "usage")
+                _keep(Logbook(workspace), account, windows, now, "usage")
                 heard = True
     return heard
 
 
-def _keep(
-    workspace: Workspace, account: Account, windows: Sequence[Window], at: float, source: Source
-) -> None:
-    logbook = Logbook(workspace)
+def _keep(logbook: Logbook, account: Account, windows: Sequence[Window], at: float, source: Source) -> None:
     forget_old(logbook, clock.now().timestamp())
     for window in windows:
         logbook.save(

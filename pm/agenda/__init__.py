@@ -2,49 +2,48 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 
 from graph import analysis
+from graph.problems import did_you_mean
 from pm import money, workarounds
 from pm.agenda.briefing import as_iteration, with_answers, with_memory
 from pm.agenda.choice import Room, by_rank, candidates_among, short_ones_last
-from pm.agenda.history import latest_jobs, standing
-from pm.agenda.tasks import Skip, Task, problem_at, tasks_of
 from pm.book.schema import Book, Charter, Lane, Problem
 from pm.decisions.asked import Answers
 from pm.decisions.page import read_page
-from pm.job import Job
+from pm.history import is_alike
+from pm.job import OFF_THE_BRANCH, STARTED, UNMERGED, Job, Reason, Why
 from pm.ledger import count_ledger
 from pm.logbook import Logbook
 from pm.loops.due import Standing, resting
 from pm.loops.standing import LoopRecords
 from pm.planner.record import recorded
 from pm.planner.rules import Pick, ranked, weigh
+from pm.tasks import Skip, Task, problem_at, tasks_of
+from pm.waiting import Waits
 from pm.workspace import Workspace
 
 __all__ = ["Agenda", "Obstacle", "Skip", "draw_up"]
 
-Obstacle = Callable[[Task], tuple[str, str] | None]
-"""What only git or an agent's CLI can tell: the reason, and its explanation, why a task cannot run."""
+Obstacle = Callable[[Task, Job | None], Why | None]
+"""What only git or an agent's CLI can tell: why a task, with its unfinished job if any, cannot run."""
 
 
 @dataclass
 class Agenda:
+    date: str
     tasks: list[Task] = field(default_factory=list)  # each after all that it waits for
     skipped: list[Skip] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    earlier: dict[str, Job] = field(default_factory=dict)  # the latest job of each open task
+    earlier: dict[str, Job] = field(default_factory=dict)  # the latest job of each task
     loops: dict[str, Standing] = field(default_factory=dict)
     picks: list[Pick] = field(default_factory=list)  # best first; empty unless the planner had to choose
 
     def unfinished(self, task: Task) -> Job | None:
         """The interrupted job that `task` would go on with."""
         job = self.earlier.get(task.id)
-        return (
-            job
-            if job and job.outcome == "interrupted" and not job.retry and job.repo == task.order.repo
-            else None
-        )
+        goes_on = job and job.outcome == "interrupted" and not job.retry and job.repo == task.order.repo
+        return job if goes_on else None
 
     def wanted_usd(self, task: Task, charter: Charter, logbook: Logbook) -> float:
         """Its unspent budget, clamped to the night's cap."""
@@ -56,24 +55,25 @@ def draw_up(
     workspace: Workspace, book: Book, logbook: Logbook, date: str, lanes: Collection[Lane], obstacle: Obstacle
 ) -> Agenda:
     if book.unreadable:
-        return Agenda(problems=list(book.problems))
+        return Agenda(date, problems=list(book.problems))
     charter, page = book.charter, read_page(workspace)
     tasks, problems = tasks_of(workspace, book)
     answers = Answers(logbook, page.decisions)
     records = LoopRecords(workspace, logbook, charter, answers)
-    whole_book = bool(book.orders) or (workspace.orders.exists() and not book.problems)
+    waits = Waits(book, logbook, tasks, answers)
     agenda = Agenda(
+        date,
         problems=[
             *book.problems,
             *problems,
             *page.problems,
             *count_ledger(workspace, logbook, charter, date),
         ],
-        earlier=latest_jobs(logbook, tasks, whole_book=whole_book),
+        earlier=waits.latest,
         loops={task.id: records.standing(task.loop, date) for task in tasks if task.loop},
     )
-    met, dropped = _settled(logbook, tasks, agenda.earlier)
-    faults = _edge_faults(tasks, met | dropped)
+    met, dropped = _settled(logbook, charter, tasks, agenda.earlier)
+    faults = _edge_faults(tasks, met | dropped.keys())
     candidates = []
     for listed in (task for task in tasks if task.state == "open"):
         task, loop = with_answers(listed, answers, agenda.earlier.get(listed.id)), agenda.loops.get(listed.id)
@@ -81,18 +81,18 @@ def draw_up(
         if (fault := faults.get(task.id)) and not rests:
             agenda.problems.append(problem_at(workspace, task.order.file, task.order.line, fault))
         why = (
-            standing(task, agenda.earlier.get(task.id))
+            waits.why_not(task)
             or rests
-            or (("book", cause) if (cause := task.fault or fault) else None)
-            or (None if task.order.lane in lanes else ("lane", f"It is for the {task.order.lane} lane."))
+            or ((Reason.BOOK, cause) if (cause := task.fault or fault) else None)
+            or (None if task.order.lane in lanes else (Reason.LANE, f"It is for the {task.order.lane} lane."))
             or _allowed_nothing(task, charter)
-            or obstacle(task)
+            or obstacle(task, agenda.unfinished(task))
         )
         if why:
             agenda.skipped.append(Skip(task, *why))
         else:
             candidates.append(as_iteration(task, loop, logbook) if loop else task)
-    tonight = logbook.select(Job, "date = ? AND outcome NOT IN ('skipped', 'queued')", date)
+    tonight = logbook.find(Job, date=date, outcome=STARTED)
     room = Room(met, dropped, {job.parent for job in tonight}, charter.night_orders_per_night)
     _choose(agenda, candidates, room, charter, logbook, date, answers)
     _gate_last_items(agenda, [task for task in tasks if task.state == "open" and task.id not in met])
@@ -108,20 +108,27 @@ def _brief(agenda: Agenda, workspace: Workspace, records: LoopRecords) -> None:
         agenda.tasks[index] = replace(briefed, workarounds=noted[task.order.repo])
 
 
-def _settled(logbook: Logbook, tasks: list[Task], earlier: dict[str, Job]) -> tuple[set[str], set[str]]:
-    """The keys that are done, and those that are dropped. An order may have left the book since it ran."""
+def _settled(
+    logbook: Logbook, charter: Charter, tasks: list[Task], earlier: dict[str, Job]
+) -> tuple[set[str], dict[str, str]]:
+    """The keys that are done, and those whose work is off the branch. An order may have left the book."""
+    by_id, repos = {task.id: task for task in tasks}, {repo.name for repo in charter.repos}
     named = {key for task in tasks if task.state == "open" for key in analysis.prerequisites(task)}
-    gone = {
-        key: job
-        for key in named - {task.id for task in tasks}
-        if (job := logbook.newest(Job, "key = ? AND outcome IN ('done', 'unchecked')", key))
-    }
-    accepted = {key: job for key, job in (gone | earlier).items() if job.accepted and not job.retry}
-    dropped = {key for key, job in accepted.items() if job.landing == "dropped"}
-    return (
-        {task.id for task in tasks if task.state == "done"} | accepted.keys() - dropped,
-        {task.id for task in tasks if task.state == "dropped"} | dropped,
-    )
+    met, dropped = set(), {task.id: "dropped" for task in tasks if task.state == "dropped"}
+    for key in (named | earlier.keys()) - dropped.keys():
+        state = by_id[key].state if key in by_id else "absent"
+        job = earlier.get(key) if state == "open" else logbook.last_accepted(key)
+        if state == "done" and not (job and (job.merged_in or job.landing in UNMERGED)):
+            met.add(key)  # the tick is the person's own word, and not that of a merge
+        elif not job or not job.accepted or (job.retry and state == "open"):
+            continue
+        elif job.landing in OFF_THE_BRANCH:
+            dropped[key] = job.landing
+        elif job.landing == "pending" and job.repo not in repos:
+            dropped[key] = f"left unmerged in {job.repo}, which the charter no longer has"
+        elif state != "open" or job.kind == "loop" or is_alike(job.title, by_id[key].title):
+            met.add(key)
+    return met, dropped
 
 
 def _edge_faults(tasks: list[Task], settled: set[str]) -> dict[str, str]:
@@ -129,9 +136,7 @@ def _edge_faults(tasks: list[Task], settled: set[str]) -> dict[str, str]:
     faults = {}
     for task in tasks:
         for key in set(analysis.prerequisites(task)) - known:
-            nearest = "".join(
-                f" Did you mean {match}?" for match in get_close_matches(key, known - {task.id}, 1)
-            )
+            nearest = did_you_mean(key, known - {task.id})
             faults[task.id] = f"{task.order.key} waits for {key}, which is not in the book.{nearest}"
     waiting = [task for task in tasks if task.state == "open" and task.id not in settled]
     while cycles := analysis.cycles([task for task in waiting if task.id not in faults]):
@@ -142,14 +147,15 @@ def _edge_faults(tasks: list[Task], settled: set[str]) -> dict[str, str]:
     return faults
 
 
-def _allowed_nothing(task: Task, charter: Charter) -> tuple[str, str] | None:
+def _allowed_nothing(task: Task, charter: Charter) -> Why | None:
     limits = {
         "budget": task.budget(charter),
         "attempts": task.attempts(charter),
         "parallel": charter.parallel,
     }
     return next(
-        (("zero", f"Its `{name}` is 0, which allows nothing.") for name, n in limits.items() if not n), None
+        ((Reason.ZERO, f"Its `{name}` is 0, which allows nothing.") for name, n in limits.items() if not n),
+        None,
     )
 
 
@@ -168,7 +174,9 @@ def _choose(
     if charter.planner != "off" and tasks:
         wanted = {task.id: agenda.wanted_usd(task, charter, logbook) for task in tasks}
         room_usd, fixed = money.tightest(logbook, charter, date).room_usd, recorded(logbook, date)
-        short = sum(wanted[task.id] for task in taken) > room_usd or any(s.reason == "slots" for s in skipped)
+        short = sum(wanted[task.id] for task in taken) > room_usd or any(
+            s.reason == Reason.SLOTS for s in skipped
+        )
         if short or fixed:
             weighed = [
                 weigh(each) for each in candidates_among(tasks, logbook, agenda.loops, answers, wanted)

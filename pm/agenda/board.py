@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from graph import analysis
-from pm.agenda.tasks import Task
 from pm.job import Check
+from pm.tasks import Task
 
 
 class Board:

@@ -6,14 +6,13 @@ from datetime import date as Date
 from datetime import timedelta
 
 from pm import prompts
-from pm.agenda.tasks import Task
 from pm.decisions.asked import Answers
-from pm.job import Job
+from pm.job import Job, Trait
 from pm.logbook import Logbook
 from pm.loops.due import Standing
+from pm.tasks import Task
 
 _MOST_INHERITED = 3
-FRUITLESS = ("precheck", "red-check")  # it had its turn, and found that it could not start
 
 
 def with_answers(task: Task, answers: Answers, earlier: Job | None) -> Task:
@@ -38,8 +37,6 @@ def with_memory(task: Task, standing: Standing, notes: str) -> Task:
 
 def _nights_since_a_fruitless_turn(logbook: Logbook, standing: Standing) -> Iterator[int]:
     month_ago = (standing.tonight - timedelta(days=31)).isoformat()
-    for job in reversed(
-        logbook.select(Job, "date >= ? AND +key = ? AND +outcome = 'skipped'", month_ago, standing.key)
-    ):
-        if job.reason in FRUITLESS:
+    for job in reversed(logbook.skipped_since(standing.key, month_ago)):
+        if job.has(Trait.HAD_ITS_TURN):
             yield (standing.tonight - Date.fromisoformat(job.date)).days

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from graph import analysis
 from pm import money
-from pm.agenda.tasks import Skip, Task
 from pm.decisions.asked import Answers
-from pm.job import Job
+from pm.job import Reason
 from pm.logbook import Logbook
 from pm.loops.due import Standing
 from pm.loops.requests import period
 from pm.planner.rules import Candidate, Pick
+from pm.tasks import Skip, Task
 
 _LAST_JOBS = 5
 
@@ -22,7 +22,7 @@ class Room:
     """What a night has left, and what is settled before it starts."""
 
     met: set[str]
-    dropped: set[str]
+    dropped: dict[str, str]  # with what became of each: dropped, undone or lost
     started: set[str]  # the orders and loops that have had a slot on this date
     slots: int
 
@@ -33,14 +33,18 @@ class Room:
         for task in analysis.in_order(tasks):
             awaited = [*task.needs, *(key for key in task.requires_terminal if key not in self.dropped)]
             if missing := next((key for key in awaited if key not in coming), None):
-                fate = "was dropped" if missing in self.dropped else "is not done and will not run"
-                skipped.append(Skip(task, "needs", f"It needs {missing}, which {fate}."))
+                fate = (
+                    f"was {self.dropped[missing]}"
+                    if missing in self.dropped
+                    else "is not done and will not run"
+                )
+                skipped.append(Skip(task, Reason.NEEDS, f"It needs {missing}, which {fate}."))
             elif task.order.key not in started and len(started) >= self.slots:
                 skipped.append(
-                    Skip(task, "slots", f"It is deferred: `night_orders_per_night` is {self.slots}.")
+                    Skip(task, Reason.SLOTS, f"It is deferred: `night_orders_per_night` is {self.slots}.")
                 )
             elif task.id in zeros:
-                skipped.append(Skip(task, "planner", f"The planner passed it over. {zeros[task.id]}"))
+                skipped.append(Skip(task, Reason.PLANNER, f"The planner passed it over. {zeros[task.id]}"))
             else:
                 started.add(task.order.key)
                 coming.add(task.id)
@@ -91,8 +95,7 @@ def candidates_among(
 
 def track_record(logbook: Logbook, plan: str) -> tuple[list[float], list[bool]]:
     """What the last items of a plan cost, and whether they were accepted."""
-    ended = "+outcome IN ('done', 'unchecked', 'failed', 'blocked')"
-    jobs = logbook.select(Job, f"key > ? AND key < ? AND {ended}", f"{plan}.", f"{plan}/")[-_LAST_JOBS:]
+    jobs = logbook.ended_items(plan)[-_LAST_JOBS:]
     return [money.spent_on(logbook, job.uid) for job in jobs], [job.accepted for job in jobs]
 
 

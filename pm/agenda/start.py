@@ -6,11 +6,11 @@ import msgspec
 
 from pm import clock, prompts
 from pm.agenda import Agenda
-from pm.agenda.briefing import FRUITLESS
-from pm.agenda.tasks import Task
-from pm.job import Check, Job
+from pm.job import Check, Job, Reason, Trait
 from pm.logbook import Logbook
-from pm.loops.due import ROUTINE
+from pm.tasks import Task
+
+_CARRIED_OVER = ("attempts", "rebased", "before", "copy", "start", "commit", "branch", "files", "remarks")
 
 
 def blank(task: Task, date: str) -> Job:
@@ -25,6 +25,7 @@ def blank(task: Task, date: str) -> Job:
         after=task.after + task.requires_terminal,
         definition=task.definition,
         fingerprint=task.fingerprint,
+        wording=task.wording,
         hosts=task.order.network,
         outcome="queued",
     )
@@ -35,55 +36,45 @@ def queue(logbook: Logbook, task: Task, date: str) -> None:
     logbook.save(blank(task, date))
 
 
-def skip(logbook: Logbook, job: Job, reason: str, detail: str) -> None:
+def skip(logbook: Logbook, job: Job, reason: Reason, detail: str) -> None:
     """Record that a job did not start, unless that is routine or would hide what it did on the same date."""
-    earlier = logbook.newest(Job, "date = ? AND key = ?", job.date, job.key)
-    had_its_turn = earlier and earlier.reason in FRUITLESS and reason in ("slots", "planner")
-    if job.kind == "loop" and (reason in ROUTINE or had_its_turn):
+    earlier = logbook.latest(Job, date=job.date, key=job.key)
+    had_its_turn = earlier and earlier.has(Trait.HAD_ITS_TURN) and Trait.PASSED_OVER in reason.traits
+    if job.kind == "loop" and (Trait.AT_REST in reason.traits or had_its_turn):
         return
     _forget_unstarted(logbook, job.key, job.date)
-    if not logbook.newest(Job, "date = ? AND key = ?", job.date, job.key):
-        logbook.save(
-            msgspec.structs.replace(job, id=0, outcome="skipped", reason=reason, detail=detail, live=False)
-        )
+    if not logbook.latest(Job, date=job.date, key=job.key):
+        skipped = msgspec.structs.replace(job, id=0)
+        skipped.skip(reason, detail)
+        logbook.save(skipped)
 
 
 def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -> Job:
-    job = blank(task, date)
-    job.outcome, job.live, job.uid, job.checks = "running", True, secrets.token_hex(6), checks
-    job.started, job.asked = clock.now().isoformat(timespec="seconds"), prompts.render("order", task=task)
-    earlier = agenda.earlier.get(task.id)
-    if earlier and (task.kind != "loop" or earlier.retry or agenda.unfinished(task)):
+    job, earlier, unfinished = blank(task, date), agenda.earlier.get(task.id), agenda.unfinished(task)
+    job.begin(
+        unfinished.uid if unfinished else secrets.token_hex(6), clock.now().isoformat(timespec="seconds")
+    )
+    job.checks, job.asked = checks, prompts.render("order", task=task)
+    if earlier and (task.kind != "loop" or earlier.retry or unfinished):
         job.note = earlier.note
-    if unfinished := agenda.unfinished(task):
-        for name in (
-            "uid",
-            "attempts",
-            "rebased",
-            "before",
-            "copy",
-            "start",
-            "commit",
-            "branch",
-            "files",
-            "remarks",
-        ):
-            setattr(job, name, getattr(unfinished, name))
+    if earlier and earlier.gone and not unfinished:
+        job.remarks.append(f"It started again from the base: {earlier.gone[:12]} is gone from {job.repo}.")
+    for name in _CARRIED_OVER if unfinished else ():
+        setattr(job, name, getattr(unfinished, name))
     return job
 
 
-def begin(logbook: Logbook, job: Job) -> None:
+def begin(logbook: Logbook, job: Job, earlier: Job | None = None) -> None:
     """Make `job` the latest word on its order. The later of two live records wins, should we die between."""
     logbook.save(job)
     _forget_unstarted(logbook, job.key, job.date)
-    logbook.query(
-        "UPDATE jobs SET body = json_remove(body, '$.live', '$.copy') WHERE live = 1 AND key = ? AND id < ?",
-        job.key,
-        job.id,
-    )
+    for other in logbook.find(Job, live=True, key=(job.key, (earlier or job).key)):
+        if other.id != job.id and (other.key == job.key or (earlier and other.id == earlier.id)):
+            other.release_key()
+            other.copy = ""
+            logbook.save(other)
 
 
 def _forget_unstarted(logbook: Logbook, key: str, date: str) -> None:
-    logbook.query(
-        "DELETE FROM jobs WHERE date = ? AND key = ? AND outcome IN ('queued', 'skipped')", date, key
-    )
+    for job in logbook.find(Job, date=date, key=key, outcome=("queued", "skipped")):
+        logbook.delete(job)

@@ -259,3 +259,8 @@ class Book(Struct, frozen=True, kw_only=True):
     loops_off: bool = False
     problems: tuple[Problem, ...] = ()
     unreadable: bool = False  # the charter has an error, so no limit in it can be trusted
+
+    @property
+    def unknown(self) -> bool:
+        """A book that cannot be read is not an empty one."""
+        return self.unreadable or (not self.orders and any(p.severity == "error" for p in self.problems))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pm.decisions.page import Decision
-from pm.job import Job
 from pm.logbook import Logbook
 from pm.records import Record
 from pm.text import fenced, one_line, printable
@@ -79,15 +78,11 @@ class Answers:
     def to_last_work(self, key: str) -> list[Answer]:
         """For jobs that build on it: also once its order has been ticked."""
         answers = self._all(key)
-        job = (
-            self._logbook.newest(Job, "key = ? AND +outcome IN ('done', 'unchecked')", key)
-            if answers
-            else None
-        )
+        job = self._logbook.last_accepted(key) if answers else None
         return [a for a in answers if not a.asked.stale or (job and job.uid == a.asked.source)]
 
     def _all(self, key: str) -> list[Answer]:
-        stored = self._logbook.select(Asked, "key = ? AND answered = 1", key, last=_LOOKED_AT)
+        stored = self._logbook.find(Asked, key=key, answered=True, last=_LOOKED_AT)
         found = {asked.number: Answer(asked, asked.question, asked.answer) for asked in stored}
         for decision in self._about.get(key.casefold(), ()):
             if decision.answer or decision.number in found:
@@ -96,9 +91,9 @@ class Answers:
                 )
         return [found[number] for number in sorted(found) if found[number].text]
 
-    def awaited_by(self, key: str) -> Decision | None:
+    def awaited_by(self, key: str, status: str = "open") -> Decision | None:
         for decision in self._about.get(key.casefold(), ()):
-            if decision.status == "open":
+            if decision.status == status:
                 asked = record_of(self._logbook, decision)
                 if not asked.stale and asked.kind not in OF_A_LOOPS_FATE:
                     return decision
@@ -107,7 +102,7 @@ class Answers:
 
 def record_of(logbook: Logbook, decision: Decision) -> Asked:
     """Its record, or an unsaved one if the runner did not ask it."""
-    stored = logbook.newest(Asked, "number = ? AND +written = 1", decision.number)
+    stored = logbook.latest(Asked, number=decision.number, written=True)
     if stored and stored.key.casefold() == decision.job.casefold():
         return stored
     return Asked(
@@ -118,8 +113,3 @@ def record_of(logbook: Logbook, decision: Decision) -> Asked:
         question=decision.question,
         written=True,
     )
-
-
-def retire(logbook: Logbook, key: str) -> None:
-    """What was said about an order is not said about the next one to have its key."""
-    logbook.query("UPDATE decisions SET body = json_set(body, '$.stale', json('true')) WHERE key = ?", key)

@@ -20,7 +20,7 @@ _LONGEST_QUESTION = 1500
 
 def ask(logbook: Logbook, asked: Asked) -> None:
     """Queue a question for `write_up`."""
-    if not logbook.newest(Asked, "source = ?", asked.source):
+    if not logbook.latest(Asked, source=asked.source):
         asked.question = one_line(asked.question, _LONGEST_QUESTION)
         logbook.save(asked)
 
@@ -57,7 +57,7 @@ def close_overtaken(workspace: Workspace, logbook: Logbook, overtaken: Callable[
 
 def write_up(workspace: Workspace, logbook: Logbook) -> None:
     """Copy the file's answers into the logbook, and the queued questions into the file."""
-    waiting = logbook.select(Asked, "written = 0")
+    waiting = logbook.find(Asked, written=False)
     with editing(workspace) as editor:
         for decision in editor.page().decisions:
             if any(_is(decision, asked) for asked in waiting):
@@ -82,7 +82,7 @@ def _enter(logbook: Logbook, editor: Editor, asked: Asked) -> None:
     decisions = editor.page().decisions
     if any(_is(decision, asked) for decision in decisions):  # a run died after it had written the file
         return
-    highest = max([logbook.query("SELECT max(number) FROM decisions")[0][0], *(d.number for d in decisions)])
+    highest = max([logbook.last_decision_number(), *(d.number for d in decisions)])
     asked.number = 0 if any(_repeats(asked, d, record_of(logbook, d)) for d in decisions) else highest + 1
     logbook.save(asked)
     if asked.number:

@@ -1,135 +1,171 @@
-"""The runner's own records: one SQLite file.
+"""The runner's own records. All SQL is in this package: lookups by field in `Store.find`, the rest here."""
 
-A record is stored whole as JSON, and the fields that queries need are generated columns. So a new field
-with a default needs no migration, and `sqlite3 .night/logbook.sqlite` still answers questions.
-"""
-
-import sqlite3
-import threading
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-import msgspec
+from collections.abc import Iterable
+from typing import Any
 
 from pm import clock
-from pm.alerts import clear_alert, raise_alert
-from pm.logbook.backup import Backup, is_damage, is_sound
-from pm.logbook.migrations import migrate
+from pm.job import ACCEPTED, ENDED, STARTED, UNMERGED, Job
+from pm.logbook.store import R, Store
 from pm.records import Event, Record
-from pm.workspace import Workspace
 
-R = TypeVar("R", bound=Record)
-T = TypeVar("T")
+__all__ = ["Logbook", "Record"]
+
+_OURS = "json_extract(body, '$.kind') != 'imported'"
 
 
-class Logbook:
-    """Safe to share between threads. Each write is on disk when it returns."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self.path = workspace.private / "logbook.sqlite"
-        self._workspace = workspace
-        self._backup = Backup(self.path)
-        self._unnoted: list[tuple[Any, ...]] = []
-        self._lock = threading.RLock()
-        if self._backup.exists() and not (self.path.exists() and self.path.stat().st_size):
-            self._restore()
-        else:
-            self._mending(self._open)
-
-    def query(self, sql: str, *values: object) -> list[Any]:
-        with self._lock:
-            rows = self._execute(sql, values)
-            if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE")):
-                self._unnoted.append((sql, *values))
-            elif sql == "ROLLBACK":
-                self._unnoted.clear()
-            self._note()
-            return rows
-
-    def save(self, record: R) -> R:
-        body = msgspec.json.encode(_encodable(msgspec.to_builtins(record))).decode()
-        sql = f"INSERT OR REPLACE INTO {record.table} (id, body) VALUES (?, ?)"
-        with self._lock:
-            [(record.id,)] = self._execute(f"{sql} RETURNING id", (record.id or None, body))
-            self._unnoted.append((sql, record.id, body))
-            self._note()
-        return record
-
-    def safeguard(self) -> None:
-        """Look the whole file over, restore it if it is damaged, and renew the backup. Needs the lock."""
-        with self._lock:
-            if not is_sound(self._db):
-                self._restore()
-            elif self.recall("restored", str) not in (None, _tonight()):
-                clear_alert(self._workspace, "logbook-restored")
-                self.remember("restored", None)
-            self._backup.renew(self._db)
-
-    def select(self, kind: type[R], where: str = "1", *values: object, last: int = -1) -> list[R]:
-        """The records that match, oldest first; with `last`, only so many of the newest."""
-        sql = f"SELECT id, body FROM {kind.table} WHERE {where} ORDER BY +id DESC LIMIT {last}"
-        found = []
-        for row_id, body in reversed(self.query(sql if last < 0 else sql.replace("+id", "id"), *values)):
-            found.append(msgspec.json.decode(body, type=kind))
-            found[-1].id = row_id
-        return found
-
-    def newest(self, kind: type[R], where: str = "1", *values: object) -> R | None:
-        return next(iter(self.select(kind, where, *values, last=1)), None)
-
-    def recall(self, name: str, kind: type[T]) -> T | None:
-        """A single fact that `remember` stored."""
-        rows = self.query("SELECT body FROM facts WHERE name = ?", name)
-        return msgspec.json.decode(rows[0][0], type=kind) if rows and rows[0][0] != "null" else None
-
-    def remember(self, name: str, value: object) -> None:
-        self.query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value).decode())
-
+class Logbook(Store):
     def log(self, date: str, text: str, key: str = "") -> None:
         self.save(Event(date=date, at=clock.now().isoformat(timespec="seconds"), key=key, text=text))
 
-    def _note(self) -> None:
-        """The backup hears of a write only once it is committed."""
-        if not self._db.in_transaction:
-            writes, self._unnoted = self._unnoted, []
-            for write in writes:
-                self._backup.note(*write)
+    def events_after(self, date: str, seen: int) -> list[Event]:
+        return self.select(Event, "date = ? AND id > ?", date, seen)
 
-    def _execute(self, sql: str, values: tuple[object, ...]) -> list[Any]:
-        return self._mending(lambda: self._db.execute(sql, values).fetchall())
+    def dates_with_events(self, before: str) -> list[str]:
+        return self._column("SELECT DISTINCT date FROM events WHERE date < ?", before)
 
-    def _open(self) -> None:
-        self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
-        migrate(self._db, self.path)
+    def forget_events(self, date: str, key: str | None = None) -> None:
+        of_key = "(?2 IS NULL OR json_extract(body, '$.key') = ?2)"
+        self.query(f"DELETE FROM events WHERE date = ?1 AND {of_key}", date, key)
 
-    def _mending(self, action: Callable[[], T]) -> T:
-        try:
-            return action()
-        except sqlite3.DatabaseError as error:
-            if is_damage(error):
-                self._restore()
-            elif error.sqlite_errorcode == sqlite3.SQLITE_READONLY_DBMOVED:  # another process restored it
-                self._open()
-            else:
-                raise
-        return action()
+    # Jobs
 
-    def _restore(self) -> None:
-        self._backup.restore()
-        self._open()
-        self.remember("restored", _tonight())
-        news = "The logbook was damaged or missing, and has been restored from its backup. Check the disk."
-        raise_alert(self._workspace, "logbook-restored", news)
+    def open_jobs(self) -> list[Job]:
+        """Unmerged work, and the latest job of each order that is still open."""
+        return self.select(Job, "live = 1 OR landing IN (?, ?, ?)", *UNMERGED)
 
+    def last_started(self, key: str) -> Job | None:
+        return self.latest(Job, key=key, outcome=STARTED)
 
-def _tonight() -> str:
-    return clock.night_date(clock.now()).isoformat()
+    def last_accepted(self, key: str) -> Job | None:
+        return self.latest(Job, key=key, outcome=ACCEPTED)
 
+    def job_before(self, job: Job) -> Job | None:
+        return self.newest(Job, "key = ? AND id < ?", job.key, job.id)
 
-def _encodable(value: Any) -> Any:
-    """A file's name may hold bytes that are not UTF-8, and JSON cannot."""
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode()
-    if isinstance(value, dict):
-        return {key: _encodable(item) for key, item in value.items()}
-    return [_encodable(item) for item in value] if isinstance(value, list | tuple) else value
+    def ended_after(self, seen: int) -> list[Job]:
+        return self.select(Job, "id > ? AND +outcome IN (?, ?, ?, ?)", seen, *ENDED)
+
+    def started_after(self, key: str, seen: int) -> list[Job]:
+        return self.select(Job, "key = ? AND id > ? AND +outcome NOT IN ('skipped', 'queued')", key, seen)
+
+    def started_under(self, name: str) -> list[Job]:
+        """With this key, or as items of this plan, in any case of letters."""
+        had_it = "? COLLATE NOCASE IN (key, json_extract(body, '$.parent'))"
+        return self.select(Job, f"{had_it} AND outcome NOT IN ('skipped', 'queued')", name)
+
+    def skipped_since(self, key: str, date: str) -> list[Job]:
+        return self.select(Job, "date >= ? AND +key = ? AND +outcome = 'skipped'", date, key)
+
+    def ended_items(self, plan: str, *, absent: bool = False) -> list[Job]:
+        of_plan = "key > ? AND key < ?" + (" AND json_extract(body, '$.absent')" if absent else "")
+        return self.select(Job, f"{of_plan} AND +outcome IN (?, ?, ?, ?)", f"{plan}.", f"{plan}/", *ENDED)
+
+    def unsettled_jobs(self) -> list[Job]:
+        """All that started, and are neither merged nor dropped."""
+        return self.select(
+            Job, "landing IN (?, ?, ?) OR (landing IS NULL AND outcome != 'skipped')", *UNMERGED
+        )
+
+    def keys_used(self) -> list[str]:
+        return self._column("SELECT DISTINCT key FROM jobs")
+
+    def repos_with_a_branch(self) -> list[str]:
+        return self._column("SELECT substr(name, 8) FROM facts WHERE name GLOB 'branch:*'")
+
+    def rename_repo(self, old: str, new: str) -> None:
+        self.query("UPDATE jobs SET body = json_set(body, '$.repo', ?) WHERE repo = ?", new, old)
+        self.query("UPDATE passages SET repo = ? WHERE repo = ?", new, old)
+        for fact in ("branch", "passed", "pull-request"):
+            self.query(
+                "UPDATE OR REPLACE facts SET name = ? WHERE name = ?", f"{fact}:{new}", f"{fact}:{old}"
+            )
+
+    # Money. An open charge counts at its reservation.
+
+    def spent_by_date(self, since: str) -> dict[str, float]:
+        return dict(self.query("SELECT date, total(usd) FROM charges WHERE date >= ? GROUP BY 1", since))
+
+    def last_dates_spent(self, after: str, count: int) -> list[str]:
+        """Newest first, and without what another tool spent."""
+        dates = f"SELECT DISTINCT date FROM charges WHERE date > ? AND {_OURS}"
+        return self._column(f"{dates} ORDER BY date DESC LIMIT ?", after, count)
+
+    def imported_rows(self) -> dict[str, int]:
+        """The charge that each row of the imported ledger became."""
+        return dict(self.query("SELECT name, charge FROM ledger_rows"))
+
+    def note_imported_row(self, name: str, charge: int) -> None:
+        self.query("INSERT OR REPLACE INTO ledger_rows VALUES (?, ?)", name, charge)
+
+    def forget_imported_rows(self, prefix: str) -> None:
+        rows = "FROM ledger_rows WHERE name LIKE ? || '%'"
+        self.query(f"DELETE FROM charges WHERE id IN (SELECT charge {rows})", prefix)
+        self.query(f"DELETE {rows}", prefix)
+
+    # Quota
+
+    def freshest_readings(self, kind: type[R], account: str, until: float) -> list[R]:
+        """One for each of the account's windows."""
+        names = self._column("SELECT DISTINCT name FROM readings WHERE account = ?", account)
+        of_window = "SELECT id FROM readings WHERE account = ? AND name = ? AND at <= ?"
+        freshest = f"id = ({of_window} ORDER BY at DESC, id DESC LIMIT 1)"
+        return [found for name in names for found in self.select(kind, freshest, account, name, until)]
+
+    def readings_of_night(self, kind: type[R], account: str, window: str, date: str) -> list[R]:
+        return self.select(
+            kind, "account = ? AND name = ? AND json_extract(body, '$.date') = ?", account, window, date
+        )
+
+    def forget_readings(self, before: float) -> None:
+        self.query("DELETE FROM readings WHERE at < ?", before)
+
+    def holds_in_force(self, kind: type[R], now: float) -> list[R]:
+        return self.select(kind, "until IS NULL OR until > ?", now)
+
+    # Decisions and findings
+
+    def last_decision_number(self) -> int:
+        return self._column("SELECT max(number) FROM decisions")[0] or 0
+
+    def retire_decisions(self, key: str) -> None:
+        """What was said about an order is not said about the next one to have its key."""
+        self.query("UPDATE decisions SET body = json_set(body, '$.stale', json('true')) WHERE key = ?", key)
+
+    def finding_counts(self, since: str) -> list[tuple[str, str, Any, int]]:
+        """Each date, rule and severity, with how often it was found."""
+        return self.query(
+            "SELECT date, json_extract(value, '$.rule'), json_extract(value, '$.severity'), count(*) FROM"
+            " assessments, json_each(body, '$.findings') WHERE date >= ? GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
+            since,
+        )
+
+    # The search index
+
+    def indexed_files(self) -> dict[str, str]:
+        """The stamp of each."""
+        return dict(self.query("SELECT path, stamp FROM indexed"))
+
+    def index(self, path: str, stamp: str, passages: Iterable[tuple[int, str, str, str, str, str]]) -> None:
+        """A passage is its line, date, key, repository, title and text."""
+        self.unindex(path)
+        self.query("INSERT INTO indexed VALUES (?, ?)", path, stamp)
+        for passage in passages:
+            self.query("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", path, *passage)
+
+    def unindex(self, path: str) -> None:
+        self.query("DELETE FROM passages WHERE path = ?", path)
+        self.query("DELETE FROM indexed WHERE path = ?", path)
+
+    def passages(
+        self, match: str, limit: int, repo: str | None = None, but_for: str | None = None
+    ) -> list[Any]:
+        """The path, line, date, key, title and excerpt of the best matches."""
+        return self.query(
+            "SELECT path, line, date, key, passages.title, snippet(words, 1, '', '', '…', 48) "
+            "FROM words CROSS JOIN passages ON passages.id = words.rowid WHERE words MATCH ?1 "
+            "AND (?2 IS NULL OR repo = ?2) AND key IS NOT ?3 ORDER BY rank LIMIT ?4",
+            *(match, repo, but_for, limit),
+        )
+
+    def _column(self, sql: str, *values: object) -> list[Any]:
+        return [value for (value,) in self.query(sql, *values)]

@@ -5,11 +5,10 @@ from datetime import date as Date
 from datetime import timedelta
 
 from pm.book.schema import Book, Cadence, Charter, Loop
+from pm.job import Reason, Why
 from pm.loops.state import LoopState
 from pm.text import dollars, plural
 
-# Reasons that hold night after night, and that no report needs to repeat.
-ROUTINE = ("draft", "parked", "finished", "expired", "spent", "not-due", "loops-off")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
@@ -71,46 +70,49 @@ class Standing:
         return ""
 
     @property
-    def ended(self) -> tuple[str, str] | None:
+    def ended(self) -> Why | None:
         """The reason and its explanation, if a live loop has come to its end."""
         loop, state = self.loop, self.state
         if state.count > self.resumed and state.recent[-1].wish == "finish":
-            return "finished", f"Its last iteration said that it is finished. {self._way_back}"
+            return Reason.FINISHED, f"Its last iteration said that it is finished. {self._way_back}"
         if loop.review_by and self.next_date > loop.review_by:
-            return "expired", f"Its `review_by`, {loop.review_by}, allows no more. Set a later one to go on."
+            return (
+                Reason.EXPIRED,
+                f"Its `review_by`, {loop.review_by}, allows no more. Set a later one to go on.",
+            )
         more = "Raise `budget_loop_total_usd` to go on."
         if self.allowed is not None and state.count >= self.allowed:
             return (
-                "spent",
+                Reason.SPENT,
                 f"Its budget allows {plural(self.allowed, 'iteration')}; it has had {state.count}. {more}",
             )
         if self.budget_usd < self.iteration_usd / 2:
             return (
-                "spent",
+                Reason.SPENT,
                 f"It has spent {dollars(state.spent_usd)} of {dollars(loop.budget_loop_total_usd)}. {more}",
             )
         return None
 
-    def why_not(self) -> tuple[str, str] | None:
+    def why_not(self) -> Why | None:
         loop = self.loop
         match loop.status:
             case "draft":
-                return "draft", "It is a draft. Set `status: trial` to run it."
+                return Reason.DRAFT, "It is a draft. Set `status: trial` to run it."
             case "done":
-                return "finished", "Its status is done."
+                return Reason.FINISHED, "Its status is done."
             case "parked":
-                return "parked", f"Its status is parked. {self._way_back}"
+                return Reason.PARKED, f"Its status is parked. {self._way_back}"
         if loop.order.fault:
-            return "book", loop.order.fault
+            return Reason.BOOK, loop.order.fault
         if loop.order.plan:
-            return "book", "A loop cannot work a `Plan`. Make that an order."
+            return Reason.BOOK, "A loop cannot work a `Plan`. Make that an order."
         if ended := self.ended:
             return ended
         if self.parked_because and not (self.called_for or self.unfinished):
-            return "parked", f"It is parked: {self.parked_because}. {self._way_back}"
+            return Reason.PARKED, f"It is parked: {self.parked_because}. {self._way_back}"
         if self.next_date > self.tonight:
             slowed = f", slowed at its own request to every {self.slowed_to} nights" * bool(self.slowed_to)
-            return "not-due", f"It is next due on {self.next_date} ({in_words(loop.cadence)}{slowed})."
+            return Reason.NOT_DUE, f"It is next due on {self.next_date} ({in_words(loop.cadence)}{slowed})."
         return None
 
     @property
@@ -127,9 +129,9 @@ class Standing:
         )
 
 
-def resting(book: Book, standing: Standing) -> tuple[str, str] | None:
+def resting(book: Book, standing: Standing) -> Why | None:
     """Why a loop does not run tonight, with what ORDERS.md says about all of them."""
-    off = ("loops-off", "`loops: off` is set under Tonight.") if book.loops_off else None
+    off = (Reason.LOOPS_OFF, "`loops: off` is set under Tonight.") if book.loops_off else None
     return standing.why_not() or off
 
 

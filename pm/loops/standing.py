@@ -4,7 +4,7 @@ from datetime import date as Date
 
 from pm.book.schema import Charter, Loop
 from pm.decisions.asked import Answers
-from pm.job import Job
+from pm.job import UNFINISHED, Job
 from pm.logbook import Logbook
 from pm.loops import notes
 from pm.loops.due import Standing
@@ -22,7 +22,7 @@ class LoopRecords:
     def standing(self, loop: Loop, date: str) -> Standing:
         logbook, key = self._logbook, loop.order.key
         state, _ = caught_up(logbook, loop, stored_state(self._workspace, logbook, key))
-        answers, last = self._answers.to(key), logbook.newest(Job, "live = 1 AND +key = ?", key)
+        answers, last = self._answers.to(key), logbook.latest(Job, live=True, key=key)
         answered = last and not last.accepted and any(answer.reopens(last.asked) for answer in answers)
         return Standing(
             loop,
@@ -31,7 +31,7 @@ class LoopRecords:
             Date.fromisoformat(date),
             resumed=max([resumed_at(logbook, key), *(a.asked.iteration for a in answers if a.resumes)]),
             called_for=bool(answered or (last and last.retry)),
-            unfinished=bool(last and last.outcome in ("running", "interrupted")),
+            unfinished=bool(last and last.outcome in UNFINISHED),
         )
 
     def notes(self, loop: Loop) -> str:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from pm import money
 from pm.book.schema import Loop
-from pm.job import Job
+from pm.job import UNFINISHED, Job
 from pm.logbook import Logbook
 from pm.loops import notes
 from pm.loops.requests import period, read_request
@@ -81,15 +81,13 @@ def caught_up(
     logbook: Logbook, loop: Loop, state: LoopState
 ) -> tuple[LoopState, list[tuple[Iteration, Job]]]:
     """`state` with every iteration that has ended since, and those iterations."""
-    since = logbook.select(
-        Job, "key = ? AND id > ? AND +outcome NOT IN ('skipped', 'queued')", loop.order.key, state.through
-    )
+    since = logbook.started_after(loop.order.key, state.through)
     abandoned_usd, fresh = 0.0, []
     for job in {job.uid: job for job in since if job.kind == "loop"}.values():
         if any(each.uid == job.uid for each in state.recent):  # a later word on one that is counted
             recent = (replace(each, job=job.id) if each.uid == job.uid else each for each in state.recent)
             state = replace(state, recent=tuple(recent))
-        elif job.outcome in ("running", "interrupted"):
+        elif job.outcome in UNFINISHED:
             abandoned_usd += money.spent_on(logbook, job.uid)  # if another iteration follows it
         else:
             state = _with(logbook, loop, replace(state, spent_usd=state.spent_usd + abandoned_usd), job)
@@ -104,7 +102,7 @@ def _with(logbook: Logbook, loop: Loop, state: LoopState, job: Job) -> LoopState
     request = read_request(closing.request if closing else "", max(period(loop.cadence), slowed))
     repeats = False
     if loop.order.changes == "none" and job.accepted:
-        delivered = (logbook.newest(Job, "id = ?", each.job) for each in reversed(state.recent))
+        delivered = (logbook.latest(Job, id=each.job) for each in reversed(state.recent))
         last = next((other for other in delivered if other and other.accepted), None)
         repeats = last is not None and _same_note(last.message, job.message)
     iteration = Iteration(
@@ -125,9 +123,9 @@ def _with(logbook: Logbook, loop: Loop, state: LoopState, job: Job) -> LoopState
 
 def _as_it_stands(logbook: Logbook, iteration: Iteration) -> Iteration:
     """Progress is work that was accepted, and the person may since have dropped it, or accepted it."""
-    if not (job := logbook.newest(Job, "id = ?", iteration.job)):
+    if not (job := logbook.latest(Job, id=iteration.job)):
         return iteration
-    dropped = job.landing == "dropped"
+    dropped = job.landing in ("dropped", "undone")
     return replace(
         iteration, dropped=dropped, progress=job.accepted and not dropped and not iteration.repeats
     )

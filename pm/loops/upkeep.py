@@ -8,6 +8,7 @@ from pm.book.schema import Loop
 from pm.decisions.asked import Asked, Kind
 from pm.decisions.asking import ask
 from pm.errors import NightError
+from pm.job import Reason
 from pm.logbook import Logbook
 from pm.loops import notes
 from pm.loops.due import Standing
@@ -58,13 +59,13 @@ def review(workspace: Workspace, logbook: Logbook, standing: Standing) -> list[s
         put("parked", f"parked {key} {state.count}", question)
     elif standing.slowed_to:
         news.append(f"{key} is slowed to every {standing.slowed_to} nights, as it asked.")
-    going = not standing.parked_because and not (ended and ended[0] == "finished")
+    going = not standing.parked_because and not (ended and ended[0] == Reason.FINISHED)
     source = f"promotion {key}"
     if (
         loop.status == "trial"
         and state.count >= TRIAL_RUNS
         and going
-        and not logbook.newest(Asked, "source = ?", source)
+        and not logbook.latest(Asked, source=source)
     ):
         progress = sum(each.progress for each in state.recent[-TRIAL_RUNS:])
         question = (

@@ -37,7 +37,7 @@ def record_outcomes(workspace: Workspace, logbook: Logbook, date: str) -> None:
             jobs = {job.key: job for job in night.jobs}
             for pick in ranking.picks:
                 if (job := jobs.get(pick.id)) and (pick.chosen or job.outcome != "skipped"):
-                    pick.outcome = f"{job.outcome} ({job.reason})" if job.reason else job.outcome
+                    pick.outcome = job.state
                     pick.cost_usd = night.cost_usd(pick.id)
             record(workspace, logbook, ranking)
             logbook.remember("ranked", None)

@@ -40,7 +40,7 @@ def share_of_week(logbook: Logbook, charter: Charter, usd: float) -> float | Non
 
 def rate(logbook: Logbook, charter: Charter, model: str = "") -> Rate:
     """From the runs on `model` if there are enough, else from all on the charter's agent."""
-    readings = sorted(logbook.select(Reading, "name = ?", WEEK), key=lambda r: (r.account, r.at))
+    readings = sorted(logbook.find(Reading, name=WEEK), key=lambda r: (r.account, r.at))
     found = [pair for _, own in groupby(readings, lambda r: r.account) for pair in pairs(own)]
     own_agent = {account.id for account in accounts_of(charter) if account.agent == charter.agent}
     alike = [pair for pair in found if model and all(covers(model.lower(), used) for used in pair.models)]

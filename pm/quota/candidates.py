@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from pm.agenda.tasks import Task
 from pm.book.schema import Account, AgentName, Charter
+from pm.tasks import Task
 
 
 def accounts_of(charter: Charter) -> list[Account]:

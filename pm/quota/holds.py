@@ -9,10 +9,10 @@ from pm.logbook import Logbook
 from pm.quota.readings import FIVE_HOUR, Reading
 from pm.records import Halt, Record
 
-Reason = Literal["fence", "install", "auth", "outage", "canary", "overage", "limit", "quota"]
+HoldReason = Literal["fence", "install", "auth", "outage", "canary", "overage", "limit", "quota"]
 
 # What a night is when a job was left for this reason, gravest first.
-HALTS: dict[Reason, Halt] = {
+HALTS: dict[HoldReason, Halt] = {
     "fence": "fence-failed",
     "install": "auth-failed",
     "auth": "auth-failed",
@@ -22,7 +22,7 @@ HALTS: dict[Reason, Halt] = {
     "limit": "skipped-quota",
     "quota": "skipped-quota",  # one of the charter's own rules
 }
-GATE_LIFTS: tuple[Reason, ...] = ("fence", "install")
+GATE_LIFTS: tuple[HoldReason, ...] = ("fence", "install")
 CANARY_LIFTS = tuple(reason for reason in HALTS if reason not in GATE_LIFTS)
 
 _CLEARLY_NOT_FULL = 90  # percent; a parallel run may still report what it read just before a refusal
@@ -35,8 +35,9 @@ class Hold(Record, kw_only=True):
 
     table = "holds"
     account: str
-    reason: Reason
+    reason: HoldReason
     why: str
+    login: str = ""  # the command that logs the account in, if that is the fix
     until: float | None = None
     scope: str = ""  # the one model that it is for
     full: tuple[str, ...] = ()  # the windows that had a request refused
@@ -48,18 +49,19 @@ class Hold(Record, kw_only=True):
 
     def __str__(self) -> str:
         if self.until is None:
-            return f"{self.account} is benched: {self.why}"
+            return f"{self.account} is benched: {self.why}" + (
+                f" Log in with: {self.login}" if self.login else ""
+            )
         return f"{self.account} waits until {moment(self.until)}: {self.why}"
 
 
-def benches(logbook: Logbook, account: str, reasons: Collection[Reason]) -> list[Hold]:
-    found = logbook.select(Hold, "account = ? AND until IS NULL", account)
-    return [hold for hold in found if hold.reason in reasons]
+def benches(logbook: Logbook, account: str, reasons: Collection[HoldReason]) -> list[Hold]:
+    return [hold for hold in logbook.find(Hold, account=account) if not hold.until and hold.reason in reasons]
 
 
 def lift(logbook: Logbook, holds: Iterable[Hold]) -> None:
     for hold in holds:
-        logbook.query("DELETE FROM holds WHERE id = ?", hold.id)
+        logbook.delete(hold)
 
 
 def by_the_charter(
@@ -73,7 +75,7 @@ def by_the_charter(
 ) -> Iterator[Hold]:
     """`windows` are the unexpired ones that count for the run. A job under way may fill the five hours."""
 
-    def hold(reason: Reason, why: str, until: float) -> Hold:
+    def hold(reason: HoldReason, why: str, until: float) -> Hold:
         return Hold(account=account, reason=reason, why=why, until=until)
 
     for window in windows.values():

@@ -46,13 +46,7 @@ def covers(scope: str, model: str) -> bool:
 
 def latest(logbook: Logbook, account: str, now: float) -> dict[str, Reading]:
     """The freshest reading of each window, expired or not. One from the future does not count."""
-    names = logbook.query("SELECT DISTINCT name FROM readings WHERE account = ?", account)
-    freshest = (
-        "id = (SELECT id FROM readings WHERE account = ? AND name = ? AND at <= ? "
-        "ORDER BY at DESC, id DESC LIMIT 1)"
-    )
-    found = (logbook.newest(Reading, freshest, account, name, now + _WOBBLE_SECONDS) for (name,) in names)
-    return {reading.name: reading for reading in found if reading}
+    return {each.name: each for each in logbook.freshest_readings(Reading, account, now + _WOBBLE_SECONDS)}
 
 
 def points_taken(readings: Iterable[Reading]) -> float:
@@ -71,4 +65,4 @@ def points_taken(readings: Iterable[Reading]) -> float:
 
 
 def forget_old(logbook: Logbook, now: float) -> None:
-    logbook.query("DELETE FROM readings WHERE at < ?", now - _KEPT_SECONDS)
+    logbook.forget_readings(now - _KEPT_SECONDS)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from pm import clock
-from pm.agenda.tasks import Task
 from pm.book.schema import Account, AgentName, Charter
 from pm.logbook import Logbook
 from pm.quota.calibration import share_of_week
 from pm.quota.candidates import accounts_of, candidates, why_none
-from pm.quota.holds import HALTS, Hold, Reason, by_the_charter
+from pm.quota.holds import HALTS, Hold, HoldReason, by_the_charter
 from pm.quota.readings import WEEK, Reading, covers, latest, points_taken
 from pm.records import Charge
+from pm.tasks import Task
 
 MOST_SWITCHES = 3
 _SWITCH_SECONDS = 5 * 3600
@@ -30,7 +30,7 @@ class NoAccount(Exception):
         # While one of them will have room again by itself, the work only waits.
         soonest = min((hold for hold in holds if hold.until), key=lambda hold: hold.until or 0, default=None)
         telling = soonest or min(holds, key=lambda hold: list(HALTS).index(hold.reason), default=None)
-        self.reason: Reason = telling.reason if telling else "auth"
+        self.reason: HoldReason = telling.reason if telling else "auth"
         self.until = soonest.until if soonest else None
 
 
@@ -101,7 +101,7 @@ class Roster:
     def recent_switches(self) -> list[float]:
         return [at for at in self.switches if at > self.now.timestamp() - _SWITCH_SECONDS]
 
-    def unbenched(self, reasons: Sequence[Reason] = tuple(HALTS)) -> "Roster":
+    def unbenched(self, reasons: Sequence[HoldReason] = tuple(HALTS)) -> "Roster":
         """As it will be if the accounts that are benched for those reasons pass their next proof."""
         return replace(self, holds=[hold for hold in self.holds if hold.until or hold.reason not in reasons])
 
@@ -118,7 +118,7 @@ def read_roster(logbook: Logbook, charter: Charter, date: str) -> Roster:
         charter,
         now,
         readings={account: latest(logbook, account, now.timestamp()) for account in ids},
-        holds=logbook.select(Hold, "until IS NULL OR until > ?", now.timestamp()),
+        holds=logbook.holds_in_force(Hold, now.timestamp()),
         points_tonight={account: _points(logbook, charter, account, date) for account in capped},
         switches=logbook.recall("switches", list[float]) or [],
     )
@@ -130,8 +130,7 @@ def note_switch(logbook: Logbook, roster: Roster) -> None:
 
 def _points(logbook: Logbook, charter: Charter, account: str, date: str) -> float:
     """As the week's readings show it; with none, as estimated from the dollars."""
-    tonight = "account = ? AND name = ? AND json_extract(body, '$.date') = ?"
-    if readings := logbook.select(Reading, tonight, account, WEEK, date):
+    if readings := logbook.readings_of_night(Reading, account, WEEK, date):
         return points_taken(readings)
-    usd = sum(c.cost_usd or 0 for c in logbook.select(Charge, "date = ?", date) if c.account == account)
+    usd = sum(c.cost_usd or 0 for c in logbook.find(Charge, date=date) if c.account == account)
     return share_of_week(logbook, charter, usd) or 0

@@ -3,7 +3,7 @@
 import heapq
 import random
 
-from ops.forecast.tonight import Dusk
+from ops.forecast.tonight import Tonight
 from pm import clock
 from pm.agenda.board import Board
 from pm.job import Job
@@ -39,7 +39,7 @@ def figures(scratch):
         (world.home / "PLAN.md").write_text(plan)
         world.charter(parallel=PARALLEL)
         world.orders(order("P-1", plan="PLAN.md"))
-        tasks = Dusk(Workspace(world.home), clock.now()).agenda.tasks
+        tasks = Tonight(Workspace(world.home), clock.now()).agenda.tasks
         measured = seconds(world.run)
         took = {job.key: job.agent_seconds for job in world.logbook.select(Job, "outcome = 'done'")}
     assert len(took) == ITEMS

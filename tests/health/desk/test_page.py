@@ -8,9 +8,9 @@ from html import unescape
 from markdown_it import MarkdownIt
 
 from health.assessment import Judgement, Point
-from health.desk.concerns import night
 from health.findings import Finding
 from pm.job import Checked
+from pm.text import night_command
 from tests.mornings import PATCH, chromium
 
 HOSTILE = (
@@ -81,7 +81,7 @@ def test_hostile_text_stays_text_in_the_markdown_and_the_terminal(morning):
 
 
 def test_a_command_is_safe_to_paste():
-    assert shlex.split(night("drop", "-a; b")) == ["night", "drop", "--", "-a; b"]
+    assert shlex.split(night_command("drop", "-a; b")) == ["night", "drop", "--", "-a; b"]
 
 
 def test_a_huge_diff_is_cut_around_what_the_judge_quoted(morning):

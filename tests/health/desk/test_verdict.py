@@ -6,11 +6,12 @@ from datetime import date, timedelta
 import pytest
 
 from health.assessment import Judgement
-from health.desk.facts import count_needed, gather
-from ops.recovery import lock
+from health.desk.facts import count_needed
+from ops import desk
+from ops.recovery import lock, reading
 from pm.alerts import raise_alert
-from pm.book.reader import read_book
 from pm.errors import NightError
+from pm.quota.holds import Hold
 from pm.records import Charge
 from tests.mornings import Morning
 from tests.world import DATE
@@ -101,7 +102,6 @@ def test_a_finding_on_a_job_that_delivered_a_note_still_counts(morning):
 
 
 def test_a_broken_check_is_laid_on_the_job_that_broke_it(morning):
-    morning.run(remarks=["N-2 broke the check of N-1."])
     first, second = morning.job("N-1", broken_by="N-2"), morning.job("N-2")
     assert morning.commands("critical") == ["night drop N-2", "night merge N-1"]
     assert morning.read().count("broke the check") == 1
@@ -198,7 +198,14 @@ def test_a_loops_failure_is_news_for_one_night(morning):
         "- budget_loop_total_usd: 9\n- review_by: 2027-12-31\n- definition_of_done_per_iteration: Tidier.\n"
         "- out_of_scope: The rest.\n- if_blocked: Stop.\n"
     )
-    change(morning, morning.job("N-1", "failed", reason="check"), key="L-01", kind="loop")
+    fingerprint = reading(morning.workspace).tasks[0].fingerprint
+    change(
+        morning,
+        morning.job("N-1", "failed", reason="check"),
+        key="L-01",
+        kind="loop",
+        fingerprint=fingerprint,
+    )
     assert morning.commands("warn") == ["night retry L-01"]
     morning.run("2027-03-11")
     assert morning.commands("ok") == []
@@ -222,7 +229,8 @@ def test_a_question_is_a_warning_once_it_is_old_and_never_holds_up_the_merge(mor
     ],
 )
 def test_a_gate_that_stopped_the_night(morning, halt, verdict, commands):
-    morning.run(halt=halt, why="The cause. Log in with: claude auth login")
+    morning.run(halt=halt, why="The cause.")
+    morning.logbook.save(Hold(account="claude", reason="auth", why="The cause.", login="claude auth login"))
     assert morning.commands(verdict) == commands and "The cause." in morning.read()
     morning.run(passed=[halt])
     assert not morning.health("ok")["findings"]
@@ -320,13 +328,7 @@ def test_trends(morning):
     for back in reversed(range(14)):
         day = (date.fromisoformat(DATE) - timedelta(back)).isoformat()
         morning.job("N-1", date=day, landing="merged", findings=[("step-budget", "warn")] * (back % 2))
-        facts = gather(
-            morning.workspace,
-            read_book(morning.workspace),
-            morning.logbook,
-            running=False,
-            slept_through=None,
-        )
+        facts = desk.refresh(morning.workspace).facts
         count_needed(morning.logbook, facts, 3 if back >= 7 else 1)
     morning.health("ok")
     assert "1.0 a night over the last 7, down from 3.0" in morning.read()
@@ -377,7 +379,12 @@ def test_a_run_answers_the_watchdog_before_its_next_tick(morning):
 
 def test_a_loops_doubted_iteration_is_named_by_its_date(morning):
     change(morning, morning.job("N-1", date=BEFORE), key="L-01", kind="loop")
-    change(morning, morning.job("N-2", findings=[("protected-write", "critical")]), key="L-01", kind="loop")
+    change(
+        morning,
+        morning.job("N-2", findings=[("protected-write", "critical")]),
+        key="L-01",
+        kind="loop",
+    )
     assert morning.commands("critical") == [f"night drop L-01@{DATE}"]
 
 

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from ops import stamps
-from ops.capture import launch, poller
-from ops.capture import refresh as survey
-from ops.capture.queues import Waiting
+from ops.capture import launch, poller, refresh
+from ops.capture.outlook import Queue
 from ops.machine import power
 from pm import clock
 from pm.alerts import alerts
@@ -68,7 +67,7 @@ class Laptop:
         tools.add("sleep", '[ "$HUNG" ] || TZ=UTC touch -t "$NOW_FOR_TOUCH" .night/heartbeat')
         monkeypatch.setattr(clock, "now", lambda: self.now)
         monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-        monkeypatch.setattr(survey, "waiting", self.waiting)
+        monkeypatch.setattr(refresh, "queue_of", self.waiting)
         monkeypatch.setattr(launch, "run_night", self.run_night)
         monkeypatch.setattr(power, "read_power", lambda: power.Power(not self.has("unplugged"), 90, True))
         monkeypatch.setattr(power, "stay_awake", lambda seconds: None)
@@ -78,7 +77,7 @@ class Laptop:
 
     def waiting(self, workspace, lane, now):
         runnable = lane == "night" and self.queued and not self.paused
-        return Waiting(runnable=runnable, not_before=None, reason="nothing to do")
+        return Queue(runnable=runnable, not_before=None, reason="nothing to do")
 
     def run_night(self, workspace, lane):
         if self.has("run crashes"):

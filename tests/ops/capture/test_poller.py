@@ -10,12 +10,12 @@ import pytest
 from click.testing import CliRunner
 
 from ops import stamps
-from ops.capture import launch
-from ops.capture import refresh as survey
-from ops.capture.queues import Waiting
+from ops.capture import launch, refresh
+from ops.capture.outlook import Queue
 from ops.cli import night
 from pm import clock
 from pm.alerts import alerts
+from pm.logbook import Logbook
 from tests.machine import bare_workspace, eventually
 
 
@@ -28,7 +28,7 @@ class Desk:
         self.workspace, self.monkeypatch = bare_workspace(root), monkeypatch
         self.queued, self.status, self.not_before, self.surveys = {"night"}, "ok", None, 0
         monkeypatch.setenv("NIGHT_HOME", str(root))
-        monkeypatch.setattr(survey, "waiting", self.waiting)
+        monkeypatch.setattr(refresh, "queue_of", self.waiting)
         monkeypatch.setattr(launch, "run_night", self.run_night)
 
     def dials(self, text, saved="01T00:00"):
@@ -37,7 +37,7 @@ class Desk:
 
     def waiting(self, workspace, lane, now):
         self.surveys += lane == "night"
-        return Waiting(runnable=lane in self.queued, not_before=self.not_before, reason="nothing to do")
+        return Queue(runnable=lane in self.queued, not_before=self.not_before, reason="nothing to do")
 
     def run_night(self, workspace, lane):
         if self.status == "ok":
@@ -135,6 +135,7 @@ def test_a_broken_charter_alerts_once_and_until_it_is_mended(desk, tools):
 
 
 def test_the_book_is_read_again_only_after_a_change_or_an_hour(desk):
+    Logbook(desk.workspace)  # or the first tick would make it, which is a change
     desk.queued.clear()
     desk.starts("01T10:00", "01T10:10", "01T10:50")
     assert desk.surveys == 1

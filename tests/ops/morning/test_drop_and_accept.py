@@ -7,7 +7,7 @@ import pytest
 
 from ops.branches.night_branch import NightBranch
 from ops.morning.recheck import copy_at
-from ops.recovery.current import attend
+from ops.recovery import locked
 from tests.landed import NEXT
 from tests.world import BRANCH, commit, fingerprint, git, order
 
@@ -160,8 +160,8 @@ def test_refused_work_can_be_dropped_and_then_retried(world, landed):
 
 def test_work_that_a_crash_left_in_its_copy_is_accepted_from_there(world, landed):
     job = landed.job("N-1", outcome="interrupted")
-    with attend(landed.workspace) as attended:
-        copy = copy_at(attended, attended.branch("app"), landed.workspace.copies / "app-1")
+    with locked(landed.workspace) as current:
+        copy = copy_at(current, current.branches("app"), landed.workspace.copies / "app-1")
     copy.build(job.start)
     copy.hand_over(job.uid, job.start)
     (copy.path / "half").write_text("1\n")

@@ -159,7 +159,7 @@ def test_a_newer_order_with_the_same_key_is_not_ticked(world, landed, seen_gone)
     if seen_gone:
         world.orders()
         landed.night("tonight")
-    world.orders(order("N-1", None if seen_gone else "Something else entirely"))
+    world.orders(order("N-1", "Something else entirely"))
 
     result = landed.json("merge")
 

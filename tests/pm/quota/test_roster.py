@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ops.spending.seats import seat, unseated
-from pm.agenda.tasks import Task
 from pm.book.schema import Account, Charter, Order, Repo
 from pm.job import Attempt, Job
 from pm.quota.calibration import pairs
 from pm.quota.holds import Hold
 from pm.quota.readings import Reading, points_taken
 from pm.quota.roster import NoAccount, Roster
+from pm.tasks import Task
 
 NOW = datetime(2027, 3, 10, 23).astimezone()
 POOL = tuple(Account(id=name, pool=True) for name in "abc")

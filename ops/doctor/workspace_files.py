@@ -6,12 +6,14 @@ from collections.abc import Iterator
 
 from ops import schedule
 from ops.doctor.line import Line
-from pm.agenda.tasks import tasks_of
+from ops.recovery import reading
 from pm.alerts import clear_alert
 from pm.book.schema import Book
 from pm.logbook import Logbook
 from pm.logbook.backup import Backup
+from pm.tasks import tasks_of
 from pm.text import one_line, plural
+from pm.waiting import what_happened
 from pm.workspace import Workspace
 
 
@@ -27,7 +29,7 @@ def book(workspace: Workspace, read: Book) -> Iterator[Line]:
 def logbook(workspace: Workspace) -> Iterator[Line]:
     path = workspace.private / "logbook.sqlite"
     backed_up = Backup(path).exists()
-    restore = "`night morning` restores it from its backup."
+    restore = "`night status` restores it from its backup."
     if not path.exists() or not path.stat().st_size:
         lost = Line("logbook", "fail", f"{path} is missing or empty. {restore}")
         yield lost if backed_up else Line("logbook", "ok", "no night has run yet")
@@ -47,6 +49,17 @@ def logbook(workspace: Workspace) -> Iterator[Line]:
         loss = "Without it the caps start from zero and unticked orders run again; your branches stay."
         fix = restore if backed_up else f"{loss} Restore it from a backup, or move it away."
         yield Line("logbook", "fail", f"{path} is damaged: {one_line(verdict)}. {fix}")
+
+
+def work(workspace: Workspace) -> Iterator[Line]:
+    """Whether git still has all that the records name."""
+    current = reading(workspace)
+    for repo, trouble in current.branches.troubles.items():
+        yield Line("work", "fail", f"The records of {repo} cannot be held against git: {trouble}")
+    for job in current.logbook.open_jobs():
+        if job.landing in ("undone", "lost") or (job.gone and not job.landing):
+            fix = "`night morning` asks what to do." if job.landing else "Its next run starts from the base."
+            yield Line("work", "warn", f"{job.key}: {what_happened(job)} {fix}")
 
 
 def scheduled(workspace: Workspace) -> Iterator[Line]:

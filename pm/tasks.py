@@ -1,7 +1,6 @@
 """The book as one graph of tasks: an order or a loop is one task, and a plan one for each of its items."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from pm.book.orders import settled, with_fields
 from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
 from pm.book.source import Source
 from pm.decisions.asked import Answer
-from pm.job import Check
+from pm.job import Check, Reason
 from pm.workspace import Workspace
 
 
@@ -73,7 +72,13 @@ class Task:
             self.precheck,
             _said(self.repo) if self.repo else None,
         )
-        return hashlib.sha256(msgspec.json.encode(said, enc_hook=str)).hexdigest()[:16]
+        return _digest(said)
+
+    @property
+    def wording(self) -> str:
+        """Changes with an edit of the order itself, and with none of the charter."""
+        own = msgspec.structs.replace(self.order, key="", repo="", state="open", fault="")
+        return _digest((_said(own), self.item, self.plan_check))
 
     def agent(self, charter: Charter) -> AgentName:
         return self.order.agent or charter.agent
@@ -90,7 +95,7 @@ class Task:
 @dataclass(frozen=True)
 class Skip:
     task: Task
-    reason: str
+    reason: Reason
     detail: str
 
 
@@ -145,11 +150,7 @@ def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem
 
 
 def problem_at(workspace: Workspace, file: Path, line: int, message: str) -> Problem:
-    return Problem(shown(workspace, file), line, message)
-
-
-def shown(workspace: Workspace, file: Path) -> str:
-    return os.fspath(file.relative_to(workspace.root) if file.is_relative_to(workspace.root) else file)
+    return Problem(workspace.relative(file), line, message)
 
 
 def plan_file(workspace: Workspace, order: Order, repo: Repo) -> Path | None:
@@ -172,7 +173,7 @@ def _missing_folders(workspace: Workspace, tasks: list[Task]) -> Iterator[Proble
         live = task.state == "open" and not task.fault and (not task.loop or task.loop.status in LIVE)
         if live and repo and repo.path.is_dir() and not (repo.path / order.dir).is_dir():
             message = f"{repo.name} has no folder `{order.dir}`. Mend the `Dir`, unless a job makes it."
-            yield Problem(shown(workspace, order.file), order.line, message, "warning")
+            yield Problem(workspace.relative(order.file), order.line, message, "warning")
 
 
 def _items(workspace: Workspace, whole: Task, charter: Charter, problems: list[Problem]) -> list[Task]:
@@ -195,12 +196,12 @@ def _items(workspace: Workspace, whole: Task, charter: Charter, problems: list[P
         return unusable([problem_at(workspace, file, p.line, p.message) for p in error.problems])
     if not items:
         return unusable([problem_at(workspace, file, 1, "This plan has no item. Write each as `- [ ] …`.")])
-    problems += [Problem(shown(workspace, file), w.line, w.message, "warning") for w in plan.warnings]
+    problems += [Problem(workspace.relative(file), w.line, w.message, "warning") for w in plan.warnings]
 
     def task(item: plans.Item) -> Task:
         inherited = msgspec.structs.replace(order, check="")
-        own, found = with_fields(inherited, item.entry, Path(shown(workspace, file)))
-        source = Source(shown(workspace, file))
+        own, found = with_fields(inherited, item.entry, Path(workspace.relative(file)))
+        source = Source(workspace.relative(file))
         own = settled(msgspec.structs.replace(own, key=item.id, line=item.line), charter, source)
         found = [*found, *source.problems]
         own = msgspec.structs.replace(
@@ -225,6 +226,10 @@ def _items(workspace: Workspace, whole: Task, charter: Charter, problems: list[P
         )
 
     return [task(item) for item in items]
+
+
+def _digest(said: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(said, enc_hook=str)).hexdigest()[:16]
 
 
 def _said(record: Order | Repo) -> dict[str, object]:

@@ -1,0 +1,235 @@
+"""Bringing one repository's records into line with git, where people merge, reset, delete and rewrite."""
+
+import contextlib
+import zlib
+from functools import cache
+
+import msgspec
+
+from ops.branches.landings import Gains, carrier
+from ops.branches.night_branch import NightBranch
+from ops.git.objects import Objects
+from ops.git.replay import Conflict, replay
+from pm.job import Job
+from pm.records import Branch
+
+_MERGES_WATCHED = 200  # an older merge that is undone goes unnoticed
+
+
+def reconcile(branch: NightBranch) -> None:
+    """With a preview of the logbook, no ref moves either."""
+    if not (record := branch.record):
+        return
+    logbook, name = branch.logbook, branch.repo.name
+    recent = [
+        job
+        for landing in ("merged", "dropped")
+        for job in logbook.find(Job, landing=landing, repo=name, last=_MERGES_WATCHED)
+    ]
+    jobs = list({job.id: job for job in recent + logbook.open_jobs() if job.repo == name}.values())
+    jobs = sorted((job for job in jobs if job.outcome != "running"), key=lambda job: job.id)
+    before = {each.id: msgspec.json.encode(each) for each in jobs}
+    base, tip, upstream = branch.base(), branch.tip(), branch.upstream()
+    gone = _forget_what_is_gone(branch, record, jobs, base, tip)
+
+    def state() -> tuple[str, ...]:
+        landings = zlib.crc32(repr([(job.id, job.landing, job.commit) for job in jobs]).encode())
+        return base, tip or "", upstream or "", record.name, str(landings)
+
+    if record.reconciled != state():
+        _follow_the_base(branch, record, jobs, gone, base, upstream)
+        _follow_the_branch(branch, record, jobs, gone, tip)
+        _save(branch, jobs, before)
+        _leave_out_undone(branch, record, jobs)
+        _note_what_fits(branch, jobs)
+        record.reconciled = state()
+    _save(branch, jobs, before)
+    if record != branch.record:
+        branch.save(record)
+
+
+def _save(branch: NightBranch, jobs: list[Job], stored: dict[int, bytes]) -> None:
+    for job in jobs:
+        if (now := msgspec.json.encode(job)) != stored[job.id]:
+            stored[branch.logbook.save(job).id] = now
+
+
+def _forget_what_is_gone(
+    branch: NightBranch, record: Branch, jobs: list[Job], base: str, tip: str | None
+) -> set[str]:
+    """After history was rewritten and pruned, or cloned anew. Returns the objects that are gone."""
+    objects = branch.repository.objects
+    named = (name for job in jobs for name in (job.commit, job.start, job.last_tree, job.merged_in))
+    gone = objects.missing(
+        record.fork, record.base, *record.reconciled[:1], *record.superseded.values(), *named
+    )
+    if record.base in gone:
+        record.base = base
+    if record.fork in gone:
+        record.fork, record.reconciled = (
+            (objects.merge_base(tip, base) if tip else "") or base,
+            (record.fork,),
+        )
+    record.superseded = {name: then for name, then in record.superseded.items() if then not in gone}
+    for job in (job for job in jobs if not job.landing):
+        if job.commit in gone:  # a rewritten side branch still has the work
+            side = branch.repository.branch_tip(job.branch) if job.branch else None
+            found = carrier(job, objects.log(side, f"^{base}")) if side else None
+            job.commit, job.gone = (
+                found,
+                job.gone if found or job.outcome == "interrupted" else job.commit or "",
+            )
+        if job.outcome == "interrupted" and job.start in gone and job.attempts:
+            job.gone = job.start
+            job.run_again()
+        elif job.outcome == "interrupted" and job.last_tree in gone:  # its copy still has the files
+            for attempt in job.attempts:
+                attempt.tree = ""
+    return gone
+
+
+def _follow_the_base(
+    branch: NightBranch, record: Branch, jobs: list[Job], gone: set[str], base: str, upstream: str | None
+) -> None:
+    """Find the work that the base has gained, and the merged work that it has no more."""
+    objects, targets = branch.repository.objects, [base, *filter(None, [upstream])]
+    last_base = next(iter(record.reconciled), record.base)
+    marks = {last_base, *(job.merged_in or job.commit or "" for job in jobs if job.landing == "merged")}
+    outside = objects.log(*(marks - gone - {""}), base, *(f"^{target}" for target in targets)).keys()
+
+    def in_doubt(job: Job) -> bool:
+        if job.landing != "merged":  # dropped work may still turn up: a pull request outlives its branch
+            watched = (job.live or job.merged_in) and job.accepted and job.commit and not job.retry
+            return bool(job.landing and (job.landing != "dropped" or watched))
+        if job.merged_in:
+            return job.merged_in in outside or job.merged_in in gone
+        return job.commit in outside and last_base in outside  # format 1 did not say where it was merged
+
+    def since(job: Job) -> str:
+        """A commit from before the base could have gained it; empty for all of history."""
+        if not job.commit or job.commit in gone:
+            return ""
+        return (
+            objects.merge_base(f"{job.commit}^", base)
+            if job.merged_in or job.landing == "merged"
+            else record.fork
+        )
+
+    replaced = all(job.start in gone for job in jobs if job.landing == "merged")  # then nothing can be told
+    doubted: dict[str, list[Job]] = {}
+    for job in filter(in_doubt, jobs):
+        doubted.setdefault(since(job), []).append(job)
+    tips = (
+        list(filter(None, (branch.tip(), branch.repository.resolve(branch.last_tip_ref)))) if doubted else []
+    )
+    for fork, rest in doubted.items():
+        for target in targets:
+            gains = Gains(objects, fork, target)
+            found = gains.of_jobs(rest, tips)
+            for job in (job for job in rest if job.uid in found):
+                job.merge(found[job.uid], found[job.uid] if found[job.uid] in gains.messages else target)
+            if found and target != base and objects.contains(target, base):
+                branch.build_on(target)
+            if not (rest := [job for job in rest if job.uid not in found]):
+                break
+        for job in (job for job in rest if job.landing == "merged" and not (replaced and job.commit in gone)):
+            job.merged_in = job.merged_in or last_base
+            job.undo()
+
+
+def _follow_the_branch(
+    branch: NightBranch, record: Branch, jobs: list[Job], gone: set[str], tip: str | None
+) -> None:
+    """Find each unmerged job's commit. The person drops work by taking it off the branch."""
+    objects, last_tip = branch.repository.objects, branch.repository.resolve(branch.last_tip_ref)
+    sought = [job for job in jobs if job.landing in ("pending", "lost")]
+    tips = list(filter(None, (tip, last_tip)))
+    found = Gains(objects, record.fork, tip).of_jobs(sought, tips) if tip and sought else {}
+    for job in jobs:
+        if job.landing == "undone" and tip:  # its own commit, and not a squash that the base once had
+            job.commit = carrier(job, objects.log(tip, f"^{branch.base()}"), by_id_alone=True) or job.commit
+        if job in sought and job.uid in found:
+            job.land(found[job.uid], record.name)
+        elif job.landing in ("pending", "undone", "lost", "dropped") and job.commit in gone:
+            job.commit, job.gone = None, job.commit or ""
+            if job.landing != "dropped":
+                job.lose()
+        elif job.landing == "pending":
+            job.drop() if last_tip else job.lose()  # nobody deletes that ref, but a new clone lacks it
+
+
+def _leave_out_undone(branch: NightBranch, record: Branch, jobs: list[Job]) -> None:
+    """Take work whose merge was undone off the branch, with whatever cannot stand without it."""
+    undone = [job for job in jobs if job.landing == "undone"]
+    if not undone or not (work := branch.unmerged()):
+        return
+    on_it = work.objects.log(work.tip, f"^{work.base}")
+    own = [job for job in undone if job.commit in on_it]
+    pending, tip = {job.commit: job for job in jobs if job.landing == "pending"}, work.base
+    for commit in work.commits if own else ():
+        job = pending.get(commit)
+        with contextlib.suppress(Conflict):
+            if not job or not any(other.key in job.needs for other in undone):
+                tip = replay(work.objects, [commit], tip)
+                if job and not branch.logbook.is_preview:
+                    job.land(tip, record.name)
+                continue
+        if job:
+            job.undo()
+            undone.append(branch.logbook.save(job))
+    if not branch.logbook.is_preview:
+        for job in undone:
+            branch.repository.archive(f"{job.date}-{job.key}", job.commit or work.tip)
+        if own:
+            record.fork = record.base = work.base
+            branch.point(record, work.tip, tip)
+
+
+def _note_what_fits(branch: NightBranch, jobs: list[Job]) -> None:
+    """So that no view prints a merge, a drop or an accept that would be refused for a conflict."""
+    offered = [
+        job for job in jobs if job.commit and not job.is_note and job.landing not in ("merged", "dropped")
+    ]
+    if not offered:
+        return
+    objects, work, base = branch.repository.objects, branch.unmerged(), branch.base()
+    moved = (
+        {entry.path for entry in objects.differences(work.fork, base)}
+        if work and work.fork != base
+        else set()
+    )
+
+    @cache
+    def whole() -> str | None:
+        with contextlib.suppress(Conflict):
+            return work.on_base() if work and work.commits else base
+        return None
+
+    place = {commit: index for index, commit in enumerate(work.commits if work else ())}
+    offered.sort(key=lambda job: place.get(job.commit or "", len(place)))
+    for index, job in enumerate(offered):
+        pending = job.landing == "pending"
+        peers = [other for other in offered[:index] if job.landing and other.landing == job.landing]
+        under = [other for other in peers if not set(other.files).isdisjoint(job.files)]
+        onto = base if pending else whole() or (work.tip if work else base)
+        alone = (pending and not under and moved.isdisjoint(job.files)) or _fits(objects, [job], onto)
+        squashed = [other for other in offered if other.commit == job.commit and other is not job]
+        job.builds_on = tuple(other.uid for other in squashed + ([] if alone else under))
+        job.clashes = (
+            not alone and not (pending and whole()) and not _fits(objects, [*_below(job, peers), job], onto)
+        )
+
+
+def _below(job: Job, earlier: list[Job]) -> list[Job]:
+    found = [job]
+    for other in reversed(earlier):
+        if any(other.uid in each.builds_on for each in found):
+            found.insert(0, other)
+    return found[:-1]
+
+
+def _fits(objects: Objects, jobs: list[Job], onto: str) -> bool:
+    try:
+        return bool(replay(objects, dict.fromkeys(str(job.commit) for job in jobs), onto))
+    except Conflict:
+        return False

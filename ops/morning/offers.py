@@ -1,0 +1,52 @@
+"""What waits for the person, and what they can do about each thing."""
+
+from dataclasses import dataclass
+
+from health.assessment import assessment_of
+from health.findings import Finding
+from ops.morning.by_hand import work_of
+from ops.recovery import Current
+from pm.job import UNMERGED, Job
+from pm.waiting import Wait, what_happened
+
+_LONGEST_DIFF = 2**20  # bytes
+
+
+@dataclass(frozen=True)
+class Waiting:
+    job: Job
+    name: str  # what a command calls it
+    findings: list[Finding]
+    commands: dict[str, str]  # that would settle it, by their verbs
+    news: str  # what became of work that is off the branch without the person's word
+
+
+def waiting(current: Current) -> list[Waiting]:
+    waits = current.waits()
+    return [
+        Waiting(
+            job,
+            waits.name(job),
+            assessment.findings if (assessment := assessment_of(current.logbook, job)) else [],
+            {}
+            if current.trouble(job.repo)
+            else {verb: waits.command(verb, job) for verb in waits.actions(job)},
+            current.trouble(job.repo) or (what_happened(job) if waits.of(job) == Wait.CHOICE else ""),
+        )
+        for job in waits.for_the_person()
+    ]
+
+
+def diff_of(current: Current, job: Job) -> str:
+    """What merging or accepting the job would bring."""
+    objects = current.branches(job.repo).repository.objects
+    if job.landing in UNMERGED and job.commit:
+        since, commit = f"{job.commit}^", str(job.commit)
+    elif not job.accepted and (work := work_of(current, job)):
+        since, commit = work.since, work.commit
+    else:
+        return ""
+    patch = objects.patch(since, commit, _LONGEST_DIFF)
+    return (
+        patch if len(patch.encode()) < _LONGEST_DIFF else f"{patch}\n[cut; see `git diff {since} {commit}`]"
+    )

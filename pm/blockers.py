@@ -1,0 +1,54 @@
+"""Why no job at all can start. The gate, the forecast, the poller, the doctor and the desk all ask here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from graph import analysis
+from pm import money
+from pm.agenda import Agenda
+from pm.book.schema import Book
+from pm.job import Reason
+from pm.logbook import Logbook
+from pm.records import Halt
+
+
+@dataclass(frozen=True)
+class Blocker:
+    rule: str
+    halt: Halt  # what it makes of a night
+    cause: str
+    fix: str = ""
+    command: str = ""  # follows `fix`
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}{f' `{self.command}`.' if self.command else ''}".strip()
+
+
+def blockers(
+    book: Book, logbook: Logbook, *, stopped: bool, elsewhere: str | None = None, agenda: Agenda | None = None
+) -> Iterator[Blocker]:
+    """Gravest first. Quota and money are weighed only against an `agenda`."""
+    charter, errors = book.charter, [problem for problem in book.problems if problem.severity == "error"]
+    if book.unreadable:
+        fix = f"Edit {errors[0].file}:{errors[0].line}, then confirm with"
+        yield Blocker("bad-book", "bad-book", "\n".join(map(str, errors)), fix, "night tonight")
+    elif overspent := money.overspending(logbook, charter):
+        fix = "Look at them, then raise `cost_cap_per_night_usd` or run"
+        yield Blocker("overspent", "paused", overspent, fix, "night resume")
+    if stopped:
+        yield Blocker("stopped", "paused", "STOP is set.", "Lift it with", "night resume")
+    if charter.paused:
+        yield Blocker("paused", "paused", "The charter is paused.", "Set `paused: no` in pm/CHARTER.md.")
+    if elsewhere:
+        yield Blocker("elsewhere", "paused", f"Not here: {elsewhere}.")
+    if agenda and agenda.tasks:
+        cap, ready = money.tightest(logbook, charter, agenda.date), analysis.ready(agenda.tasks)
+        wanted = (agenda.wanted_usd(task, charter, logbook) for task in agenda.tasks if task.id in ready)
+        # A job that has spent its own budget needs only the canary: it has yet to be checked, or kept.
+        if not any(
+            money.grant(usd or money.CANARY_USD, cap.room_usd, others_running=False) for usd in wanted
+        ):
+            cause = f"{cap}, which leaves less than half of any job's budget."
+            yield Blocker("budget-stop", "budget-stop", cause, f"Wait, or raise `{cap.dial}`.")
+    elif agenda and (full := [skip for skip in agenda.skipped if skip.reason == Reason.SKIPPED_QUOTA]):
+        yield Blocker("skipped-quota", "skipped-quota", full[0].detail)

@@ -1,0 +1,96 @@
+"""Which earlier job belongs to which task of the book. Keys get mistyped and reused, so words count too."""
+
+import re
+from difflib import SequenceMatcher
+
+from pm.job import UNMERGED, Job
+from pm.logbook import Logbook
+from pm.tasks import Task
+
+_SAME_ORDER = 0.75  # how alike its words must still be; below this, somebody has reused the key
+
+
+def latest_jobs(logbook: Logbook, tasks: list[Task]) -> dict[str, Job]:
+    """The latest job of each task that has one, by the task's id."""
+    jobs = {job.uid: job for job in logbook.open_jobs()}
+    by_key: dict[str, list[Job]] = {}
+    for job in jobs.values():
+        by_key.setdefault(job.key, []).insert(0, job)
+    found: dict[str, Job] = {}
+    for belongs in (_unchanged, _retyped, _keeps_its_key):
+        for task in (task for task in tasks if task.id not in found):
+            among = reversed(jobs.values()) if belongs is _retyped else by_key.get(task.id, [])
+            if match := next((job for job in among if job.uid in jobs and belongs(job, task)), None):
+                found[task.id] = jobs.pop(match.uid)
+    for task in (task for task in tasks if task.state == "open" and task.id not in found):
+        if (last := logbook.last_started(task.id)) and last.absent and _keeps_its_key(last, task):
+            found[task.id] = last
+    return found
+
+
+def reconcile_with_book(logbook: Logbook, tasks: list[Task]) -> None:
+    """Note which jobs still speak for an open order. A tick frees a key, once its work is merged."""
+    latest = latest_jobs(logbook, tasks)
+    task_of = {latest[task.id].id: task for task in tasks if task.id in latest}
+    for job in {job.id: job for job in (*logbook.open_jobs(), *latest.values())}.values():
+        before, task = (job.live, job.absent, job.wording), task_of.get(job.id)
+        if task and (task.state == "open" or job.landing in UNMERGED):
+            job.hold_key()
+            if job.landing != "dropped" or (not job.wording and job.definition == task.definition):
+                job.wording = task.wording
+        elif task and task.kind == "order":
+            _free(logbook, job)
+        elif job.landing not in UNMERGED:  # a plan's ticks come and go with the branch that is checked out
+            job.release_key(may_come_back=True)
+        if before != (job.live, job.absent, job.wording):
+            logbook.save(job)
+    for task in tasks:
+        ticked_plan = task.kind == "order" and task.order.plan and task.state != "open"
+        reused = task.state == "open" and not task.fault and task.id not in latest
+        last = [logbook.last_started(task.id)] if reused else []
+        for job in (
+            logbook.ended_items(task.id, absent=True) if ticked_plan else (j for j in last if j and j.absent)
+        ):
+            _free(logbook, job)
+            logbook.save(job)
+
+
+def is_alike(then: str, now: str) -> bool:
+    return SequenceMatcher(None, then, now, autojunk=False).ratio() >= _SAME_ORDER
+
+
+def _free(logbook: Logbook, job: Job) -> None:
+    job.release_key()
+    logbook.retire_decisions(job.key)
+
+
+def _unchanged(job: Job, task: Task) -> bool:
+    return job.title == task.title or job.kind == task.kind == "loop"
+
+
+def _keeps_its_key(job: Job, task: Task) -> bool:
+    """Unless the key now stands for other work, and the job's own needs it no more."""
+    finished = job.accepted and job.landing != "dropped"
+    retitled = job.live and not finished and job.definition == task.definition
+    return (
+        job.landing in UNMERGED
+        or retitled
+        or job.kind == task.kind == "loop"
+        or is_alike(job.title, task.title)
+    )
+
+
+def _retyped(job: Job, task: Task) -> bool:
+    """The same order under another key: its id is mistyped, or it has none and its title was mended."""
+
+    def near(one: str, other: str) -> bool:
+        same_numbers = re.findall(r"\d+", one) == re.findall(r"\d+", other)
+        return same_numbers and SequenceMatcher(None, one.casefold(), other.casefold()).ratio() >= 0.9
+
+    same_work = (job.kind, job.repo, job.definition) == (task.kind, task.order.repo, task.definition)
+    if task.state != "open" or task.loop or not same_work:
+        return False
+    if job.title == task.title:
+        return task.kind == "item" or job.wording in ("", task.wording)
+    after_a_spoilt_id = task.title.partition(" ")[2]
+    return job.title == after_a_spoilt_id or (near(job.key, task.id) and near(job.title, task.title))

@@ -1,0 +1,176 @@
+"""How the logbook is stored: one SQLite file.
+
+A record is stored whole as JSON, and the fields that queries need are generated columns. So a new field
+with a default needs no migration, and `sqlite3 .night/logbook.sqlite` still answers questions.
+"""
+
+import contextlib
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from pm import clock
+from pm.alerts import clear_alert, raise_alert
+from pm.logbook.backup import Backup, is_damage, is_sound
+from pm.logbook.migrations import migrate
+from pm.records import Record
+from pm.workspace import Workspace
+
+R = TypeVar("R", bound=Record)
+T = TypeVar("T")
+
+
+class Store:
+    """Safe to share between threads. Each write is on disk when it returns.
+
+    A `preview` keeps none: its first write moves it to a copy in memory.
+    """
+
+    def __init__(self, workspace: Workspace, *, preview: bool = False) -> None:
+        self.is_preview = preview
+        self._in_memory = False
+        self._db: sqlite3.Connection
+        self.path = workspace.private / "logbook.sqlite"
+        self._workspace = workspace
+        self._backup = Backup(self.path)
+        self._unnoted: list[tuple[Any, ...]] = []
+        self._lock = threading.RLock()
+        if self._backup.exists() and not (self.path.exists() and self.path.stat().st_size):
+            self._restore()
+        else:
+            self._mending(self._open)
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            rows = self._execute(sql, values)
+            if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE")):
+                self._unnoted.append((sql, *values))
+            elif sql == "ROLLBACK":
+                self._unnoted.clear()
+            self._note()
+            return rows
+
+    def save(self, record: R) -> R:
+        body = msgspec.json.encode(_encodable(msgspec.to_builtins(record))).decode()
+        sql = f"INSERT OR REPLACE INTO {record.table} (id, body) VALUES (?, ?)"
+        with self._lock:
+            [(record.id,)] = self._execute(f"{sql} RETURNING id", (record.id or None, body))
+            self._unnoted.append((sql, record.id, body))
+            self._note()
+        return record
+
+    def safeguard(self) -> None:
+        """Look the whole file over, restore it if it is damaged, and renew the backup. Needs the lock."""
+        with self._lock:
+            if not is_sound(self._db):
+                self._restore()
+            elif self.recall("restored", str) not in (None, _tonight()):
+                clear_alert(self._workspace, "logbook-restored")
+                self.remember("restored", None)
+            self._backup.renew(self._db)
+
+    def select(self, kind: type[R], where: str = "1", *values: object, last: int = -1) -> list[R]:
+        """The records that match, oldest first; with `last`, only so many of the newest."""
+        order = "+id" if last < 0 else "id"  # with +, SQLite goes by the condition's index and not by the ids
+        sql = f"SELECT id, body FROM {kind.table} WHERE {where} ORDER BY {order} DESC LIMIT {last}"
+        found = []
+        for row_id, body in reversed(self.query(sql, *values)):
+            found.append(msgspec.json.decode(body, type=kind))
+            found[-1].id = row_id
+        return found
+
+    def newest(self, kind: type[R], where: str = "1", *values: object) -> R | None:
+        return next(iter(self.select(kind, where, *values, last=1)), None)
+
+    def find(self, kind: type[R], *, last: int = -1, **fields: object) -> list[R]:
+        """The records with these values; a tuple means any of them. The first field picks the index."""
+        wanted = {name: value if isinstance(value, tuple) else (value,) for name, value in fields.items()}
+        tests = (f"{name} IN ({', '.join('?' * len(values))})" for name, values in wanted.items())
+        values = (value for values in wanted.values() for value in values)
+        return self.select(kind, " AND +".join(tests) or "1", *values, last=last)
+
+    def latest(self, kind: type[R], **fields: object) -> R | None:
+        return next(iter(self.find(kind, last=1, **fields)), None)
+
+    def delete(self, record: Record) -> None:
+        self.query(f"DELETE FROM {record.table} WHERE id = ?", record.id)
+
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """All of the block's writes or none. No other process writes meanwhile."""
+        self.query("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.query("COMMIT")
+        except BaseException:
+            with contextlib.suppress(sqlite3.OperationalError):  # a full disk has rolled back already
+                self.query("ROLLBACK")
+            raise
+
+    def recall(self, name: str, kind: type[T]) -> T | None:
+        """A single fact that `remember` stored."""
+        rows = self.query("SELECT body FROM facts WHERE name = ?", name)
+        return msgspec.json.decode(rows[0][0], type=kind) if rows and rows[0][0] != "null" else None
+
+    def remember(self, name: str, value: object) -> None:
+        self.query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value).decode())
+
+    def _note(self) -> None:
+        """The backup hears of a write only once it is committed."""
+        if self.is_preview:  # or a restore would make it real
+            self._unnoted.clear()
+        elif not self._db.in_transaction:
+            writes, self._unnoted = self._unnoted, []
+            for write in writes:
+                self._backup.note(*write)
+
+    def _execute(self, sql: str, values: tuple[object, ...]) -> list[Any]:
+        if self.is_preview and not self._in_memory and not sql.startswith("SELECT"):
+            with contextlib.closing(self._db) as stored:
+                self._db, self._in_memory = _connect(":memory:"), True
+                stored.backup(self._db)
+        return self._mending(lambda: self._db.execute(sql, values).fetchall())
+
+    def _open(self) -> None:
+        self._db = _connect(":memory:" if self.is_preview and not self.path.exists() else self.path)
+        migrate(self._db, self.path)
+
+    def _mending(self, action: Callable[[], T]) -> T:
+        try:
+            return action()
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                self._restore()
+            elif error.sqlite_errorcode == sqlite3.SQLITE_READONLY_DBMOVED:  # another process restored it
+                self._open()
+            else:
+                raise
+        return action()
+
+    def _restore(self) -> None:
+        self._backup.restore()
+        self._open()
+        Store(self._workspace).remember("restored", _tonight())  # for good, even from a preview
+        news = "The logbook was damaged or missing, and has been restored from its backup. Check the disk."
+        raise_alert(self._workspace, "logbook-restored", news)
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+
+
+def _tonight() -> str:
+    return clock.night_date(clock.now()).isoformat()
+
+
+def _encodable(value: Any) -> Any:
+    """A file's name may hold bytes that are not UTF-8, and JSON cannot."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    if isinstance(value, dict):
+        return {key: _encodable(item) for key, item in value.items()}
+    return [_encodable(item) for item in value] if isinstance(value, list | tuple) else value

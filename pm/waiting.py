@@ -1,0 +1,194 @@
+"""What a job waits for, and the commands that would settle it. Every view and the poller ask here."""
+
+from enum import Enum, auto
+from functools import cached_property
+
+from pm import choosing
+from pm.book.loops import LIVE
+from pm.book.schema import Book
+from pm.decisions.asked import Answers
+from pm.decisions.page import Decision
+from pm.history import is_alike, latest_jobs
+from pm.job import STARTED, UNMERGED, Job, Reason, Trait, Why
+from pm.logbook import Logbook
+from pm.quota.candidates import candidates
+from pm.status import latest_date
+from pm.tasks import Task
+from pm.text import night_command
+
+
+class Wait(Enum):
+    NOTHING = auto()  # its order is closed, or a later job speaks for it
+    RUNNING = auto()
+    NIGHT = auto()  # a later run takes its order up
+    MENDING = auto()  # it was skipped for a fault that is still there
+    MERGE = auto()
+    TICK = auto()  # it is merged, or has no diff, and its box is still open
+    CHOICE = auto()  # its work is undone or lost, and the person has to say what becomes of it
+    RETRY = auto()  # it failed or is blocked; an edit or an answer does as well
+    SET_ASIDE = auto()  # dropped, or its question parked: it does not run, and nobody is asked
+
+
+class Waits:
+    def __init__(self, book: Book, logbook: Logbook, tasks: list[Task], answers: Answers) -> None:
+        self._book = book
+        self._logbook = logbook
+        self._answers = answers
+        self._tasks = {task.id: task for task in tasks}
+        self.latest = latest_jobs(logbook, tasks)
+        self._task_of = {job.id: self._tasks[key] for key, job in self.latest.items()}
+
+    def of(self, job: Job) -> Wait:
+        if job.outcome == "running":
+            return Wait.RUNNING
+        if job.landing in UNMERGED:
+            return Wait.MERGE if job.landing == "pending" else Wait.CHOICE
+        task = self._task_of.get(job.id) if job.outcome in STARTED else self._tasks.get(job.key)
+        is_open = task and task.state == "open" and (not task.loop or task.loop.status in LIVE)
+        if not (is_open or (self._book.unknown and (job.live or job.outcome == "skipped"))):
+            return Wait.NOTHING
+        edited = task and task.fingerprint != job.fingerprint
+        if job.outcome == "skipped":
+            return (
+                Wait.MENDING
+                if job.has(Trait.NEEDS_MENDING) and not edited and not self._paid_for(job, task)
+                else Wait.NIGHT
+            )
+        if job.retry or job.outcome in ("queued", "interrupted") or self._is_a_loops_past(job):
+            return Wait.NIGHT
+        if job.landing == "dropped":
+            return Wait.NIGHT if task and task.wording != job.wording else Wait.SET_ASIDE
+        if job.accepted:
+            return Wait.TICK
+        keys = {job.key, task.id if task else job.key}
+        if edited or any(answer.reopens(job.asked) for key in keys for answer in self._answers.to(key)):
+            return Wait.NIGHT
+        parked = self._answers.awaited_by(job.key, "parked") if job.outcome == "blocked" else None
+        return Wait.SET_ASIDE if parked and not self.question(job) else Wait.RETRY
+
+    def question(self, job: Job) -> Decision | None:
+        """The open decision that blocks it."""
+        return self._answers.awaited_by(job.key) if job.outcome == "blocked" else None
+
+    def why_not(self, task: Task) -> Why | None:
+        """Why its last job keeps `task` from running again, if it does."""
+        job = self.latest.get(task.id)
+        wait = self.of(job) if job else Wait.NIGHT
+        if wait == Wait.RUNNING:
+            return Reason.RUNNING, "It is running now."
+        if not job or wait in (Wait.NIGHT, Wait.NOTHING) or task.loop:  # a loop's cadence decides
+            return None
+        if wait == Wait.CHOICE:
+            return Reason(job.landing or ""), f"{what_happened(job)} `night morning` asks what to do."
+        if wait == Wait.MERGE and not is_alike(job.title, task.title):
+            return (
+                Reason.FINISHED,
+                f"Other work with its key waits on {job.branch}. It runs once that is merged or dropped.",
+            )
+        if wait in (Wait.MERGE, Wait.TICK):
+            where = (
+                f" and waits on {job.branch}"
+                if wait == Wait.MERGE
+                else " and is merged"
+                if job.landing
+                else ""
+            )
+            named = f" as {job.key}" if job.key != task.id else ""
+            return (
+                Reason.FINISHED,
+                f"It was finished{named} on {job.date}{where}. It does not run again while unticked.",
+            )
+        retry = f"`{night_command('retry', job.key)}`"
+        if job.landing and job.accepted:
+            return Reason.DROPPED, f"Its work of {job.date} was dropped. It waits for an edit, or {retry}."
+        if job.outcome == "blocked":
+            answer = "" if job.landing else "an answer, "
+            return Reason.BLOCKED, f"It was blocked on {job.date}. It waits for an edit, {answer}or {retry}."
+        return Reason.FAILED, f"It {job.state} on {job.date}. It waits for an edit, or {retry}."
+
+    @cached_property
+    def open_jobs(self) -> list[Job]:
+        return self._logbook.open_jobs()
+
+    def for_the_person(self) -> list[Job]:
+        """Unmerged work, notes not yet ticked, refusals, and interrupted work that they may take over."""
+        return [job for job in self.open_jobs if self.actions(job)]
+
+    def actions(self, job: Job) -> list[str]:
+        """The verbs whose `command` would settle it."""
+        wait = self.of(job)
+        if wait == Wait.MERGE or (wait == Wait.TICK and job.is_note):
+            return ["drop"] if any(each.clashes for each in self.brought_with(job)) else ["merge", "drop"]
+        interrupted = wait == Wait.NIGHT and job.outcome == "interrupted" and not job.retry
+        if wait not in (Wait.CHOICE, Wait.RETRY) and not interrupted:
+            return []
+        task = self._task_of.get(job.id)
+        offered = {
+            "accept": all(
+                each.commit and not each.clashes for each in self.brought_with(job) if not each.is_note
+            ),
+            "retry": job.live and (task.state == "open" if task else self._book.unknown),
+            "drop": not interrupted,
+            "open": True,
+        }
+        return [verb for verb, possible in offered.items() if possible]
+
+    def command(self, verb: str, *jobs: Job) -> str:
+        """With the other jobs that must be named for it to succeed."""
+        named = {job.id: job for job in jobs}
+        if verb == "drop":
+            named |= {other.id: other for other in self.open_jobs if self._leaves_with(other, jobs)}
+        elif verb in ("merge", "accept"):
+            brought = [other for job in jobs for other in self.brought_with(job)]
+            uids = {uid for job in brought for uid in job.builds_on}  # a merge finds the `Needs` by itself
+            named |= {
+                job.id: job
+                for job in brought
+                if (job.uid in uids if verb == "merge" else job.landing != "pending" and not job.is_note)
+            }
+        return night_command(verb, *dict.fromkeys(self.name(named[number]) for number in sorted(named)))
+
+    def name(self, job: Job) -> str:
+        """What a command calls it. A loop's id alone would mean all its unmerged iterations."""
+        shared = any(other.key == job.key and other.date != job.date for other in self.open_jobs)
+        return f"{job.key}@{job.date}" if shared else job.key
+
+    def brought_with(self, job: Job) -> list[Job]:
+        """It, and the unmerged work that it needs or whose lines it builds on."""
+        found, before = [job], 0
+        while len(found) > before:
+            before, uids = len(found), {uid for each in found for uid in each.builds_on}
+            found = choosing.with_needs(self._logbook, found + [j for j in self.open_jobs if j.uid in uids])
+        return found
+
+    def _leaves_with(self, other: Job, jobs: tuple[Job, ...]) -> bool:
+        """A drop finds what `Needs` the jobs by itself, but not what builds on their lines."""
+        on_their_lines = other.landing == "pending" and other.builds_on
+        return bool(on_their_lines) and any(
+            each.id == job.id for each in self.brought_with(other) for job in jobs
+        )
+
+    def _is_a_loops_past(self, job: Job) -> bool:
+        """Its next iteration needs nobody's leave, so a failure is news for one night only."""
+        if job.kind != "loop" or (job.outcome == "blocked" and not job.landing):
+            return False
+        return job.outcome != "failed" or bool(job.landing) or job.date != latest_date(self._logbook)
+
+    def _paid_for(self, job: Job, task: Task | None) -> bool:
+        """Whether it was skipped for want of an account, and the charter has one by now."""
+        charter = self._book.charter
+        if job.reason != Reason.ACCOUNT or not task:
+            return False
+        agents = [task.agent(charter), charter.judge_agent if task.order.review else None]
+        return all(candidates(charter, agent, task) for agent in agents if agent)
+
+
+def what_happened(job: Job) -> str:
+    """To work that is undone or lost, or whose commit is gone."""
+    if job.gone:
+        return f"Its commit {job.gone[:12]} of {job.date} is gone from {job.repo}."
+    if job.landing == "lost":
+        return f"Its branch {job.branch} is gone from {job.repo}."
+    if job.merged_in:
+        return f"It was merged, but the base of {job.repo} no longer has it."
+    return "It builds on work whose merge was undone, so it is off the night branch."
