@@ -1,7 +1,5 @@
 """Whether a workspace's book, logbook and schedule are sound. Nothing is mended or changed."""
 
-import contextlib
-import sqlite3
 from collections.abc import Iterator
 
 from ops import schedule
@@ -10,7 +8,7 @@ from ops.recovery import reading
 from pm.alerts import clear_alert
 from pm.book.schema import Book
 from pm.logbook import Logbook
-from pm.logbook.backup import Backup
+from pm.logbook.backup import Backup, damage_in
 from pm.tasks import tasks_of
 from pm.text import one_line, plural
 from pm.waiting import what_happened
@@ -34,21 +32,14 @@ def logbook(workspace: Workspace) -> Iterator[Line]:
         lost = Line("logbook", "fail", f"{path} is missing or empty. {restore}")
         yield lost if backed_up else Line("logbook", "ok", "no night has run yet")
         return
-    try:
-        with contextlib.closing(sqlite3.connect(path, timeout=60)) as db:
-            [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
-    except sqlite3.OperationalError:  # it could not be looked at, which says nothing of its contents
-        raise
-    except sqlite3.DatabaseError as error:
-        verdict = str(error)
-    if verdict == "ok":
-        Logbook(workspace)  # refuses a later version's format
+    if not (damage := damage_in(path)):
+        Logbook(workspace, preview=True)  # refuses a later version's format
         clear_alert(workspace, "logbook-restored")  # the person has looked, as it asked
         yield Line("logbook", "ok", "intact")
     else:
         loss = "Without it the caps start from zero and unticked orders run again; your branches stay."
         fix = restore if backed_up else f"{loss} Restore it from a backup, or move it away."
-        yield Line("logbook", "fail", f"{path} is damaged: {one_line(verdict)}. {fix}")
+        yield Line("logbook", "fail", f"{path} is damaged: {one_line(damage)}. {fix}")
 
 
 def work(workspace: Workspace) -> Iterator[Line]:

@@ -17,18 +17,21 @@ def is_damage(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def is_sound(db: sqlite3.Connection) -> bool:
+def damage_in(path: Path) -> str:
+    """What is wrong with the file, if anything."""
+    bodies = "SELECT body FROM charges UNION ALL SELECT body FROM jobs"
     try:
-        bodies = "SELECT body FROM charges UNION ALL SELECT body FROM jobs"
-        garbled = f"SELECT 1 FROM ({bodies}) WHERE NOT json_valid(body)"
-        return (
-            db.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
-            and not db.execute(garbled).fetchall()
-        )
+        with contextlib.closing(sqlite3.connect(path, timeout=60)) as db:
+            [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
+            garbled = (
+                verdict == "ok"
+                and db.execute(f"SELECT 1 FROM ({bodies}) WHERE NOT json_valid(body)").fetchall()
+            )
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
-        return False
+        return str(error)
+    return "a record is garbled" if garbled else "" if verdict == "ok" else str(verdict)
 
 
 class Backup:
@@ -62,7 +65,7 @@ class Backup:
         if self.copy.exists():
             shutil.copyfile(self.copy, draft)
         with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as db:
-            if not self.exists() or (self.copy.exists() and not is_sound(db)):
+            if not self.exists() or (self.copy.exists() and damage_in(draft)):
                 raise NightError(
                     f"{self.logbook} is damaged and has no sound backup, so what was spent is unknown.",
                     f"Restore it yourself, or move {self.logbook.parent} away to count from zero.",

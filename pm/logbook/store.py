@@ -15,7 +15,7 @@ import msgspec
 
 from pm import clock
 from pm.alerts import clear_alert, raise_alert
-from pm.logbook.backup import Backup, is_damage, is_sound
+from pm.logbook.backup import Backup, damage_in, is_damage
 from pm.logbook.migrations import migrate
 from pm.records import Record
 from pm.workspace import Workspace
@@ -66,7 +66,7 @@ class Store:
     def safeguard(self) -> None:
         """Look the whole file over, restore it if it is damaged, and renew the backup. Needs the lock."""
         with self._lock:
-            if not is_sound(self._db):
+            if damage_in(self.path):
                 self._restore()
             elif self.recall("restored", str) not in (None, _tonight()):
                 clear_alert(self._workspace, "logbook-restored")

@@ -96,4 +96,7 @@ def test_a_finished_order_runs_again_only_as_a_new_one(world, tmp_path):
     world.orders(order("N-1").replace("[ ]", "[x]"), order("N-2", needs="N-1"))
     assert [job["id"] for job in world.json("tonight")["jobs"]] == ["N-2"]
     world.orders(order("N-1"))
+    assert world.skipped()["N-1"]["reason"] == "finished"
+    world.night("merge")
+    world.orders(order("N-1"))
     assert [job["id"] for job in world.json("tonight")["jobs"]] == ["N-1"]

@@ -1,6 +1,5 @@
 """The desk at the end of a real night."""
 
-from pm.job import Job
 from tests.world import BRANCH, DATE, order
 
 
@@ -22,7 +21,7 @@ def test_a_night_ends_on_a_report_that_follows_what_the_person_does(world):
     world.git("merge", "-q", BRANCH)
     world.orders(order("N-1", check="test -f one"))
     assert world.json("health")["needs_you"] == [] and not (world.home / "ALERT.md").exists()
-    assert world.logbook.newest(Job, "key = 'N-1'").landing == "merged"
+    assert {job["id"]: job["landing"] for job in world.json("status")["jobs"]}["N-1"] == "merged"
 
 
 def test_a_desk_that_fails_loses_neither_the_nights_report_nor_its_alert(world):

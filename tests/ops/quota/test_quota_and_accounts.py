@@ -76,6 +76,8 @@ def test_a_reading_shows_its_age_expires_at_its_reset_and_is_kept_once(world, ni
     world.on("2026-12-25", "16:01")
     assert set(windows(night("quota", "--json")).values()) == {UNKNOWN}
     assert "unknown: it was read 12h 01m ago" in night("quota")
+    assert not world.logbook.select(Reading)
+    world.run(), world.run()
     assert len(world.logbook.select(Reading)) == 4
 
 
