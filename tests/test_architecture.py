@@ -25,8 +25,9 @@ def test_only_the_job_itself_changes_its_state():
             and node.attr in ("outcome", "reason", "landing", "live", "absent", "retry", "stuck")
         )
 
-    others = {"pm/planner/record.py", "pm/quota/roster.py"}  # a pick's outcome, a hold's reason
-    assert files_with(sets_state) - others == {"pm/job.py"}
+    # A pick and a tool call have an outcome too, and a hold has a reason.
+    others = ("pm/planner/record.py", "pm/quota/roster.py", "health/transcripts/")
+    assert {name for name in files_with(sets_state) if not name.startswith(others)} == {"pm/job.py"}
 
 
 def test_all_sql_is_in_the_logbook():

@@ -10,7 +10,7 @@ import sqlite3
 from pathlib import Path
 
 from pm.errors import NightError
-from pm.logbook.migrations import migrate
+from pm.logbook.migrations import migrate, require_known_format
 
 
 def is_damage(error: sqlite3.Error) -> bool:
@@ -22,6 +22,7 @@ def damage_in(path: Path) -> str:
     bodies = "SELECT body FROM charges UNION ALL SELECT body FROM jobs"
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=60)) as db:
+            require_known_format(db, path)
             [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
             garbled = (
                 verdict == "ok"
@@ -65,7 +66,7 @@ class Backup:
         if self.copy.exists():
             shutil.copyfile(self.copy, draft)
         with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as db:
-            if not self.exists() or (self.copy.exists() and damage_in(draft)):
+            if not self.exists() or (self.copy.exists() and damage_in(self.copy)):
                 raise NightError(
                     f"{self.logbook} is damaged and has no sound backup, so what was spent is unknown.",
                     f"Restore it yourself, or move {self.logbook.parent} away to count from zero.",

@@ -19,13 +19,17 @@ def create_tables(db: sqlite3.Connection) -> None:
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [create_tables]
 
 
-def migrate(db: sqlite3.Connection, path: Path) -> None:
-    """Bring a logbook up to date, all or nothing. One from a later version is refused untouched."""
+def require_known_format(db: sqlite3.Connection, path: Path) -> None:
     if _version(db) > len(MIGRATIONS):
         raise NightError(
             f"{path} was written by a later version of Night Orders (format {_version(db)}).",
             "Upgrade Night Orders; the file has not been changed.",
         )
+
+
+def migrate(db: sqlite3.Connection, path: Path) -> None:
+    """Bring a logbook up to date, all or nothing. One from a later version is refused untouched."""
+    require_known_format(db, path)
     if _version(db) < len(MIGRATIONS):
         with db:
             db.execute("BEGIN IMMEDIATE")
