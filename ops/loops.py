@@ -20,9 +20,8 @@ from pm.decisions.page import read_page
 from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.loops import state
-from pm.loops.due import Standing, in_words, resting
+from pm.loops.due import LoopRecords, Standing, in_words, resting
 from pm.loops.edit import with_loop, with_status
-from pm.loops.standing import LoopRecords
 from pm.loops.upkeep import TRIAL_RUNS
 from pm.text import one_line
 from pm.workspace import Workspace

@@ -14,7 +14,7 @@ from pm.decisions.page import read_page
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.loops import upkeep
-from pm.loops.standing import LoopRecords
+from pm.loops.due import LoopRecords
 from pm.planner.record import record_outcomes
 from pm.workspace import Workspace
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Case, Facts
-from health.desk.questions import answer
 from health.judge.rules import NOT_JUDGED
 from pm import choosing
+from pm.decisions import Decision
 from pm.job import OFF_THE_BRANCH, Job, Reason, Trait
 from pm.text import one_line, plural
 from pm.waiting import Wait, what_happened
@@ -16,6 +16,8 @@ MERGE = "merge"  # the subject of whatever `night merge` settles
 _SEVERAL_NIGHTS = 3
 _DOCTOR = Remedy("Mend that, then confirm with", "night doctor")
 _ONE_BY_ONE = Remedy("Read each diff yourself", "night morning")
+OLD_DECISION = "old-decision"
+_OLD_NIGHTS = 3
 
 
 def on_jobs(facts: Facts) -> Iterator[Concern]:
@@ -166,3 +168,30 @@ def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
         if repo in turned_away and count >= facts.book.charter.max_unmerged_jobs:
             message = f"{repo} gets no new work while it has {plural(count, 'unmerged job')}."
             yield Concern("skipped-unmerged", "warn", message, remedy=remedy, subject=MERGE)
+
+
+def answer(decision: Decision) -> Remedy:
+    if decision.patch:
+        return Remedy("See the change that it proposes", f"night decide {decision.id} --apply")
+    return Remedy("Answer it", f'night decide {decision.id} "answer"')
+
+
+def on_decisions(facts: Facts) -> Iterator[Concern]:
+    blocking = {
+        facts.waits.question(case.job) for case in facts.cases if case.wait == Wait.RETRY
+    }  # the blocked job asks these itself
+    for decision in facts.decisions:
+        job, remedy, blocks = decision.job or None, answer(decision), decision in blocking
+        subject, asks = ("", ".") if blocks else (decision.id, f": {decision.question}")
+        if (age := _age(facts, decision)) >= _OLD_NIGHTS:
+            message = f"{decision.id} has waited for {age} nights{asks}"
+            yield Concern(OLD_DECISION, "warn", message, "", job, remedy, subject)
+        elif not blocks:
+            yield Concern("decision", "info", f"{decision.id} asks{asks}", "", job, remedy, subject)
+
+
+def _age(facts: Facts, decision: Decision) -> int:
+    try:
+        return facts.age(decision.date)
+    except ValueError:  # the person wrote it, with no date
+        return 0

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Case, Facts
-from health.desk.jobs import MERGE, on_jobs, on_merging
+from health.desk.jobs import MERGE, OLD_DECISION, on_decisions, on_jobs, on_merging
 from health.desk.machine import on_machine, on_remarks
-from health.desk.questions import OLD_DECISION, on_decisions
 from health.findings import Severity
 from pm.job import Job
 from pm.text import plural

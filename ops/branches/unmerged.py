@@ -1,13 +1,16 @@
 """The part of a night branch that its base lacks, and new versions of it. Nothing here moves a ref."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from ops.branches.landings import Gains, carrier, trailers
+from ops.branches.night_branch import NightBranch
 from ops.git.replay import Conflict, merged_tree, replay
 from ops.git.repository import Repository
+from pm.errors import NightError
 from pm.job import Job
 from pm.logbook import Logbook
+from pm.text import one_line
 
 
 class Unmerged:
@@ -57,3 +60,24 @@ class Unmerged:
 
     def _since(self, *limits: str) -> dict[str, str]:
         return self.objects.log(*limits, self.tip, f"^{self.base}", f"^{self.fork}")
+
+
+def commits_of(branch: NightBranch, work: Unmerged, jobs: Sequence[Job]) -> list[str]:
+    """The commits that are these jobs' and no other job's, oldest first."""
+    chosen = {job.id for job in jobs}
+    others = {job.commit for job in branch.pending() if job.id not in chosen}
+    for job in jobs:
+        if job.commit not in work.commits or job.commit in others:
+            raise NightError(
+                f"{job.key} has been squashed with other work on {job.branch}, and cannot be taken alone.",
+                "Merge the whole branch with `night merge`, or split that commit by hand.",
+                exit_code=1,
+            )
+    return [commit for commit in work.commits if commit in {job.commit for job in jobs}]
+
+
+def culprit(work: Unmerged, conflict: Conflict) -> str:
+    """The job whose commit conflicts, or the person's own commit by its subject."""
+    message = work.objects.git("log", "-1", "--format=%B", conflict.commit)
+    subject = one_line(message.partition("\n")[0], 60)
+    return ", ".join(trailers("Night-Job", message)) or f"your commit {conflict.commit[:8]} ({subject})"

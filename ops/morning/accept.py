@@ -10,11 +10,11 @@ from pathlib import Path
 
 from ops.branches.landings import commit_message, trailers
 from ops.branches.night_branch import NightBranch
+from ops.branches.unmerged import commits_of, culprit
 from ops.git.base_branch import checkout_of
 from ops.git.command import git
 from ops.git.replay import Conflict
 from ops.morning.by_hand import Work, left_out, work_of
-from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import Tell, copy_at
 from ops.recovery import Current
 from pm import choosing

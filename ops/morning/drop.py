@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ops.branches.night_branch import NightBranch
+from ops.branches.unmerged import commits_of, culprit
 from ops.git.replay import Conflict
-from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import Tell, recheck
 from ops.recovery import Current
 from pm import choosing

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ops.branches.night_branch import NightBranch
+from ops.branches.unmerged import commits_of, culprit
 from ops.git.base_branch import Advance
 from ops.git.replay import Conflict, replay
 from ops.morning import pull_request
 from ops.morning.by_hand import left_out
-from ops.morning.commits import commits_of, culprit
 from ops.morning.recheck import Tell, recheck
 from ops.morning.ticks import tick_finished
 from ops.recovery import Current

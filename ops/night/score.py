@@ -4,15 +4,21 @@ import contextlib
 import traceback
 from collections.abc import Iterator
 
+from health.assessment import assessment_of
+from health.night_report import night_report
+from ops import desk
+from ops.machine import host
 from ops.night.context import Night
-from ops.night.tell import tell
+from ops.notify import notify, ping
 from pm import clock, search
 from pm.aftermath import Aftermath
 from pm.agenda import start
+from pm.alerts import alerts, clear_alert, raise_alert
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.job import Job, Reason
-from pm.text import one_line
+from pm.job import Job, Reason, Trait
+from pm.status import EXIT_CODES, NightRecord, read_night
+from pm.text import markdown_line, one_line
 
 
 def score(night: Night) -> None:
@@ -49,3 +55,69 @@ def _sparing_the_report(night: Night, what: str) -> Iterator[None]:
         if not isinstance(error, NightError | OSError):
             traceback.print_exc()
         night.remark(f"Could not write {what}; the next night tries again. {one_line(str(error), 600)}")
+
+
+def tell(night: Night) -> None:
+    """One alert for as long as its cause stands, and one notification for each piece of news."""
+    if host.refusal(night.charter):
+        return  # the reports and alerts here are another machine's, synced
+    workspace, record = night.workspace, read_night(night.logbook, night.date)
+    assessments = {job.key: assessment_of(night.logbook, job) for job in record.jobs}
+    write_whole(workspace.nights / f"{night.date}.md", night_report(record, assessments))
+    night.log(f"the night is {record.status}")
+    raised = _alert(night, record)
+    headline = _ask_the_desk(night)
+    standing = {cause for cause in alerts(workspace) if cause.startswith("night-")}
+    worked = any(
+        job.outcome not in ("skipped", "interrupted") and (job.started or "") >= night.run.started
+        for job in record.jobs
+    )
+    if not night.run.probe:
+        if _newly_stuck(night, record) or worked or raised & standing:
+            notify(
+                workspace, night.charter, f"Night Orders: {record.status}", f"{headline}. {record.summary()}"
+            )
+        ping(night.charter, "fail" if standing else "success")
+
+
+def _newly_stuck(night: Night, record: NightRecord) -> bool:
+    """Whether an order now waits for the person that did not when they were last told."""
+    stuck = [
+        f"{job.key} {job.reason}"
+        for job in record.jobs
+        if job.outcome == "skipped" and job.has(Trait.NEEDS_MENDING)
+    ]
+    told = night.logbook.recall("stuck", list[str]) or []
+    night.logbook.remember("stuck", stuck)
+    return not set(stuck) <= set(told)
+
+
+def _alert(night: Night, record: NightRecord) -> set[str]:
+    """Returns the causes that are new."""
+    workspace, troubles = night.workspace, {}
+    if EXIT_CODES[record.status]:
+        troubles[f"night-{record.status}"] = (
+            f"{record.summary()}\nSee REPORT.md and pm/nights/{record.date}.md."
+        )
+    if overspent := next((each for each in night.blockers() if each.rule == "overspent"), None):
+        troubles["night-overspent"] = str(overspent)
+    for cause in alerts(workspace):
+        if cause.startswith("night-") and cause not in troubles:
+            clear_alert(workspace, cause)
+    return {cause for cause, text in troubles.items() if raise_alert(workspace, cause, text)}
+
+
+def _ask_the_desk(night: Night) -> str:
+    """The verdict's headline. If the desk fails, the night goes on, and no old report passes for new."""
+    try:
+        return desk.refresh(night.workspace, concluding=True).headline
+    except Exception as error:
+        if not isinstance(error, NightError | OSError):
+            traceback.print_exc()
+        headline, root = "UNKNOWN: the health desk failed", night.workspace.root
+        night.log(f"The health desk failed: {error}")
+        advice = f"The night's own record is pm/nights/{night.date}.md. Try again with `night health`."
+        with contextlib.suppress(OSError):
+            write_whole(root / desk.MARKDOWN, f"# {headline}\n\n{markdown_line(str(error))}\n\n{advice}\n")
+            (root / desk.PAGE).unlink(missing_ok=True)
+        return headline

@@ -1,22 +1,22 @@
 """What a night would run, and the reason for everything that it would not."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import date as Date
+from datetime import timedelta
 
 from graph import analysis
 from graph.problems import did_you_mean
-from pm import money, workarounds
-from pm.agenda.briefing import as_iteration, with_answers, with_memory
+from pm import money, prompts, workarounds
 from pm.agenda.choice import Room, by_rank, candidates_among, short_ones_last
 from pm.book.schema import Book, Charter, Lane, Problem
 from pm.decisions.asked import Answers
 from pm.decisions.page import read_page
 from pm.history import is_alike
-from pm.job import OFF_THE_BRANCH, STARTED, UNMERGED, Job, Reason, Why
+from pm.job import OFF_THE_BRANCH, STARTED, UNMERGED, Job, Reason, Trait, Why
 from pm.ledger import count_ledger
 from pm.logbook import Logbook
-from pm.loops.due import Standing, resting
-from pm.loops.standing import LoopRecords
+from pm.loops.due import LoopRecords, Standing, resting
 from pm.planner.record import recorded
 from pm.planner.rules import Pick, ranked, weigh
 from pm.tasks import Skip, Task, problem_at, tasks_of
@@ -27,6 +27,7 @@ __all__ = ["Agenda", "Obstacle", "Skip", "draw_up"]
 
 Obstacle = Callable[[Task, Job | None], Why | None]
 """What only git or an agent's CLI can tell: why a task, with its unfinished job if any, cannot run."""
+_MOST_INHERITED = 3
 
 
 @dataclass
@@ -201,3 +202,30 @@ def _gate_last_items(agenda: Agenda, unfinished: list[Task]) -> None:
         agenda.tasks[index] = replace(
             task, after=tuple(dict.fromkeys(task.after + others)), last_after=others
         )
+
+
+def with_answers(task: Task, answers: Answers, earlier: Job | None) -> Task:
+    """Its own, under a key that it had before a typo was mended too, and those to what it needs."""
+    keys = dict.fromkeys([task.id, earlier.key if earlier else task.id])
+    inherited = [answer for key in task.needs for answer in answers.to_last_work(key)][-_MOST_INHERITED:]
+    own = [answer for key in keys for answer in answers.to(key)]
+    return replace(task, answers=(*inherited, *own)) if inherited or own else task
+
+
+def as_iteration(task: Task, standing: Standing, logbook: Logbook) -> Task:
+    """With the budget that is left, and how long it has waited for its turn."""
+    overdue = standing.overdue
+    if (since := next(_nights_since_a_fruitless_turn(logbook, standing), None)) is not None:
+        overdue = since - 1 if overdue is None else min(overdue, since - 1)  # or it would hog a slot
+    return replace(task, iteration_usd=standing.budget_usd, overdue=overdue)
+
+
+def with_memory(task: Task, standing: Standing, notes: str) -> Task:
+    return replace(task, briefing=(*task.briefing, prompts.render("loop", standing=standing, notes=notes)))
+
+
+def _nights_since_a_fruitless_turn(logbook: Logbook, standing: Standing) -> Iterator[int]:
+    month_ago = (standing.tonight - timedelta(days=31)).isoformat()
+    for job in reversed(logbook.skipped_since(standing.key, month_ago)):
+        if job.has(Trait.HAD_ITS_TURN):
+            yield (standing.tonight - Date.fromisoformat(job.date)).days
