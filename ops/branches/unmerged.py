@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from ops.branches.landings import Gains, carrier, trailers
-from ops.branches.night_branch import NightBranch
 from ops.git.replay import Conflict, merged_tree, replay
 from ops.git.repository import Repository
 from pm.errors import NightError
@@ -62,10 +61,10 @@ class Unmerged:
         return self.objects.log(*limits, self.tip, f"^{self.base}", f"^{self.fork}")
 
 
-def commits_of(branch: NightBranch, work: Unmerged, jobs: Sequence[Job]) -> list[str]:
+def commits_of(pending: Sequence[Job], work: Unmerged, jobs: Sequence[Job]) -> list[str]:
     """The commits that are these jobs' and no other job's, oldest first."""
     chosen = {job.id for job in jobs}
-    others = {job.commit for job in branch.pending() if job.id not in chosen}
+    others = {job.commit for job in pending if job.id not in chosen}
     for job in jobs:
         if job.commit not in work.commits or job.commit in others:
             raise NightError(

@@ -108,7 +108,7 @@ def _place(branch: NightBranch, job: Job, work: Work, edits: list[str]) -> _Plac
     """The work as one commit: in place of the job's own if that is on the branch, and else at the tip."""
     unmerged, objects = branch.unmerged(), branch.repository.objects
     assert unmerged, "the branch is open"
-    own = commits_of(branch, unmerged, [job])[0] if job.landing == "pending" else None
+    own = commits_of(branch.pending(), unmerged, [job])[0] if job.landing == "pending" else None
     parent = objects.git("rev-parse", f"{own}^") if own else unmerged.tip
     tree, on_base = (objects.apply(work.since, work.commit, onto) for onto in (parent, unmerged.base))
     if not own and (tree, on_base) == (objects.tree(parent), objects.tree(unmerged.base)):  # merged by hand

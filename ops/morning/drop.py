@@ -61,7 +61,7 @@ def _without(branch: NightBranch, jobs: list[Job]) -> tuple[str, str]:
     work = branch.unmerged()
     assert work, "pending work is on a branch"
     try:
-        return work.tip, work.changed(dict.fromkeys(commits_of(branch, work, jobs)))
+        return work.tip, work.changed(dict.fromkeys(commits_of(branch.pending(), work, jobs)))
     except Conflict as conflict:
         raise NightError(
             f"In {branch.repo.name}, {culprit(work, conflict)} builds on the lines of "

@@ -143,7 +143,7 @@ def _part(branch: NightBranch, jobs: list[Job]) -> Offer:
     work = branch.unmerged()
     assert work, "pending work is on a branch"
     try:
-        return Offer(branch, jobs, replay(work.objects, commits_of(branch, work, jobs), work.base))
+        return Offer(branch, jobs, replay(work.objects, commits_of(branch.pending(), work, jobs), work.base))
     except Conflict as conflict:
         raise NightError(
             f"In {branch.repo.name}, {culprit(work, conflict)} conflicts with {branch.base_name}, "
