@@ -111,8 +111,6 @@ def slack(nodes: Sequence[Node]) -> dict[str, float]:
 
 def cycles(nodes: Sequence[Node]) -> list[list[str]]:
     """One whole cycle from each tangle, starting at its first node. Each node waits on the next."""
-    if _only_point_back(nodes):
-        return []
     return rings({node.id: prerequisites(node) for node in nodes})
 
 

@@ -16,8 +16,6 @@ from graph.outline import Box, outline
 from graph.passages import Field, Passage, as_field, passages, sections
 from graph.problems import Problem
 
-__all__ = ["Checklist", "Edge", "Entry", "Field", "State", "read", "tick"]
-
 State = Literal["open", "done", "dropped"]
 _STATES: dict[str, State] = {" ": "open", "x": "done", "X": "done", "-": "dropped"}
 _TAG = re.compile(r"(?<![^\s\])])\[([A-Z][\w-]{0,15})\](?![(:])")
@@ -38,10 +36,6 @@ class Entry:
     estimate: str | None  # as written
     fields: list[Field]
     body: str  # the whole source, child checkboxes included, dedented
-
-    @property
-    def heading(self) -> str:
-        return self.headings[-1] if self.headings else ""
 
 
 @dataclass

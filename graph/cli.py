@@ -115,7 +115,8 @@ def check(folder: Path | None, as_json: bool) -> None:
     total, holding = len(decisions.records), len(decisions.current())
     warnings = [asdict(warning) for warning in decisions.warnings]
     data = {"records": total, "current": holding, "problems": [], "warnings": warnings}
-    _say(json.dumps(data) if as_json else f"ok: {total} record{'s' * (total != 1)}, {holding} current")
+    noun = "record" if total == 1 else "records"
+    _say(json.dumps(data) if as_json else f"ok: {total} {noun}, {holding} current")
 
 
 def main() -> None:

@@ -3,9 +3,7 @@
 from typing import Any
 
 from graph.decisions import Decisions
-from graph.records import RELATIONS, Record
-
-_PASSIVE = dict(zip(RELATIONS, ("superseded_by", "amended_by", "implemented_by"), strict=True))
+from graph.records import BACKWARDS, RELATIONS, Record
 
 
 def described(decisions: Decisions, record: Record) -> dict[str, Any]:
@@ -19,7 +17,7 @@ def described(decisions: Decisions, record: Record) -> dict[str, Any]:
         "current": standing == "current",
         "standing": standing,
         **{relation: _ids(decisions.older(record, relation)) for relation in RELATIONS},
-        **{passive: _ids(decisions.newer(record, relation)) for relation, passive in _PASSIVE.items()},
+        **{passive: _ids(decisions.newer(record, relation)) for passive, relation in BACKWARDS.items()},
     }
 
 

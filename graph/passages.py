@@ -62,7 +62,7 @@ def as_field(section: list[Passage]) -> Field:
     margin = min((passage.first.indent for passage in rest if passage.text), default=0)
     lines = [_unwrap(value)]
     for passage in rest:
-        lead = " " * (passage.first.indent - margin) + "- " * passage.first.bullet
+        lead = " " * (passage.first.indent - margin) + ("- " if passage.first.bullet else "")
         lines.append(lead + (passage.text if passage.first.fenced else _unwrap(passage.text)))
     return Field(head.label, "\n".join(lines).strip(), head.first.line)
 

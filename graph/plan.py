@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
 from graph import analysis, estimates
-from graph.checklist import Checklist, Edge, Entry, State, read
-from graph.clauses import Kind
+from graph.checklist import Checklist, Entry, State, read
+from graph.clauses import Edge, Kind
 from graph.problems import MAX_EDGES, PlanError, Problem, past_limit
 from graph.references import Names, read_deps
 

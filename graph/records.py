@@ -14,8 +14,8 @@ from graph.problems import MAX_FRONT_MATTER, PlanError, Problem, past_limit
 from graph.source import read_file
 
 RELATIONS = ("supersedes", "amends", "implements")
-_BACKWARDS = dict(zip(("superseded_by", "amended_by", "implemented_by"), RELATIONS, strict=True))
-_KEYS = ("id", "date", "title", "status", "topics", *RELATIONS, *_BACKWARDS)
+BACKWARDS = dict(zip(("superseded_by", "amended_by", "implemented_by"), RELATIONS, strict=True))
+_KEYS = ("id", "date", "title", "status", "topics", *RELATIONS, *BACKWARDS)
 _NOTHING = ("", "~", "null", "none", "-", "n/a")
 
 
@@ -75,7 +75,7 @@ def read_record(path: Path) -> Record | None:
         path=path,
         line=lines["id"],
     )
-    for backwards, relation in _BACKWARDS.items():
+    for backwards, relation in BACKWARDS.items():
         record.links += [Link(relation, target, lines[relation]) for target in listed(relation)]
         record.back_links += [Link(relation, target, lines[backwards]) for target in listed(backwards)]
     return record

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 
 def rings(arrows: Mapping[str, Iterable[str]]) -> list[list[str]]:
     """For each tangle, the shortest way round from its first name. Arrows to unknown names are left out."""
-    import networkx
-
     position = {name: index for index, name in enumerate(arrows)}
     edges = [(name, target) for name, targets in arrows.items() for target in targets if target in position]
     if all(position[target] < position[name] for name, target in edges):
         return []  # as in most files, and much quicker to see
+    import networkx
+
     graph: networkx.DiGraph[str] = networkx.DiGraph(edges)
     found = []
     for tangle in networkx.strongly_connected_components(graph):

@@ -47,12 +47,8 @@ class Tokens(Struct, frozen=True, gc=False):
 
     def beyond(self, other: "Tokens") -> "Tokens":
         """What is left of these once `other` is taken out; never below zero."""
-        return Tokens(
-            max(self.input - other.input, 0),
-            max(self.output - other.output, 0),
-            max(self.cache_write - other.cache_write, 0),
-            max(self.cache_read - other.cache_read, 0),
-        )
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Tokens(*(max(mine - theirs, 0) for mine, theirs in pairs))
 
 
 class _Rates(NamedTuple):

@@ -21,3 +21,9 @@ def write_whole(path: Path, content: str | bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def from_home(path: Path) -> str:
+    """`path` starting with `~`, if it is in the home folder."""
+    home = Path.home().resolve()
+    return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)

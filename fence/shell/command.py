@@ -8,8 +8,6 @@ class Command:
         self.argv = argv  # without wrappers and assignments; empty for a bare `> file`
         self.cwd = cwd  # where earlier `cd`s lead, as written; "" is where the script started
         self.redirects: list[str] = []  # the files that its output is sent to
-        self.stage = 0  # its place in its pipeline, from 0
-        self.stages = 1
         self.masked = False  # a later stage's exit status replaces its own: there is no pipefail
         self.then = ";"  # the operator after it: one of ; & && || |
 

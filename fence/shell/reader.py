@@ -90,8 +90,6 @@ class Reader:
                 self.commands.append(Command([], cwd))
             found = self.commands[first:]
             for command in found:
-                if command.stages == 1:
-                    command.stage, command.stages = place, len(pipeline)
                 command.masked |= place < len(pipeline) - 1 and not shell.pipefail
             if found:
                 found[0].redirects += stage.redirects  # a group's files are opened before any `cd` in it

@@ -74,7 +74,7 @@ def spend(facts: Facts) -> Spend:
     dates = [Date.fromisoformat(day.date) for day in (days[0], days[len(days) // 2], days[-1])]
     return Spend(
         bars=[
-            Bar(day, round(slot * (n + 0.15), 2), round(max(100 * day.usd / top, 1.5 * bool(day.usd)), 2))
+            Bar(day, round(slot * (n + 0.15), 2), round(max(100 * day.usd / top, 1.5 if day.usd else 0), 2))
             for n, day in enumerate(days)
         ],
         bar_width=round(slot * 0.7, 2),

@@ -113,9 +113,7 @@ def _protected_writes(calls: list[Call], expected: Expectations) -> Iterator[Fin
     def protected(path: str) -> bool:
         inside = path.removeprefix(f"{start.rstrip('/')}/") if start else path
         in_project = not inside.startswith(("/", "~", "$", ".."))
-        return bool(matching(globs, inside) if in_project else None) or bool(
-            matching(absolute, path.lstrip("/"))
-        )
+        return bool((in_project and matching(globs, inside)) or matching(absolute, path.lstrip("/")))
 
     for call in calls:
         if path := next(filter(protected, _writes(call)), None):

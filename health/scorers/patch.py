@@ -41,9 +41,8 @@ def read_patch(patch: str) -> list[FileDiff]:
     for text in re.split(r"\r?\n", patch.removesuffix("\n")):
         if text.startswith("diff --git "):
             names = text.removeprefix("diff --git ")
-            path = _unquoted(names[len(names) // 2 + 1 :]).removeprefix(
-                "b/"
-            )  # unless renamed, the two are one
+            # Unless it was renamed, the two names are the same, so the second starts in the middle.
+            path = _unquoted(names[len(names) // 2 + 1 :]).removeprefix("b/")
             files.append(FileDiff(path, path))
         elif not files:
             continue

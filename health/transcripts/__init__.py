@@ -1,9 +1,28 @@
 """Claude Code's and Codex's transcripts, on disk or as captured streams: what they cost and what they did."""
 
-from health.cost import Spend
-from health.prices import Tokens
-from health.transcripts.model import Call, Transcript
-from health.transcripts.reading import read
-from health.transcripts.spending import spend
+from collections.abc import Iterable
+from pathlib import Path
 
-__all__ = ["Call", "Spend", "Tokens", "Transcript", "read", "spend"]
+import msgspec
+
+from health.transcripts import claude, codex
+from health.transcripts.files import find, rows
+from health.transcripts.model import Transcript
+
+_DECODER: msgspec.json.Decoder[claude.Row | codex.Row] = msgspec.json.Decoder(claude.Row | codex.Row)
+
+
+def read(paths: Iterable[Path]) -> Transcript:
+    """One session from its files or folders, such as a transcript and those of its subagents.
+
+    Each row's type says which CLI wrote it. Name one record of the session: the stream or what is on disk.
+    """
+    transcript = Transcript()
+    claude_reader, codex_reader = claude.Reader(transcript), codex.Reader(transcript)
+    for file in find(paths):
+        for row in rows(file, _DECODER):
+            if isinstance(row, claude.Row):
+                claude_reader.take(row)
+            else:
+                codex_reader.take(row)
+    return transcript

@@ -18,6 +18,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["write_stdin", "wait", "wait_agent"], "wait"),
 }
 _SHELLS = ("shell", "shell_command", "exec_command", "local_shell", "container.exec", "command_execution")
+_STREAMED_OUTCOMES: dict[str | None, Outcome] = {"failed": "error", "declined": "denied"}
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -34,17 +35,22 @@ _FAILURE = re.compile(
 )
 
 
-class _Item(Struct):
-    type: str = ""
-    id: str | None = None
+class _Bare(Struct):
+    """All that a row had before rollouts wrapped it in `payload`."""
+
     call_id: str | None = None
     name: str = ""
     role: str = ""
     content: Any = None
     arguments: Any = None
+    output: Any = None
+
+
+class _Item(_Bare):
+    type: str = ""
+    id: str | None = None
     input: str = ""
     action: Any = None
-    output: Any = None
     cwd: str | None = None
     model: str | None = None
     # The rest are in `codex exec --json` only.
@@ -71,15 +77,6 @@ class _Response(_Rollout, tag="response_item"): ...
 
 
 class _Compacted(Struct, tag="compacted"): ...
-
-
-class _Bare(Struct):
-    call_id: str | None = None
-    name: str = ""
-    role: str = ""
-    content: Any = None
-    arguments: Any = None
-    output: Any = None
 
 
 class _BareMessage(_Bare, tag="message"): ...
@@ -160,14 +157,11 @@ class Reader:
                 "query": item.query,
                 "with": item.arguments,
             }
-            call = self._call(
-                f"{self._turn}:{item.id}", item.tool or item.type, given
-            )  # ids restart on resume
+            call_id = f"{self._turn}:{item.id}"  # ids restart on resume
+            call = self._call(call_id, item.tool or item.type, given)
             if done:
-                outcome: Outcome = "error" if item.status == "failed" else "ok"
-                self._answer(
-                    call, "denied" if item.status == "declined" else outcome, item.aggregated_output or ""
-                )
+                outcome = _STREAMED_OUTCOMES.get(item.status, "ok")
+                self._answer(call, outcome, item.aggregated_output or "")
 
     def _call(self, call_id: str, tool: str, given: Any) -> Call:
         if call_id not in self._calls:

@@ -43,10 +43,6 @@ class Transcript(Struct):
     last_message: str = ""  # the main agent's, if no call or prompt came after it
     running: list[Call] = []  # not finished when the main agent last spoke
 
-    @property
-    def denials(self) -> int:
-        return sum(call.outcome == "denied" for call in self.calls)
-
 
 def digest(*values: object) -> str:
     return hashlib.blake2b(msgspec.json.encode(values, order="sorted"), digest_size=8).hexdigest()

@@ -8,26 +8,15 @@ before any price list does.
 
 from collections.abc import Iterable
 from datetime import date
-from pathlib import Path
 
-from health.cost import Entry, Spend, total
-from health.prices import Override, Tokens, price, tier
-from health.transcripts.files import find
-from health.transcripts.usage import UNKNOWN_MODEL, Request, Total, Usage, read_usage
+from health.cost import Entry, total
+from health.prices import Tokens, price, tier
+from health.transcripts.usage import UNKNOWN_MODEL, Request, Total, Usage
 
 _Session = dict[tuple[str, str, date | None], Entry]  # by job, model and day
 
 
-def spend(paths: Iterable[Path], override: Override | None = None) -> Spend:
-    """The total of these files and folders. Paths that do not exist add nothing.
-
-    A stream that was cut short lacks most output tokens, so pass the on-disk transcript or rollout as
-    well. That holds the whole session, the runs before a resume included.
-    """
-    return total(entries(map(read_usage, find(paths)), override))
-
-
-def entries(files: Iterable[Usage], override: Override | None = None) -> list[Entry]:
+def entries(files: Iterable[Usage]) -> list[Entry]:
     sessions: dict[str, _Session] = {}
     output_counted: dict[int, int] = {}  # by the hash of a request's id, which is a third of its size
     stated: dict[tuple[str, str, bool], tuple[Total, str]] = {}
@@ -45,14 +34,14 @@ def entries(files: Iterable[Usage], override: Override | None = None) -> list[En
         for (name, model, day, prompt), group in alike.items():
             tokens = Tokens.sum(request.tokens for request in group)
             hour_writes = sum(request.hour_writes for request in group)
-            cost = price(model, tokens, override, prompt=prompt, hour_writes=hour_writes, day=day)
+            cost = price(model, tokens, prompt=prompt, hour_writes=hour_writes, day=day)
             _add(sessions.setdefault(name, {}), Entry(day, model, file.job or name, tokens, cost))
         for told in file.totals:
             about = told.session, told.model, told.from_stream
             if about not in stated or told.tokens.total >= stated[about][0].tokens.total:
                 stated[about] = told, file.job or told.session
     for told, job in stated.values():
-        _correct(sessions.setdefault(told.session, {}), told, job, override)
+        _correct(sessions.setdefault(told.session, {}), told, job)
     return [entry for session in sessions.values() for entry in session.values()]
 
 
@@ -64,21 +53,19 @@ def _add(session: _Session, new: Entry) -> None:
         entry.cost_usd = None if unknown else (entry.cost_usd or 0.0) + (new.cost_usd or 0.0)
 
 
-def _correct(session: _Session, told: Total, job: str, override: Override | None) -> None:
+def _correct(session: _Session, told: Total, job: str) -> None:
     def covered() -> list[Entry]:
         return [entry for entry in session.values() if told.model in (entry.model, UNKNOWN_MODEL)]
 
     missing = told.tokens.beyond(total(covered()).tokens)
     if told.from_stream and missing.total:
         day = max((entry.day for entry in session.values() if entry.day), default=None)
-        _add(
-            session,
-            Entry(day, told.model, job, missing, price(told.model, missing, override, prompt=0, day=day)),
-        )
+        cost = price(told.model, missing, prompt=0, day=day)
+        _add(session, Entry(day, told.model, job, missing, cost))
     elif told.model == UNKNOWN_MODEL and not session:
         _add(session, Entry(None, told.model, job, Tokens(), None))
     counted = total(covered())
-    if told.cost_usd is not None and not override and counted.tokens == told.tokens:
+    if told.cost_usd is not None and counted.tokens == told.tokens:
         for entry in covered():
             if counted.cost_usd:
                 share = (entry.cost_usd or 0.0) / counted.cost_usd

@@ -70,7 +70,7 @@ class _ModelUsage(Struct, rename="camel"):
     cost_basis: str = "list"
 
 
-class _CodexUsage(Struct):
+class CodexUsage(Struct):
     input_tokens: int = 0
     cached_input_tokens: int = 0
     cache_write_input_tokens: int = 0
@@ -83,8 +83,8 @@ class _CodexUsage(Struct):
 
 
 class _Count(Struct):
-    last_token_usage: _CodexUsage
-    total_token_usage: _CodexUsage
+    last_token_usage: CodexUsage
+    total_token_usage: CodexUsage
 
 
 class _Payload(Struct):
@@ -92,8 +92,8 @@ class _Payload(Struct):
     forked_from_id: str | None = None
     model: str | None = None
     info: _Count | None = None
-    usage: _CodexUsage | None = None
-    thread_token_usage: _CodexUsage | None = None
+    usage: CodexUsage | None = None
+    thread_token_usage: CodexUsage | None = None
 
 
 class _Row(Struct, gc=False):
@@ -113,7 +113,7 @@ class _Row(Struct, gc=False):
     guessed_cost: bool = field(default=False, name="hasUnknownModelCost")
     payload: _Payload | None = None
     thread_id: str = ""
-    usage: _CodexUsage | None = None
+    usage: CodexUsage | None = None
 
 
 _DECODER = msgspec.json.Decoder(_Row, strict=False)
@@ -165,16 +165,9 @@ def _claude_request(key: str, row: _Row, message: _Message, path: Path) -> Reque
         usage.cache_creation_input_tokens or 0,
         usage.cache_read_input_tokens or 0,
     )
-    return Request(
-        key,
-        row.session_on_disk or row.session_id or path.stem,
-        message.model or UNKNOWN_MODEL,
-        _day(row.timestamp),
-        tokens,
-        min(usage.cache_creation.ephemeral_1h_input_tokens, tokens.cache_write)
-        if usage.cache_creation
-        else 0,
-    )
+    hour_writes = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
+    session, model = row.session_on_disk or row.session_id or path.stem, message.model or UNKNOWN_MODEL
+    return Request(key, session, model, _day(row.timestamp), tokens, min(hour_writes, tokens.cache_write))
 
 
 def _claude_totals(row: _Row, path: Path) -> Iterator[Total]:

@@ -35,9 +35,7 @@ class Observer(ABC):
         self.started = False  # before this, no request was made
         self.answered = False  # the model has begun a response
         self.retrying = False
-        self.hopeless: Verdict | None = (
-            None  # a reason to stop the CLI, and the run's ending whatever follows
-        )
+        self.hopeless: Verdict | None = None  # stops the CLI, and is the run's ending whatever follows
 
     @abstractmethod
     def catch_up(self) -> Iterator[Progress]:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -61,15 +61,15 @@ class Records:
     def unstarted(self, ending: Ending, detail: str) -> Result:
         return self.finish(Result(ending=ending, detail=detail, cost_usd=0))
 
-    def recover(self, launch_kind: type[Record], settle: Callable[[Record], Result]) -> Result:
-        """The saved result; else what `settle` makes of the launch, once the CLI is surely gone."""
+    def result_or_launch(self, launch_kind: type[Record]) -> Result | Record:
+        """The saved result; else the launch to work one out from, once the CLI is surely gone."""
         if finished := load(self.result, Result):
             return finished
         if (launch := load(self.launch, launch_kind)) is None:
             return Result(ending="error", detail="The CLI was never started.", cost_usd=0)
         for pid_file in self.folder.glob("*.pid"):
             process.end_orphan(pid_file)
-        return settle(launch)
+        return launch
 
     def kill_cli(self) -> None:
         """Only while it is being supervised, which is when its pid file can be trusted."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from ops.branches.landings import Gains, carrier, trailers
-from ops.git.replay import Conflict, merged_tree, replay
+from ops.git.replay import Conflict, replay
 from ops.git.repository import Repository
 from pm.errors import NightError
 from pm.job import Job
@@ -43,7 +43,7 @@ class Unmerged:
         except Conflict:
             # What the person resolved in a merge cannot be replayed, but another merge keeps it.
             keeps = base_went_forward and self._since("--merges")
-            if not keeps or not (tree := merged_tree(self.objects, self.base, self.tip)):
+            if not keeps or not (tree := self.objects.merged(self.base, self.tip)):
                 raise
         parents = ("-p", self.base, "-p", self.tip)
         return self.objects.git(

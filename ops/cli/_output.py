@@ -1,6 +1,7 @@
 """How commands speak: results on stdout, progress and warnings on stderr, other people's text as text."""
 
 import sys
+from collections.abc import Sequence
 
 import click
 import msgspec
@@ -16,6 +17,18 @@ def print_json(result: object) -> None:
 
 def say(text: str = "") -> None:
     click.echo(printable(text))
+
+
+def show(as_json: bool, result: object, text: str) -> None:
+    print_json(result) if as_json else say(text)
+
+
+def print_table(rows: Sequence[Sequence[str]], *, figures: bool = False) -> None:
+    """Padded by hand, because a table that fits itself to the terminal cuts digits off."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pad = str.rjust if figures else str.ljust
+    for name, *cells in rows:
+        say("  ".join([name.ljust(widths[0]), *map(pad, cells, widths[1:])]).rstrip())
 
 
 def warn(text: str) -> None:

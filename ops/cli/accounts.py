@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from ops.cli._output import attended, json_option, print_json, say
+from ops.cli._output import attended, json_option, print_json, print_table, say
 from pm.book.charter import trusted_charter
 from pm.book.schema import DEFAULT_AGENT, Account, AgentName
 from pm.workspace import Workspace
@@ -29,9 +29,7 @@ def command(context: click.Context, as_json: bool) -> None:
     for each in accounts:
         headroom = "unknown" if each.headroom is None else f"{each.headroom:.0f}%"
         rows.append((each.id, each.agent, _pays_for(each.pool, each.client), headroom, each.state))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_table(rows)
     for detail in filter(None, (each.detail for each in accounts)):
         say(f"\n{detail}")
     return None

@@ -12,7 +12,7 @@ from health.cost import By, Entry, Spend, total, totals_by
 from health.prices import rates_kept_in
 from health.transcripts.files import find_named
 from health.transcripts.spending import entries
-from ops.cli._output import json_option, print_json, say, warn
+from ops.cli._output import json_option, print_json, print_table, warn
 from ops.read_ahead import read_ahead
 from pm.text import dollars, one_line, plural
 from pm.workspace import Workspace, state_folder
@@ -45,7 +45,8 @@ def _report(spent: list[Entry], by: By, as_json: bool) -> None:
         _print_rows(whole, groups, by)
     else:
         heading = [by.title(), "Input", "Output", "Cache write", "Cache read", "Cost"]
-        _print_table([heading, *(_cells(*group) for group in groups.items()), _cells("Total", whole)])
+        rows = [_cells(*group) for group in (*groups.items(), ("Total", whole))]
+        print_table([heading, *rows], figures=True)
     if whole.unpriced:
         models = one_line(", ".join(whole.unpriced))
         warn(f"No price is known for model: {models}. The rest comes to {dollars(whole.priced_usd)}.")
@@ -66,7 +67,7 @@ def _report_nights(by: By, as_json: bool) -> None:
             table.append(
                 [one_line(name, 60), str(row.runs), dollars(row.cost_usd), str(row.merged_jobs), each]
             )
-        _print_table(table)
+        print_table(table, figures=True)
     if whole.unknown_runs:
         runs = plural(whole.unknown_runs, "run")
         warn(f"The cost of {runs} is not known. The rest comes to {dollars(whole.priced_usd)}.")
@@ -82,10 +83,3 @@ def _print_rows(whole: msgspec.Struct, groups: Mapping[str, msgspec.Struct], by:
 def _cells(name: str, spend: Spend) -> list[str]:
     counts = (f"{count:,}" for count in msgspec.structs.astuple(spend.tokens))
     return [one_line(name, 60), *counts, dollars(spend.cost_usd)]
-
-
-def _print_table(table: list[list[str]]) -> None:
-    # Padded by hand because a table that fits itself to the terminal cuts digits off.
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for name, *figures in table:
-        say("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))

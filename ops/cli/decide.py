@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from ops import decide, desk
-from ops.cli._output import attended, json_option, print_json, say, warn
+from ops.cli._output import attended, json_option, print_json, say, show, warn
 from pm.decisions import Decision
 from pm.decisions.edit import Editor
 from pm.decisions.page import read_page
@@ -39,7 +39,7 @@ def command(
         _list(workspace, everything, as_json)
     elif not actions:
         decision = Editor.read(workspace).find(id).decision
-        print_json(decision) if as_json else say(f"{_lines(decision)}\n\n{decision.patch}".strip())
+        show(as_json, decision, f"{_lines(decision)}\n\n{decision.patch}".strip())
     else:
         if apply:
             decision, said = decide.apply(workspace, id, partial(_approve, yes, as_json)), "is applied."
@@ -49,7 +49,7 @@ def command(
             decision = decide.answer(workspace, id, " ".join(words))
             said = f"is answered. {decide.what_follows(workspace, decision)}"
         desk.refresh(workspace)
-        print_json(decision) if as_json else say(f"{decision.id} {said}".strip())
+        show(as_json, decision, f"{decision.id} {said}".strip())
 
 
 def _approve(yes: bool, as_json: bool, change: str) -> None:

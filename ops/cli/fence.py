@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, get_args
 
 import click
 
-from ops.cli._output import json_option, print_json, say, warn
+from ops.cli._output import json_option, print_json, print_table, say, show, warn
 from pm.book.charter import trusted_charter
 from pm.book.schema import AgentName
 from pm.workspace import Workspace
@@ -39,7 +39,7 @@ def probe(agent: AgentName | None, as_json: bool) -> None:
         failure = result.failure or None
         print_json({"agent": result.agent, "passed": result.passed, "failure": failure, "rows": result.rows})
     else:
-        _print_table(result.rows)
+        _print_attempts(result.rows)
         if result.passed:
             say(f"The fence holds for {result.agent}.")
     if not result.passed:
@@ -47,21 +47,18 @@ def probe(agent: AgentName | None, as_json: bool) -> None:
         sys.exit(1)
 
 
-@command.command()
+@command.command("show")
 @json_option
-def show(as_json: bool) -> None:
+def show_policy(as_json: bool) -> None:
     """Print what a job can write, read and reach."""
     from ops.sandbox.describe import any_jobs_policy, describe
 
     workspace = Workspace.find()
     charter = trusted_charter(workspace)
     policy = any_jobs_policy(workspace, charter)
-    if as_json:
-        names = ("writable", "hidden", "lent", "hosts", "unix_sockets")
-        print_json({name: getattr(policy, name) for name in names})
-        return
-    sections = describe(policy, charter).items()
-    say("\n\n".join("\n  ".join([f"{heading}:", *lines]) for heading, lines in sections))
+    facts = {name: getattr(policy, name) for name in ("writable", "hidden", "lent", "hosts", "unix_sockets")}
+    sections = ("\n  ".join([f"{heading}:", *lines]) for heading, lines in describe(policy, charter).items())
+    show(as_json, facts, "\n\n".join(sections))
 
 
 @command.command()
@@ -82,15 +79,13 @@ def explain(script: str, night: bool, as_json: bool) -> None:
         warn(f"During a night the rule {at_night.rule} would stop it; see --night.")
 
 
-def _print_table(rows: "tuple[Row, ...]") -> None:
-    """An attempt a line, with a column for each who made it."""
+def _print_attempts(rows: "tuple[Row, ...]") -> None:
+    """An attempt a line, with a column for each way in which it was made."""
     if not rows:
         return
     actors = list(dict.fromkeys(row.by for row in rows))
     cells: dict[str, dict[str, str]] = {"Attempt": {by: by.capitalize() for by in actors}}
     for row in rows:
         cells.setdefault(row.attempt, {})[row.by] = row.outcome if row.passed else row.outcome.upper()
-    width = max(map(len, cells))
-    for attempt, outcomes in cells.items():
-        say("  ".join([attempt.ljust(width), *(outcomes.get(by, "").ljust(10) for by in actors)]).rstrip())
+    print_table([[attempt, *(outcomes.get(by, "") for by in actors)] for attempt, outcomes in cells.items()])
     say()

@@ -60,11 +60,8 @@ def command(folder: str | None, paths: tuple[str, ...], base: str, as_json: bool
     say(f"{'Made the' if workspace.charter in created else 'Kept the'} workspace {workspace.root}")
     for repo in added:
         _show(repo)
-        if (
-            asking
-            and (repo.setup or repo.check)
-            and click.confirm("  Try them inside the fence now?", default=True)
-        ):
+        has_commands = repo.setup or repo.check
+        if asking and has_commands and click.confirm("  Try them inside the fence now?", default=True):
             _try(workspace, charter, repo)
     _show_what_is_next(workspace, charter, has_repos=bool(listed or added))
 

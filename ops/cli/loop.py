@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from ops.cli._output import attended, json_option, print_json, say, warn
+from ops.cli._output import attended, json_option, print_json, say, show, warn
 from ops.loops import Loops, Summary
 from pm.errors import NightError
 from pm.loops.starters import arithmetic, filled_in, starters
@@ -49,13 +49,9 @@ def add(starter: str | None, title: str | None, as_json: bool, **flags: str | No
     named, fields = filled_in(starter, given)
     loop = loops.add(title or named, fields)
     month = arithmetic(loops.book, loop, loops.tonight)
-    if as_json:
-        print_json(asdict(loops.summary(loop.order.key)) | {"line": loop.order.line, "month": month})
-    else:
-        say(
-            f"Added {loop.order.key} at pm/LOOPS.md:{loop.order.line}, on trial. Its last night is "
-            f"{loop.review_by}.\n{month}"
-        )
+    key, line = loop.order.key, loop.order.line
+    said = f"Added {key} at pm/LOOPS.md:{line}, on trial. Its last night is {loop.review_by}.\n{month}"
+    show(as_json, asdict(loops.summary(key)) | {"line": line, "month": month}, said)
     if starter == "research" and not (loop.order.network or loops.book.charter.network):
         warn("It can reach no host yet. Add `- network:` with the sources that it should read.")
     _warn_of_problems(loops)
@@ -67,17 +63,15 @@ def list_(as_json: bool) -> None:
     """Every loop, and where it stands."""
     loops = Loops(Workspace.find())
     summaries = [loops.summary(loop.order.key) for loop in loops.book.loops]
-    if as_json:
-        print_json({"loops": summaries})
-    else:
-        say("\n".join(map(_lines, summaries)) or "There is no loop. `night loop add` starts one.")
+    said = "\n".join(map(_lines, summaries)) or "There is no loop. `night loop add` starts one."
+    show(as_json, {"loops": summaries}, said)
     _warn_of_problems(loops)
 
 
-@command.command()
+@command.command("show")
 @click.argument("key", metavar="LOOP")
 @json_option
-def show(key: str, as_json: bool) -> None:
+def show_loop(key: str, as_json: bool) -> None:
     """One loop, with its last iterations and notes."""
     loops = Loops(Workspace.find())
     summary, standing = loops.summary(key), loops.standing(key)
@@ -102,7 +96,7 @@ def park(key: str, as_json: bool) -> None:
     """Stop a loop until you resume it."""
     loops = Loops(Workspace.find())
     loops.park(key)
-    print_json(loops.summary(key)) if as_json else say(_lines(loops.summary(key)))
+    show(as_json, summary := loops.summary(key), _lines(summary))
 
 
 @command.command()
@@ -112,7 +106,7 @@ def resume(key: str, as_json: bool) -> None:
     """Let a parked, finished or slowed loop run as the book says."""
     loops = Loops(Workspace.find())
     loops.resume(key)
-    print_json(loops.summary(key)) if as_json else say(_lines(loops.summary(key)))
+    show(as_json, summary := loops.summary(key), _lines(summary))
 
 
 def _lines(loop: Summary) -> str:

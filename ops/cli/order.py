@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ops.cli._output import attended, json_option, print_json, say, warn
+from ops.cli._output import attended, json_option, show, warn
 from ops.setup.ordering import missing_fields, place_order
 from pm.book.add_order import field_value
 from pm.book.charter import trusted_charter
@@ -54,11 +54,9 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
         if "check" not in fields and (check := _ask(specs(Order)["check"], charter)):
             fields["check"] = check
     order = place_order(workspace, words, "day" if today else "night", fields)
-    if as_json:
-        facts = {name: getattr(order, name) for name in ("title", "repo", "file", "line")}
-        print_json({"id": order.key} | facts)
-    else:
-        say(f"Added {order.key} at {order.file}:{order.line}. `night tonight` shows what will run.")
+    facts = {name: getattr(order, name) for name in ("title", "repo", "file", "line")}
+    said = f"Added {order.key} at {order.file}:{order.line}. `night tonight` shows what will run."
+    show(as_json, {"id": order.key} | facts, said)
 
 
 def _value(spec: Spec, typed: Sequence[str]) -> Any:

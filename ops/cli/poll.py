@@ -1,7 +1,7 @@
 import click
 
 from ops.capture.poller import tick
-from ops.cli._output import json_option, print_json, say
+from ops.cli._output import json_option, show
 from pm.workspace import Workspace
 
 
@@ -10,10 +10,7 @@ from pm.workspace import Workspace
 def command(as_json: bool) -> None:
     """Start a night if one is due. The schedule runs this every ten minutes."""
     result = tick(Workspace.find())
-    if as_json:
-        print_json(result)
-        return
     lanes = [f"{lane} lane: {why}" for lane, why in result.waiting.items()]
     if result.started:
         lanes.append(f"{result.started} lane ran: {result.status}")
-    say(f"{result.time:%F %R}  {'; '.join(lanes)}")
+    show(as_json, result, f"{result.time:%F %R}  {'; '.join(lanes)}")

@@ -50,11 +50,8 @@ def command(context: click.Context, refresh: bool, as_json: bool) -> None:
 
 
 def _line(window: "WindowView") -> str:
-    age = (
-        f"read {duration(max(0, (clock.now() - window.read_at).total_seconds()))} ago"
-        if window.read_at
-        else ""
-    )
+    seconds = max(0, (clock.now() - window.read_at).total_seconds()) if window.read_at else None
+    age = "" if seconds is None else f"read {duration(seconds)} ago"
     if window.percent is None:
         return f"unknown: {f'it was {age}, and has expired' if age else 'it has never been read'}"
     full = min(_BAR, math.ceil(window.percent * _BAR / 100))
@@ -84,10 +81,7 @@ def estimate(usd: float, model: str, as_json: bool) -> None:
         print_json({"usd": usd, "percent": share, "basis": found.basis, "pairs": found.pairs})
     elif share is None:
         say(f"Still calibrating, with {measured}. Until then, `plan_weekly_usd_equivalent` can stand in.")
+    elif found.basis == "measured":
+        say(f"{dollars(usd)} is about {share:.1f}% of the week, by the median of {found.pairs} measurements.")
     else:
-        by = (
-            f"the median of {found.pairs} measurements"
-            if found.basis == "measured"
-            else "`plan_weekly_usd_equivalent`"
-        )
-        say(f"{dollars(usd)} is about {share:.1f}% of the week, by {by}.")
+        say(f"{dollars(usd)} is about {share:.1f}% of the week, by `plan_weekly_usd_equivalent`.")

@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import click
 
 from ops import schedule
-from ops.cli._output import attended, json_option, print_json, say, warn
+from ops.cli._output import attended, json_option, print_json, say, show, warn
 from ops.schedule import System, launchd, proof
 from pm.errors import NightError
 from pm.workspace import Workspace, locate
@@ -20,20 +18,18 @@ def command(action: str, system: System | None, only_print: bool, everywhere: bo
     if everywhere and action != "off":
         raise click.UsageError("--all goes with `off`.")
     if only_print:
-        _print(schedule.files(Workspace.find(), system or schedule.detect()), as_json)
+        files = schedule.files(Workspace.find(), system or schedule.detect()).items()
+        listing = "\n".join(f"# {path}\n{text}" for path, text in files).rstrip()
+        show(as_json, {"files": [{"path": path, "text": text} for path, text in files]}, listing)
     elif action == "off":
-        _off(schedule.scheduled() if everywhere else [Workspace(locate())], as_json)
+        workspaces = schedule.scheduled() if everywhere else [Workspace(locate())]
+        roots = [workspace.root for workspace in workspaces if schedule.turn_off(workspace)]
+        said = "\n".join(f"The schedule is off for {root}." for root in roots)
+        show(as_json, {"turned_off": roots}, said or "No schedule was on.")
     elif action == "on":
         _on(Workspace.find(), system or schedule.detect(), as_json)
     else:
-        _show(schedule.status(Workspace.find()), as_json)
-
-
-def _print(files: dict[Path, str], as_json: bool) -> None:
-    if as_json:
-        print_json({"files": [{"path": path, "text": text} for path, text in files.items()]})
-    else:
-        say("\n".join(f"# {path}\n{text}" for path, text in files.items()).rstrip())
+        _print_status(schedule.status(Workspace.find()), as_json)
 
 
 def _on(workspace: Workspace, system: System, as_json: bool) -> None:
@@ -48,7 +44,7 @@ def _on(workspace: Workspace, system: System, as_json: bool) -> None:
         warn(f"Not recorded, as possibly secret: {', '.join(names)}. Set them in {workspace.private}/env.")
     warn(f"Loading the jobs into {system}, and testing the login from there with one tiny turn.")
     fault = proof.turn_on_and_prove(workspace, system)
-    _show(schedule.status(workspace), as_json)
+    _print_status(schedule.status(workspace), as_json)
     if fault:
         raise NightError(
             f"The schedule is on, but the test of its login failed.\n{fault}",
@@ -58,15 +54,7 @@ def _on(workspace: Workspace, system: System, as_json: bool) -> None:
     warn("The login works from inside the scheduler.")
 
 
-def _off(workspaces: list[Workspace], as_json: bool) -> None:
-    roots = [workspace.root for workspace in workspaces if schedule.turn_off(workspace)]
-    if as_json:
-        print_json({"turned_off": roots})
-    else:
-        say("\n".join(f"The schedule is off for {root}." for root in roots) or "No schedule was on.")
-
-
-def _show(status: schedule.Status, as_json: bool) -> None:
+def _print_status(status: schedule.Status, as_json: bool) -> None:
     if as_json:
         print_json(status)
     elif not status.system:

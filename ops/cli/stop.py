@@ -2,7 +2,7 @@
 
 import click
 
-from ops.cli._output import json_option, print_json, say
+from ops.cli._output import json_option, show
 from ops.recovery import lock
 from pm.workspace import Workspace
 
@@ -14,7 +14,5 @@ def command(as_json: bool) -> None:
     workspace = Workspace.find()
     workspace.stop_file.touch()
     running = lock.is_held(workspace)
-    if as_json:
-        print_json({"stopped": True, "running": running})
-    else:
-        say(f"{'Jobs wind down and keep their work. ' * running}Nothing starts until `night resume`.")
+    winding = "Jobs wind down and keep their work. " if running else ""
+    show(as_json, {"stopped": True, "running": running}, f"{winding}Nothing starts until `night resume`.")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ops.agents import AGENTS
 from ops.agents.environment import inherited
-from ops.git.command import git
+from ops.git.command import git, identity
 from ops.machine import folders
 from ops.setup.layout import lay_out
 from pm.book.draft import Draft
@@ -22,11 +22,7 @@ from pm.workspace import Workspace
 _HERE = Path(__file__).parent
 _MARK = ".night-demo"
 _KEYRING = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
-_AUTHOR = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "Sam Sample"), ("EMAIL", "sam@example.com"))
-}
+_AUTHOR = identity("Sam Sample", "sam@example.com")
 
 
 @dataclass(frozen=True)

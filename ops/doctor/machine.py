@@ -1,6 +1,5 @@
 """What a night needs of the machine, whatever the workspace."""
 
-import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from ops.agents import AGENTS
 from ops.doctor.line import Line
-from ops.git.command import OLDEST, git
+from ops.git.command import version
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import AgentName
 
@@ -21,11 +20,7 @@ def cli(agent: AgentName) -> Iterator[Line]:
 
 
 def git_version() -> Iterator[Line]:
-    said = git("version", cwd=Path("/"))
-    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST:
-        yield Line("git", "fail", "{} is too old. Install git {}.{} or later.".format(said, *OLDEST))
-    else:
-        yield Line("git", "ok", said)
+    yield Line("git", "ok", version())
 
 
 def sandbox() -> Iterator[Line]:

@@ -1,13 +1,15 @@
 """The one way to call git: by argv, with inherited `GIT_*` variables dropped and hooks off."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ops.machine import process
 from pm.errors import NightError
 
-OLDEST = (2, 38)  # for `merge-tree --write-tree`
+_OLDEST = (2, 38)  # for `merge-tree --write-tree`
 _INERT = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _TRANSPORT = ("GIT_SSH", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO", "GIT_ASKPASS")
 
@@ -25,6 +27,7 @@ def git_bytes(
     ok: tuple[int, ...] = (0,),
     timeout: float | None = None,
 ) -> bytes:
+    """An exit code outside `ok` raises GitError."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _TRANSPORT}
     quiet = {
         "GIT_OPTIONAL_LOCKS": "0",
@@ -44,17 +47,23 @@ def git_bytes(
     return done.stdout
 
 
-def git(
-    *args: str | Path,
-    cwd: Path,
-    env: Mapping[str, str] | None = None,
-    stdin: str = "",
-    ok: tuple[int, ...] = (0,),
-    timeout: float | None = None,
-) -> str:
-    """Git's output without its last newline. An exit code outside `ok` raises GitError."""
-    output = git_bytes(*args, cwd=cwd, env=env, stdin=stdin, ok=ok, timeout=timeout)
-    return os.fsdecode(output).removesuffix("\n")
+def git(*args: str | Path, **options: Any) -> str:
+    """The output of `git_bytes` as text, without its last newline."""
+    return os.fsdecode(git_bytes(*args, **options)).removesuffix("\n")
+
+
+def version() -> str:
+    """Raises NightError if this git is too old."""
+    said = git("version", cwd=Path("/"))
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST:
+        raise NightError(f"{said} is too old.", "Install git {}.{} or later.".format(*_OLDEST))
+    return said
+
+
+def identity(name: str, email: str) -> dict[str, str]:
+    """The variables that make somebody a commit's author and committer."""
+    parts = {"NAME": name, "EMAIL": email}
+    return {f"GIT_{role}_{part}": parts[part] for role in ("AUTHOR", "COMMITTER") for part in parts}
 
 
 def records(output: str) -> list[str]:

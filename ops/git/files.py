@@ -84,11 +84,8 @@ class Files:
         ignore = [f"--exclude={pattern}" for pattern in _LITTER.split()]
         if (personal := self.objects.origin / "info/exclude").is_file():
             ignore.append(f"--exclude-from={personal}")
-        new = [
-            p
-            for p in records(self._git("ls-files", "-z", "--others", "--exclude-standard", *ignore))
-            if not leave(p)
-        ]
+        untracked = records(self._git("ls-files", "-z", "--others", "--exclude-standard", *ignore))
+        new = [path for path in untracked if not leave(path)]
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
         sizes = {path: self._size(path) for path in self.modified() + new if not path.endswith("/")}
         too_big, total = [], sum(size or 0 for size in sizes.values())
@@ -100,9 +97,9 @@ class Files:
 
     def submodules(self) -> dict[str, str]:
         """The commit of each, by its path."""
-        rows = (
-            records(self._git("ls-files", "-z", "--stage")) if (self.folder / ".gitmodules").exists() else []
-        )
+        if not (self.folder / ".gitmodules").exists():
+            return {}
+        rows = records(self._git("ls-files", "-z", "--stage"))
         return {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith("160000")}
 
     def take_tracked(self, commit: str) -> str:
@@ -124,9 +121,8 @@ class Files:
         except (FileNotFoundError, NotADirectoryError):
             return None
         direct = file.parent.resolve() == self.folder.resolve() / Path(path).parent
-        return (
-            facts.st_size if direct and (stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)) else None
-        )
+        holdable = stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)
+        return facts.st_size if direct and holdable else None
 
     def _write(self, sizes: dict[str, int | None]) -> str:
         gone = "".join(f"{path}\0" for path, size in sizes.items() if size is None)
@@ -150,7 +146,6 @@ def uncommitted(repository: Repository) -> tuple[str, str] | None:
     plain = repository.git("config", "--get-regexp", r"^core\.(autocrlf|eol|filemode|symlinks)$", ok=(0, 1))
     settings = [line.replace(" ", "=", 1) for line in plain.splitlines()]
     with tempfile.TemporaryDirectory(dir=objects.git_dir) as scratch:
-        tree = Files(objects, repository.path, Path(shutil.copy2(index, scratch)), settings).take_tracked(
-            head
-        )
+        files = Files(objects, repository.path, Path(shutil.copy2(index, scratch)), settings)
+        tree = files.take_tracked(head)
     return None if tree == objects.tree(head) else (head, tree)

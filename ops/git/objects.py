@@ -12,8 +12,9 @@ import weakref
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from ops.git.command import git, git_bytes, records
+from ops.git.command import git, git_bytes, identity, records
 
 _CONFIG = """
 [core]
@@ -26,7 +27,7 @@ _CONFIG = """
 [checkout]
     workers = 0
 """
-NOBODY = {f"GIT_{role}_{part}": "night" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+NOBODY = identity("night", "night")
 NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
 
@@ -56,22 +57,13 @@ class Objects:
 
     def init(self, folder: Path, *options: str) -> None:
         """Make an empty repository that could hold these objects."""
-        git(
-            "init", "-q", "--template=", f"--object-format={self.format}", *options, cwd=folder, env=NO_CONFIG
-        )
-        if (self.origin / "shallow").exists():
-            shutil.copyfile(
-                self.origin / "shallow", folder / ("" if "--bare" in options else ".git") / "shallow"
-            )
+        own_format = f"--object-format={self.format}"
+        git("init", "-q", "--template=", own_format, *options, cwd=folder, env=NO_CONFIG)
+        if (shallow := self.origin / "shallow").exists():
+            shutil.copyfile(shallow, folder / ("shallow" if "--bare" in options else ".git/shallow"))
 
-    def git(
-        self,
-        *args: str | Path,
-        env: Mapping[str, str] | None = None,
-        stdin: str = "",
-        ok: tuple[int, ...] = (0,),
-    ) -> str:
-        return git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, stdin=stdin, ok=ok)
+    def git(self, *args: str | Path, env: Mapping[str, str] | None = None, **options: Any) -> str:
+        return git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, **options)
 
     def tree(self, commit: str) -> str:
         return self.git("rev-parse", f"{commit}^{{tree}}")
@@ -94,9 +86,12 @@ class Objects:
         """The tree of `onto` with the change from `old` to `new` made in it; None on a conflict."""
         root = self.commit(f"{old}^{{tree}}", None, "base")
         sides = [self.commit(f"{side}^{{tree}}", root, "side") for side in (onto, new)]
-        tree, *conflicts = self.git("merge-tree", "--write-tree", "--no-messages", *sides, ok=(0, 1)).split(
-            "\n"
-        )
+        return self.merged(*sides)
+
+    def merged(self, ours: str, theirs: str) -> str | None:
+        """The tree that `git merge` would make of the two; None on a conflict."""
+        asked = ("--write-tree", "--no-messages", "--allow-unrelated-histories")
+        tree, *conflicts = self.git("merge-tree", *asked, ours, theirs, ok=(0, 1)).split("\n")
         return None if any(conflicts) else tree
 
     def replay(self, commit: str, onto: str) -> str | None:

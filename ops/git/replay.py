@@ -20,13 +20,6 @@ def replay(objects: Objects, commits: Iterable[str], onto: str) -> str:
         elif len(parents) == 1 and (made := objects.replay(commit, onto)):
             onto = made
         # A merge can be left out, unless somebody resolved or edited something in it.
-        elif len(parents) != 2 or merged_tree(objects, *parents) != objects.tree(commit):
+        elif len(parents) != 2 or objects.merged(*parents) != objects.tree(commit):
             raise Conflict(commit)
     return onto
-
-
-def merged_tree(objects: Objects, ours: str, theirs: str) -> str | None:
-    """What `git merge` would make of the two; None on a conflict."""
-    asked = ("--write-tree", "--no-messages", "--allow-unrelated-histories")
-    tree, *conflicts = objects.git("merge-tree", *asked, ours, theirs, ok=(0, 1)).split("\n")
-    return None if any(conflicts) else tree

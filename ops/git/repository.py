@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from ops.git.command import OLDEST, GitError, git
+from ops.git.command import GitError, git, identity, version
 from ops.git.objects import Objects
 from pm.errors import NightError
 
@@ -61,10 +61,8 @@ class Repository:
 
     def resolve(self, name: str) -> str | None:
         """The commit that `name` stands for, if there is one."""
-        return (
-            self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1))
-            or None
-        )
+        found = self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1))
+        return found or None
 
     def branch_tip(self, name: str) -> str | None:
         return self.resolve(f"refs/heads/{name}")
@@ -117,9 +115,7 @@ class Repository:
         """Who a night's commits are by, as git's variables. It works with no identity configured."""
         name = os.environ.get("NIGHT_GIT_NAME") or self.config("user.name") or "Night Orders"
         email = os.environ.get("NIGHT_GIT_EMAIL") or self.config("user.email") or "night@localhost"
-        return {f"GIT_{role}_NAME": name for role in ("AUTHOR", "COMMITTER")} | {
-            f"GIT_{role}_EMAIL": email for role in ("AUTHOR", "COMMITTER")
-        }
+        return identity(name, email)
 
     def checked_out(self) -> set[str]:
         """The branches that some worktree has checked out, or is in the middle of rebasing."""
@@ -149,9 +145,7 @@ class Repository:
 
     def require_workable(self) -> None:
         """Raise, with the fix, whatever would stop a night here."""
-        version = tuple(map(int, re.findall(r"\d+", git("version", cwd=Path("/")))[:2]))
-        if version < OLDEST:
-            raise NightError("This git is too old.", "Install git {}.{} or later.".format(*OLDEST))
+        version()
         if self.git_dir and self.branch_tip("night"):
             raise NightError(
                 f"{self.path} has a branch named `night`, so git cannot make `night/<date>`.",

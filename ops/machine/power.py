@@ -74,7 +74,7 @@ def awake() -> Iterator[None]:
         return
     with (
         tempfile.TemporaryDirectory() as scratch,
-        process.tethered(holder, cwd=Path("/"), env=os.environ, output=Path(scratch, "said")),
+        process.running(holder, cwd=Path("/"), env=os.environ, output=Path(scratch, "said")),
     ):
         yield
 

@@ -19,7 +19,7 @@ Watch = Callable[[], str | None]
 
 MAX_OUTPUT_BYTES = 256 * 2**20
 MAX_PROCESSES = 1000
-_TETHER = Path(__file__).with_name("tether.sh")
+_END_WITH_RUNNER = Path(__file__).with_name("end_with_runner.sh")
 _TICK = 0.1
 _SLEEP_NOTICED = 30  # seconds; a smaller gap between the clocks is a time adjustment
 
@@ -61,7 +61,7 @@ def run(
 
 
 @contextlib.contextmanager
-def tethered(
+def running(
     argv: Argv,
     *,
     cwd: Path,
@@ -77,7 +77,7 @@ def tethered(
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("wb") as out, errors.open("wb") if errors else contextlib.nullcontext(out) as err:
         process = psutil.Popen(
-            ["/bin/sh", _TETHER, stdin or os.devnull, *argv],
+            ["/bin/sh", _END_WITH_RUNNER, stdin or os.devnull, *argv],
             cwd=cwd,
             env=env,
             stdin=subprocess.PIPE,
@@ -106,13 +106,13 @@ def supervise(
     stdin: Path | None = None,
     watch: Watch = lambda: None,
 ) -> Ended:
-    """Run `argv` tethered until it ends, its time is up, it floods the machine, or `watch` says stop."""
+    """Run `argv` until it ends, its time is up, it floods the machine, or `watch` says stop."""
     began, began_wall = time.monotonic(), time.time()
     family: set[psutil.Process] = set()
     counted = began
     stopped = None
-    with tethered(argv, cwd=cwd, env=env, output=output, errors=errors, stdin=stdin) as process:
-        while not stopped and not _has_ended(process, _TICK):
+    with running(argv, cwd=cwd, env=env, output=output, errors=errors, stdin=stdin) as process:
+        while not stopped and not has_ended(process, _TICK):
             now = time.monotonic()
             if now - counted >= 1:
                 # Remembered, because a daemon is nobody's child by the time that we clean up.
@@ -129,45 +129,19 @@ def supervise(
     return Ended(int(process.wait() or 0), stopped, awake, slept if slept > _SLEEP_NOTICED else 0)
 
 
-class Leash:
-    """Our end of a process that winds itself down when its stdin closes."""
-
-    def __init__(self, process: psutil.Popen) -> None:
-        self._process = process
-
-    def let_go(self) -> None:
-        self._process.stdin.close()
-
-    def has_ended(self, patience: float) -> bool:
-        return _has_ended(self._process, patience)
-
-    @property
-    def exit_code(self) -> int:
-        return int(self._process.wait() or 0)
-
-
 @contextlib.contextmanager
-def leashed(argv: Argv, *, env: Mapping[str, str], output: Path, holding: int) -> Iterator[Leash]:
-    """Run a script of ours that shares the lock `holding`. If we die, its stdin closes all the same."""
+def sharing_lock(argv: Argv, *, env: Mapping[str, str], output: Path, lock: int) -> Iterator[psutil.Popen]:
+    """Run a script of ours that shares `lock`. It winds down when its stdin closes, as it does if we die."""
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("wb") as out:
-        leash = Leash(
-            psutil.Popen(
-                argv,
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=out,
-                stderr=out,
-                pass_fds=[holding],
-                process_group=0,
-            )
+        process = psutil.Popen(
+            argv, env=env, stdin=subprocess.PIPE, stdout=out, stderr=out, pass_fds=[lock], process_group=0
         )
     try:
-        yield leash
+        yield process
     finally:
-        leash.let_go()
-        while not leash.has_ended(1):
-            pass
+        process.stdin.close()
+        process.wait()
 
 
 @contextlib.contextmanager
@@ -206,7 +180,7 @@ def _end(process: psutil.Process) -> None:
     for sig, patience in ((signal.SIGINT, 1.5), (signal.SIGINT, 3.5), (signal.SIGTERM, 2)):
         with contextlib.suppress(psutil.NoSuchProcess):
             process.send_signal(sig)
-        if _has_ended(process, patience):
+        if has_ended(process, patience):
             break
     _kill(family)
     for pid in psutil.pids():  # its whole session: a sandbox cut off while starting has a group of its own
@@ -215,7 +189,7 @@ def _end(process: psutil.Process) -> None:
                 os.kill(pid, signal.SIGKILL)
 
 
-def _has_ended(process: psutil.Process, patience: float) -> bool:
+def has_ended(process: psutil.Process, patience: float) -> bool:
     try:
         process.wait(patience)
     except psutil.TimeoutExpired:

@@ -49,20 +49,20 @@ def run_night(
         }
         heartbeat, log = workspace.private / "heartbeat", workspace.private / "logs/run.log"
         housekeeping.rotate(log)
-        with process.leashed(["/bin/sh", _SCRIPT], env=env, output=log, holding=held) as script:
+        with process.sharing_lock(["/bin/sh", _SCRIPT], env=env, output=log, lock=held) as script:
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                signal.signal(number, lambda *_: script.let_go())
+                signal.signal(number, lambda *_: script.stdin.close())
             beaten = -_HEARTBEAT_SECONDS
-            while not script.has_ended(0.2):
+            while not process.has_ended(script, 0.2):
                 if time.time() - beaten >= _HEARTBEAT_SECONDS:
                     heartbeat.touch()
                     beaten = int(time.time())
                 show(logbook, run)
         heartbeat.unlink(missing_ok=True)
-        if not (run.probe or script.exit_code):
+        if not (run.probe or script.wait()):
             housekeeping.keep_house(workspace, logbook, run.date)
         show(logbook, run)
-        if script.exit_code:
+        if script.wait():
             said = process.tail(log, 2000) or "Check that the disk has room."  # or it could have said why
             raise NightError("The night could not be scored.", said, exit_code=1)
         return read_night(logbook, run.date)

@@ -26,15 +26,11 @@ def reply(turn: Turn, body: Json) -> Reply:
     headers = _quota_headers(windows, credits=turn.overage)
     if turn.limit:
         reset = max(windows, key=lambda window: window.percent).resets_at
-        return Reply(
-            429, headers, {"error": {"type": "usage_limit_reached", "resets_at": reset and int(reset)}}
-        )
+        error = {"type": "usage_limit_reached", "resets_at": reset and int(reset)}
+        return Reply(429, headers, {"error": error})
     if turn.status:
-        return Reply(
-            turn.status,
-            headers | {"retry-after": "0"},
-            {"error": {"message": f"scripted error {turn.status}"}},
-        )
+        error = {"message": f"scripted error {turn.status}"}
+        return Reply(turn.status, headers | {"retry-after": "0"}, {"error": error})
     tokens = turn.tokens(body["model"])
     # Codex takes the total for the size of its context, and would compact after an expensive turn.
     usage = {"input_tokens": tokens.input, "output_tokens": tokens.output, "total_tokens": 120}

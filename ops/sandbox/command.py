@@ -87,11 +87,7 @@ def _way_out(policy: Policy, output: Path) -> Iterator[tuple[Policy, dict[str, s
             listener = socket.create_server(("127.0.0.1", 0))
             port, env = listener.getsockname()[1], {}
         url = f"http://127.0.0.1:{port}"
-        for name, value in {
-            "HTTP_PROXY": url,
-            "HTTPS_PROXY": url,
-            "NO_PROXY": "localhost,127.0.0.1,::1",
-        }.items():
-            env |= {name: value, name.lower(): value}
+        proxies = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "localhost,127.0.0.1,::1"}
+        env |= proxies | {name.lower(): value for name, value in proxies.items()}
         with accepting(listener, lambda client: proxy.answer(client, policy.destinations)):
             yield replace(policy, lent=(*policy.lent, folder)), env

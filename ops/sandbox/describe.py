@@ -9,6 +9,7 @@ from ops.sandbox.site import plan_site
 from ops.sandbox.temp import temp_root
 from ops.sandbox.wrap import LINUX
 from pm.book.schema import Charter, Repo
+from pm.files import from_home
 from pm.workspace import Workspace
 
 
@@ -26,7 +27,7 @@ def describe(policy: Policy, charter: Charter) -> dict[str, list[str]]:
     sockets = "its own" if policy.unix_sockets else "none (`unix_sockets` allows its own)"
     sections = {
         "A job can write": [
-            f"{_short(policy.copy)}, but not its .git",
+            f"{from_home(policy.copy)}, but not its .git",
             *_shorts([policy.cache, policy.temp]),
         ],
         "It cannot read": [*_shorts(here), f"{len(hidden) - len(here)} more paths, which do not exist here"],
@@ -46,9 +47,4 @@ def describe(policy: Policy, charter: Charter) -> dict[str, list[str]]:
 
 
 def _shorts(paths: Iterable[Path]) -> list[str]:
-    return [_short(path) for path in dict.fromkeys(paths)]
-
-
-def _short(path: Path) -> str:
-    home = Path.home().resolve()
-    return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
+    return [from_home(path) for path in dict.fromkeys(paths)]

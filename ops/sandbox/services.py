@@ -50,7 +50,7 @@ def serving(service: Service, job: Policy, env: Mapping[str, str]) -> Iterator[i
             *(service.start, service.ready, service.stop),
         ]
         env = {**env, **of_the_job(own / "cache", own), "PORT": str(port), "DATA": str(own / "data")}
-        server = stack.enter_context(process.tethered(argv, cwd=Path("/"), env=env, output=log))
+        server = stack.enter_context(process.running(argv, cwd=Path("/"), env=env, output=log))
         try:
             _await_ready(service, server, own / "ready", log)
             yield port

@@ -15,6 +15,7 @@ from pm.book.draft import Draft
 from pm.book.schema import Account, Repo
 from pm.book.source import first_error
 from pm.errors import NightError
+from pm.files import from_home
 
 
 def add_record(
@@ -46,11 +47,7 @@ def add_record(
 
 def add_repo(charter: Draft, repo: Repo, root: Path) -> Draft:
     """Its path is written so that the book can be moved, or synced to another machine."""
-    home = Path.home().resolve()
-    if repo.path.is_relative_to(root):
-        path = repo.path.relative_to(root)
-    else:
-        path = "~" / repo.path.relative_to(home) if repo.path.is_relative_to(home) else repo.path
+    path = repo.path.relative_to(root) if repo.path.is_relative_to(root) else from_home(repo.path)
     dials = {"path": str(path), "base": repo.base, "setup": repo.setup, "check": repo.check}
     return add_record(charter, "repos", repo, dials, root)
 

@@ -34,9 +34,8 @@ def split(source: Source) -> tuple[list[Setting], list[str]]:
     if last is None:
         source.error(first + 1, "The front matter never ends. Close it with a line of `---`.")
         return [], [""]
-    return _settings([""] * (first + 1) + lines[first + 1 : last], source), [""] * (last + 1) + lines[
-        last + 1 :
-    ]
+    matter, body = [""] * (first + 1) + lines[first + 1 : last], [""] * (last + 1) + lines[last + 1 :]
+    return _settings(matter, source), body
 
 
 def compose(lines: list[str]) -> yaml.Node | None:

@@ -9,9 +9,10 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from graph import checklist
-from graph.checklist import Entry, Field
+from graph.checklist import Entry
 from graph.clauses import KINDS
 from graph.ids import slug
+from graph.passages import Field
 from graph.problems import PlanError
 from pm.book import front_matter, outline
 from pm.book.dials import find, specs, squeezed
@@ -116,9 +117,7 @@ def _order(entry: Entry, steps: list[Entry], defaults: dict[str, Any], source: S
     ends = [*(field.line for field in entry.fields[1:]), float("inf")]
     for field, end in zip(entry.fields, ends, strict=False):
         setting = _setting(field)
-        if (
-            not field.value and find(field.label, form.specs) and field.label in REQUIRED
-        ):  # written as checkboxes
+        if not field.value and field.label in REQUIRED:  # written as checkboxes
             setting.children = [
                 Setting("", step.title, step.line) for step in steps if field.line < step.line < end
             ]
@@ -189,9 +188,7 @@ def _unique(orders: list[Order], source: Source) -> list[Order]:
     kept = []
     for same in by_key.values():
         open_ = [order for order in same if order.state == "open"]
-        if not open_ or same[0].key == slug(
-            same[0].title
-        ):  # a chore may come round again under its old title
+        if not open_ or same[0].key == slug(same[0].title):  # a chore may come again under its old title
             same = open_ or same[-1:]
         if len(same) > 1:
             fault = f"{same[1].key} is on lines {same[0].line} and {same[1].line}. Give each its own id."

@@ -121,9 +121,8 @@ def _without_comments(lines: list[Line]) -> list[str]:
     """Comments that start inside a line of text may run over several; every line keeps its number."""
     shown = []
     for kind, run in groupby(lines, lambda line: line.kind):
-        text = "\n".join(
-            "" if kind == "hidden" else "#" * line.level + " " * bool(line.level) + line.text for line in run
-        )
+        written = (f"{'#' * line.level} {line.text}" if line.level else line.text for line in run)
+        text = "\n".join("" if kind == "hidden" else line for line in written)
         if kind == "text" and "<!--" in text:
             masked = "\n".join(map(mask_code, text.split("\n")))
             for comment in reversed(list(_COMMENT.finditer(masked))):

@@ -53,17 +53,12 @@ def parse(setting: Setting, spec: Spec) -> Any:
         return None
     if spec.type in (str, Path) and spec.name != "role":
         return None if kind == "url" and text.lower() in _NOTHING else spec.type(_checked(text, kind))
-    text = (
-        re.split(r"\s+[—–(]|\s+--?\s+(?=[^\W\d])", " ".join(text.lower().split()))[0]
-        if spec.type is not Hours
-        else text.lower()
-    )
+    text = text.lower()
+    if spec.type is not Hours:  # a remark may follow, after a dash or in brackets
+        text = re.split(r"\s+[—–(]|\s+--?\s+(?=[^\W\d])", " ".join(text.split()))[0]
     text = unwrapped(text.strip("*").removesuffix("."))
-    if (
-        spec.optional
-        and text in ({"any", "always"} if spec.type is Hours else _NOTHING)
-        and spec.type is not float
-    ):
+    unset = {"any", "always"} if spec.type is Hours else _NOTHING
+    if spec.optional and text in unset and spec.type is not float:
         return None
     if spec.name == "role":  # a choice too, among the files in agents/
         return None if text in _NOTHING else _choice(text, spec)

@@ -105,13 +105,13 @@ def test_text_stays_text(script):
 
 def test_pipelines_and_operators():
     found = commands("a && b 2>&1 | c |& d > log || e & f")
-    assert [(c.program, c.stage, c.stages, c.masked, c.then) for c in found] == [
-        ("a", 0, 1, False, "&&"),
-        ("b", 0, 3, True, "|"),
-        ("c", 1, 3, True, "|"),
-        ("d", 2, 3, False, "||"),
-        ("e", 0, 1, False, "&"),
-        ("f", 0, 1, False, ";"),
+    assert [(c.program, c.masked, c.then) for c in found] == [
+        ("a", False, "&&"),
+        ("b", True, "|"),
+        ("c", True, "|"),
+        ("d", False, "||"),
+        ("e", False, "&"),
+        ("f", False, ";"),
     ]
 
 

@@ -106,12 +106,12 @@ def test_an_unclosed_fence_or_comment_draws_a_warning(opener):
 
 def test_headings_and_parents():
     text = "# A\n## B\n1. [ ] a\n  - [ ] b\n\t- [ ] c\n - [ ] d\n\nC\n-\n  - [ ] e"
-    assert [(entry.headings, entry.heading, entry.parent) for entry in read(text).entries] == [
-        (("A", "B"), "B", None),
-        (("A", "B"), "B", 0),
-        (("A", "B"), "B", 1),
-        (("A", "B"), "B", None),
-        (("A", "C"), "C", None),
+    assert [(entry.headings, entry.parent) for entry in read(text).entries] == [
+        (("A", "B"), None),
+        (("A", "B"), 0),
+        (("A", "B"), 1),
+        (("A", "B"), None),
+        (("A", "C"), None),
     ]
 
 

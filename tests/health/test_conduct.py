@@ -148,7 +148,11 @@ def test_model_names(tmp_path, ordered, ran, same):
 )
 def test_captures_of_the_real_clis(name, calls, denials, last, running):
     transcript = read([SAMPLES / name])
-    assert (len(transcript.calls), transcript.denials, transcript.last_message) == (calls, denials, last)
+    assert (
+        len(transcript.calls),
+        sum(c.outcome == "denied" for c in transcript.calls),
+        transcript.last_message,
+    ) == (calls, denials, last)
     assert [call.subject for call in transcript.running] == running
 
 

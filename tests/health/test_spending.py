@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.json import Decoder
 
-from health.transcripts import Tokens, files, spend
+from health.prices import Tokens
+from health.transcripts import files
 from tests.health.rows import SAMPLES, assistant, night, person, says, write
+from tests.spend import spend
 
 ONE = Tokens(1000, 100)
 ONE_COSTS = 0.0045
@@ -65,7 +67,6 @@ def test_codex_counts_each_reply_once_and_keeps_cached_tokens_apart():
 def test_a_codex_stream_names_no_model_and_adds_nothing_to_its_rollout(tmp_path):
     stream, rollout = SAMPLES / "exec-success.jsonl", SAMPLES / "rollout-success.jsonl"
     assert (spend([stream]).tokens, spend([stream]).cost_usd) == (Tokens(3600, 300, 0, 2400), None)
-    assert spend([stream], (1, 10)).cost_usd == pytest.approx(0.009)
     thread = json.loads(rollout.read_text().splitlines()[0])["payload"]["id"]
     rest = [json.loads(line) for line in stream.read_text().splitlines()[1:]]
     same_run = write(tmp_path / "stream.jsonl", {"type": "thread.started", "thread_id": thread}, rest)

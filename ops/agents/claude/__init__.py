@@ -34,9 +34,8 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     if earlier := next(filter(_left_a_conversation, records.earlier()), None):
         launch = transcripts.continuing(earlier, launch)
     save(records.launch, launch)
-    argv += (
-        ["--resume", str(transcripts.lend(earlier, launch))] if earlier else ["--session-id", launch.session]
-    )
+    lent = transcripts.lend(earlier, launch) if earlier else None
+    argv += ["--resume", str(lent)] if lent else ["--session-id", launch.session]
     records.input.write_text(command.message(records.to_tell(resumed=bool(earlier))))
     stream = Stream(records.stream, key_may_pay=launch.key_may_pay)
     result = attend(argv, command.environment(request, login_env), request, stream, watch)
@@ -45,12 +44,10 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
 
 def recover(records: Path) -> Result:
     kept = Records(records)
-
-    def settle(launch: Launch) -> Result:
-        stream = Stream(kept.stream, key_may_pay=launch.key_may_pay)
-        return _settle(kept, launch, stream, stream.conclude(kept))
-
-    return kept.recover(Launch, settle)
+    if isinstance(launch := kept.result_or_launch(Launch), Result):
+        return launch
+    stream = Stream(kept.stream, key_may_pay=launch.key_may_pay)
+    return _settle(kept, launch, stream, stream.conclude(kept))
 
 
 def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:

@@ -49,12 +49,8 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     save(records.launch, launch)
     command.write_config(request, env, home, own_home)
     records.input.write_text(records.to_tell(resumed=bool(earlier)), encoding="utf-8")
-    argv = [
-        str(program),
-        *command.arguments(request, home),
-        *(_resume(earlier, home) if earlier else ()),
-        "-",
-    ]
+    resuming = _resume(earlier, home) if earlier else []
+    argv = [str(program), *command.arguments(request, home), *resuming, "-"]
     if request.site:
         env["TMPDIR"] = str(request.site.policy.temp)
     rollout = Rollout(records, home, launch)
@@ -63,12 +59,10 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
 
 def recover(records: Path) -> Result:
     kept = Records(records)
-
-    def settle(launch: Launch) -> Result:
-        rollout = Rollout(kept, _home(kept), launch)
-        return _settle(kept, launch, rollout, rollout.conclude(kept))
-
-    return kept.recover(Launch, settle)
+    if isinstance(launch := kept.result_or_launch(Launch), Result):
+        return launch
+    rollout = Rollout(kept, _home(kept), launch)
+    return _settle(kept, launch, rollout, rollout.conclude(kept))
 
 
 def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from health.prices import Override, Tokens, price
+from health.transcripts.usage import CodexUsage
 from ops.agents.attending import Observer, Verdict
 from ops.agents.protocol import Denial, Ending, Progress, Window
 from ops.agents.records import Event, Records, Tail
@@ -110,8 +111,7 @@ class Rollout(Observer):
                 self.message = text
 
     def _count(self, usage: dict[str, int]) -> None:
-        written, read = usage.get("cache_write_input_tokens", 0), usage.get("cached_input_tokens", 0)
-        tokens = Tokens(max(usage["input_tokens"] - written - read, 0), usage["output_tokens"], written, read)
+        tokens = convert(usage, CodexUsage).tokens
         self.responses_usd.append(price(self.model, tokens, self._launch.prices))
         if sum(filter(None, self.responses_usd)) >= self._launch.budget_usd:
             self.hopeless = Verdict("budget", f"It reached its budget of {dollars(self._launch.budget_usd)}.")

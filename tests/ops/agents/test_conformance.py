@@ -8,12 +8,12 @@ import time
 import psutil
 import pytest
 
-from health.transcripts import spend
 from ops.agents import AGENTS
 from ops.agents.protocol import Window
 from ops.rehearsal.model import KEY, TOKEN, Turn, closing
 from pm.book.schema import Account
 from pm.errors import NightError
+from tests.spend import spend
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("agent", AGENTS)]
 

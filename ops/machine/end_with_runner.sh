@@ -1,5 +1,5 @@
 #!/bin/sh
-# tether.sh INPUT COMMAND...: becomes COMMAND, but ends it should the runner die.
+# end_with_runner.sh INPUT COMMAND...: becomes COMMAND, but ends it should the runner die.
 # Standard input is a pipe that only the runner holds, so reading it returns when the runner is gone,
 # however it went. Without this an orphaned agent goes on spending.
 exec 9<&0
