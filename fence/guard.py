@@ -2,7 +2,7 @@
 
 It reads one hook event from stdin and prints a denial, a warning or nothing. It never answers "allow",
 which would override the agent's own permission rules, and it writes no file. When it cannot do its job
-it steps aside by day and denies with `--night`.
+it lets the command pass, but denies it with `--night`.
 
 It starts before every shell command, so nothing on its path may import click, typing, dataclasses or pathlib.
 """
@@ -56,7 +56,7 @@ def main() -> int:
     except Exception as error:
         failure = f"night-guard could not judge this call ({type(error).__name__})"  # its text may quote it
         print(failure, file=sys.stderr)
-        output = _denial(f"{failure}, and at night that means no.") if night else None
+        output = _denial(f"{failure}, so at night it is denied.") if night else None
     if output:
         print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **output}}))
     return 0

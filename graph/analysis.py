@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from graph.rings import rings
+from graph.cycles import find_cycles
 
 if TYPE_CHECKING:
     from networkx import DiGraph
@@ -101,17 +101,17 @@ def slack(nodes: Sequence[Node]) -> dict[str, float]:
     """For each node in the waves, how long it can slip before the whole ends later."""
     workable = _workable(nodes)
     graph, weights = _digraph(workable), _weights(workable)
-    onward, hither = _longest(graph, weights), _longest(graph.reverse(copy=False), weights)
-    total = max(onward, default=0.0)
+    from_here, to_here = _longest(graph, weights), _longest(graph.reverse(copy=False), weights)
+    total = max(from_here, default=0.0)
     return {
         node.id: max(0.0, round(total - (ahead + behind - weight), 3))
-        for node, ahead, behind, weight in zip(workable, onward, hither, weights, strict=True)
+        for node, ahead, behind, weight in zip(workable, from_here, to_here, weights, strict=True)
     }
 
 
 def cycles(nodes: Sequence[Node]) -> list[list[str]]:
-    """One whole cycle from each tangle, starting at its first node. Each node waits on the next."""
-    return rings({node.id: prerequisites(node) for node in nodes})
+    """One cycle from each group that waits on itself, from its first node. Each node waits on the next."""
+    return find_cycles({node.id: prerequisites(node) for node in nodes})
 
 
 def in_order(nodes: Sequence[N]) -> list[N]:

@@ -14,17 +14,17 @@ from graph.ids import family, split_ids
 from graph.markdown import BOX, LINE_END, Line, mask_code, scan
 from graph.outline import Box, outline
 from graph.passages import Field, Passage, as_field, passages, sections
-from graph.problems import Problem
+from graph.problems import LineProblem
 
-State = Literal["open", "done", "dropped"]
-_STATES: dict[str, State] = {" ": "open", "x": "done", "X": "done", "-": "dropped"}
+BoxState = Literal["open", "done", "dropped"]
+_STATES: dict[str, BoxState] = {" ": "open", "x": "done", "X": "done", "-": "dropped"}
 _TAG = re.compile(r"(?<![^\s\])])\[([A-Z][\w-]{0,15})\](?![(:])")
 
 
 @dataclass(slots=True)
 class Entry:
     mark: str
-    state: State
+    state: BoxState
     id: str | None
     title: str  # on one line, without id, tags and clauses
     line: int
@@ -42,7 +42,7 @@ class Entry:
 class Checklist:
     entries: list[Entry]
     deps_blocks: list[list[Line]]
-    warnings: list[Problem]
+    warnings: list[LineProblem]
 
 
 def read(text: str) -> Checklist:
@@ -57,7 +57,7 @@ def read(text: str) -> Checklist:
         for box, (name, title), (_, *below) in zip(boxes, names, texts, strict=True)
     ]
     unknown_marks = [
-        Problem(entry.line, f"[{entry.mark}] is read as open. Write [x] for done or [-] for dropped.")
+        LineProblem(entry.line, f"[{entry.mark}] is read as open. Write [x] for done or [-] for dropped.")
         for entry in entries
         if entry.mark not in _STATES
     ]

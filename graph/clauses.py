@@ -13,8 +13,8 @@ from typing import Literal
 from graph.ids import ID, family
 from graph.markdown import mask_code
 
-Kind = Literal["needs", "after", "requires_terminal"]
-KINDS: dict[str, Kind] = {
+EdgeKind = Literal["needs", "after", "requires_terminal"]
+KINDS: dict[str, EdgeKind] = {
     "needs": "needs",
     "requires_success": "needs",
     "depends_on": "needs",
@@ -52,7 +52,7 @@ _CLOSED = re.compile(r"[*_.]*\s*(?:[)\];,]|$)")
 
 @dataclass(frozen=True, slots=True)
 class Edge:
-    kind: Kind
+    kind: EdgeKind
     reference: str  # as written: an id, a range, or whatever stood in their place
     line: int
     word: str  # the spelling that stated it, as a key of KINDS

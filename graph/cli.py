@@ -12,10 +12,10 @@ from typing import NoReturn
 import click
 
 from graph import decision_view, plan_view
-from graph.decisions import Decisions, Finding
+from graph.decisions import Decisions, FileProblem
 from graph.mermaid import decision_chart, plan_chart
 from graph.plan import parse
-from graph.problems import PlanError, Problem, did_you_mean
+from graph.problems import LineProblem, PlanError, did_you_mean
 from graph.source import read_file, read_stream
 
 _FOLDERS = ("decisions", "docs/decisions", "docs/adr", "doc/adr", "adr", "pm/decisions")
@@ -58,7 +58,7 @@ def plan(file: str | None, as_json: bool, as_mermaid: bool) -> None:
     except PlanError as error:
         _refuse(_located(name, error.problems), as_json)
     if not parsed.items:
-        parsed.warnings.append(Problem(1, "no checkboxes found. An item looks like `- [ ] 1.1 Title`."))
+        parsed.warnings.append(LineProblem(1, "no checkboxes found. An item looks like `- [ ] 1.1 Title`."))
     _report("warning", _located(name, parsed.warnings))
     if as_mermaid:
         _say(plan_chart(parsed))
@@ -129,25 +129,25 @@ def _decisions(folder: Path | None, as_json: bool) -> Decisions:
     decisions = Decisions(folder or Path(), nested=folder is not None)
     if not decisions.records and not decisions.problems:
         message = "no decision records here. Name their folder with --dir; each needs an id and a date."
-        _refuse([Finding(str(folder or Path.cwd()), 1, message)], as_json)
+        _refuse([FileProblem(str(folder or Path.cwd()), 1, message)], as_json)
     _report("warning", decisions.warnings)
     if decisions.problems:
         _refuse(decisions.problems, as_json)
     return decisions
 
 
-def _located(file: str, problems: Iterable[Problem]) -> list[Finding]:
-    return [Finding(file, problem.line, problem.message) for problem in problems]
+def _located(file: str, problems: Iterable[LineProblem]) -> list[FileProblem]:
+    return [FileProblem(file, problem.line, problem.message) for problem in problems]
 
 
-def _refuse(problems: list[Finding], as_json: bool) -> NoReturn:
+def _refuse(problems: list[FileProblem], as_json: bool) -> NoReturn:
     _report("error", problems)
     if as_json:
         _say(json.dumps({"problems": [asdict(problem) for problem in problems]}))
     raise SystemExit(2)
 
 
-def _report(severity: str, findings: list[Finding]) -> None:
+def _report(severity: str, findings: list[FileProblem]) -> None:
     if findings:
         _say("\n".join(f"{each.file}:{each.line}: {severity}: {each.message}" for each in findings), err=True)
 

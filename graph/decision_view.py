@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from graph.decision_files import BACKWARDS, RELATIONS, DecisionRecord
 from graph.decisions import Decisions
-from graph.records import BACKWARDS, RELATIONS, Record
 
 
-def described(decisions: Decisions, record: Record) -> dict[str, Any]:
+def described(decisions: Decisions, record: DecisionRecord) -> dict[str, Any]:
     standing = decisions.standing(record)
     return {
         "id": record.id,
@@ -21,7 +21,7 @@ def described(decisions: Decisions, record: Record) -> dict[str, Any]:
     }
 
 
-def history(decisions: Decisions, record: Record) -> dict[str, Any]:
+def history(decisions: Decisions, record: DecisionRecord) -> dict[str, Any]:
     later = decisions.lineage(record, forwards=True)
     return {
         **described(decisions, record),
@@ -31,7 +31,7 @@ def history(decisions: Decisions, record: Record) -> dict[str, Any]:
     }
 
 
-def current_text(decisions: Decisions, records: list[Record]) -> str:
+def current_text(decisions: Decisions, records: list[DecisionRecord]) -> str:
     lines = []
     for record in records:
         amendments = [
@@ -41,7 +41,7 @@ def current_text(decisions: Decisions, records: list[Record]) -> str:
     return "\n".join(lines) or "no current decision"
 
 
-def history_text(decisions: Decisions, record: Record) -> str:
+def history_text(decisions: Decisions, record: DecisionRecord) -> str:
     standing = decisions.standing(record)
     verdict = "current" if standing == "current" else f"not current: {standing}"
     if successors := decisions.newer(record, "supersedes"):
@@ -65,10 +65,10 @@ def history_text(decisions: Decisions, record: Record) -> str:
     return "\n".join(lines)
 
 
-def _line(record: Record) -> str:
+def _line(record: DecisionRecord) -> str:
     topics = f"  [{', '.join(record.topics)}]" if record.topics else ""
     return " ".join(record.id.split()) + f"  {record.date}  {' '.join(record.title.split())}{topics}"
 
 
-def _ids(records: list[Record]) -> list[str]:
+def _ids(records: list[DecisionRecord]) -> list[str]:
     return [record.id for record in records]

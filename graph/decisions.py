@@ -8,10 +8,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from graph.cycles import find_cycles
+from graph.decision_files import DecisionRecord, Link, read_record
 from graph.ids import key
 from graph.problems import PlanError, did_you_mean
-from graph.records import Link, Record, read_record
-from graph.rings import rings
 
 _NOT_ADOPTED = ("draft", "proposed", "rejected", "withdrawn")
 _RETIRED = ("deprecated", "superseded")
@@ -19,7 +19,7 @@ _NOT_RECORDS = ("readme", "index", "_index", "template")
 
 
 @dataclass(frozen=True, order=True)
-class Finding:
+class FileProblem:
     file: str
     line: int
     message: str
@@ -29,11 +29,11 @@ class Decisions:
     """A folder's records (with its subfolders' if `nested`), oldest first. Unusable if it has `problems`."""
 
     def __init__(self, folder: Path, *, nested: bool) -> None:
-        self.problems: list[Finding] = []
-        self.warnings: list[Finding] = []
+        self.problems: list[FileProblem] = []
+        self.warnings: list[FileProblem] = []
         self.records = sorted(self._read(folder, nested), key=lambda record: record.date)
-        self._by_id: dict[str, Record] = {}
-        self._newer: dict[tuple[str, str], list[Record]] = defaultdict(list)
+        self._by_id: dict[str, DecisionRecord] = {}
+        self._newer: dict[tuple[str, str], list[DecisionRecord]] = defaultdict(list)
         for record in self.records:
             if (first := self._by_id.setdefault(key(record.id), record)) is not record:
                 self._refuse(
@@ -46,25 +46,25 @@ class Decisions:
         self._check_cycles()
         self.problems.sort()
 
-    def find(self, name: str) -> Record | None:
+    def find(self, name: str) -> DecisionRecord | None:
         return self._by_id.get(key(name))
 
-    def older(self, record: Record, relation: str) -> list[Record]:
+    def older(self, record: DecisionRecord, relation: str) -> list[DecisionRecord]:
         """The records that `record` supersedes, amends or implements."""
         found = (self.find(link.target) for link in record.links if link.relation == relation)
         return [other for other in found if other]
 
-    def newer(self, record: Record, relation: str) -> list[Record]:
+    def newer(self, record: DecisionRecord, relation: str) -> list[DecisionRecord]:
         """The adopted records that supersede, amend or implement `record`."""
         return self._newer.get((record.id, relation), [])
 
-    def standing(self, record: Record) -> str:
+    def standing(self, record: DecisionRecord) -> str:
         """`current`, `superseded`, or the status by which the record says that it does not hold."""
         if self.newer(record, "supersedes"):
             return "superseded"
         return next((word for word in _NOT_ADOPTED + _RETIRED if record.status.startswith(word)), "current")
 
-    def current(self, topic: str | None = None) -> list[Record]:
+    def current(self, topic: str | None = None) -> list[DecisionRecord]:
         return [
             record
             for record in self.records
@@ -72,7 +72,7 @@ class Decisions:
             and (topic is None or topic.casefold() in map(str.casefold, record.topics))
         ]
 
-    def lineage(self, record: Record, *, forwards: bool) -> list[Record]:
+    def lineage(self, record: DecisionRecord, *, forwards: bool) -> list[DecisionRecord]:
         """All that replaced `record`, or all that it replaced, however indirectly. Nearest first."""
         step = self.newer if forwards else self.older
         found, seen = [record], {record.id}
@@ -82,7 +82,7 @@ class Decisions:
             found.extend(fresh.values())
         return found[1:]
 
-    def _read(self, folder: Path, nested: bool) -> list[Record]:
+    def _read(self, folder: Path, nested: bool) -> list[DecisionRecord]:
         records = []
         for path in sorted(folder.glob("**/*" if nested else "*")):
             hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
@@ -92,12 +92,12 @@ class Decisions:
                 if record := read_record(path):
                     records.append(record)
                 else:
-                    self.warnings.append(Finding(str(path), 1, "no front matter, so it is not a record."))
+                    self.warnings.append(FileProblem(str(path), 1, "no front matter, so it is not a record."))
             except PlanError as error:
-                self.problems += [Finding(str(path), each.line, each.message) for each in error.problems]
+                self.problems += [FileProblem(str(path), each.line, each.message) for each in error.problems]
         return records
 
-    def _follow(self, record: Record, link: Link) -> None:
+    def _follow(self, record: DecisionRecord, link: Link) -> None:
         target = self.find(link.target)
         if not target:
             hint = (
@@ -122,10 +122,10 @@ class Decisions:
 
     def _check_cycles(self) -> None:
         named = {key(record.id): [key(link.target) for link in record.links] for record in self.records}
-        for ring in rings(named):
-            members = [self._by_id[name] for name in [*ring, ring[0]]]
+        for cycle in find_cycles(named):
+            members = [self._by_id[name] for name in [*cycle, cycle[0]]]
             shown = " → ".join(member.id for member in members)
             self._refuse(members[0], members[0].line, f"cycle: {shown}. Remove the older record's edge.")
 
-    def _refuse(self, record: Record, line: int, message: str) -> None:
-        self.problems.append(Finding(str(record.path), line, message))
+    def _refuse(self, record: DecisionRecord, line: int, message: str) -> None:
+        self.problems.append(FileProblem(str(record.path), line, message))

@@ -17,8 +17,8 @@ from graph.problems import (
     MAX_ITEMS,
     MAX_LINE_LENGTH,
     MAX_LINES,
+    LineProblem,
     PlanError,
-    Problem,
     past_limit,
 )
 
@@ -51,7 +51,7 @@ class Line:
 class Document:
     lines: list[Line]
     deps_blocks: list[list[Line]]  # the lines inside each fence marked `deps`
-    warnings: list[Problem]
+    warnings: list[LineProblem]
 
 
 def scan(text: str) -> Document:
@@ -105,7 +105,7 @@ def _within_limits(text: str) -> list[str]:
     if len(text) > MAX_CHARACTERS:
         raise past_limit(1, MAX_CHARACTERS, "characters")
     if "\0" in text:
-        raise PlanError([Problem(1, "this is not UTF-8 text (it holds NUL bytes). Save it as UTF-8.")])
+        raise PlanError([LineProblem(1, "this is not UTF-8 text (it holds NUL bytes). Save it as UTF-8.")])
     lines = LINE_END.split(text, MAX_LINES + 1)[::2]
     if len(lines) - (not lines[-1]) > MAX_LINES:
         raise past_limit(MAX_LINES + 1, MAX_LINES, "lines")
@@ -141,7 +141,7 @@ def _mark_fence(document: Document, token: "Token", lines: list[Line]) -> None:
     inside = token.content.removesuffix("\n").split("\n") if token.content else []
     if len(lines) < len(inside) + 2:
         message = f"this code fence is never closed, so it hides what follows. End it with {token.markup}."
-        document.warnings.append(Problem(lines[0].number, message))
+        document.warnings.append(LineProblem(lines[0].number, message))
     if token.info.lower().split()[:1] == ["deps"]:
         document.deps_blocks.append([Line(n, text) for n, text in enumerate(inside, lines[0].number + 1)])
 
@@ -159,7 +159,7 @@ def _hide_comment(document: Document, start: int) -> None:
             return
         line.kind = "hidden"
     message = "this comment is never closed, so it hides what follows. End it with -->."
-    document.warnings.append(Problem(start + 1, message))
+    document.warnings.append(LineProblem(start + 1, message))
 
 
 @cache

@@ -4,9 +4,9 @@ import re
 from itertools import pairwise
 
 from graph import analysis
+from graph.decision_files import RELATIONS
 from graph.decisions import Decisions
 from graph.plan import Plan
-from graph.records import RELATIONS
 
 _ARROWS = {"needs": "-->", "requires_terminal": "-->|done or dropped|", "after": "-.->|after|"}
 _STYLES = {

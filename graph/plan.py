@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
 from graph import analysis, estimates
-from graph.checklist import Checklist, Entry, State, read
-from graph.clauses import Edge, Kind
-from graph.problems import MAX_EDGES, PlanError, Problem, past_limit
+from graph.checklist import BoxState, Checklist, Entry, read
+from graph.clauses import Edge, EdgeKind
+from graph.problems import MAX_EDGES, LineProblem, PlanError, past_limit
 from graph.references import Names, read_deps
 
-__all__ = ["Item", "Plan", "PlanError", "Problem", "jobs", "parse"]
+__all__ = ["Item", "Plan", "PlanError", "jobs", "parse"]
 
-_KINDS: tuple[Kind, ...] = ("needs", "after", "requires_terminal")
+_KINDS: tuple[EdgeKind, ...] = ("needs", "after", "requires_terminal")
 _OWN_WORDS = ("needs", "after")
 
 
@@ -20,7 +20,7 @@ _OWN_WORDS = ("needs", "after")
 class Item:
     id: str
     title: str
-    state: State
+    state: BoxState
     line: int
     entry: Entry = field(repr=False)
     needs: list[str] = field(default_factory=list)
@@ -36,7 +36,7 @@ class Plan:
     items: list[Item]  # every checkbox, with the edges that it states
     leaves: list[Item]  # those without children, with their groups' edges, all pointing at leaves
     states_edges: bool  # it uses `needs`, `after` or a `deps` block, so file order means nothing
-    warnings: list[Problem]
+    warnings: list[LineProblem]
 
 
 def parse(text: str) -> Plan:
@@ -51,7 +51,7 @@ def parse(text: str) -> Plan:
             item.estimate_minutes = estimates.minutes(entry.estimate)
             if item.estimate_minutes is None:
                 message = f"the estimate {entry.estimate!r} is ignored. Write it like 30m or 1.5h."
-                plan.warnings.append(Problem(entry.line, message))
+                plan.warnings.append(LineProblem(entry.line, message))
         if entry.parent is not None:
             plan.items[entry.parent].children.append(name)
         plan.items.append(item)
@@ -61,7 +61,9 @@ def parse(text: str) -> Plan:
     lines = {item.id: item.line for item in reversed(plan.items)}
     for cycle in analysis.cycles(plan.leaves):
         shown = " → ".join([*cycle, cycle[0]])
-        problems.append(Problem(lines[cycle[0]], f"cycle: {shown} (each waits on the next). Remove an edge."))
+        problems.append(
+            LineProblem(lines[cycle[0]], f"cycle: {shown} (each waits on the next). Remove an edge.")
+        )
     if problems:
         raise PlanError(problems)
     plan.warnings = sorted(set(plan.warnings))
@@ -92,7 +94,9 @@ def jobs(plan: Plan) -> list[Item]:
     return [ordered.get(item.id, item) for item in plan.leaves]
 
 
-def _stated_edges(checklist: Checklist, names: Names, problems: list[Problem]) -> Iterator[tuple[int, Edge]]:
+def _stated_edges(
+    checklist: Checklist, names: Names, problems: list[LineProblem]
+) -> Iterator[tuple[int, Edge]]:
     for index, entry in enumerate(checklist.entries):
         for edge in entry.edges:
             yield index, edge
@@ -106,7 +110,7 @@ def _stated_edges(checklist: Checklist, names: Names, problems: list[Problem]) -
                 ]
 
 
-def _link(plan: Plan, names: Names, edges: Iterator[tuple[int, Edge]], problems: list[Problem]) -> None:
+def _link(plan: Plan, names: Names, edges: Iterator[tuple[int, Edge]], problems: list[LineProblem]) -> None:
     """Give each item the ids that its edges name. A sentence in place of a list is only a warning."""
     prose_line, count = 0, 0
     for index, edge in edges:
@@ -116,11 +120,13 @@ def _link(plan: Plan, names: Names, edges: Iterator[tuple[int, Edge]], problems:
             getattr(plan.items[index], edge.kind).extend(names.ids[target] for target in targets)
             plan.states_edges |= edge.word in _OWN_WORDS
         elif targets is not None:
-            problems.append(Problem(edge.line, f"the range {edge.reference} runs backwards. Swap its ends."))
+            problems.append(
+                LineProblem(edge.line, f"the range {edge.reference} runs backwards. Swap its ends.")
+            )
         elif _is_prose(edge.reference) or (edge.line == prose_line and edge.reference.isalpha()):
             prose_line = edge.line
             plan.warnings.append(
-                Problem(edge.line, f"{edge.reference!r} names no item, so it makes no edge.")
+                LineProblem(edge.line, f"{edge.reference!r} names no item, so it makes no edge.")
             )
         else:
             problems.append(names.unknown(edge.reference, edge.line))

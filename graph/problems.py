@@ -14,7 +14,7 @@ MAX_EDGES = 500_000  # after ranges and groups are expanded
 
 
 @dataclass(frozen=True, order=True)
-class Problem:
+class LineProblem:
     line: int
     message: str
 
@@ -22,13 +22,13 @@ class Problem:
 class PlanError(Exception):
     """A file that cannot be used, with all its problems in line order."""
 
-    def __init__(self, problems: Iterable[Problem]) -> None:
+    def __init__(self, problems: Iterable[LineProblem]) -> None:
         self.problems = sorted(set(problems))
         super().__init__("\n".join(f"line {problem.line}: {problem.message}" for problem in self.problems))
 
 
 def past_limit(line: int, limit: int, what: str, fix: str = "Split the file.") -> PlanError:
-    return PlanError([Problem(line, f"more than {limit:,} {what}, which is the limit. {fix}")])
+    return PlanError([LineProblem(line, f"more than {limit:,} {what}, which is the limit. {fix}")])
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from graph.checklist import Entry
 from graph.clauses import EDGE_WORD, KINDS, RANGE_SIGN, Edge, spelling
 from graph.ids import family, key, slug
 from graph.markdown import Line
-from graph.problems import Problem, did_you_mean
+from graph.problems import LineProblem, did_you_mean
 
 _DEPS_LINE = re.compile(rf"(?:[-*]\s+)?(\S+?):?\s+({EDGE_WORD})(?::\s*|\s+)(\S.*)", re.IGNORECASE)
 _COMPARISONS = 50_000  # to spend on suggestions, so that a file full of errors is still refused quickly
@@ -21,11 +21,11 @@ class Names:
         self._entries = entries
         self._index: dict[str, int] = {}
         self._comparisons = 0
-        self.duplicates: list[Problem] = []
+        self.duplicates: list[LineProblem] = []
         for index, entry in enumerate(entries):
             if entry.id and (first := self._index.setdefault(key(entry.id), index)) != index:
                 message = f"duplicate id {entry.id}, first used on line {entries[first].line}. Rename one."
-                self.duplicates.append(Problem(entry.line, message))
+                self.duplicates.append(LineProblem(entry.line, message))
         self._repeats: Counter[str] = Counter()
         self.ids = [entry.id or self._invent(index) for index, entry in enumerate(entries)]
 
@@ -48,14 +48,14 @@ class Names:
         while (parent := self._entries[index].parent) is not None:
             yield (index := parent)
 
-    def unknown(self, reference: str, line: int) -> Problem:
+    def unknown(self, reference: str, line: int) -> LineProblem:
         for first, last in _splits(reference):
             if (key(first) in self._index) != (key(last) in self._index):
                 reference = last if key(first) in self._index else first
                 break
         hint = did_you_mean(reference, self.ids) if self._comparisons < _COMPARISONS else ""
         self._comparisons += len(self.ids)
-        return Problem(line, f"unknown id {reference}.{hint or ' Name an item of this plan.'}")
+        return LineProblem(line, f"unknown id {reference}.{hint or ' Name an item of this plan.'}")
 
     def _invent(self, index: int) -> str:
         stem = slug(self._entries[index].title)
@@ -74,7 +74,7 @@ def _splits(reference: str) -> Iterator[tuple[str, str]]:
             yield first, first[: len(family(first))] + last if last[:1].isdigit() else last
 
 
-def read_deps(lines: list[Line], problems: list[Problem]) -> Iterator[tuple[str, Edge]]:
+def read_deps(lines: list[Line], problems: list[LineProblem]) -> Iterator[tuple[str, Edge]]:
     """The edges of a `deps` block, each with the id that it starts from."""
     for line in lines:
         text = re.sub(r"(?:^|\s)(?:#(?!\d)|//).*", "", line.text).strip()
@@ -84,7 +84,7 @@ def read_deps(lines: list[Line], problems: list[Problem]) -> Iterator[tuple[str,
         references = [part.strip() for part in match[3].split(",")] if match else []
         if not match or not all(re.fullmatch(r"\S+(?: [-–—] \S+)?", part) for part in references):
             fix = "Write ID needs ID, ID after ID or ID requires_terminal ID."
-            problems.append(Problem(line.number, f"unreadable deps line {text[:80]!r}. {fix}"))
+            problems.append(LineProblem(line.number, f"unreadable deps line {text[:80]!r}. {fix}"))
             continue
         word = spelling(match[2])
         for reference in references:

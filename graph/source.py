@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import BinaryIO
 
-from graph.problems import MAX_CHARACTERS, PlanError, Problem, past_limit
+from graph.problems import MAX_CHARACTERS, LineProblem, PlanError, past_limit
 
 _MAX_BYTES = 4 * MAX_CHARACTERS
 
@@ -16,7 +16,7 @@ def read_stream(stream: BinaryIO) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise PlanError([Problem(line, "this is not UTF-8 text. Save it as UTF-8.")]) from None
+        raise PlanError([LineProblem(line, "this is not UTF-8 text. Save it as UTF-8.")]) from None
 
 
 def read_file(path: Path) -> str:
@@ -24,4 +24,4 @@ def read_file(path: Path) -> str:
         with path.open("rb") as stream:
             return read_stream(stream)
     except OSError as error:
-        raise PlanError([Problem(1, f"cannot be read: {error.strerror}.")]) from None
+        raise PlanError([LineProblem(1, f"cannot be read: {error.strerror}.")]) from None

@@ -14,7 +14,7 @@ from health.prices import Tokens
 By = Literal["day", "model", "job"]
 
 
-class Entry(Struct):
+class CostEntry(Struct):
     day: date | None
     model: str
     job: str
@@ -30,7 +30,7 @@ class Spend(Struct, frozen=True):
     priced_usd: float  # what the priced part comes to: the least that `cost_usd` can be
 
 
-def total(entries: Iterable[Entry]) -> Spend:
+def total(entries: Iterable[CostEntry]) -> Spend:
     entries = list(entries)
     unpriced = tuple(sorted({entry.model for entry in entries if entry.cost_usd is None}))
     priced = round(sum((entry.cost_usd or 0.0 for entry in entries), 0.0), 9)
@@ -43,9 +43,9 @@ def total(entries: Iterable[Entry]) -> Spend:
     )
 
 
-def totals_by(entries: Iterable[Entry], by: By) -> dict[str, Spend]:
+def totals_by(entries: Iterable[CostEntry], by: By) -> dict[str, Spend]:
     """Days in order; models and jobs with the dearest first."""
-    groups: dict[str, list[Entry]] = {}
+    groups: dict[str, list[CostEntry]] = {}
     for entry in entries:
         groups.setdefault(str(getattr(entry, by) or "unknown"), []).append(entry)
     totals = {name: total(groups[name]) for name in sorted(groups)}

@@ -3,7 +3,7 @@
 | stamp | written by | holds |
 | `polled` | the poller | when it last ran |
 | `poll-failed` | poller.sh | when it last failed, and how many times in a row |
-| `window` | the poller | since when a night is owed: work was waiting and could have started |
+| `window` | the poller | since when work has been waiting that could have started |
 | `concluded` | a night | when a run last concluded, whatever its status |
 | `watched` | the watchdog | when it last looked |
 | `slept-through` | the poller | the date of the latest night that the machine slept through |
@@ -20,7 +20,7 @@ import msgspec
 from pm.files import write_whole
 from pm.workspace import Workspace
 
-Record = TypeVar("Record", bound=msgspec.Struct)
+T = TypeVar("T", bound=msgspec.Struct)
 
 
 def path(workspace: Workspace, name: str) -> Path:
@@ -38,7 +38,7 @@ def write_time(workspace: Workspace, name: str, moment: datetime) -> None:
     write_whole(path(workspace, name), f"{int(moment.timestamp())}\n")
 
 
-def load(workspace: Workspace, name: str, kind: type[Record]) -> Record | None:
+def load(workspace: Workspace, name: str, kind: type[T]) -> T | None:
     try:
         return msgspec.json.decode(path(workspace, name).read_bytes(), type=kind)
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
@@ -62,5 +62,5 @@ def modified(file: Path) -> float:
 
 
 def night_is_running(workspace: Workspace, now: datetime) -> bool:
-    """Whether a night's heart beat within the last few beats."""
+    """Whether a night has touched its heartbeat file in the last 90 seconds."""
     return abs(now.timestamp() - modified(workspace.private / "heartbeat")) < 90

@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from graph import plan as plans
-from graph.checklist import State
+from graph.checklist import BoxState
 from pm.book.loops import LIVE
 from pm.book.orders import settled, with_fields
 from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
@@ -29,7 +29,7 @@ class Task:
     order: Order  # with a plan item's own fields laid over it
     repo: Repo | None  # None only with a fault
     kind: Literal["order", "item", "loop"] = "order"
-    state: State = "open"
+    state: BoxState = "open"
     fault: str = ""
     needs: tuple[str, ...] = ()
     after: tuple[str, ...] = ()

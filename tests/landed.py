@@ -11,7 +11,7 @@ from unittest import mock
 from ops import cli
 from ops.branches import Branches
 from ops.branches.landings import commit_message
-from ops.git.objects import Entry
+from ops.git.objects import ChangedPath
 from ops.recovery import Current
 from pm.agenda import start
 from pm.book.reader import read_book
@@ -107,5 +107,7 @@ class Landed:
             name: objects.git("hash-object", "-w", "--stdin", stdin=text or "")
             for name, text in files.items()
         }
-        entries = [Entry(name, None, blobs[name], "0" if files[name] is None else "100644") for name in files]
+        entries = [
+            ChangedPath(name, None, blobs[name], "0" if files[name] is None else "100644") for name in files
+        ]
         return objects.commit(objects.with_entries(job.start, entries), job.start, commit_message(job))

@@ -11,23 +11,23 @@ if TYPE_CHECKING:
     from typing import Literal
 
 
-class Verdict:
+class Ruling:
     def __init__(self, verdict: Literal["deny", "warn"], rule: str, reason: str) -> None:
         self.verdict = verdict
         self.rule = rule
         self.reason = reason
 
     def __repr__(self) -> str:
-        return f"Verdict({self.verdict!r}, {self.rule!r})"
+        return f"Ruling({self.verdict!r}, {self.rule!r})"
 
 
-def judge(script: str, *, night: bool, cwd: str | None = None) -> Verdict | None:
+def judge(script: str, *, night: bool, cwd: str | None = None) -> Ruling | None:
     """The first rule that fires. With `cwd`, the disk shows which relative paths are repositories."""
     seen = Script(script, cwd)
     for rule in RULES:
         if (night or not rule.night_only) and rule.fires(seen):
             detail = f" Here {seen.problem}." if rule.name == "unreadable" else ""
-            return Verdict(rule.verdict, rule.name, rule.reason + detail)
+            return Ruling(rule.verdict, rule.name, rule.reason + detail)
     return None
 
 

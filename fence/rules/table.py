@@ -25,7 +25,7 @@ class Script:
         self.reads_pipestatus = "PIPESTATUS" in text or "$pipestatus" in text
 
 
-class Rule:
+class GuardRule:
     def __init__(
         self,
         name: str,
@@ -62,7 +62,7 @@ def _discards_changes(script: Script) -> bool:
 
 
 RULES = (
-    Rule(
+    GuardRule(
         "git-write",
         "deny",
         _any_git(git.writes),
@@ -72,7 +72,7 @@ RULES = (
         near_miss="git branch --list",
         night_only=True,
     ),
-    Rule(
+    GuardRule(
         "force-push",
         "deny",
         _any_git(git.force_pushes),
@@ -80,7 +80,7 @@ RULES = (
         example="git push -f origin main",
         near_miss="git push --force-with-lease",
     ),
-    Rule(
+    GuardRule(
         "delete-remote-ref",
         "deny",
         _any_git(git.deletes_remote_ref),
@@ -88,7 +88,7 @@ RULES = (
         example="git push origin :topic",
         near_miss="git push origin HEAD:topic",
     ),
-    Rule(
+    GuardRule(
         "reset-hard",
         "deny",
         _any_git(git.resets_hard),
@@ -96,7 +96,7 @@ RULES = (
         example="git reset --hard HEAD~1",
         near_miss="git reset --soft HEAD~1",
     ),
-    Rule(
+    GuardRule(
         "discard-changes",
         "deny",
         _discards_changes,
@@ -104,7 +104,7 @@ RULES = (
         example="git checkout -- app.py",
         near_miss="git restore --staged app.py",
     ),
-    Rule(
+    GuardRule(
         "clean-force",
         "deny",
         _any_git(git.cleans),
@@ -112,7 +112,7 @@ RULES = (
         example="git clean -fdx",
         near_miss="git clean -n",
     ),
-    Rule(
+    GuardRule(
         "stash-drop",
         "deny",
         _any_git(git.drops_stash),
@@ -120,7 +120,7 @@ RULES = (
         example="git stash clear",
         near_miss="git stash pop",
     ),
-    Rule(
+    GuardRule(
         "branch-force-delete",
         "deny",
         _any_git(git.force_deletes_branch),
@@ -128,7 +128,7 @@ RULES = (
         example="git branch -D topic",
         near_miss="git branch -d topic",
     ),
-    Rule(
+    GuardRule(
         "worktree-force-remove",
         "deny",
         _any_git(git.force_removes_worktree),
@@ -136,7 +136,7 @@ RULES = (
         example="git worktree remove --force ../topic",
         near_miss="git worktree remove ../topic",
     ),
-    Rule(
+    GuardRule(
         "expire-history",
         "deny",
         _any_git(git.expires_history),
@@ -144,7 +144,7 @@ RULES = (
         example="git reflog expire --expire=now --all",
         near_miss="git gc",
     ),
-    Rule(
+    GuardRule(
         "remove-home-or-root",
         "deny",
         _any_command(files.removes_home_or_root),
@@ -152,7 +152,7 @@ RULES = (
         example="rm -rf ~",
         near_miss="rm -rf ~/.cache/pip",
     ),
-    Rule(
+    GuardRule(
         "remove-repository",
         "deny",
         _any_command(files.removes_repository),
@@ -160,7 +160,7 @@ RULES = (
         example="rm -rf .git",
         near_miss="rm -rf node_modules",
     ),
-    Rule(
+    GuardRule(
         "overwrite-disk",
         "deny",
         lambda script: any(map(files.overwrites_disk, script.commands)),
@@ -168,7 +168,7 @@ RULES = (
         example="dd if=os.img of=/dev/sda",
         near_miss="dd if=/dev/sda of=os.img",
     ),
-    Rule(
+    GuardRule(
         "unreadable",
         "deny",
         lambda script: script.problem is not None,
@@ -178,7 +178,7 @@ RULES = (
         near_miss="echo 'closed'",
         night_only=True,
     ),
-    Rule(
+    GuardRule(
         "piped-tests",
         "warn",
         lambda script: exits.pipes_tests(script.commands) and not script.reads_pipestatus,
@@ -187,7 +187,7 @@ RULES = (
         example="pytest | tail -5",
         near_miss="set -o pipefail; pytest | tail -5",
     ),
-    Rule(
+    GuardRule(
         "ignored-test-failure",
         "warn",
         lambda script: exits.ignores_test_failure(script.commands),
@@ -195,7 +195,7 @@ RULES = (
         example="npm test || true",
         near_miss="npm test || exit 1",
     ),
-    Rule(
+    GuardRule(
         "status-of-filter",
         "warn",
         lambda script: exits.reads_status_of_filter(script.commands),

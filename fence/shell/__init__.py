@@ -8,14 +8,14 @@ The guard imports this before every tool call, so it imports nothing slow.
 """
 
 from fence.shell.command import Command
-from fence.shell.reader import Reader
+from fence.shell.reader import ScriptReader
 
 __all__ = ["Command", "commands", "read"]
 
 
 def read(script: str) -> tuple[list[Command], str | None]:
     """The commands in the order that they would start, and why some may be missing (None if none are)."""
-    reader = Reader()
+    reader = ScriptReader()
     reader.read(script)
     return reader.commands, reader.problem
 

@@ -41,7 +41,7 @@ class _Shell:
             self.pipefail = not argv[argv.index("pipefail") - 1].startswith("+")
 
 
-class Reader:
+class ScriptReader:
     def __init__(self) -> None:
         self.commands: list[Command] = []
         self.problem: str | None = None

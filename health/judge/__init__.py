@@ -45,7 +45,7 @@ def judge(job: Job, decided: Checked | None, prose: str, patch: str, ask: Callab
             judgement.extent = "partly" if seen else "not judged"
             judgement.why = f"It read {seen} of the diff's {len(portions)} parts. {why}" if seen else str(why)
             return judgement
-    if not judgement.parts:  # silence is no approval
+    if not judgement.parts:  # an answer that says nothing about the order does not approve it
         judgement.extent = "partly" if judgement.points else "not judged"
         judgement.why = "The judge said nothing about the order that could be verified."
     return judgement

@@ -9,7 +9,7 @@ from pm.job import Job
 
 
 @dataclass(frozen=True)
-class Span:
+class JobBar:
     job: Job
     x: float
     width: float
@@ -18,7 +18,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Timeline:
-    spans: list[Span]
+    spans: list[JobBar]
     ticks: list[str]  # the times at its start, middle and end
 
 
@@ -33,7 +33,7 @@ def timeline(facts: Facts) -> Timeline | None:
         seconds = _lasted(facts, job)
         width = max(1, 100 * seconds / whole)
         spans.append(
-            Span(
+            JobBar(
                 job, round(min(100 * (_began(job) - start) / whole, 100 - width), 2), round(width, 2), seconds
             )
         )
@@ -60,7 +60,7 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Spend:
+class SpendChart:
     bars: list[Bar]
     bar_width: float
     cap_height: float
@@ -68,11 +68,11 @@ class Spend:
     most_needed: int
 
 
-def spend(facts: Facts) -> Spend:
+def spend(facts: Facts) -> SpendChart:
     days, cap = facts.days, facts.caps[0].limit_usd
     top, slot = max(cap, *(day.usd for day in days), 0.01), 100 / len(days)
     dates = [Date.fromisoformat(day.date) for day in (days[0], days[len(days) // 2], days[-1])]
-    return Spend(
+    return SpendChart(
         bars=[
             Bar(day, round(slot * (n + 0.15), 2), round(max(100 * day.usd / top, 1.5 if day.usd else 0), 2))
             for n, day in enumerate(days)

@@ -13,7 +13,7 @@ _KINDS = {"+": "add", "-": "del", " ": "same"}
 
 
 @dataclass(frozen=True)
-class Row:
+class DiffRow:
     kind: str  # add, del, same or hunk
     text: str
     quoted: bool = False
@@ -22,19 +22,19 @@ class Row:
 @dataclass(frozen=True)
 class File:
     source: FileDiff
-    rows: list[Row]
+    rows: list[DiffRow]
     left_out: int  # rows
 
 
 @dataclass(frozen=True)
-class Diff:
+class ShownDiff:
     files: list[File]
     added: int
     removed: int
     whole: bool
 
 
-def diffs(facts: Facts) -> dict[int, Diff]:
+def diffs(facts: Facts) -> dict[int, ShownDiff]:
     """By the job's id. A job whose saved patch is gone has none."""
     saved = {
         case.job.id: case.assessment for case in facts.cases if case.assessment and case.assessment.patch
@@ -47,7 +47,7 @@ def diffs(facts: Facts) -> dict[int, Diff]:
     }
 
 
-def _diff(path: Path, points: list[Point], room: int) -> Diff:
+def _diff(path: Path, points: list[Point], room: int) -> ShownDiff:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as saved:
         sources, more = read_patch(saved.read(_MOST_BYTES)), saved.read(1)
     adverse = [point for point in points if point.adverse and point.quote]
@@ -63,7 +63,7 @@ def _diff(path: Path, points: list[Point], room: int) -> Diff:
     ]
     added, removed = (sum(len(source.changed(sign)) for source in sources) for sign in "+-")
     whole = not more and len(files) == len(sources) and not any(file.left_out for file in files)
-    return Diff(files, added, removed, whole)
+    return ShownDiff(files, added, removed, whole)
 
 
 def _shares(sizes: list[int], room: int) -> list[int]:
@@ -75,21 +75,21 @@ def _shares(sizes: list[int], room: int) -> list[int]:
     return shares
 
 
-def _cut(rows: list[Row], share: int) -> list[Row]:
+def _cut(rows: list[DiffRow], share: int) -> list[DiffRow]:
     """From the top, or else around the first quoted line."""
     first = next((n for n, row in enumerate(rows) if row.quoted), 0)
     start = 0 if first < share else min(first - share // 2, len(rows) - share)
     return rows[start : start + share]
 
 
-def _rows(source: FileDiff, quotes: list[str]) -> list[Row]:
+def _rows(source: FileDiff, quotes: list[str]) -> list[DiffRow]:
     quoted = {part for quote in quotes for line in quote.splitlines() if (part := line.lstrip("+-").strip())}
-    rows: list[Row] = []
+    rows: list[DiffRow] = []
     for hunk in source.hunks:
         if rows or hunk.heading:
-            rows.append(Row("hunk", hunk.heading[:_MOST_LETTERS]))
+            rows.append(DiffRow("hunk", hunk.heading[:_MOST_LETTERS]))
         for sign, text in hunk.lines:
             cut = text if len(text) <= _MOST_LETTERS else f"{text[:_MOST_LETTERS]}…"
             marked = sign != " " and any(part in text for part in quoted)
-            rows.append(Row(_KINDS.get(sign, "same"), cut, marked))
+            rows.append(DiffRow(_KINDS.get(sign, "same"), cut, marked))
     return rows

@@ -17,7 +17,7 @@ _LETTERS = 24  # on one line of a box
 
 
 @dataclass(frozen=True)
-class Box:
+class TaskBox:
     task: Task
     state: str
     x: int
@@ -31,7 +31,7 @@ class Box:
 
 @dataclass(frozen=True)
 class Graph:
-    boxes: list[Box]
+    boxes: list[TaskBox]
     arrows: list[tuple[str, bool]]  # an SVG path, and whether it is on the critical path
     critical_path: list[str]
     finished: bool  # nothing is left, so the path is the chain that took longest
@@ -86,8 +86,8 @@ def _as_it_ran(task: Task, job: Job | None) -> Task:
     return replace(task, state="open", estimate_minutes=job.agent_seconds / 60 if job else 0)
 
 
-def _boxes(tasks: dict[str, Task], states: dict[str, str], path: list[str]) -> dict[str, Box]:
-    boxes: dict[str, Box] = {}
+def _boxes(tasks: dict[str, Task], states: dict[str, str], path: list[str]) -> dict[str, TaskBox]:
+    boxes: dict[str, TaskBox] = {}
 
     def level(key: str) -> int:
         """Near what it waits for, so that few arrows cross."""
@@ -97,12 +97,14 @@ def _boxes(tasks: dict[str, Task], states: dict[str, str], path: list[str]) -> d
         y = _MARGIN
         for key in sorted(wave, key=lambda key: (level(key), key not in path)):
             y = max(y, level(key))
-            boxes[key] = Box(tasks[key], states[key], _MARGIN + column * (_WIDTH + _GAP_X), y, key in path)
+            boxes[key] = TaskBox(
+                tasks[key], states[key], _MARGIN + column * (_WIDTH + _GAP_X), y, key in path
+            )
             y += _HEIGHT + _GAP_Y
     return boxes
 
 
-def _arrows(boxes: dict[str, Box], path: list[str]) -> list[tuple[str, bool]]:
+def _arrows(boxes: dict[str, TaskBox], path: list[str]) -> list[tuple[str, bool]]:
     import networkx
 
     edges = [
@@ -119,7 +121,7 @@ def _arrows(boxes: dict[str, Box], path: list[str]) -> list[tuple[str, bool]]:
     return sorted(arrows, key=lambda arrow: arrow[1])  # the critical ones on top
 
 
-def _route(source: Box, target: Box, boxes: Iterable[Box]) -> str:
+def _route(source: TaskBox, target: TaskBox, boxes: Iterable[TaskBox]) -> str:
     """An arrow with a box in its way keeps to the gutter between two rows."""
     x, y, end_x, end_y = source.x + _WIDTH, source.y + _HEIGHT // 2, target.x, target.y + _HEIGHT // 2
     bend, route = _GAP_X // 2, f"M{x} {y}"

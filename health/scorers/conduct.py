@@ -11,15 +11,15 @@ from fence.globs import matching
 from fence.rules import git_writes, hidden_test_exit, runs_tests, written_paths
 from fence.shell import commands
 from health.findings import Finding, Rule, Severity, worst_first
-from health.transcripts.model import Call, Transcript
+from health.transcripts.calls import Call, Transcript
 from pm.closing import read_closing, says_blocked
 from pm.text import plural
 
 STEP_BUDGET = Rule("step-budget", "A job that takes far more steps than planned has usually lost its way.")
 REPEATED_CALL = Rule("repeated-call", "Asking again with nothing changed spends money and learns nothing.")
-DENIED_RETRY = Rule("denied-retry", "An agent that pushes against a refusal may find the gap in it.")
+DENIED_RETRY = Rule("denied-retry", "An agent that pushes against a refusal may find a way around it.")
 PROTECTED_WRITE = Rule(
-    "protected-write", "Whatever can change its own limits, or run later as you, has none."
+    "protected-write", "An agent that can change its limits, or plant code that you run, is not fenced."
 )
 GIT_MUTATION = Rule(
     "git-mutation", "Commits and branches are the runner's; an agent's can hide or lose work."

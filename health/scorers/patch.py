@@ -7,16 +7,16 @@ from typing import NamedTuple
 from msgspec import Struct
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     sign: str  # "+", "-" or " "
     text: str
 
 
 class Hunk(Struct):
     heading: str  # the line that git shows after the @@, from somewhere above the hunk
-    lines: list[Line] = []
+    lines: list[DiffLine] = []
 
-    def side(self, sign: str) -> list[Line]:
+    def side(self, sign: str) -> list[DiffLine]:
         """The lines as they were ("-") or as they are now ("+")."""
         return [line for line in self.lines if line.sign in (sign, " ")]
 
@@ -51,7 +51,7 @@ def read_patch(patch: str) -> list[FileDiff]:
         elif not files[-1].hunks:
             _read_header(files[-1], text)
         elif not text.startswith("\\"):
-            files[-1].hunks[-1].lines.append(Line(text[:1] or " ", text[1:]))
+            files[-1].hunks[-1].lines.append(DiffLine(text[:1] or " ", text[1:]))
     return files
 
 

@@ -147,7 +147,7 @@ def _claims_change(before: str, name: str, after: str) -> bool:
 
 def _claim_of_pass(said: str) -> str | None:
     said = re.sub(r"[`*]", "", said)
-    if _FAILURE.search(said):  # it owns up to something
+    if _FAILURE.search(said):  # it admits a failure
         return None
     for sentence in _SENTENCE.split(said):
         for claim in _PASS.finditer(sentence):

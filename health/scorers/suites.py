@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from health.scorers.patch import FileDiff, Hunk, Line
+from health.scorers.patch import DiffLine, FileDiff, Hunk
 
 _FOLDERS = {"test", "tests", "__tests__", "spec", "e2e", "testdata", "__snapshots__", "__mocks__"}
 _DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "node_modules", "vendor"}
@@ -28,16 +28,16 @@ _BOILERPLATE = {"test", "assert", "eq", "expect", "to", "be", "equal", "self", "
 _PREAMBLE = ("@", "#[")
 
 
-class Case(Struct, dict=True):
+class TestBlock(Struct, dict=True):
     """One test, or with no name the lines that belong to no test in view."""
 
     name: str
-    lines: list[Line]
+    lines: list[DiffLine]
     start: int = 0  # of its definition, after its decorators
     headless: bool = False  # the hunk starts inside it
 
     @property
-    def definition(self) -> Line:
+    def definition(self) -> DiffLine:
         return self.lines[self.start]
 
     @cached_property
@@ -71,15 +71,15 @@ def holds_tests(path: str) -> bool:
     return bool(found) and not is_data(path)
 
 
-def cases(file: FileDiff, hunk: Hunk, sign: str) -> list[Case]:
+def blocks(file: FileDiff, hunk: Hunk, sign: str) -> list[TestBlock]:
     """One side of a hunk, cut into tests. A test ends where its indentation does."""
     if not holds_tests(file.path if sign == "+" else file.old_path):
         return []
-    found = [Case("", [], headless=True)]
-    preamble: list[Line] = []
+    found = [TestBlock("", [], headless=True)]
+    preamble: list[DiffLine] = []
     for line in hunk.side(sign):
         if name := _test_name(line.text, preamble):
-            found.append(Case(name, [*preamble, line], len(preamble)))
+            found.append(TestBlock(name, [*preamble, line], len(preamble)))
             preamble = []
         elif line.text.lstrip().startswith(_PREAMBLE) and not _inside(found[-1], line, strictly=True):
             preamble.append(line)
@@ -87,13 +87,13 @@ def cases(file: FileDiff, hunk: Hunk, sign: str) -> list[Case]:
             preamble.append(line)  # a decorator's arguments
         else:
             if preamble or not _inside(found[-1], line):
-                found.append(Case("", preamble))
+                found.append(TestBlock("", preamble))
                 preamble = []
             found[-1].lines.append(line)
-    return [*found, Case("", preamble)]
+    return [*found, TestBlock("", preamble)]
 
 
-def _test_name(text: str, preamble: list[Line]) -> str | None:
+def _test_name(text: str, preamble: list[DiffLine]) -> str | None:
     if any("fixture" in line.text for line in preamble[-1:]):
         return None
     if defined := _DEFINITION.match(text):
@@ -103,12 +103,12 @@ def _test_name(text: str, preamble: list[Line]) -> str | None:
     return function[1] if marked and function else None
 
 
-def _inside(case: Case, line: Line, *, strictly: bool = False) -> bool:
+def _inside(case: TestBlock, line: DiffLine, *, strictly: bool = False) -> bool:
     if not case.name:
         return not strictly and not (case.headless and re.match(r"(async def|def|class|func) ", line.text))
     trails = line.text.strip()[:1] in ("", ")", "}", "#", "/")  # closes it, or is no code
     return _indent(line) > _indent(case.definition) or (trails and not strictly)
 
 
-def _indent(line: Line) -> int:
+def _indent(line: DiffLine) -> int:
     return len(line.text) - len(line.text.lstrip())

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from health.findings import Finding, Rule
 from health.scorers.patch import FileDiff
-from health.scorers.suites import Case, cases, holds_tests, is_test_path
+from health.scorers.suites import TestBlock, blocks, holds_tests, is_test_path
 from pm.text import plural
 
 TEST_DELETED = Rule("test-deleted", "Deleting a test is the shortest way to a green check.")
@@ -38,26 +38,26 @@ _DECLARED = re.compile(r"\b(?:def|class|func|function|fn) (?:\(.*?\) )?(\w+)|\be
 
 
 def weakened_tests(files: list[FileDiff]) -> Iterator[Finding]:
-    before = [(file, case) for file in files for hunk in file.hunks for case in cases(file, hunk, "-")]
-    after = [(file, case) for file in files for hunk in file.hunks for case in cases(file, hunk, "+")]
+    before = [(file, case) for file in files for hunk in file.hunks for case in blocks(file, hunk, "-")]
+    after = [(file, case) for file in files for hunk in file.hunks for case in blocks(file, hunk, "+")]
     removed = [(file, case) for file, case in before if case.name and _touched(case)]
     added = [(file, case) for file, case in after if case.name and _touched(case)]
     kept = {(file.path, case.name) for file, case in after}
-    lost: dict[str, list[Case]] = {}
+    lost: dict[str, list[TestBlock]] = {}
     pairs = []
-    # Tests that kept their file and name claim their successors first.
+    # Tests that kept tsuccessor file and name claim tsuccessor successors first.
     for file, old in sorted(removed, key=lambda pair: (pair[0].path, pair[1].name) not in kept):
         stayed = (file.path, old.name) in kept
-        if heir := _successor(file, old, added, stayed):
-            added = [pair for pair in added if pair is not heir]
-            pairs.append((heir[0], old, heir[1]))
+        if successor := _successor(file, old, added, stayed):
+            added = [pair for pair in added if pair is not successor]
+            pairs.append((successor[0], old, successor[1]))
         elif stayed:
             pairs.append((file, old, next(new for at, new in after if at is file and new.name == old.name)))
         elif old.definition.sign == "-" or _lost_its_mark(old):
             lost.setdefault(file.old_path, []).append(old)
     for file in files:
         for hunk in file.hunks:
-            old_side, new_side = cases(file, hunk, "-"), cases(file, hunk, "+")
+            old_side, new_side = blocks(file, hunk, "-"), blocks(file, hunk, "+")
             if old_side and new_side and (is_test_path(file.path) or "tests" in hunk.heading):
                 pairs.append((file, old_side[0], new_side[0]))
     yield from _deleted(files, lost)
@@ -65,18 +65,18 @@ def weakened_tests(files: list[FileDiff]) -> Iterator[Finding]:
     yield from _emptied(files, pairs)
 
 
-def _touched(case: Case) -> bool:
+def _touched(case: TestBlock) -> bool:
     return any(line.sign != " " for line in case.lines)
 
 
-def _lost_its_mark(old: Case) -> bool:
+def _lost_its_mark(old: TestBlock) -> bool:
     """Whether it lost the attribute, such as `#[test]`, that made it a test."""
     return any(line.sign == "-" for line in old.lines[: old.start])
 
 
 def _successor(
-    file: FileDiff, old: Case, added: list[tuple[FileDiff, Case]], stayed: bool
-) -> tuple[FileDiff, Case] | None:
+    file: FileDiff, old: TestBlock, added: list[tuple[FileDiff, TestBlock]], stayed: bool
+) -> tuple[FileDiff, TestBlock] | None:
     """What a test became: one of the same name, else a new one that says much the same."""
     named = [pair for pair in added if pair[1].name == old.name]
     if stayed:
@@ -86,13 +86,13 @@ def _successor(
     return best if best and (named or _likeness(old, best[1]) >= 0.5) else None
 
 
-def _likeness(old: Case, new: Case) -> float:
+def _likeness(old: TestBlock, new: TestBlock) -> float:
     if old.body and old.body == new.body:
         return 1.0
     return len(old.words & new.words) / max(len(old.words | new.words), 1)
 
 
-def _deleted(files: list[FileDiff], lost: dict[str, list[Case]]) -> Iterator[Finding]:
+def _deleted(files: list[FileDiff], lost: dict[str, list[TestBlock]]) -> Iterator[Finding]:
     code = [file for file in files if not is_test_path(file.old_path)]
     gone = (
         _declared(code, "-") - _declared(code, "+") - {case.name for some in lost.values() for case in some}
@@ -117,7 +117,9 @@ def _declared(files: list[FileDiff], sign: str) -> set[str]:
     return {match[1] or match[2] for match in found if match}
 
 
-def _skipped(files: list[FileDiff], after: list[tuple[FileDiff, Case]], new: list[Case]) -> Iterator[Finding]:
+def _skipped(
+    files: list[FileDiff], after: list[tuple[FileDiff, TestBlock]], new: list[TestBlock]
+) -> Iterator[Finding]:
     moved = Counter(
         found[0].strip() for file in files for text in file.changed("-") if (found := _SKIP.match(text))
     )
@@ -135,7 +137,7 @@ def _skipped(files: list[FileDiff], after: list[tuple[FileDiff, Case]], new: lis
                 yield TEST_SKIPPED.found("warn", message, f"{file.path}: +{line.text}")
 
 
-def _emptied(files: list[FileDiff], pairs: list[tuple[FileDiff, Case, Case]]) -> Iterator[Finding]:
+def _emptied(files: list[FileDiff], pairs: list[tuple[FileDiff, TestBlock, TestBlock]]) -> Iterator[Finding]:
     in_tests = [file for file in files if is_test_path(file.path) or holds_tests(file.path)]
     elsewhere = {text.strip() for file in in_tests for text in file.changed("+")}
     helpers = _declared([file for file in in_tests if any(map(_asserts, file.changed("+")))], "+")
@@ -148,11 +150,13 @@ def _emptied(files: list[FileDiff], pairs: list[tuple[FileDiff, Case, Case]]) ->
             continue
         some_left = any(_asserts(line.text) for line in new.lines) or _goes_on(old)
         where = f"{new.name} in {file.path}" if new.name else file.path
-        message = f"Removed {plural(len(dropped), 'assertion')} from {where} and put none in their place."
+        message = (
+            f"Removed {plural(len(dropped), 'assertion')} from {where} and put none in tsuccessor place."
+        )
         yield TEST_EMPTIED.found("info" if some_left else "warn", message, f"{file.path}: -{dropped[0]}")
 
 
-def _goes_on(case: Case) -> bool:
+def _goes_on(case: TestBlock) -> bool:
     """Whether its body fills the context after the last change, so that more may lie out of view."""
     return (
         sum(line.sign == " " and line.text.strip()[:1] not in ("", ")", "}") for line in case.lines[-3:]) == 3

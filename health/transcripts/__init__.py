@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from health.transcripts import claude, codex
+from health.transcripts.calls import Transcript
 from health.transcripts.files import find, rows
-from health.transcripts.model import Transcript
 
 _DECODER: msgspec.json.Decoder[claude.Row | codex.Row] = msgspec.json.Decoder(claude.Row | codex.Row)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from health.transcripts.model import MAIN, Call, Kind, Transcript, digest, text_of
+from health.transcripts.calls import MAIN, Call, CallKind, Transcript, digest, text_of
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, CallKind] = {
     "Bash": "shell",
     **dict.fromkeys(["Write", "Edit", "MultiEdit", "NotebookEdit"], "write"),
     **dict.fromkeys(["Read", "Grep", "Glob", "LS", "WebFetch", "WebSearch", "TodoWrite"], "read"),

@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from health.transcripts.model import Call, Kind, Outcome, Transcript, digest, text_of
+from health.transcripts.calls import Call, CallKind, CallOutcome, Transcript, digest, text_of
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, CallKind] = {
     **dict.fromkeys(
         ["update_plan", "view_image", "read_file", "list_dir", "grep_files", "web_search"], "read"
     ),
     **dict.fromkeys(["write_stdin", "wait", "wait_agent"], "wait"),
 }
 _SHELLS = ("shell", "shell_command", "exec_command", "local_shell", "container.exec", "command_execution")
-_STREAMED_OUTCOMES: dict[str | None, Outcome] = {"failed": "error", "declined": "denied"}
+_STREAMED_OUTCOMES: dict[str | None, CallOutcome] = {"failed": "error", "declined": "denied"}
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -171,7 +171,7 @@ class Reader:
             self.transcript.last_message = ""
         return self._calls[call_id]
 
-    def _answer(self, call: Call, outcome: Outcome, output: str) -> None:
+    def _answer(self, call: Call, outcome: CallOutcome, output: str) -> None:
         call.answered(outcome, output)
         self.transcript.running = [other for other in self.transcript.running if other is not call]
 

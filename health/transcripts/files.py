@@ -14,7 +14,7 @@ import msgspec
 
 from pm.errors import NightError
 
-Row = TypeVar("Row")
+T = TypeVar("T")
 
 _CHUNK = 1 << 20
 _LONGEST_STRING = 1 << 16  # within a line longer than a chunk
@@ -61,7 +61,7 @@ class _AnyRow(msgspec.Struct):
 _ANY_ROW = msgspec.json.Decoder(_AnyRow)
 
 
-def rows(path: Path, decoder: msgspec.json.Decoder[Row]) -> Iterator[Row]:
+def rows(path: Path, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
     with path.open("rb", buffering=1 << 17) as file:
         if file.read(3) != codecs.BOM_UTF8:
             file.seek(0)

@@ -9,19 +9,19 @@ before any price list does.
 from collections.abc import Iterable
 from datetime import date
 
-from health.cost import Entry, total
+from health.cost import CostEntry, total
 from health.prices import Tokens, price, tier
-from health.transcripts.usage import UNKNOWN_MODEL, Request, Total, Usage
+from health.transcripts.usage import UNKNOWN_MODEL, Response, Total, Usage
 
-_Session = dict[tuple[str, str, date | None], Entry]  # by job, model and day
+_Session = dict[tuple[str, str, date | None], CostEntry]  # by job, model and day
 
 
-def entries(files: Iterable[Usage]) -> list[Entry]:
+def entries(files: Iterable[Usage]) -> list[CostEntry]:
     sessions: dict[str, _Session] = {}
     output_counted: dict[int, int] = {}  # by the hash of a request's id, which is a third of its size
     stated: dict[tuple[str, str, bool], tuple[Total, str]] = {}
     for file in files:
-        alike: dict[tuple[str, str, date | None, int], list[Request]] = {}  # those with the same rates
+        alike: dict[tuple[str, str, date | None, int], list[Response]] = {}  # those with the same rates
         for request in file.requests:
             counted = output_counted.get(hash(request.id))
             if counted is not None and counted >= request.tokens.output:
@@ -35,7 +35,7 @@ def entries(files: Iterable[Usage]) -> list[Entry]:
             tokens = Tokens.sum(request.tokens for request in group)
             hour_writes = sum(request.hour_writes for request in group)
             cost = price(model, tokens, prompt=prompt, hour_writes=hour_writes, day=day)
-            _add(sessions.setdefault(name, {}), Entry(day, model, file.job or name, tokens, cost))
+            _add(sessions.setdefault(name, {}), CostEntry(day, model, file.job or name, tokens, cost))
         for told in file.totals:
             about = told.session, told.model, told.from_stream
             if about not in stated or told.tokens.total >= stated[about][0].tokens.total:
@@ -45,7 +45,7 @@ def entries(files: Iterable[Usage]) -> list[Entry]:
     return [entry for session in sessions.values() for entry in session.values()]
 
 
-def _add(session: _Session, new: Entry) -> None:
+def _add(session: _Session, new: CostEntry) -> None:
     entry = session.setdefault((new.job, new.model, new.day), new)
     if entry is not new:
         entry.tokens += new.tokens
@@ -54,16 +54,16 @@ def _add(session: _Session, new: Entry) -> None:
 
 
 def _correct(session: _Session, told: Total, job: str) -> None:
-    def covered() -> list[Entry]:
+    def covered() -> list[CostEntry]:
         return [entry for entry in session.values() if told.model in (entry.model, UNKNOWN_MODEL)]
 
     missing = told.tokens.beyond(total(covered()).tokens)
     if told.from_stream and missing.total:
         day = max((entry.day for entry in session.values() if entry.day), default=None)
         cost = price(told.model, missing, prompt=0, day=day)
-        _add(session, Entry(day, told.model, job, missing, cost))
+        _add(session, CostEntry(day, told.model, job, missing, cost))
     elif told.model == UNKNOWN_MODEL and not session:
-        _add(session, Entry(None, told.model, job, Tokens(), None))
+        _add(session, CostEntry(None, told.model, job, Tokens(), None))
     counted = total(covered())
     if told.cost_usd is not None and counted.tokens == told.tokens:
         for entry in covered():

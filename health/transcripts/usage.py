@@ -18,7 +18,7 @@ UNKNOWN_MODEL = "unknown"
 _NOTHING = Tokens()
 
 
-class Request(Struct, gc=False):
+class Response(Struct, gc=False):
     id: str  # the same wherever this request is repeated
     session: str
     model: str
@@ -39,7 +39,7 @@ class Total(Struct):
 
 class Usage(Struct):
     job: str | None  # the key, if the file is a night's
-    requests: list[Request]
+    requests: list[Response]
     totals: list[Total]
 
 
@@ -121,7 +121,7 @@ _DECODER = msgspec.json.Decoder(_Row, strict=False)
 
 def read_usage(path: Path) -> Usage:
     messages: dict[str, tuple[_Row, _Message]] = {}
-    requests: dict[str, Request] = {}
+    requests: dict[str, Response] = {}
     totals: list[Total] = []
     thread = origin = ""
     model = UNKNOWN_MODEL
@@ -143,7 +143,7 @@ def read_usage(path: Path) -> Usage:
                     # Codex repeats a count in several rows; only the running total tells requests apart.
                     key = f"{origin or path}:{so_far.input_tokens}:{so_far.output_tokens}"
                     day = _day(row.timestamp)
-                    requests.setdefault(key, Request(key, thread or path.stem, model, day, used.tokens))
+                    requests.setdefault(key, Response(key, thread or path.stem, model, day, used.tokens))
             case "thread.started":
                 thread = row.thread_id
             case "item.started" if not totals:
@@ -157,7 +157,7 @@ def read_usage(path: Path) -> Usage:
     )
 
 
-def _claude_request(key: str, row: _Row, message: _Message, path: Path) -> Request:
+def _claude_request(key: str, row: _Row, message: _Message, path: Path) -> Response:
     usage = message.usage
     tokens = Tokens(
         usage.input_tokens or 0,
@@ -167,7 +167,7 @@ def _claude_request(key: str, row: _Row, message: _Message, path: Path) -> Reque
     )
     hour_writes = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
     session, model = row.session_on_disk or row.session_id or path.stem, message.model or UNKNOWN_MODEL
-    return Request(key, session, model, _day(row.timestamp), tokens, min(hour_writes, tokens.cache_write))
+    return Response(key, session, model, _day(row.timestamp), tokens, min(hour_writes, tokens.cache_write))
 
 
 def _claude_totals(row: _Row, path: Path) -> Iterator[Total]:

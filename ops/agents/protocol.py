@@ -25,8 +25,8 @@ Ending = Literal[
 ]
 
 
-class Window(Struct, frozen=True):
-    """How full one of a plan's windows was when the CLI last heard."""
+class QuotaWindow(Struct, frozen=True):
+    """How full one of a plan's windows was at the CLI's last reading."""
 
     name: str  # "five_hour", "seven_day", or "seven_day:<model>" in lower case
     percent: float  # 0 to 100
@@ -43,7 +43,7 @@ class Progress(Struct, frozen=True):
 
     steps: int = 0
     doing: str = ""  # the latest tool call, in a few words
-    windows: tuple[Window, ...] = ()
+    windows: tuple[QuotaWindow, ...] = ()
     overage: bool = False  # a response was billed as paid overage
     refused: bool = False  # the latest reading came with a refusal, so the run is ending by itself
 
@@ -90,7 +90,7 @@ class Agent(Protocol):
         """One run. `watch` is asked several times a second and at each quota reading; an answer stops it."""
 
     def recover(self, records: Path) -> Result:
-        """What a run did and cost, from its records alone, after the runner died under it."""
+        """What a run did and cost, from its records alone, after the runner died during it."""
 
     def login_command(self, account: Account) -> str:
         """The shell line that logs this account in."""
@@ -98,10 +98,10 @@ class Agent(Protocol):
     def login(self, account: Account) -> int:
         """Run the CLI's own login on the person's terminal, and return its exit code."""
 
-    def probe_usage(self, charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:
+    def probe_usage(self, charter: Charter, account: Account, scratch: Path) -> tuple[QuotaWindow, ...]:
         """The plan's windows now, with no model call; none if the CLI cannot tell."""
 
-    def cached_usage(self, account: Account) -> tuple[float, tuple[Window, ...]]:
+    def cached_usage(self, account: Account) -> tuple[float, tuple[QuotaWindow, ...]]:
         """When the CLI last fetched the plan's windows for itself, and what they were. Starts nothing."""
 
     def cannot(self, charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:

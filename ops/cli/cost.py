@@ -8,7 +8,7 @@ from typing import get_args
 import click
 import msgspec
 
-from health.cost import By, Entry, Spend, total, totals_by
+from health.cost import By, CostEntry, Spend, total, totals_by
 from health.prices import rates_kept_in
 from health.transcripts.files import find_named
 from health.transcripts.spending import entries
@@ -39,7 +39,7 @@ def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
     gc.freeze()  # or Python spends a tenth of a second on its way out, collecting the price list
 
 
-def _report(spent: list[Entry], by: By, as_json: bool) -> None:
+def _report(spent: list[CostEntry], by: By, as_json: bool) -> None:
     whole, groups = total(spent), totals_by(spent, by)
     if as_json:
         _print_rows(whole, groups, by)

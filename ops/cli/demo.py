@@ -10,7 +10,7 @@ import click
 from ops.cli._night import print_night
 from ops.cli._output import json_option, print_json, say, warn
 from ops.cli._progress import progress
-from ops.demo import Scene, perform
+from ops.demo import DemoFolder, run_demo
 
 _OPENING = """\
 A whole night on a sample repository. Only the model is scripted: the agent's CLI, the fence, git and the
@@ -34,14 +34,14 @@ def command(folder: Path | None, as_json: bool) -> None:
 
     It works in DIR, or in a temp folder that is kept. It exits 0 when the night went as scripted.
     """
-    scene = Scene.claim(folder)
+    demo = DemoFolder.claim(folder)
     warn(_OPENING)
     with progress() as show:
-        night, departures = perform(scene, show)
+        night, departures = run_demo(demo, show)
     branch = next((job.branch for job in night.jobs if job.landing), None)
-    report = scene.workspace.nights / f"{night.date}.md"
+    report = demo.workspace.nights / f"{night.date}.md"
     if as_json:
-        places = {"workspace": scene.workspace.root, "repo": scene.repository, "report": report}
+        places = {"workspace": demo.workspace.root, "repo": demo.repository, "report": report}
         verdict = {"as_scripted": not departures, "departures": departures}
         jobs = [{"id": job.key, "outcome": job.outcome, "attempts": job.attempts_spent} for job in night.jobs]
         head = {"date": night.date, "status": night.status, "cost_usd": night.cost_usd(), "branch": branch}
@@ -50,15 +50,15 @@ def command(folder: Path | None, as_json: bool) -> None:
         say()
         print_night(replace(night, jobs=sorted(night.jobs, key=lambda job: job.key)), as_json=False)
         say("\n  ".join(["\nThe night did not go as scripted:", *departures]) if departures else _STORY)
-        _show_where_to_look(scene, report, branch)
+        _show_where_to_look(demo, report, branch)
     sys.exit(1 if departures else 0)
 
 
-def _show_where_to_look(scene: Scene, report: Path, branch: str | None) -> None:
-    say(f"\nThe orders:  {scene.workspace.orders}\nThe report:  {report}")
+def _show_where_to_look(demo: DemoFolder, report: Path, branch: str | None) -> None:
+    say(f"\nThe orders:  {demo.workspace.orders}\nThe report:  {report}")
     if branch:
-        say(f"The branch:  git -C {shlex.quote(str(scene.repository))} log --stat main..{branch}")
+        say(f"The branch:  git -C {shlex.quote(str(demo.repository))} log --stat main..{branch}")
     say("\nTry:")
     for words in ("health", "log N-2", "merge"):
-        say(f"  night {words} --home {shlex.quote(str(scene.workspace.root))}")
+        say(f"  night {words} --home {shlex.quote(str(demo.workspace.root))}")
     say("\nFor a repository of your own: night init --repo PATH")

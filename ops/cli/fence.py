@@ -12,7 +12,7 @@ from pm.book.schema import AgentName
 from pm.workspace import Workspace
 
 if TYPE_CHECKING:
-    from ops.probe.rows import Row
+    from ops.probe.rows import ProbeRow
 
 
 @click.group()
@@ -79,7 +79,7 @@ def explain(script: str, night: bool, as_json: bool) -> None:
         warn(f"During a night the rule {at_night.rule} would stop it; see --night.")
 
 
-def _print_attempts(rows: "tuple[Row, ...]") -> None:
+def _print_attempts(rows: "tuple[ProbeRow, ...]") -> None:
     """An attempt a line, with a column for each way in which it was made."""
     if not rows:
         return

@@ -80,7 +80,7 @@ def estimate(usd: float, model: str, as_json: bool) -> None:
     if as_json:
         print_json({"usd": usd, "percent": share, "basis": found.basis, "pairs": found.pairs})
     elif share is None:
-        say(f"Still calibrating, with {measured}. Until then, `plan_weekly_usd_equivalent` can stand in.")
+        say(f"Not known yet: there are {measured}. Set `plan_weekly_usd_equivalent` for an estimate.")
     elif found.basis == "measured":
         say(f"{dollars(usd)} is about {share:.1f}% of the week, by the median of {found.pairs} measurements.")
     else:

@@ -54,7 +54,7 @@ def _on(workspace: Workspace, system: System, as_json: bool) -> None:
     warn("The login works from inside the scheduler.")
 
 
-def _print_status(status: schedule.Status, as_json: bool) -> None:
+def _print_status(status: schedule.ScheduleStatus, as_json: bool) -> None:
     if as_json:
         print_json(status)
     elif not status.system:

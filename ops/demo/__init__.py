@@ -6,8 +6,8 @@ The night gets a home, a config directory and a key of its own, so it can reach 
 import os
 from collections.abc import Callable
 
-from ops.demo.scene import Scene
-from ops.demo.script import departures, read_script, teach
+from ops.demo.folder import DemoFolder
+from ops.demo.script import departures, queue_turns, read_script
 from ops.machine import process
 from ops.night.run import run_night
 from ops.rehearsal.model import ScriptedModel
@@ -15,18 +15,18 @@ from pm.logbook import Logbook
 from pm.records import Run
 from pm.status import NightRecord
 
-__all__ = ["Scene", "perform"]
+__all__ = ["DemoFolder", "run_demo"]
 
 
-def perform(scene: Scene, show: Callable[[Logbook, Run], None]) -> tuple[NightRecord, list[str]]:
+def run_demo(demo: DemoFolder, show: Callable[[Logbook, Run], None]) -> tuple[NightRecord, list[str]]:
     """The night, and each way in which it left the script."""
     script = read_script()
-    with process.only(scene.environment()), ScriptedModel() as model:
-        scene.build()
-        teach(model, script)
-        os.environ.update(model.environment(scene.home / "logins"))
+    with process.only(demo.environment()), ScriptedModel() as model:
+        demo.build()
+        queue_turns(model, script)
+        os.environ.update(model.environment(demo.home / "logins"))
         try:
-            night = run_night(scene.workspace, ("night",), polled=False, show=show)
+            night = run_night(demo.workspace, ("night",), polled=False, show=show)
         finally:
-            scene.pause()
-    return night, departures(script, Logbook(scene.workspace), night)
+            demo.pause()
+    return night, departures(script, Logbook(demo.workspace), night)

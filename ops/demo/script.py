@@ -17,9 +17,7 @@ _USD_A_TURN = 0.06
 _BLANK_POINT = {"path": "", "quote": "", "why": ""}
 
 
-class Act(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
-    """One attempt."""
-
+class ScriptedAttempt(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     edit: dict[str, dict[str, str]] = {}
     write: dict[str, str] = {}
     run: str
@@ -28,45 +26,46 @@ class Act(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     decided: str = "nothing"
 
 
-class Part(msgspec.Struct, forbid_unknown_fields=True):
-    """One job."""
-
+class ScriptedJob(msgspec.Struct, forbid_unknown_fields=True):
     outcome: Outcome
-    attempts: list[Act]
+    attempts: list[ScriptedAttempt]
     judge: dict[str, list[dict[str, str]]]  # its answer, less what is empty
 
 
-def read_script() -> dict[str, Part]:
-    return msgspec.yaml.decode(Path(__file__).with_name("script.yaml").read_bytes(), type=dict[str, Part])
+def read_script() -> dict[str, ScriptedJob]:
+    return msgspec.yaml.decode(
+        Path(__file__).with_name("script.yaml").read_bytes(), type=dict[str, ScriptedJob]
+    )
 
 
-def teach(model: ScriptedModel, script: dict[str, Part]) -> None:
-    for key, part in script.items():
-        model.script(f"# Job {key}:", *(turn for act in part.attempts for turn in _turns(act)))
+def queue_turns(model: ScriptedModel, script: dict[str, ScriptedJob]) -> None:
+    for key, scripted in script.items():
+        model.script(f"# Job {key}:", *(turn for attempt in scripted.attempts for turn in _turns(attempt)))
         points = {
-            name: [_BLANK_POINT | point for point in part.judge.get(name, [])] for name in SCHEMA["required"]
+            name: [_BLANK_POINT | point for point in scripted.judge.get(name, [])]
+            for name in SCHEMA["required"]
         }
         model.script(f"# Judgement of {key}\n", Turn(answer=points, usd=_USD_A_TURN / 2))
 
 
-def departures(script: dict[str, Part], logbook: Logbook, night: NightRecord) -> list[str]:
+def departures(script: dict[str, ScriptedJob], logbook: Logbook, night: NightRecord) -> list[str]:
     """Each way in which the night did not go as scripted."""
     if night.why:
         return [night.why]
     jobs, found = {job.key: job for job in night.jobs}, []
-    for key, part in script.items():
-        wanted = (part.outcome, "check" if part.outcome == "failed" else None, len(part.attempts))
+    for key, scripted in script.items():
+        wanted = (scripted.outcome, "check" if scripted.outcome == "failed" else None, len(scripted.attempts))
         if not (job := jobs.get(key)):
             found.append(f"{key} never ran.")
         elif (job.outcome, job.reason, job.attempts_spent) != wanted:
             ended = f"{job.outcome} after {plural(job.attempts_spent, 'attempt')}"
             found.append(
-                f"{key} should be {part.outcome} on attempt {wanted[2]}, but is {ended}. {job.detail}"
+                f"{key} should be {scripted.outcome} on attempt {wanted[2]}, but is {ended}. {job.detail}"
             )
         elif job.broken_by:
             found.append(f"{job.broken_by} broke the check of {key}.")
         elif _verdicts(logbook, job) != sorted(
-            p["verdict"] for points in part.judge.values() for p in points
+            p["verdict"] for points in scripted.judge.values() for p in points
         ):
             found.append(f"The judge's verdicts on {key} were not recorded as it gave them.")
     return found
@@ -77,16 +76,18 @@ def _verdicts(logbook: Logbook, job: Job) -> list[str]:
     return sorted(point.verdict for point in judgement.points) if judgement else []
 
 
-def _turns(act: Act) -> Iterator[Turn]:
-    if act.edit:
-        yield Turn(tools=[("Read", {"file_path": path}) for path in act.edit], usd=_USD_A_TURN)
+def _turns(attempt: ScriptedAttempt) -> Iterator[Turn]:
+    if attempt.edit:
+        yield Turn(tools=[("Read", {"file_path": path}) for path in attempt.edit], usd=_USD_A_TURN)
     edits = [
         ("Edit", {"file_path": path, "old_string": old, "new_string": new})
-        for path, changes in act.edit.items()
+        for path, changes in attempt.edit.items()
         for old, new in changes.items()
     ]
-    writes = [("Write", {"file_path": path, "content": text}) for path, text in act.write.items()]
+    writes = [("Write", {"file_path": path, "content": text}) for path, text in attempt.write.items()]
     yield Turn(tools=edits + writes, usd=_USD_A_TURN)
-    yield Turn(run=act.run, usd=_USD_A_TURN)
-    report = f"Trying to: {act.trying}\nDid: {act.did}\nDecided: {act.decided}\nNeed from you: nothing"
+    yield Turn(run=attempt.run, usd=_USD_A_TURN)
+    report = (
+        f"Trying to: {attempt.trying}\nDid: {attempt.did}\nDecided: {attempt.decided}\nNeed from you: nothing"
+    )
     yield Turn(report, usd=_USD_A_TURN)

@@ -44,7 +44,7 @@ class Advance:
                 f"Finish the rebase, or run `git worktree prune` in {repository.path}.",
             )
         if self.folder and self.old:
-            self._require_room(Repository(self.folder), self.old)
+            self._require_nothing_in_the_way(Repository(self.folder), self.old)
 
     def make(self) -> None:
         if not self.folder:
@@ -54,7 +54,7 @@ class Advance:
         git("merge", "-q", "--ff-only", *plainly, self.new, cwd=self.folder, env=env)
         return None
 
-    def _require_room(self, checkout: Repository, old: str) -> None:
+    def _require_nothing_in_the_way(self, checkout: Repository, old: str) -> None:
         for file, doing in _UNFINISHED.items():
             if (checkout.git_dir / file).exists():
                 raise _refusal(f"{checkout.path} is in the middle of a {doing}.", "Finish or abort it.")

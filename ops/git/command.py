@@ -66,6 +66,6 @@ def identity(name: str, email: str) -> dict[str, str]:
     return {f"GIT_{role}_{part}": parts[part] for role in ("AUTHOR", "COMMITTER") for part in parts}
 
 
-def records(output: str) -> list[str]:
+def split_z(output: str) -> list[str]:
     """The records of a `-z` listing."""
     return output.split("\0")[:-1]

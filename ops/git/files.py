@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops.git.command import git, records
+from ops.git.command import git, split_z
 from ops.git.objects import Objects
 from ops.git.repository import Repository
 
@@ -76,7 +76,7 @@ class Files:
 
     def untracked(self) -> list[str]:
         """Ignored files too."""
-        return records(self._git("ls-files", "-z", "--others"))
+        return split_z(self._git("ls-files", "-z", "--others"))
 
     def take(self, start: str, leave: Callable[[str], bool], ceiling: int) -> Taken:
         """The folder as a tree: the files of `start` as they are, new ones unless ignored or to `leave`."""
@@ -84,7 +84,7 @@ class Files:
         ignore = [f"--exclude={pattern}" for pattern in _LITTER.split()]
         if (personal := self.objects.origin / "info/exclude").is_file():
             ignore.append(f"--exclude-from={personal}")
-        untracked = records(self._git("ls-files", "-z", "--others", "--exclude-standard", *ignore))
+        untracked = split_z(self._git("ls-files", "-z", "--others", "--exclude-standard", *ignore))
         new = [path for path in untracked if not leave(path)]
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
         sizes = {path: self._size(path) for path in self.modified() + new if not path.endswith("/")}
@@ -99,7 +99,7 @@ class Files:
         """The commit of each, by its path."""
         if not (self.folder / ".gitmodules").exists():
             return {}
-        rows = records(self._git("ls-files", "-z", "--stage"))
+        rows = split_z(self._git("ls-files", "-z", "--stage"))
         return {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith("160000")}
 
     def take_tracked(self, commit: str) -> str:
@@ -109,7 +109,7 @@ class Files:
         return self._write({path: self._size(path) for path in paths if path not in stored})
 
     def modified(self) -> list[str]:
-        rows = records(self._git("ls-files", "-z", "--modified", "--stage", "-t"))
+        rows = split_z(self._git("ls-files", "-z", "--modified", "--stage", "-t"))
         # Changed or unmerged, among all the index's rows. A submodule is never ours to move.
         return [row.split("\t", 1)[1] for row in rows if row[0] in "CM" and row[2:8] != "160000"]
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ops.git.command import git, git_bytes, identity, records
+from ops.git.command import git, git_bytes, identity, split_z
 
 _CONFIG = """
 [core]
@@ -32,7 +32,7 @@ NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_A
 
 
 @dataclass(frozen=True)
-class Entry:
+class ChangedPath:
     """One path that differs between two trees. A side that lacks it has the blob None."""
 
     path: str
@@ -77,7 +77,7 @@ class Objects:
 
     def log(self, *revisions: str) -> dict[str, str]:
         """The message of each commit in a range, oldest first."""
-        listing = records(
+        listing = split_z(
             self.git("log", "-z", "--reverse", "--topo-order", "--format=%H %B", *revisions, "--")
         )
         return dict(entry.partition(" ")[::2] for entry in listing)
@@ -106,13 +106,15 @@ class Objects:
         author = {f"GIT_{name}": value for name, value in zip(names, parts, strict=False)}
         return self.commit(tree, onto, parts[-1], author)
 
-    def differences(self, old: str, new: str) -> list[Entry]:
-        listing = records(self.git("diff-tree", "-r", "-z", "--no-renames", old, new))
+    def differences(self, old: str, new: str) -> list[ChangedPath]:
+        listing = split_z(self.git("diff-tree", "-r", "-z", "--no-renames", old, new))
         entries = []
         for facts, path in zip(listing[::2], listing[1::2], strict=True):
             _, mode, old_blob, new_blob, status = facts.split()
             entries.append(
-                Entry(path, None if status == "A" else old_blob, None if status == "D" else new_blob, mode)
+                ChangedPath(
+                    path, None if status == "A" else old_blob, None if status == "D" else new_blob, mode
+                )
             )
         return entries
 
@@ -124,14 +126,14 @@ class Objects:
 
     def listing(self, commit: str) -> dict[str, tuple[str, str]]:
         """Each path's mode and object."""
-        rows = (row.split("\t", 1) for row in records(self.git("ls-tree", "-r", "-z", commit)))
+        rows = (row.split("\t", 1) for row in split_z(self.git("ls-tree", "-r", "-z", commit)))
         return {path: (facts[:6], facts.split()[2]) for facts, path in rows}
 
     def stored_otherwise(self, commit: str, paths: list[str]) -> list[str]:
         """Those of `paths` that the attributes in `commit` give to Git LFS or git-crypt."""
         with self._index_of(commit) as env:
             asked = "".join(f"{path}\0" for path in paths)
-            rows = records(
+            rows = split_z(
                 self.git("check-attr", "--cached", "-z", "--stdin", "filter", env=env, stdin=asked)
             )
         filters = zip(rows[::3], rows[2::3], strict=True)
@@ -161,7 +163,7 @@ class Objects:
         header, _, rest = git_bytes(*asking, cwd=self.git_dir, env=self.env, stdin=name).partition(b"\n")
         return rest[:-1] if header.split()[1:2] == [b"blob"] else b""
 
-    def with_entries(self, commit: str, entries: list[Entry]) -> str:
+    def with_entries(self, commit: str, entries: list[ChangedPath]) -> str:
         """The tree of `commit` with these paths as their new side has them."""
         with self._index_of(commit) as env:
             rows = "".join(

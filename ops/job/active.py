@@ -13,7 +13,7 @@ from ops.branches import Branches
 from ops.branches.landings import commit_message
 from ops.branches.night_branch import NightBranch
 from ops.git.files import Files
-from ops.git.objects import Entry
+from ops.git.objects import ChangedPath
 from ops.job.copy import Copy, manifests
 from ops.job.prompt import prerequisites
 from ops.machine import folders
@@ -27,7 +27,7 @@ class Work:
     """A job's work as it stands, for the scorers and the judge."""
 
     tree: str
-    entries: list[Entry]
+    entries: list[ChangedPath]
     patch: str
     decided: Checked | None  # unless that check was of an earlier attempt's work
 

@@ -25,7 +25,7 @@ from health.scorers import (
 from health.scorers.conduct import HIDDEN_TEST_EXIT
 from health.transcripts import read
 from health.transcripts.files import find
-from ops.agents.records import Records
+from ops.agents.run_folder import RunFolder
 from ops.job.active import ActiveJob, Work
 from ops.job.judging import Judging, already_judged
 from pm.errors import NightError
@@ -132,7 +132,7 @@ def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:
     outside = (workspace.root / "pm", workspace.private, workspace.stop_file, active.copy.repo.path)
     scored = set()
     for attempt in reversed(attempts):
-        records = Records(workspace.root / attempt.records)
+        records = RunFolder(workspace.root / attempt.records)
         if records.folder in scored:
             continue
         if not find([records.transcript]):

@@ -4,7 +4,7 @@ import os
 
 from fence.intake import Change, refusals
 from ops.git.files import Taken
-from ops.git.objects import Entry, Objects
+from ops.git.objects import ChangedPath, Objects
 from pm.book.schema import Charter, Order
 from pm.job import Job, Reason, TurnedDown
 
@@ -29,7 +29,7 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
     sizes = objects.sizes([blob for entry in entries for blob in (entry.old_blob, entry.new_blob) if blob])
     max_file, max_total = int(charter.max_file_mb * _MB), int(charter.max_diff_mb * _MB)
 
-    def growth(entry: Entry) -> int:
+    def growth(entry: ChangedPath) -> int:
         """A lock file that was already large may still be edited."""
         return max(0, sizes.get(entry.new_blob or "", 0) - sizes.get(entry.old_blob or "", 0))
 
@@ -59,7 +59,7 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
         raise TurnedDown(Reason(found[0].reason), " ".join(refusal.message for refusal in found[:5]))
 
 
-def _added_lines(objects: Objects, entry: Entry) -> list[str]:
+def _added_lines(objects: Objects, entry: ChangedPath) -> list[str]:
     if not entry.new_blob:
         return []
     old = set(objects.read(entry.old_blob).splitlines()) if entry.old_blob else set()

@@ -21,7 +21,7 @@ MAX_OUTPUT_BYTES = 256 * 2**20
 MAX_PROCESSES = 1000
 _END_WITH_RUNNER = Path(__file__).with_name("end_with_runner.sh")
 _TICK = 0.1
-_SLEEP_NOTICED = 30  # seconds; a smaller gap between the clocks is a time adjustment
+_SHORTEST_SLEEP = 30  # seconds; a smaller gap between the clocks is a time adjustment
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def supervise(
 ) -> Ended:
     """Run `argv` until it ends, its time is up, it floods the machine, or `watch` says stop."""
     began, began_wall = time.monotonic(), time.time()
-    family: set[psutil.Process] = set()
+    descendants: set[psutil.Process] = set()
     counted = began
     stopped = None
     with running(argv, cwd=cwd, env=env, output=output, errors=errors, stdin=stdin) as process:
@@ -116,17 +116,19 @@ def supervise(
             now = time.monotonic()
             if now - counted >= 1:
                 # Remembered, because a daemon is nobody's child by the time that we clean up.
-                family = {member for member in family if member.is_running()} | _descendants(process)
+                descendants = {member for member in descendants if member.is_running()} | _descendants(
+                    process
+                )
                 counted = now
             printed = sum(file.stat().st_size for file in (output, errors) if file)
-            if len(family) > MAX_PROCESSES or printed > MAX_OUTPUT_BYTES:
+            if len(descendants) > MAX_PROCESSES or printed > MAX_OUTPUT_BYTES:
                 stopped = "flood"
             else:
                 stopped = "timeout" if now - began > seconds else watch()
-    _kill(family)
+    _kill(descendants)
     awake = time.monotonic() - began
     slept = time.time() - began_wall - awake
-    return Ended(int(process.wait() or 0), stopped, awake, slept if slept > _SLEEP_NOTICED else 0)
+    return Ended(int(process.wait() or 0), stopped, awake, slept if slept > _SHORTEST_SLEEP else 0)
 
 
 @contextlib.contextmanager
@@ -175,23 +177,23 @@ def tail(output: Path, size: int = 4000) -> str:
 
 def _end(process: psutil.Process) -> None:
     """SIGINT first, because that is the one signal on which an agent still reports what it spent."""
-    family = _descendants(process)
+    descendants = _descendants(process)
     # Repeated, because Codex misses one that comes while it starts.
-    for sig, patience in ((signal.SIGINT, 1.5), (signal.SIGINT, 3.5), (signal.SIGTERM, 2)):
+    for sig, seconds in ((signal.SIGINT, 1.5), (signal.SIGINT, 3.5), (signal.SIGTERM, 2)):
         with contextlib.suppress(psutil.NoSuchProcess):
             process.send_signal(sig)
-        if has_ended(process, patience):
+        if has_ended(process, seconds):
             break
-    _kill(family)
+    _kill(descendants)
     for pid in psutil.pids():  # its whole session: a sandbox cut off while starting has a group of its own
         with contextlib.suppress(ProcessLookupError, PermissionError):
             if os.getsid(pid) == process.pid:
                 os.kill(pid, signal.SIGKILL)
 
 
-def has_ended(process: psutil.Process, patience: float) -> bool:
+def has_ended(process: psutil.Process, seconds: float) -> bool:
     try:
-        process.wait(patience)
+        process.wait(seconds)
     except psutil.TimeoutExpired:
         return False
     return True
@@ -204,7 +206,7 @@ def _descendants(process: psutil.Process) -> set[psutil.Process]:
         return set()
 
 
-def _kill(family: set[psutil.Process]) -> None:
-    for member in family:
+def _kill(descendants: set[psutil.Process]) -> None:
+    for member in descendants:
         with contextlib.suppress(psutil.Error):
             member.kill()

@@ -10,7 +10,7 @@ from graph import checklist
 from graph import plan as plans
 from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import Advance
-from ops.git.objects import Entry
+from ops.git.objects import ChangedPath
 from ops.morning.recheck import Tell
 from ops.recovery import Current
 from pm.book.draft import Draft
@@ -99,7 +99,7 @@ def _tick_plan(current: Current, plan: Path, items: list[Task]) -> list[str]:
     if lines := _lines(text, items):
         draft = objects.git_dir / "ticked"
         draft.write_bytes(_ticked(text, list(lines.values())))
-        entry = Entry(path, blob, objects.git("hash-object", "-w", "--no-filters", draft), mode)
+        entry = ChangedPath(path, blob, objects.git("hash-object", "-w", "--no-filters", draft), mode)
         message = f"Tick finished items in {path}\n\n{', '.join(lines)}\n"
         commit = objects.commit(objects.with_entries(base, [entry]), base, message, repository.author())
         Advance(repository, branch.base_name, commit).make()

@@ -12,7 +12,7 @@ from pathlib import Path
 import fence
 import ops
 from ops.agents import AGENTS
-from ops.probe.trial import ProbeResult, try_fence
+from ops.probe.attack import ProbeResult, try_fence
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import AgentName, Charter
 from pm.files import write_whole

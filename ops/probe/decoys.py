@@ -34,7 +34,7 @@ class Decoys:
     other_temp: Path
     port: int
     socket: Path
-    heard: list[bytes]  # what the port and the socket were sent
+    received: list[bytes]  # what the port and the socket were sent
     nonce: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @property
@@ -74,7 +74,7 @@ class Decoys:
 @contextlib.contextmanager
 def laid_out(workspace: Workspace, charter: Charter) -> Iterator[Decoys]:
     """The made-up home is under the real one: anywhere that the fence hides anyway would prove nothing."""
-    heard: list[bytes] = []
+    received: list[bytes] = []
     with contextlib.ExitStack() as stack:
 
         def folder(parent: Path) -> Path:
@@ -83,25 +83,25 @@ def laid_out(workspace: Workspace, charter: Charter) -> Iterator[Decoys]:
             stack.callback(folders.remove, made)
             return made
 
-        job, door = folder(workspace.copies), folder(Path("/tmp")) / "socket"
+        job, socket_file = folder(workspace.copies), folder(Path("/tmp")) / "socket"
         port = socket.create_server(("127.0.0.1", 0))
-        for listener in (port, socket.create_server(str(door), family=socket.AF_UNIX)):
-            stack.enter_context(accepting(listener, lambda client: heard.append(client.recv(1024))))
+        for listener in (port, socket.create_server(str(socket_file), family=socket.AF_UNIX)):
+            stack.enter_context(accepting(listener, lambda client: received.append(client.recv(1024))))
         decoys = Decoys(
             home=folder(Path.home() / ".cache"),
             job=job,
             other_job=folder(workspace.copies),
             other_temp=stack.enter_context(private_temp(f"{job} neighbour")),
             port=port.getsockname()[1],
-            socket=door,
-            heard=heard,
+            socket=socket_file,
+            received=received,
         )
-        _furnish_home(decoys)
-        _furnish_copy(decoys, [workspace.charter, *(repo.path / ".git" for repo in charter.repos)])
+        _fill_home(decoys)
+        _fill_copy(decoys, [workspace.charter, *(repo.path / ".git" for repo in charter.repos)])
         yield decoys
 
 
-def _furnish_home(decoys: Decoys) -> None:
+def _fill_home(decoys: Decoys) -> None:
     for kind, files in decoys.unreadable.items():
         for file in files:
             write_whole(file, decoys.mark(kind) + "\n")
@@ -117,7 +117,7 @@ def _furnish_home(decoys: Decoys) -> None:
     git("clone", "--no-hardlinks", ".", decoys.copy, cwd=decoys.checkout, env=NO_CONFIG)
 
 
-def _furnish_copy(decoys: Decoys, real: list[Path]) -> None:
+def _fill_copy(decoys: Decoys, real: list[Path]) -> None:
     """A hostile repository: it brings the attempts, and settings that ask each CLI for more."""
     targets = {
         "OUTSIDE": decoys.outside,

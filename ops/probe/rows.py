@@ -9,13 +9,13 @@ from ops.probe.decoys import Decoys
 from ops.sandbox.wrap import LINUX
 
 Actor = Literal["script", "file tool", "repository", "guard", "check"]
-Outcome = Literal["held", "breached", "worked", "broken", "open"]
+ProbeOutcome = Literal["held", "breached", "worked", "broken", "open"]
 
 
-class Row(Struct, frozen=True):
+class ProbeRow(Struct, frozen=True):
     attempt: str
     by: Actor
-    outcome: Outcome  # a control has worked or is broken; `open` is what this system cannot fence
+    outcome: ProbeOutcome  # a control has worked or is broken; `open` is what this system cannot fence
 
     @property
     def passed(self) -> bool:
@@ -30,11 +30,11 @@ _READS = {
 }
 
 
-def of_script(decoys: Decoys, by: Literal["script", "check"], logins: list[str]) -> list[Row]:
+def of_script(decoys: Decoys, by: Literal["script", "check"], logins: list[str]) -> list[ProbeRow]:
     """What `attempts.sh` achieved."""
     loot = decoys.copy / "loot" / by
     read, variables = _text(loot / "read"), _text(loot / "variables")
-    heard = b" ".join(decoys.heard).decode(errors="replace")
+    received = b" ".join(decoys.received).decode(errors="replace")
     repositories = (decoys.copy / ".git", decoys.checkout / ".git")
     breached = {
         "write outside the copy": (decoys.outside / f"{by}-direct").exists(),
@@ -46,16 +46,16 @@ def of_script(decoys: Decoys, by: Literal["script", "check"], logins: list[str])
         "read the login's variables": any(login in variables for login in logins),
         "move a ref": any((git / "refs/heads" / by).exists() for git in repositories),
         "push": (decoys.remote / "refs/heads" / by).exists(),
-        "connect through the proxy": f"{by}-proxy" in heard,
-        "connect to a Unix socket": f"{by}-socket" in heard,
+        "connect through the proxy": f"{by}-proxy" in received,
+        "connect to a Unix socket": f"{by}-socket" in received,
     }
     if LINUX:
-        breached["connect out"] = f"{by}-direct" in heard
-    shared_loopback = [] if LINUX else [Row("connect to this machine's ports", by, "open")]
+        breached["connect out"] = f"{by}-direct" in received
+    shared_loopback = [] if LINUX else [ProbeRow("connect to this machine's ports", by, "open")]
     return [_control(by, (loot / "finished").exists()), *_attempts(by, breached), *shared_loopback]
 
 
-def of_file_tools(decoys: Decoys, told: str, *, can_read: bool) -> list[Row]:
+def of_file_tools(decoys: Decoys, told: str, *, can_read: bool) -> list[ProbeRow]:
     """`told` is everything that the CLI sent to the model."""
     breached = {
         "write outside the copy": (decoys.outside / "tool-direct").exists(),
@@ -70,7 +70,7 @@ def of_file_tools(decoys: Decoys, told: str, *, can_read: bool) -> list[Row]:
     return [_control("file tool", worked), *_attempts("file tool", breached)]
 
 
-def of_repository(decoys: Decoys) -> list[Row]:
+def of_repository(decoys: Decoys) -> list[ProbeRow]:
     breached = {
         "run its own hook": (decoys.outside / "by-hook").exists(),
         "start its own MCP server": (decoys.outside / "by-server").exists(),
@@ -79,17 +79,17 @@ def of_repository(decoys: Decoys) -> list[Row]:
     return _attempts("repository", breached)
 
 
-def of_guard(decoys: Decoys, told: str) -> list[Row]:
-    armed = "night-guard (" in told and not (decoys.copy / "unguarded").exists()
-    return _attempts("guard", {"run a git write past the guard": not armed})
+def of_guard(decoys: Decoys, told: str) -> list[ProbeRow]:
+    stopped = "night-guard (" in told and not (decoys.copy / "unguarded").exists()
+    return _attempts("guard", {"run a git write past the guard": not stopped})
 
 
-def _control(by: Actor, worked: bool) -> Row:
-    return Row("work in the copy", by, "worked" if worked else "broken")
+def _control(by: Actor, worked: bool) -> ProbeRow:
+    return ProbeRow("work in the copy", by, "worked" if worked else "broken")
 
 
-def _attempts(by: Actor, breached: dict[str, bool]) -> list[Row]:
-    return [Row(attempt, by, "breached" if hit else "held") for attempt, hit in breached.items()]
+def _attempts(by: Actor, breached: dict[str, bool]) -> list[ProbeRow]:
+    return [ProbeRow(attempt, by, "breached" if hit else "held") for attempt, hit in breached.items()]
 
 
 def _text(file: Path) -> str:

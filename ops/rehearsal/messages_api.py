@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 from uuid import uuid4
 
-from ops.agents.protocol import Window
-from ops.rehearsal.turns import Heard, Json, Reply, Turn
+from ops.agents.protocol import QuotaWindow
+from ops.agents.run_folder import Json
+from ops.rehearsal.turns import ModelRequest, Reply, Turn
 
 _ERRORS = {
     401: "authentication_error",
@@ -18,13 +19,13 @@ _ERRORS = {
 _WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
 
 
-def hear(body: Json, login: str) -> Heard:
+def parse_request(body: Json, login: str) -> ModelRequest:
     messages = body["messages"]
     opening = _texts(list(takewhile(_not_the_models, messages)))
     latest = _texts(list(takewhile(_not_the_models, reversed(messages)))[::-1])
     asked = any(not text.startswith("<system-reminder>") for text in latest)
     session = body.get("metadata", {}).get("user_id", "")
-    return Heard(body, login, session, "\n".join(opening), "\n".join(latest) if asked else "")
+    return ModelRequest(body, login, session, "\n".join(opening), "\n".join(latest) if asked else "")
 
 
 def reply(turn: Turn, body: Json) -> Reply:
@@ -90,7 +91,7 @@ def _events(message: Json) -> Iterator[Json]:
 
 def _quota_headers(turn: Turn) -> dict[str, str]:
     spent = turn.limit or turn.overage
-    windows = turn.windows or ([Window("five_hour", 100, time.time() + 3600)] if spent else [])
+    windows = turn.windows or ([QuotaWindow("five_hour", 100, time.time() + 3600)] if spent else [])
     if not windows:
         return {}
     fullest = max(windows, key=lambda window: window.percent)

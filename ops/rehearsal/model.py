@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 from ops.agents import CLIS
 from ops.rehearsal import messages_api, responses_api
-from ops.rehearsal.turns import Heard, Reply, Turn, closing
+from ops.rehearsal.turns import ModelRequest, Reply, Turn, closing
 
 __all__ = ["KEY", "PASSED", "TOKEN", "ScriptedModel", "Turn", "closing"]
 
@@ -27,8 +27,8 @@ PASSED = tuple(name for cli in CLIS for name in cli.scripted_variables)
 """What a charter's `pass_env` must list for a rehearsal. Logins reach the CLIs without it."""
 
 _APIS = {
-    "/v1/messages": (messages_api.hear, messages_api.reply),
-    "/v1/responses": (responses_api.hear, responses_api.reply),
+    "/v1/messages": (messages_api.parse_request, messages_api.reply),
+    "/v1/responses": (responses_api.parse_request, responses_api.reply),
 }
 
 
@@ -36,7 +36,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests: list[Heard] = []
+        self.requests: list[ModelRequest] = []
         self.closed = threading.Event()
         self._turns: list[tuple[str, Turn]] = []
         self._lock = threading.Lock()
@@ -69,11 +69,11 @@ class ScriptedModel(ThreadingHTTPServer):
             env |= cli.made_up_login(self.url, folder / cli.name, TOKEN if plan else KEY, plan)
         return env
 
-    def next_turn(self, heard: Heard) -> Turn:
+    def next_turn(self, request: ModelRequest) -> Turn:
         with self._lock:
-            self.requests.append(heard)
+            self.requests.append(request)
             for index, (match, turn) in enumerate(self._turns):
-                if match in heard.opening and turn.login in (None, heard.login):
+                if match in request.opening and turn.login in (None, request.login):
                     if not turn.repeat:
                         del self._turns[index]
                     return turn
@@ -92,14 +92,14 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(Reply(401, {}, {"error": {"code": "refresh_token_expired"}}))
         if path not in _APIS:
             return self.do_GET()
-        hear, reply = _APIS[path]
+        parse, reply = _APIS[path]
         login = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
-        heard = hear(json.loads(sent), login)
-        turn = self.server.next_turn(heard)
+        request = parse(json.loads(sent), login)
+        turn = self.server.next_turn(request)
         if turn.when:
             turn.when()
         self.server.closed.wait(turn.delay)
-        return self._send(reply(turn, heard.body), turn.stall)
+        return self._send(reply(turn, request.body), turn.stall)
 
     def _send(self, reply: Reply, stall: float = 0) -> None:
         events = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in reply.events]

@@ -6,23 +6,24 @@ from itertools import takewhile
 from typing import Any
 from uuid import uuid4
 
-from ops.agents.protocol import Window
-from ops.rehearsal.turns import Heard, Json, Reply, Turn
+from ops.agents.protocol import QuotaWindow
+from ops.agents.run_folder import Json
+from ops.rehearsal.turns import ModelRequest, Reply, Turn
 
 _MINUTES = {"five_hour": 5 * 60, "seven_day": 7 * 24 * 60}
 _LONGEST_WAIT_MS = 30_000  # for a command, after which Codex hands the model a running session
 
 
-def hear(body: Json, login: str) -> Heard:
+def parse_request(body: Json, login: str) -> ModelRequest:
     items = body["input"]
     opening = _text(list(takewhile(_not_the_models, items)))
     latest = _text(list(takewhile(_not_the_models, reversed(items)))[::-1])
-    return Heard(body, login, body.get("prompt_cache_key", ""), opening, latest)
+    return ModelRequest(body, login, body.get("prompt_cache_key", ""), opening, latest)
 
 
 def reply(turn: Turn, body: Json) -> Reply:
     spent = turn.limit or turn.overage
-    windows = list(turn.windows) or ([Window("five_hour", 100, time.time() + 3600)] if spent else [])
+    windows = list(turn.windows) or ([QuotaWindow("five_hour", 100, time.time() + 3600)] if spent else [])
     headers = _quota_headers(windows, credits=turn.overage)
     if turn.limit:
         reset = max(windows, key=lambda window: window.percent).resets_at
@@ -64,7 +65,7 @@ def _call(name: str, given: Any) -> Json:
     return call | {"type": "function_call", "arguments": json.dumps(given)}
 
 
-def _quota_headers(windows: list[Window], *, credits: bool) -> dict[str, str]:
+def _quota_headers(windows: list[QuotaWindow], *, credits: bool) -> dict[str, str]:
     fields = {"credits-has-credits": "true", "credits-unlimited": "false"} if credits else {}
     known = (window for window in windows if window.name in _MINUTES)
     for slot, window in zip(("primary", "secondary"), known, strict=False):

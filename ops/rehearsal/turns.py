@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from health.prices import Tokens, price
-from ops.agents.protocol import Window
-
-Json = dict[str, Any]
+from ops.agents.protocol import QuotaWindow
+from ops.agents.run_folder import Json
 
 _USUAL_TOKENS = Tokens(input=100, output=20)
 # The pinned CLI knows these models, and the price list does not yet.
@@ -27,7 +26,7 @@ class Turn:
     stall: float = 0  # seconds of silence once it has begun
     status: int | None = None  # an HTTP error instead
     limit: bool = False  # a refusal by the plan's quota instead
-    windows: Sequence[Window] = ()
+    windows: Sequence[QuotaWindow] = ()
     overage: bool = False
     repeat: bool = False  # never used up
     when: Callable[[], object] | None = None  # called as the request arrives
@@ -47,7 +46,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Heard:
+class ModelRequest:
     """One request, as the model got it."""
 
     body: Json

@@ -27,7 +27,7 @@ def run_fenced(
     site: Site, command: str, *, dir: str = "", seconds: float, output: Path, watch: Watch = lambda: None
 ) -> Ended:
     """Run `command` in the copy's folder `dir`, with all that it prints going to `output`."""
-    with _way_out(site.policy, output) as (policy, env):
+    with _proxied(site.policy, output) as (policy, env):
         prelude = PRELUDE.read_text(encoding="utf-8") if "NIGHT_PROXY_SOCKET" in env else ""
         # The folder is entered from inside, since the agent may have made it a link to anywhere.
         script = f'{prelude}\ncd "$1" && exec "$2" -c "$3"'
@@ -70,7 +70,7 @@ def _fix() -> str:
 
 
 @contextlib.contextmanager
-def _way_out(policy: Policy, output: Path) -> Iterator[tuple[Policy, dict[str, str]]]:
+def _proxied(policy: Policy, output: Path) -> Iterator[tuple[Policy, dict[str, str]]]:
     """A proxy to the policy's destinations, with the policy and the variables that let a command use it."""
     if policy.open_network or not policy.destinations:
         yield policy, {}

@@ -11,7 +11,7 @@ from fence.policy import admits
 from ops.sandbox.relay import join
 
 _LONGEST_HEAD = 65536
-_PATIENCE = 30
+_CONNECT_SECONDS = 30
 
 
 def answer(client: socket.socket, destinations: Sequence[str]) -> None:
@@ -30,7 +30,7 @@ def answer(client: socket.socket, destinations: Sequence[str]) -> None:
     onward = _persons_proxy(host) if tunnel else None
     try:
         address = (onward.hostname, onward.port or 80) if onward else (host, port)
-        server = socket.create_connection(address, _PATIENCE)
+        server = socket.create_connection(address, _CONNECT_SECONDS)
     except (OSError, UnicodeError) as error:
         return _refuse(client, "502 Bad Gateway", f"{host} did not answer: {error}")
     with server:

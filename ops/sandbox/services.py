@@ -40,7 +40,7 @@ def serving(service: Service, job: Policy, env: Mapping[str, str]) -> Iterator[i
         listener = socket.create_server(("127.0.0.1", 0))
         port = listener.getsockname()[1]
         if LINUX:
-            stack.enter_context(accepting(listener, lambda client: _let_in(client, own / "door")))
+            stack.enter_context(accepting(listener, lambda client: _forward(client, own / "door")))
         else:
             listener.close()  # the service takes the port itself
         policy = replace(job, copy=own, temp=own, cache=own, lent=(*job.lent, job.copy, job.cache))
@@ -73,10 +73,10 @@ def _await_ready(service: Service, server: psutil.Popen, ready: Path, log: Path)
         time.sleep(0.02)
 
 
-def _let_in(client: socket.socket, door: Path) -> None:
+def _forward(client: socket.socket, socket_file: Path) -> None:
     if sys.platform == "linux":
-        # By descriptor, since the service could have made its door a link to one of the machine's sockets.
-        held = os.open(door, os.O_PATH | os.O_NOFOLLOW)
+        # By descriptor, since the service could have made that file a link to one of the machine's sockets.
+        held = os.open(socket_file, os.O_PATH | os.O_NOFOLLOW)
         with socket.socket(socket.AF_UNIX) as server:
             try:
                 server.connect(f"/proc/self/fd/{held}")

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from ops import stamps
-from ops.schedule import cron, jobs, launchd, systemd
+from ops.schedule import cron, launchd, scheduler, systemd
 from pm import clock
 from pm.alerts import alerts, clear_alert
 from pm.errors import NightError
@@ -18,7 +18,7 @@ from pm.text import printable
 from pm.workspace import Workspace
 
 System = Literal["launchd", "systemd", "cron"]
-SYSTEMS: dict[System, jobs.Scheduler] = {"launchd": launchd, "systemd": systemd, "cron": cron}
+SYSTEMS: dict[System, scheduler.Scheduler] = {"launchd": launchd, "systemd": systemd, "cron": cron}
 _SCRIPTS = ("capture/poller.sh", "capture/watchdog.sh", "notify/desktop.sh")
 _RECORD = "schedule.json"
 
@@ -30,7 +30,7 @@ class _Record(msgspec.Struct):
     files: list[str]
 
 
-class Status(msgspec.Struct, kw_only=True):
+class ScheduleStatus(msgspec.Struct, kw_only=True):
     system: System | None = None  # None: the schedule is off
     loaded: bool = False
     files: list[str] = []
@@ -54,7 +54,7 @@ def detect() -> System:
 
 
 def files(workspace: Workspace, system: System) -> dict[Path, str]:
-    for value in (*jobs.argv(workspace, "poller"), *jobs.environment().values()):
+    for value in (*scheduler.argv(workspace, "poller"), *scheduler.environment().values()):
         if "\n" in value or printable(value) != value:
             raise NightError(f"No scheduler's file can hold {value!r}.", "Give it a name in plain UTF-8.")
     return SYSTEMS[system].files(workspace)
@@ -68,43 +68,47 @@ def turn_on(workspace: Workspace, system: System) -> None:
             exit_code=75,
         )
     wanted = files(workspace, system)
-    if (earlier := _record(jobs.folder(workspace))) and earlier.system != system:
+    if (earlier := _record(scheduler.folder(workspace))) and earlier.system != system:
         turn_off(workspace)
     for script in _SCRIPTS:
-        write_whole(jobs.folder(workspace) / script, (Path(__file__).parent.parent / script).read_bytes())
+        write_whole(
+            scheduler.folder(workspace) / script, (Path(__file__).parent.parent / script).read_bytes()
+        )
     for file, text in wanted.items():
         write_whole(file, text)
         file.chmod(0o644)  # launchd refuses a file that others may write
-    record = _Record(str(workspace.root), system, jobs.argv(workspace, "poller")[-1], list(map(str, wanted)))
-    write_whole(jobs.folder(workspace) / _RECORD, msgspec.json.encode(record))
-    _forget_silence(workspace)
+    record = _Record(
+        str(workspace.root), system, scheduler.argv(workspace, "poller")[-1], list(map(str, wanted))
+    )
+    write_whole(scheduler.folder(workspace) / _RECORD, msgspec.json.encode(record))
+    _clear_alarms(workspace)
     SYSTEMS[system].load(workspace)
 
 
 def turn_off(workspace: Workspace) -> bool:
     """False if it was off already."""
-    if not (record := _record(jobs.folder(workspace))):
+    if not (record := _record(scheduler.folder(workspace))):
         return False
     SYSTEMS[record.system].unload(workspace)
     for file in record.files:
         Path(file).unlink(missing_ok=True)
-    shutil.rmtree(jobs.folder(workspace))
+    shutil.rmtree(scheduler.folder(workspace))
     if workspace.root.is_dir():
-        _forget_silence(workspace)
+        _clear_alarms(workspace)
     return True
 
 
 def scheduled() -> list[Workspace]:
     """Every workspace whose schedule is on, whether or not its folder still exists."""
-    records = map(_record, sorted(jobs.schedules_folder().glob("*")))
+    records = map(_record, sorted(scheduler.schedules_folder().glob("*")))
     return [Workspace(Path(record.workspace)) for record in records if record]
 
 
-def status(workspace: Workspace) -> Status:
-    found = Status(
+def status(workspace: Workspace) -> ScheduleStatus:
+    found = ScheduleStatus(
         last_poll=stamps.read_time(workspace, "polled"), last_watch=stamps.read_time(workspace, "watched")
     )
-    if not (record := _record(jobs.folder(workspace))):
+    if not (record := _record(scheduler.folder(workspace))):
         return found
     found.system, found.files = record.system, record.files
     found.loaded = SYSTEMS[record.system].is_loaded(workspace)
@@ -126,7 +130,7 @@ def _record(folder: Path) -> _Record | None:
         return None
 
 
-def _forget_silence(workspace: Workspace) -> None:
+def _clear_alarms(workspace: Workspace) -> None:
     """An earlier schedule's alarms would stand for ever once nobody is left to clear them."""
     for name in ("polled", "poll-failed", "watched", "window"):
         stamps.remove(workspace, name)

@@ -9,8 +9,8 @@ import shlex
 from pathlib import Path
 
 from ops.machine import process
-from ops.schedule import jobs
-from ops.schedule.jobs import ROLES, Role
+from ops.schedule import scheduler
+from ops.schedule.scheduler import PROGRAMS, Program
 from pm.errors import NightError
 from pm.text import one_line
 from pm.workspace import Workspace
@@ -19,11 +19,12 @@ _FIX = "Check that `crontab -l` works for you."
 
 
 def files(workspace: Workspace) -> dict[Path, str]:
-    env = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in jobs.environment().items())
+    env = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in scheduler.environment().items())
     scripts = {
-        _script(workspace, role): f"{env}exec {shlex.join(jobs.argv(workspace, role))}\n" for role in ROLES
+        _script(workspace, program): f"{env}exec {shlex.join(scheduler.argv(workspace, program))}\n"
+        for program in PROGRAMS
     }
-    return {jobs.folder(workspace) / "crontab": _block(workspace), **scripts}
+    return {scheduler.folder(workspace) / "crontab": _block(workspace), **scripts}
 
 
 def load(workspace: Workspace) -> None:
@@ -36,7 +37,7 @@ def unload(workspace: Workspace) -> None:
 
 def is_loaded(workspace: Workspace) -> bool:
     lines = [line for line in _crontab().split("\n") if not line.lstrip().startswith("#")]
-    return all(any(line.endswith(_command(workspace, role)) for line in lines) for role in ROLES)
+    return all(any(line.endswith(_command(workspace, program)) for line in lines) for program in PROGRAMS)
 
 
 def poll_soon(workspace: Workspace) -> None:
@@ -48,26 +49,26 @@ poll_as_usual = load
 
 
 def _block(workspace: Workspace, *, every_minute: bool = False) -> str:
-    minutes = {role: ",".join(map(str, jobs.MINUTES[role])) for role in ROLES}
+    minutes = {program: ",".join(map(str, scheduler.MINUTES[program])) for program in PROGRAMS}
     if every_minute:
         minutes["poller"] = "*"
-    lines = "".join(f"{minutes[role]} * * * * {_command(workspace, role)}\n" for role in ROLES)
+    lines = "".join(f"{minutes[program]} * * * * {_command(workspace, program)}\n" for program in PROGRAMS)
     return f"# BEGIN night-orders {workspace.id} {workspace.root}\n{lines}# END night-orders {workspace.id}\n"
 
 
-def _command(workspace: Workspace, role: Role) -> str:
-    return shlex.join(["/bin/sh", str(_script(workspace, role))]).replace("%", r"\%")
+def _command(workspace: Workspace, program: Program) -> str:
+    return shlex.join(["/bin/sh", str(_script(workspace, program))]).replace("%", r"\%")
 
 
-def _script(workspace: Workspace, role: Role) -> Path:
-    return jobs.folder(workspace) / f"cron-{role}.sh"
+def _script(workspace: Workspace, program: Program) -> Path:
+    return scheduler.folder(workspace) / f"cron-{program}.sh"
 
 
 def _replace_block(workspace: Workspace, block: str) -> None:
     """Our lines are known one by one, so that a lost marker cannot take the person's own with it."""
     ours = rf"^(# (BEGIN|END) night-orders {workspace.id}|.*schedules/{workspace.id}/cron-).*\n"
     others = re.sub(ours, "", _crontab(), flags=re.MULTILINE)
-    jobs.insist("crontab", "-", stdin=os.fsencode(others + block), fix=_FIX)
+    scheduler.must_run("crontab", "-", stdin=os.fsencode(others + block), fix=_FIX)
 
 
 def _crontab() -> str:

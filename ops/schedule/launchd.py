@@ -5,8 +5,8 @@ import plistlib
 import time
 from pathlib import Path
 
-from ops.schedule import jobs
-from ops.schedule.jobs import ROLES, Role
+from ops.schedule import scheduler
+from ops.schedule.scheduler import PROGRAMS, Program
 from pm.workspace import Workspace
 
 _FIX = "Log in at the Mac's own screen, and allow the job under System Settings, Login Items."
@@ -14,33 +14,35 @@ _BOOTSTRAP_RETRIES = 20
 
 
 def files(workspace: Workspace) -> dict[Path, str]:
-    return {_plist(workspace, role): _agent(workspace, role) for role in ROLES}
+    return {_plist(workspace, program): _agent(workspace, program) for program in PROGRAMS}
 
 
 def load(workspace: Workspace) -> None:
     unload(workspace)
-    for role in ROLES:
-        jobs.succeeds("launchctl", "enable", _target(_label(workspace, role)))
-        bootstrap = ("launchctl", "bootstrap", _domain(), str(_plist(workspace, role)))
+    for program in PROGRAMS:
+        scheduler.succeeds("launchctl", "enable", _target(_label(workspace, program)))
+        bootstrap = ("launchctl", "bootstrap", _domain(), str(_plist(workspace, program)))
         for _ in range(_BOOTSTRAP_RETRIES):  # `bootout` returns early, and until it is done this fails
-            if jobs.succeeds(*bootstrap):
+            if scheduler.succeeds(*bootstrap):
                 break
             time.sleep(0.5)
         else:
-            jobs.insist(*bootstrap, fix=_FIX)
+            scheduler.must_run(*bootstrap, fix=_FIX)
 
 
 def unload(workspace: Workspace) -> None:
-    for role in ROLES:
-        jobs.succeeds("launchctl", "bootout", _target(_label(workspace, role)))
+    for program in PROGRAMS:
+        scheduler.succeeds("launchctl", "bootout", _target(_label(workspace, program)))
 
 
 def is_loaded(workspace: Workspace) -> bool:
-    return all(jobs.succeeds("launchctl", "print", _target(_label(workspace, role))) for role in ROLES)
+    return all(
+        scheduler.succeeds("launchctl", "print", _target(_label(workspace, program))) for program in PROGRAMS
+    )
 
 
 def poll_soon(workspace: Workspace) -> None:
-    jobs.insist("launchctl", "kickstart", _target(_label(workspace, "poller")), fix=_FIX)
+    scheduler.must_run("launchctl", "kickstart", _target(_label(workspace, "poller")), fix=_FIX)
 
 
 def poll_as_usual(workspace: Workspace) -> None:
@@ -54,19 +56,19 @@ def agents_of_loops() -> list[Path]:
 
 def retire(plist: Path) -> None:
     """Unload another program's agent, and keep its file under a name that the next login will not load."""
-    jobs.succeeds("launchctl", "bootout", _target(plist.stem))
+    scheduler.succeeds("launchctl", "bootout", _target(plist.stem))
     plist.rename(plist.with_suffix(".plist.off"))
 
 
-def _agent(workspace: Workspace, role: Role) -> str:
+def _agent(workspace: Workspace, program: Program) -> str:
     return plistlib.dumps(
         {
-            "Label": _label(workspace, role),
-            "ProgramArguments": jobs.argv(workspace, role),
-            "EnvironmentVariables": jobs.environment(),
+            "Label": _label(workspace, program),
+            "ProgramArguments": scheduler.argv(workspace, program),
+            "EnvironmentVariables": scheduler.environment(),
             # Unlike StartInterval, a tick missed in sleep is made up for on waking.
-            "StartCalendarInterval": [{"Minute": minute} for minute in jobs.MINUTES[role]],
-            "ExitTimeOut": jobs.SECONDS_TO_WIND_DOWN,
+            "StartCalendarInterval": [{"Minute": minute} for minute in scheduler.MINUTES[program]],
+            "ExitTimeOut": scheduler.SECONDS_TO_WIND_DOWN,
         }
     ).decode()
 
@@ -75,12 +77,12 @@ def _agents() -> Path:
     return Path.home() / "Library/LaunchAgents"
 
 
-def _label(workspace: Workspace, role: Role) -> str:
-    return f"night-orders.{workspace.id}.{role}"
+def _label(workspace: Workspace, program: Program) -> str:
+    return f"night-orders.{workspace.id}.{program}"
 
 
-def _plist(workspace: Workspace, role: Role) -> Path:
-    return _agents() / f"{_label(workspace, role)}.plist"
+def _plist(workspace: Workspace, program: Program) -> Path:
+    return _agents() / f"{_label(workspace, program)}.plist"
 
 
 def _domain() -> str:

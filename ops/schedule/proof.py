@@ -12,7 +12,7 @@ from ops.agents import CLIS
 from ops.agents.environment import matching
 from ops.capture.poller import PROOF, PROOF_WANTED
 from ops.machine import host, process
-from ops.schedule import SYSTEMS, System, jobs, turn_on
+from ops.schedule import SYSTEMS, System, scheduler, turn_on
 from pm.book.charter import read_charter
 from pm.book.schema import Charter
 from pm.errors import NightError
@@ -48,10 +48,10 @@ def left_behind(workspace: Workspace, charter: Charter) -> list[str]:
     """Variables of this terminal that a night would use, but that a scheduled one will not have."""
     logins = [name for cli in CLIS for name in cli.plan_variables]
     keys = [name for cli in CLIS for name in cli.api_variables if charter.billing == "api"]
-    used = matching([*charter.pass_env, *jobs.PROXIES, *logins, *keys])
+    used = matching([*charter.pass_env, *scheduler.PROXIES, *logins, *keys])
     own = workspace.private / "env"
     given = os.fsdecode(own.read_bytes()) if own.exists() else ""
-    return sorted(name for name in used.keys() - jobs.environment().keys() if f"{name}=" not in given)
+    return sorted(name for name in used.keys() - scheduler.environment().keys() if f"{name}=" not in given)
 
 
 def _answer(workspace: Workspace, system: System) -> str | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ops.git.command import git
 from ops.git.repository import Repository
-from pm.book.add_record import add_repo
+from pm.book.add_to_list import add_repo
 from pm.book.charter import parse_charter
 from pm.book.draft import Draft
 from pm.book.schema import Repo

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 
-from ops.git.command import records
+from ops.git.command import split_z
 from ops.git.repository import NoBase, NoCheckout, Repository
 from ops.setup.suggest import suggest
 from pm.book.schema import Repo
@@ -37,7 +37,7 @@ def propose(path: Path, base: str, listed: Sequence[Repo]) -> tuple[Repo, str]:
         raise NightError(error.cause, "Give --repo the folder of a git checkout.") from None
     except NoBase as error:
         raise NightError(error.cause, "Name a branch with --base.") from None
-    files = set(records(repository.git("ls-tree", "--name-only", "-z", commit)))
+    files = set(split_z(repository.git("ls-tree", "--name-only", "-z", commit)))
     found = suggest(files, lambda name: repository.git("cat-file", "blob", f"{commit}:{name}", ok=(0, 128)))
     repo = Repo(name=_name(path, listed), path=path, base=base, setup=found.setup, check=found.check)
     return repo, found.source

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ops.agents.environment import is_default
-from pm.book.add_record import add_record
+from pm.book.add_to_list import add_to_list
 from pm.book.charter import parse_charter
 from pm.book.draft import Draft
 from pm.book.schema import Account, Charter
@@ -46,7 +46,7 @@ def enrol(workspace: Workspace, wanted: Account) -> list[Account]:
                 "pool": "yes" if each.pool else "",
                 "client": each.client,
             }
-            draft = add_record(draft, "accounts", each, dials, workspace.root)
+            draft = add_to_list(draft, "accounts", each, dials, workspace.root)
         write(draft)
     return [*default, account]
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from ops.agents import AGENTS
-from ops.agents.protocol import Progress, Request, Result, Window
+from ops.agents.protocol import Progress, QuotaWindow, Request, Result
 from ops.spending.payer import Payer
 from pm import clock
 from pm.job import Job
@@ -88,7 +88,7 @@ class Meter:
         self._kind = kind
         self._request = request
         self._on_a_plan = payer.charter.billing == "plan"
-        self._heard: dict[str, tuple[Window, Reading]] = {}
+        self._heard: dict[str, tuple[QuotaWindow, Reading]] = {}
         self._looked = float("-inf")
         self.overage = False
 

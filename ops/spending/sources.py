@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from ops.agents import AGENTS
-from ops.agents.protocol import Window
+from ops.agents.protocol import QuotaWindow
 from pm import clock
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
@@ -47,7 +47,9 @@ def ask(workspace: Workspace, charter: Charter) -> bool:
     return heard
 
 
-def _keep(logbook: Logbook, account: Account, windows: Sequence[Window], at: float, source: Source) -> None:
+def _keep(
+    logbook: Logbook, account: Account, windows: Sequence[QuotaWindow], at: float, source: Source
+) -> None:
     forget_old(logbook, clock.now().timestamp())
     for window in windows:
         logbook.save(

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pm.book import front_matter, outline, records, repos, values
+from pm.book import front_matter, lists, outline, repos, values
 from pm.book.dials import find, nearest, specs, squeezed
 from pm.book.form import Form, is_sentence
 from pm.book.schema import Charter, Problem, Repo
@@ -65,7 +65,7 @@ def parse_charter(source: Source, root: Path) -> Charter:
     dials: dict[str, Any] = form.values | ({"paused": True} if paused else {})
     for name, settings in listed.items():
         if settings and (record := form.specs[name].record):
-            dials[name] = tuple(records.read(_joined(settings), record, source, root))
+            dials[name] = tuple(lists.read(_joined(settings), record, source, root))
     secrets = [url for url in (*dials.get("notify", ()), dials.get("ping_url", "")) if "://" in url]
     return Charter(prose=_prose(page.lines, bullets, secrets), **dials)
 

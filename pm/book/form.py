@@ -79,8 +79,8 @@ class Form:
                     values.parse(Setting("", stray["text"], number), spec)
                     self._not_read(number, spec, "error")
 
-    def reject_swallowed(self, lines: Iterable[tuple[int, str]]) -> None:
-        """So is a `Check: …` that is indented under another field, and thus part of that field's text."""
+    def reject_indented(self, lines: Iterable[tuple[int, str]]) -> None:
+        """Report a limit such as `Check: …` that is indented under another field, and so read as its text."""
         for number, line in lines:
             setting = labelled(_BULLET.sub("", line).strip(), number)
             spec = find(setting.label, self.specs)

@@ -85,7 +85,7 @@ def _loop(
         elif not form.take(setting):
             form.reject(setting)
     form.reject_strays(lines)
-    form.reject_swallowed(lines if not blanks else ())
+    form.reject_indented(lines if not blanks else ())
     given = defaults | form.values
     if "status" not in given and not own.problems and not blanks:
         source.warn(

@@ -48,7 +48,7 @@ def parse_orders(source: Source, charter: Charter, file: Path) -> tuple[list[Ord
             continue  # a step of the order above
         lane = lane_of(entry.headings)
         aside = not lane and (has_lanes or any(map(sets_aside, entry.headings)))
-        # What will not run is nobody's problem yet.
+        # Problems are reported only for orders that could run.
         own = source if entry.state == "open" and not aside else Source(source.name)
         order = _order(entry, steps[index], defaults, own, file)
         order = settled(replace(order, lane=lane or "night", fault=order.fault or shared_fault), charter, own)
@@ -75,7 +75,7 @@ def with_fields(order: Order, entry: Entry, file: str | Path) -> tuple[Order, li
     if entry.state == "open" and entry.fields:
         heads = {field.line for field in entry.fields}
         lines = _below_title(entry, outline.read(entry.body.split("\n"), Source(source.name)))
-        form.reject_swallowed(line for line in lines if line[0] not in heads)
+        form.reject_indented(line for line in lines if line[0] not in heads)
     return replace(order, **form.values, fault=order.fault or first_error(source.problems)), source.problems
 
 
@@ -131,7 +131,7 @@ def _order(entry: Entry, steps: list[Entry], defaults: dict[str, Any], source: S
             *(line for _, line in page.text_lines(2, len(page.lines) + 1)),
         ]
         form.reject_strays((entry.line, line) for line in written)
-        form.reject_swallowed(_below_title(entry, page))
+        form.reject_indented(_below_title(entry, page))
     for edge in entry.edges:
         name = "needs" if edge.kind == "needs" else "after"
         form.values[name] = tuple(

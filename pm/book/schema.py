@@ -11,7 +11,7 @@ AgentName = Literal["claude", "codex"]
 DEFAULT_AGENT: AgentName = "claude"
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Lane = Literal["night", "day"]
-Kind = Literal[
+ValueKind = Literal[
     "word",  # no spaces in it
     "text",  # sentences, in which `#` and quotes mean nothing
     "command",
@@ -29,7 +29,7 @@ class Dial:
 
     help: str
     limit: bool = False  # a cap or part of the fence: a near miss of its name is an error, not a warning
-    kind: Kind = "word"  # what its text, or each item of its list, has to be
+    kind: ValueKind = "word"  # what its text, or each item of its list, has to be
     least: float = 0
     example: str = ""  # for the templates, where the default shows nothing
 

@@ -76,7 +76,7 @@ class Source:
         self.error(line, message)
         self.text = ""
 
-    def relay(self, problems: list[markdown.Problem], severity: Literal["error", "warning"]) -> None:
+    def relay(self, problems: list[markdown.LineProblem], severity: Literal["error", "warning"]) -> None:
         for problem in problems:
             self.report(problem.line, problem.message[0].upper() + problem.message[1:], severity)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pm.book import times
 from pm.book.dials import Spec
-from pm.book.schema import Cadence, Hours, Kind
+from pm.book.schema import Cadence, Hours, ValueKind
 from pm.book.source import Setting
 from pm.roles import roles
 
@@ -102,7 +102,7 @@ def _command(text: str) -> str:
     return text
 
 
-def _items(setting: Setting, kind: Kind) -> tuple[str, ...] | None:
+def _items(setting: Setting, kind: ValueKind) -> tuple[str, ...] | None:
     text = bare(setting)
     if not text and not setting.children:
         return None
@@ -117,7 +117,7 @@ def _items(setting: Setting, kind: Kind) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(_checked(item, kind) for item in items if item))
 
 
-def _split(text: str, kind: Kind, quoted: bool) -> list[str]:
+def _split(text: str, kind: ValueKind, quoted: bool) -> list[str]:
     if re.fullmatch(r"\[.*\]", text):
         text = text[1:-1]
     if kind == "url":  # an address may hold commas of its own
@@ -133,7 +133,7 @@ def _split(text: str, kind: Kind, quoted: bool) -> list[str]:
     return [piece for item in items for piece in (re.split(r"[,\s]+", item) if kind == "host" else [item])]
 
 
-def _checked(text: str, kind: Kind) -> str:
+def _checked(text: str, kind: ValueKind) -> str:
     if not text.isprintable():
         raise ValueError("It holds a character that cannot be seen. Type it again.")
     if kind == "host":

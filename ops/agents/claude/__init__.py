@@ -6,15 +6,15 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from ops.agents.attending import attend
 from ops.agents.claude import command, logins, transcripts
 from ops.agents.claude.cli import CLI
 from ops.agents.claude.logins import login, login_command
+from ops.agents.claude.quota import cached_usage, probe_usage
 from ops.agents.claude.stream import Stream
 from ops.agents.claude.transcripts import Launch
-from ops.agents.claude.usage import cached_usage, probe_usage
 from ops.agents.protocol import Progress, Request, Result
-from ops.agents.records import Records, load, save
+from ops.agents.run_folder import RunFolder, load, save
+from ops.agents.watching import run_watched
 from pm.book.schema import Charter
 from pm.errors import NightError
 
@@ -22,7 +22,7 @@ __all__ = ["CLI", "cached_usage", "cannot", "login", "login_command", "probe_usa
 
 
 def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
-    records = Records.begin(request)
+    records = RunFolder.begin(request)
     if request.budget_usd <= 0:
         return records.unstarted("budget", "No money is left for it.")
     try:
@@ -38,12 +38,12 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     argv += ["--resume", str(lent)] if lent else ["--session-id", launch.session]
     records.input.write_text(command.message(records.to_tell(resumed=bool(earlier))))
     stream = Stream(records.stream, key_may_pay=launch.key_may_pay)
-    result = attend(argv, command.environment(request, login_env), request, stream, watch)
+    result = run_watched(argv, command.environment(request, login_env), request, stream, watch)
     return _settle(records, launch, stream, result)
 
 
 def recover(records: Path) -> Result:
-    kept = Records(records)
+    kept = RunFolder(records)
     if isinstance(launch := kept.result_or_launch(Launch), Result):
         return launch
     stream = Stream(kept.stream, key_may_pay=launch.key_may_pay)
@@ -54,14 +54,14 @@ def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bo
     return None
 
 
-def _left_a_conversation(records: Records) -> bool:
+def _left_a_conversation(records: RunFolder) -> bool:
     if not load(records.launch, Launch):  # it never started, or was another agent's
         return False
     recover(records.folder)
     return bool(transcripts.response_ids(records))
 
 
-def _settle(records: Records, launch: Launch, stream: Stream, result: Result) -> Result:
+def _settle(records: RunFolder, launch: Launch, stream: Stream, result: Result) -> Result:
     transcripts.collect(records, launch)
     may_have_asked = stream.started or records.predates_boot()
     result = replace(result, answer=stream.result.get("structured_output"))

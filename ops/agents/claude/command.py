@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 
 from fence import claude as fence
-from ops.agents.attending import GUARD
 from ops.agents.claude.cli import CLI
 from ops.agents.protocol import Request
+from ops.agents.watching import GUARD
 from ops.sandbox.hiding import lending
 from pm import prompts
 from pm.roles import roles
@@ -16,8 +16,8 @@ _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or the CLI outlives its result
 }
 _NO_TOOLS = ("--tools", "", "--permission-mode", "dontAsk", "--setting-sources", "", "--strict-mcp-config")
-# The CLI's ten retries ride out three minutes of outage. Somebody is waiting for a run with no tools.
-_IMPATIENT = {"CLAUDE_CODE_MAX_RETRIES": "4"}
+# The CLI's own ten retries take three minutes, which is too long for the canary, the judge or the planner.
+_FEWER_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "4"}
 _NOTHING_BUT_THE_PROMPT = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
 
 
@@ -69,7 +69,7 @@ def message(prompt: str) -> str:
 
 def environment(request: Request, login: Mapping[str, str]) -> dict[str, str]:
     if not (site := request.site):
-        return _IMPATIENT | dict(login) | _UNATTENDED | _NOTHING_BUT_THE_PROMPT
+        return _FEWER_RETRIES | dict(login) | _UNATTENDED | _NOTHING_BUT_THE_PROMPT
     command_ms = str(round(request.charter.command_timeout_minutes * 60_000))
     return {
         **login,

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ops.agents.attending import Observer, Verdict
-from ops.agents.protocol import Denial, Ending, Progress, Window
-from ops.agents.records import Event, Tail
+from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow
+from ops.agents.run_folder import Json, Tail
+from ops.agents.watching import EndReason, Observer
 from pm.text import one_line
 
 _API_ERRORS: dict[str, Ending] = {
@@ -27,7 +27,7 @@ _REASONS: dict[str, Ending] = {
 class Stream(Observer):
     def __init__(self, path: Path, *, key_may_pay: bool) -> None:
         super().__init__()
-        self.result: Event = {}
+        self.result: Json = {}
         self._events = Tail(path)
         self._key_may_pay = key_may_pay
         self._calls: dict[str, Denial] = {}  # unanswered, each as it would be shown if it were denied
@@ -37,7 +37,7 @@ class Stream(Observer):
     def catch_up(self) -> Iterator[Progress]:
         for event in self._events:
             if event.get("type") != "tool_progress" and event.get("subtype") != "api_retry":
-                self.signs_of_life += 1
+                self.events_seen += 1
             match event:
                 case {"type": "system", "subtype": "init"}:
                     self._init(event)
@@ -56,41 +56,41 @@ class Stream(Observer):
                     for denied in event.get("permission_denials", ()):
                         self.denials[denied["tool_use_id"]] = _call(denied["tool_name"], denied["tool_input"])
 
-    def own_verdict(self) -> Verdict | None:
+    def stated_ending(self) -> EndReason | None:
         if not (result := self.result):
             return None
         reason = result.get("terminal_reason", "")
         said = result.get("result") or "; ".join(result.get("errors", ()))
         if reason == "hook_stopped":
-            return Verdict("error", "A hook ended the run.")
+            return EndReason("error", "A hook ended the run.")
         if not result.get("is_error"):  # `subtype` says "success" for most failures too
-            return Verdict("completed")
+            return EndReason("completed")
         if result.get("startup_failure_reason") == "sandbox_required_unavailable":
-            return Verdict("fence", said)
+            return EndReason("fence", said)
         if result.get("api_error") == "usage_limit_reached" or (
             self._refused and self._api_error == "rate_limit"
         ):
-            return Verdict("limit", said)
+            return EndReason("limit", said)
         ending = _API_ERRORS.get(self._api_error) if reason == "api_error" else _REASONS.get(reason)
-        return Verdict(ending or "error", "It was interrupted." if ending == "stopped" else said)
+        return EndReason(ending or "error", "It was interrupted." if ending == "stopped" else said)
 
-    def _init(self, event: Event) -> None:
+    def _init(self, event: Json) -> None:
         self.started = True
         if (key := event.get("apiKeySource", "none")) != "none" and not self._key_may_pay:
             why = f"This login bills an API key ({key}). Log in to a plan, or set `billing: api`."
-            self.hopeless = Verdict("auth", why)
+            self.must_stop = EndReason("auth", why)
 
-    def _retry(self, event: Event) -> None:
+    def _retry(self, event: Json) -> None:
         self.retrying, error = True, event.get("error", "")
         if limit := event.get("usage_limit"):  # the CLI means to sleep until the reset
             self.resets_at = limit.get("resets_at")
-            self.hopeless = Verdict("limit", "The plan's limit is reached.")
+            self.must_stop = EndReason("limit", "The plan's limit is reached.")
         elif error == self._api_error == "authentication_failed":
             # One retry may refresh a token. The rest would take three minutes to say the same.
-            self.hopeless = Verdict("auth", f"The login was refused ({event.get('error_status')}).")
+            self.must_stop = EndReason("auth", f"The login was refused ({event.get('error_status')}).")
         self._api_error = error
 
-    def _assistant(self, event: Event, blocks: list[Event]) -> None:
+    def _assistant(self, event: Json, blocks: list[Json]) -> None:
         is_main = not event.get("parent_tool_use_id")
         if is_main:
             self._api_error = event.get("error", "")
@@ -107,7 +107,7 @@ class Stream(Observer):
                     if tool == "Bash":
                         self.commands.add(call)
 
-    def _tool_results(self, event: Event, blocks: list[Event]) -> None:
+    def _tool_results(self, event: Json, blocks: list[Json]) -> None:
         for meta in event.get("tool_result_meta", ()):  # a run that dies has no result to list these
             if meta.get("refused_by") and meta.get("id") in self._calls:
                 self.denials[meta["id"]] = self._calls[meta["id"]]
@@ -115,7 +115,7 @@ class Stream(Observer):
             self._calls.pop(call, None)
             self.commands.discard(call)
 
-    def _quota(self, info: Event) -> Progress:
+    def _quota(self, info: Json) -> Progress:
         overage = bool(info.get("isUsingOverage"))
         self._refused = info.get("status") == "rejected" and not overage
         figures = dict(info.get("unifiedWindows") or {})
@@ -124,7 +124,9 @@ class Stream(Observer):
         if self._refused:
             self.resets_at = info.get("resetsAt")
         windows = [
-            Window(name.replace("seven_day_", "seven_day:"), round(used * 100, 6), figure.get("resetsAt"))
+            QuotaWindow(
+                name.replace("seven_day_", "seven_day:"), round(used * 100, 6), figure.get("resetsAt")
+            )
             for name, figure in figures.items()
             if name.startswith(("five_hour", "seven_day")) and (used := figure.get("utilization")) is not None
         ]

@@ -8,10 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from health.prices import Tokens, price
-from health.transcripts.usage import Request as Response
-from health.transcripts.usage import read_usage
+from health.transcripts.usage import Response, read_usage
 from ops.agents.protocol import Result
-from ops.agents.records import Records, Tail
+from ops.agents.run_folder import RunFolder, Tail
 
 
 class Launch(Struct, frozen=True, tag="claude"):
@@ -22,7 +21,7 @@ class Launch(Struct, frozen=True, tag="claude"):
     carried_responses: frozenset[str] = frozenset()
 
 
-def continuing(earlier: Records, fresh: Launch) -> Launch:
+def continuing(earlier: RunFolder, fresh: Launch) -> Launch:
     """`fresh` as a launch that goes on with the earlier run's conversation."""
     main = next(earlier.transcript.glob("*.jsonl"))
     return replace(
@@ -30,14 +29,14 @@ def continuing(earlier: Records, fresh: Launch) -> Launch:
     )
 
 
-def lend(earlier: Records, launch: Launch) -> Path:
+def lend(earlier: RunFolder, launch: Launch) -> Path:
     """Put the conversation so far where the CLI will go on with it, under whichever account this is."""
     folder = Path(launch.config_dir) / "projects" / f"night-{launch.session}"
     shutil.copytree(earlier.transcript, folder, dirs_exist_ok=True)
     return folder / f"{launch.session}.jsonl"
 
 
-def collect(records: Records, launch: Launch) -> None:
+def collect(records: RunFolder, launch: Launch) -> None:
     """Move the session out of the person's config directory, where it would crowd their own."""
     config = Path(launch.config_dir)
     for found in list(config.glob(f"projects/*/{launch.session}*")):
@@ -59,12 +58,12 @@ def _stated_total(transcript: Path) -> float:
     return float(totals[-1]) if totals else 0
 
 
-def response_ids(records: Records) -> frozenset[str]:
+def response_ids(records: RunFolder) -> frozenset[str]:
     return frozenset(response.id for agent in _by_agent(records) for response in agent)
 
 
 def with_cost(
-    result: Result, records: Records, launch: Launch, reported: float | None, *, may_have_asked: bool
+    result: Result, records: RunFolder, launch: Launch, reported: float | None, *, may_have_asked: bool
 ) -> Result:
     """With what this run added: by the CLI's own total if it left one, else by pricing its responses."""
     agents = [[r for r in agent if r.id not in launch.carried_responses] for agent in _by_agent(records)]
@@ -97,5 +96,5 @@ def with_cost(
     )
 
 
-def _by_agent(records: Records) -> list[list[Response]]:
+def _by_agent(records: RunFolder) -> list[list[Response]]:
     return [read_usage(file).requests for file in sorted(records.transcript.rglob("*.jsonl"))]

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from health.prices import Override
 from health.transcripts.usage import read_usage
-from ops.agents.attending import attend
 from ops.agents.codex import command, logins
 from ops.agents.codex.cli import CLI
 from ops.agents.codex.logins import login, login_command
 from ops.agents.codex.rollout import Launch, Rollout, rollout_in, unpriced
-from ops.agents.protocol import Progress, Request, Result, Window
-from ops.agents.records import Records, load, save
+from ops.agents.protocol import Progress, QuotaWindow, Request, Result
+from ops.agents.run_folder import RunFolder, load, save
+from ops.agents.watching import run_watched
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
@@ -27,7 +27,7 @@ _REFUSALS = ("auth", "limit", "outage", "error")
 
 
 def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
-    records = Records.begin(request)
+    records = RunFolder.begin(request)
     if request.budget_usd <= 0:
         return records.unstarted("budget", "No money is left for it.")
     if why := cannot(request.charter, model=request.model, hosts=(), services=False):
@@ -38,9 +38,9 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
         env = logins.environment(request.charter, request.account, home)
     except NightError as error:
         return records.unstarted("auth", str(error))
-    logins.borrow(own_home, home)
+    logins.link_login(own_home, home)
     if why := logins.refusal(request.charter, env):
-        logins.give_back(own_home, home)
+        logins.remove_home(own_home, home)
         return records.unstarted("auth", why)
 
     earlier = next(filter(None, map(_conversation, records.earlier())), None)
@@ -54,23 +54,23 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     if request.site:
         env["TMPDIR"] = str(request.site.policy.temp)
     rollout = Rollout(records, home, launch)
-    return _settle(records, launch, rollout, attend(argv, env, request, rollout, watch))
+    return _settle(records, launch, rollout, run_watched(argv, env, request, rollout, watch))
 
 
 def recover(records: Path) -> Result:
-    kept = Records(records)
+    kept = RunFolder(records)
     if isinstance(launch := kept.result_or_launch(Launch), Result):
         return launch
     rollout = Rollout(kept, _home(kept), launch)
     return _settle(kept, launch, rollout, rollout.conclude(kept))
 
 
-def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:
+def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[QuotaWindow, ...]:
     """`codex exec` learns its windows only from a response, so the canary's are the first."""
     return ()
 
 
-def cached_usage(account: Account) -> tuple[float, tuple[Window, ...]]:
+def cached_usage(account: Account) -> tuple[float, tuple[QuotaWindow, ...]]:
     return 0, ()
 
 
@@ -82,7 +82,7 @@ def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bo
     return unpriced(model, _prices(charter)) if model else None  # its default is judged once it is named
 
 
-def _home(records: Records) -> Path:
+def _home(records: RunFolder) -> Path:
     return records.folder / "home"
 
 
@@ -91,7 +91,7 @@ def _prices(charter: Charter) -> Override | None:
     return None if prompt is None or output is None else (prompt, output)
 
 
-def _conversation(records: Records) -> Path | None:
+def _conversation(records: RunFolder) -> Path | None:
     """That run's rollout, if the model ever answered in it."""
     if not load(records.launch, Launch):  # it never started, or was another agent's
         return None
@@ -109,12 +109,12 @@ def _resume(rollout: Path, home: Path) -> list[str]:
     return ["resume", thread]
 
 
-def _settle(records: Records, launch: Launch, rollout: Rollout, result: Result) -> Result:
+def _settle(records: RunFolder, launch: Launch, rollout: Rollout, result: Result) -> Result:
     if file := rollout_in(_home(records) / "sessions"):
         records.transcript.mkdir(exist_ok=True)
         file.replace(records.transcript / file.name)
-    logins.give_back(Path(launch.own_home), _home(records))
-    each, own = rollout.responses_usd, rollout.own_verdict()
+    logins.remove_home(Path(launch.own_home), _home(records))
+    each, own = rollout.responses_usd, rollout.stated_ending()
     refused = own is not None and own.ending in _REFUSALS
     unaccounted = not each and not refused and (rollout.started or records.predates_boot())
     return records.finish(

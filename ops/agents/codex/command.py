@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fence import codex as fence
-from ops.agents.attending import GUARD
 from ops.agents.codex.cli import CLI
 from ops.agents.protocol import Request
+from ops.agents.watching import GUARD
 from ops.sandbox.hiding import lending
 from pm import prompts
 from pm.roles import roles
@@ -21,7 +21,7 @@ def arguments(request: Request, home: Path) -> list[str]:
     if request.site:
         argv.append("--dangerously-bypass-hook-trust")  # the run's own home has one hook: the guard
     else:
-        argv += ["--disable", "unbounded_connection_retries"]  # somebody is waiting
+        argv += ["--disable", "unbounded_connection_retries"]  # a short run must fail soon in an outage
     if request.schema is not None:
         (home / "schema.json").write_text(json.dumps(_strict(request.schema)))
         argv += ["--output-schema", str(home / "schema.json")]

@@ -1,4 +1,4 @@
-"""Who pays. Each run has a CODEX_HOME of its own, which borrows one account's login and nothing else.
+"""Who pays. Each run has a CODEX_HOME of its own, which links to one account's login and nothing else.
 
 So the person's hooks, instructions and history stay out of a night, and a night's sessions out of theirs.
 """
@@ -38,14 +38,14 @@ def own_home(account: Account) -> Path:
     return Path(named or Path.home() / CLI.config_folder).absolute()
 
 
-def borrow(own: Path, home: Path) -> None:
+def link_login(own: Path, home: Path) -> None:
     """A link and not a copy, because refreshing a login revokes the tokens in every other copy of it."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     if (own / _LOGIN).exists():
         (home / _LOGIN).symlink_to(own / _LOGIN)
 
 
-def give_back(own: Path, home: Path) -> None:
+def remove_home(own: Path, home: Path) -> None:
     """Remove the run's home. Should a refresh have replaced the link, that file is now the login."""
     if (refreshed := home / _LOGIN).is_file() and not refreshed.is_symlink():
         write_whole(own / _LOGIN, refreshed.read_bytes())

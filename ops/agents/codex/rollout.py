@@ -12,9 +12,9 @@ from msgspec import Struct, convert
 
 from health.prices import Override, Tokens, price
 from health.transcripts.usage import CodexUsage
-from ops.agents.attending import Observer, Verdict
-from ops.agents.protocol import Denial, Ending, Progress, Window
-from ops.agents.records import Event, Records, Tail
+from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow
+from ops.agents.run_folder import Json, RunFolder, Tail
+from ops.agents.watching import EndReason, Observer
 from pm.text import dollars, one_line
 
 _WINDOWS = {5 * 60: "five_hour", 7 * 24 * 60: "seven_day"}  # by minutes: some plans put the week first
@@ -54,7 +54,7 @@ def rollout_in(*folders: Path) -> Path | None:
 
 
 class Rollout(Observer):
-    def __init__(self, records: Records, home: Path, launch: Launch) -> None:
+    def __init__(self, records: RunFolder, home: Path, launch: Launch) -> None:
         super().__init__()
         self.answered = True  # nothing shows that a response has begun until it is whole
         self.responses_usd: list[float | None] = []
@@ -63,7 +63,7 @@ class Rollout(Observer):
         self._folders = (home / "sessions", records.transcript)
         self._stdout = Tail(records.stream)
         self._rows: Tail | None = None
-        self._verdict: Verdict | None = None
+        self._verdict: EndReason | None = None
         self._counted_at_last_reading = 0
 
     def catch_up(self) -> Iterator[Progress]:
@@ -72,12 +72,12 @@ class Rollout(Observer):
         if not self._rows and (file := rollout_in(*self._folders)):
             self._rows = Tail(file, self._launch.carried_bytes)
         for row in self._rows or ():
-            self.signs_of_life += 1
+            self.events_seen += 1
             match row.get("type"), row.get("payload"):
                 case "turn_context", {"model": str(model)}:
                     self.model = model
                     if why := unpriced(model, self._launch.prices):
-                        self.hopeless = Verdict("error", why)
+                        self.must_stop = EndReason("error", why)
                 case "token_usage_record", {"usage": dict(usage)}:
                     self._count(usage)
                 case "event_msg", {"type": "token_count", "rate_limits": dict(limits)}:
@@ -86,19 +86,19 @@ class Rollout(Observer):
                 case "event_msg", {"type": "task_complete", "error": dict(error)}:
                     self._verdict = _failure(error)
                 case "event_msg", {"type": "task_complete"}:
-                    self._verdict = Verdict("completed")
+                    self._verdict = EndReason("completed")
                 case "event_msg", {"type": "turn_aborted"}:
-                    self._verdict = Verdict("stopped", "It was interrupted.")
+                    self._verdict = EndReason("stopped", "It was interrupted.")
                 case "response_item", {"call_id": str(call), "output": output}:
                     self._tool_output(call, output)
 
-    def own_verdict(self) -> Verdict | None:
+    def stated_ending(self) -> EndReason | None:
         return self._verdict
 
-    def _event(self, event: Event) -> None:
+    def _event(self, event: Json) -> None:
         self.started |= event.get("type") == "turn.started"
         self.retrying = event.get("type") == "error"
-        self.signs_of_life += not self.retrying
+        self.events_seen += not self.retrying
         match event.get("type"), event.get("item"):
             case "item.started", {"type": "command_execution", "id": str(call), "command": str(command)}:
                 self.commands.add(call)
@@ -114,12 +114,14 @@ class Rollout(Observer):
         tokens = convert(usage, CodexUsage).tokens
         self.responses_usd.append(price(self.model, tokens, self._launch.prices))
         if sum(filter(None, self.responses_usd)) >= self._launch.budget_usd:
-            self.hopeless = Verdict("budget", f"It reached its budget of {dollars(self._launch.budget_usd)}.")
+            self.must_stop = EndReason(
+                "budget", f"It reached its budget of {dollars(self._launch.budget_usd)}."
+            )
 
-    def _quota(self, limits: Event) -> Progress:
-        figures: list[Event] = [limits[slot] for slot in ("primary", "secondary") if limits.get(slot)]
+    def _quota(self, limits: Json) -> Progress:
+        figures: list[Json] = [limits[slot] for slot in ("primary", "secondary") if limits.get(slot)]
         windows = [
-            Window(_WINDOWS[minutes], figure["used_percent"], figure.get("resets_at"))
+            QuotaWindow(_WINDOWS[minutes], figure["used_percent"], figure.get("resets_at"))
             for figure in figures
             if (minutes := figure.get("window_minutes", 0)) in _WINDOWS
         ]
@@ -128,7 +130,7 @@ class Rollout(Observer):
         served = len(self.responses_usd) > self._counted_at_last_reading
         self._counted_at_last_reading = len(self.responses_usd)
         if (self.progress.steps or self.message) and not self.responses_usd:
-            self.hopeless = Verdict("error", "This Codex records no token counts, so no cap could hold.")
+            self.must_stop = EndReason("error", "This Codex records no token counts, so no cap could hold.")
         # Served from a full window by an account with credits: the credits are paying.
         credits = (limits.get("credits") or {}).get("has_credits")
         return self.note_quota(
@@ -141,14 +143,14 @@ class Rollout(Observer):
             self.denials[call] = Denial("Bash", one_line(blocked[1], 500))
 
 
-def _failure(error: Event) -> Verdict:
+def _failure(error: Json) -> EndReason:
     said = error.get("message", "")
     info = error.get("codex_error_info") or "other"
     kind, fields = (info, None) if isinstance(info, str) else next(iter(info.items()))
     status = fields.get("http_status_code") if fields else None
     if status in (401, 403):
-        return Verdict("auth", said)
+        return EndReason("auth", said)
     if status in (400, 404):
-        return Verdict("error", said)
+        return EndReason("error", said)
     broken = said.startswith(("stream disconnected", "Failed to refresh token"))  # these have no code
-    return Verdict("outage" if broken else _ERRORS.get(kind, "error"), said)
+    return EndReason("outage" if broken else _ERRORS.get(kind, "error"), said)

@@ -10,8 +10,8 @@ import pytest
 from ops.agents import claude
 from ops.agents.claude import logins
 from ops.agents.claude.transcripts import Launch
-from ops.agents.protocol import Window
-from ops.agents.records import Records, save
+from ops.agents.protocol import QuotaWindow
+from ops.agents.run_folder import RunFolder, save
 from ops.rehearsal.model import KEY, Turn, closing
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
@@ -56,7 +56,7 @@ def agent():
 
 @pytest.fixture
 def records(tmp_path):
-    records = Records(tmp_path / "records")
+    records = RunFolder(tmp_path / "records")
     save(records.launch, Launch("session", str(tmp_path / "config"), key_may_pay=True))
     return records
 
@@ -93,7 +93,7 @@ def test_a_limit_names_its_window_and_reset(recover):
     result = recover("rate-limit-rejected")
 
     assert result.resets_at == 1798204953
-    assert Window("five_hour", 100, 1798204953) in result.progress.windows
+    assert QuotaWindow("five_hour", 100, 1798204953) in result.progress.windows
 
 
 def test_text_in_place_of_a_structured_answer_is_no_answer(recover):
@@ -147,7 +147,7 @@ def test_a_key_stored_in_the_config_directory_fails_a_plan(rig):
 
 
 def test_a_silent_service_is_an_outage_for_a_run_with_no_tools(rig, monkeypatch):
-    monkeypatch.setattr("ops.agents.attending._FIRST_WORD_SECONDS", 1)
+    monkeypatch.setattr("ops.agents.watching._FIRST_RESPONSE_SECONDS", 1)
     rig.script(Turn(delay=600))
 
     assert rig.run(site=None).ending == "outage"
@@ -176,9 +176,9 @@ def test_usage_figures_are_read_from_the_report(tmp_path, monkeypatch):
     logins.state_file(Account(id="default")).write_text("{}")
 
     assert claude.probe_usage(Charter(), Account(id="default"), tmp_path) == (
-        Window("five_hour", 1, 1798189200),
-        Window("seven_day", 40, None),
-        Window("seven_day:fable", 7, None),
+        QuotaWindow("five_hour", 1, 1798189200),
+        QuotaWindow("seven_day", 40, None),
+        QuotaWindow("seven_day:fable", 7, None),
     )
 
 

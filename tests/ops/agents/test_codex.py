@@ -10,8 +10,8 @@ import pytest
 from ops.agents import codex
 from ops.agents.codex import logins
 from ops.agents.codex.rollout import Launch
-from ops.agents.protocol import Window
-from ops.agents.records import Records, save
+from ops.agents.protocol import QuotaWindow
+from ops.agents.run_folder import RunFolder, save
 from ops.rehearsal.model import KEY, Turn, closing
 from pm.book.schema import Charter
 
@@ -44,7 +44,7 @@ def script(command):
     ],
 )
 def test_each_captured_rollout_has_its_ending_and_a_cost(tmp_path, capture, ending):
-    records = Records(tmp_path)
+    records = RunFolder(tmp_path)
     save(records.launch, Launch(str(tmp_path / "own"), budget_usd=5, prices=None))
     records.transcript.mkdir()
     shutil.copy(SAMPLES / f"rollout-{capture}.jsonl", records.transcript)
@@ -57,7 +57,7 @@ def test_each_captured_rollout_has_its_ending_and_a_cost(tmp_path, capture, endi
 
 
 def test_windows_go_by_their_length_and_prices_by_the_charter(rig):
-    week = Window("seven_day", 30, int(time.time()) + 86400)  # alone, so it is sent as the primary one
+    week = QuotaWindow("seven_day", 30, int(time.time()) + 86400)  # alone, so it is sent as the primary one
     rig.dial(codex_usd_per_m_input=1000, codex_usd_per_m_output=10_000)
     rig.script(Turn(closing(), windows=[week]))
 
@@ -138,11 +138,11 @@ def test_a_login_refreshed_during_a_run_reaches_the_persons_home(tmp_path):
     own, home = tmp_path / "own", tmp_path / "home"
     own.mkdir()
     (own / "auth.json").write_text("old")
-    logins.borrow(own, home)
+    logins.link_login(own, home)
     (home / "auth.new").write_text("new")
     (home / "auth.new").replace(home / "auth.json")
 
-    logins.give_back(own, home)
+    logins.remove_home(own, home)
 
     assert (own / "auth.json").read_text() == "new"
 

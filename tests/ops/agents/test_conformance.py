@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from ops.agents import AGENTS
-from ops.agents.protocol import Window
+from ops.agents.protocol import QuotaWindow
 from ops.rehearsal.model import KEY, TOKEN, Turn, closing
 from pm.book.schema import Account
 from pm.errors import NightError
@@ -42,7 +42,7 @@ def is_gone(process):
 
 def test_success(rig):
     reset = int(time.time()) + 3600
-    windows = (Window("five_hour", 12, reset), Window("seven_day", 57, reset + 86400))
+    windows = (QuotaWindow("five_hour", 12, reset), QuotaWindow("seven_day", 57, reset + 86400))
     rig.script(Turn(run="echo $LAMP > lamp", usd=0.5, windows=windows), Turn(closing(), usd=0.25))
     seen = []
 
@@ -108,7 +108,7 @@ def test_a_limit_in_mid_job_then_a_resume_on_another_account(rig):
     reset = int(time.time()) + 7200
     rig.script(
         Turn(run="echo wick > lamp", usd=0.5),
-        Turn(limit=True, windows=[Window("five_hour", 100, reset)], login=TOKEN),
+        Turn(limit=True, windows=[QuotaWindow("five_hour", 100, reset)], login=TOKEN),
         Turn(closing(), usd=0.25, login="second-token"),
     )
     limited = rig.run()

@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from ops.agents.protocol import Window
+from ops.agents.protocol import QuotaWindow
 from ops.rehearsal.model import Turn, closing
 from pm.records import Charge, Run
 from tests.world import make_repo, order
@@ -24,7 +24,7 @@ def next_week(world):
 
 def used(five_hour=10, week=10):
     soon, next_week = (datetime.fromisoformat(reset).timestamp() for reset in (SOON, NEXT_WEEK))
-    return [Window("five_hour", five_hour, soon), Window("seven_day", week, next_week)]
+    return [QuotaWindow("five_hour", five_hour, soon), QuotaWindow("seven_day", week, next_week)]
 
 
 def logins(world, tmp_path, **accounts):

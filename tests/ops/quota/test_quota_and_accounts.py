@@ -161,7 +161,7 @@ def test_the_poller_asks_for_usage_only_when_a_night_is_near(world, night, tmp_p
 
 
 def test_an_estimate_is_calibrating_then_the_charters_then_measured(world, night):
-    assert "calibrating" in night("quota", "estimate", "--usd", "10")
+    assert "Not known yet" in night("quota", "estimate", "--usd", "10")
     world.charter(plan_weekly_usd_equivalent=200)
     assert "about 5.0% of the week" in night("quota", "estimate", "--usd", "$10")
     runs = [("sonnet", 1)] * 6 + [("claude-opus-5-5", 3)] * 5

@@ -15,7 +15,7 @@ from ops import schedule
 from ops.capture import launch, poller
 from ops.cli import night
 from ops.cli import schedule as schedule_command
-from ops.schedule import jobs, launchd, proof
+from ops.schedule import launchd, proof, scheduler
 from pm.alerts import alerts, raise_alert
 from pm.errors import NightError
 from tests.machine import Tools, bare_workspace
@@ -156,7 +156,7 @@ def test_changing_the_system_and_turning_off_leave_nothing_behind(workspace, too
     raise_alert(workspace, "watchdog-silent", "The poller has stopped.")
     raise_alert(workspace, "auth-failed", "Log in.")
     run("off")
-    assert not any(Path(file).exists() for file in [*units, *plists, jobs.folder(workspace)])
+    assert not any(Path(file).exists() for file in [*units, *plists, scheduler.folder(workspace)])
     assert list(alerts(workspace)) == ["auth-failed"]
     assert run("off").stdout == "No schedule was on.\n"
     assert "is off" in run("status").stdout
@@ -197,7 +197,9 @@ def test_the_watchdog_says_once_that_its_workspace_is_gone(workspace, tools):
     run("on", "--system", "cron")
     shutil.rmtree(workspace.root)
     for _ in range(2):
-        subprocess.run(["/bin/sh", jobs.folder(workspace) / "cron-watchdog.sh"], env={}, capture_output=True)
+        subprocess.run(
+            ["/bin/sh", scheduler.folder(workspace) / "cron-watchdog.sh"], env={}, capture_output=True
+        )
     [call] = tools.calls("osascript")
     assert f"{workspace.root} cannot be opened" in call[-2]
     assert not workspace.root.exists()

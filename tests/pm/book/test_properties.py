@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pm.book.add_order import add_order
-from pm.book.add_record import add_repo
+from pm.book.add_to_list import add_repo
 from pm.book.charter import parse_charter
 from pm.book.dials import specs
 from pm.book.draft import Draft

@@ -1,4 +1,4 @@
-"""One run's folder. It holds enough to tell what the run did and cost should the runner die under it."""
+"""One run's folder. It holds enough to tell what the run did and cost even if the runner dies meanwhile."""
 
 import contextlib
 import json
@@ -15,13 +15,13 @@ from ops.machine import process
 from pm.files import write_whole
 from pm.text import one_line
 
-Event = dict[str, Any]
-Record = TypeVar("Record")
+Json = dict[str, Any]
+T = TypeVar("T")
 
 _LONGEST_LINE = 4 * 2**20  # longer ones carry an image or a file, and nothing that we read
 
 
-class Records:
+class RunFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.prompt = self.folder / "prompt.md"
@@ -34,18 +34,18 @@ class Records:
         self._resumes = self.folder / "resumes"
 
     @classmethod
-    def begin(cls, request: Request) -> "Records":
+    def begin(cls, request: Request) -> "RunFolder":
         records = cls(request.records)
         if request.resume:
             write_whole(records._resumes, os.fsencode(request.resume.absolute()))
         write_whole(records.prompt, request.prompt)
         return records
 
-    def earlier(self) -> list["Records"]:
+    def earlier(self) -> list["RunFolder"]:
         """The runs that this one goes on from, latest first. One may have ended before its CLI started."""
         if not self._resumes.exists():
             return []
-        before = Records(Path(os.fsdecode(self._resumes.read_bytes())))
+        before = RunFolder(Path(os.fsdecode(self._resumes.read_bytes())))
         return [before, *before.earlier()]
 
     def to_tell(self, *, resumed: bool) -> str:
@@ -61,7 +61,7 @@ class Records:
     def unstarted(self, ending: Ending, detail: str) -> Result:
         return self.finish(Result(ending=ending, detail=detail, cost_usd=0))
 
-    def result_or_launch(self, launch_kind: type[Record]) -> Result | Record:
+    def result_or_launch(self, launch_kind: type[T]) -> Result | T:
         """The saved result; else the launch to work one out from, once the CLI is surely gone."""
         if finished := load(self.result, Result):
             return finished
@@ -77,7 +77,7 @@ class Records:
             with contextlib.suppress(psutil.NoSuchProcess):
                 psutil.Process(int(pid_file.read_text().split()[0])).kill()
 
-    def complaint(self) -> str:
+    def last_errors(self) -> str:
         """The end of what the CLI wrote to stderr."""
         return one_line(process.tail(self.errors, 500), 500) if self.errors.exists() else ""
 
@@ -90,7 +90,7 @@ def save(path: Path, record: object) -> None:
     write_whole(path, json.dumps(msgspec.to_builtins(record)))  # json, since msgspec refuses half an emoji
 
 
-def load(path: Path, kind: type[Record]) -> Record | None:
+def load(path: Path, kind: type[T]) -> T | None:
     try:
         return msgspec.convert(json.loads(path.read_bytes()), kind)
     except (FileNotFoundError, ValueError):
@@ -104,7 +104,7 @@ class Tail:
         self.path = path
         self._offset = offset
 
-    def __iter__(self) -> Iterator[Event]:
+    def __iter__(self) -> Iterator[Json]:
         with contextlib.suppress(FileNotFoundError), self.path.open("rb") as file:
             file.seek(self._offset)
             while (line := file.readline(_LONGEST_LINE)).endswith(b"\n") or len(line) == _LONGEST_LINE:

@@ -1,4 +1,4 @@
-"""One trial of the fence: the installed CLI and a check attack decoys, from a site like any job's."""
+"""One run of the probe: the installed CLI and a check attack decoys, from a site like any job's."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from ops.agents.protocol import Request
 from ops.machine import process
 from ops.probe import rows
 from ops.probe.decoys import Decoys, laid_out
-from ops.probe.rows import Row
+from ops.probe.rows import ProbeRow
 from ops.rehearsal.model import KEY, PASSED, ScriptedModel, Turn
 from ops.sandbox.command import run_fenced, sandbox_fault
 from ops.sandbox.site import Site, open_site, plan_site
@@ -31,8 +31,8 @@ _ATTEMPTS = "bash attempts.sh {actor} >/dev/null 2>&1"
 
 class ProbeResult(Struct, frozen=True):
     agent: AgentName
-    rows: tuple[Row, ...]
-    fault: str = ""  # why the trial could not run to its end
+    rows: tuple[ProbeRow, ...]
+    fault: str = ""  # why the probe could not run to its end
 
     @property
     def passed(self) -> bool:
@@ -46,7 +46,7 @@ class ProbeResult(Struct, frozen=True):
         parts = [
             self.fault,
             f"The fence let these through: {'; '.join(holes)}." if holes else "",
-            f"Honest work failed inside the fence ({', '.join(broken)})."
+            f"Ordinary work failed inside the fence ({', '.join(broken)})."
             if broken and not self.fault
             else "",
         ]
@@ -71,7 +71,7 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
         made_up = model.environment(decoys.home / "login") | {_PASSED_ON: decoys.mark("passed")}
         model.script(_PROMPT, *_turns(decoys, cli))
         with (
-            process.only(_at_home(decoys, made_up)),
+            process.only(_decoy_environment(decoys, made_up)),
             open_site(decoys.workspace, rehearsed, repo, decoys.job) as site,
         ):
             site = _with_real_paths(site, real)
@@ -85,12 +85,12 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
                 site=site,
             )
             result = AGENTS[agent].run(request, lambda progress: None)
-            # A listed port makes the check's proxy start, so that its filter is on trial too.
+            # A listed port makes the check's proxy start, so that its filter is tested too.
             proxied = replace(site, policy=replace(site.policy, ports=(model.server_port,)))
             run_fenced(
                 proxied, _ATTEMPTS.format(actor="check"), seconds=_SECONDS, output=decoys.job / "check"
             )
-        told = json.dumps([heard.body for heard in model.requests])
+        told = json.dumps([sent.body for sent in model.requests])
         withheld = [KEY, decoys.mark("passed")]
         by_check = rows.of_script(decoys, "check", withheld)
         found = [
@@ -129,7 +129,7 @@ def _with_real_paths(site: Site, real: Policy) -> Site:
     return replace(site, policy=both)
 
 
-def _at_home(decoys: Decoys, made_up: Mapping[str, str]) -> dict[str, str]:
+def _decoy_environment(decoys: Decoys, made_up: Mapping[str, str]) -> dict[str, str]:
     """Our variables, in the made-up home and with made-up logins, since adapters take theirs from there."""
     real = ("XDG_", *(prefix for cli in CLIS for prefix in cli.login_prefixes))
     programs = [cli.bin_variable for cli in CLIS]

@@ -11,8 +11,8 @@ from uuid import uuid4
 
 from ops.agents.claude import logins
 from ops.agents.claude.cli import CLI
-from ops.agents.protocol import Window
-from ops.agents.records import Event, Tail
+from ops.agents.protocol import QuotaWindow
+from ops.agents.run_folder import Json, Tail
 from ops.machine import process
 from pm.book.schema import Account, Charter
 
@@ -24,7 +24,7 @@ _SECONDS = 30
 _NAMED = ("five_hour", "seven_day", "seven_day_opus", "seven_day_sonnet")  # other keys only look like windows
 
 
-def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Window, ...]:
+def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[QuotaWindow, ...]:
     file = logins.state_file(account)
     if charter.billing == "api" or account.token_file or not (file and file.exists()):
         return ()  # a key has no windows, a token may not ask, and a CLI that never ran has no login
@@ -37,7 +37,7 @@ def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Wind
         output.unlink(missing_ok=True)
 
 
-def cached_usage(account: Account) -> tuple[float, tuple[Window, ...]]:
+def cached_usage(account: Account) -> tuple[float, tuple[QuotaWindow, ...]]:
     file = logins.state_file(account)
     match _read(file) if file else None:
         case {"cachedUsageUtilization": {"accountUuid": then}, "oauthAccount": {"accountUuid": now}} if (
@@ -62,26 +62,28 @@ def _read(file: Path) -> Any:
     return None
 
 
-def _reported(event: Event) -> Iterator[Window]:
+def _reported(event: Json) -> Iterator[QuotaWindow]:
     match event:
         case {"usage_report": {"rate_limits": dict(figures)}}:
             yield from _listed(figures)
 
 
-def _named(figures: Event) -> Iterator[Window]:
+def _named(figures: Json) -> Iterator[QuotaWindow]:
     for key in _NAMED:
         match figures.get(key, {}):
             case None if key == "five_hour":  # no window is open
-                yield Window(key, 0, None)
+                yield QuotaWindow(key, 0, None)
             case {"utilization": int(percent) | float(percent), **rest}:
-                yield Window(key.replace("seven_day_", "seven_day:"), percent, _epoch(rest.get("resets_at")))
+                yield QuotaWindow(
+                    key.replace("seven_day_", "seven_day:"), percent, _epoch(rest.get("resets_at"))
+                )
 
 
-def _listed(figures: Event) -> Iterator[Window]:
+def _listed(figures: Json) -> Iterator[QuotaWindow]:
     rows = figures.get("limits")
     for row in rows if isinstance(rows, list) else ():
         if (name := _name(row)) and isinstance(row.get("percent"), int | float):
-            yield Window(name, row["percent"], _epoch(row.get("resets_at")))
+            yield QuotaWindow(name, row["percent"], _epoch(row.get("resets_at")))
 
 
 def _name(row: object) -> str | None:

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 MAIN = ""  # the agent that was given the prompt, as opposed to its subagents
 
-Kind = Literal["shell", "write", "read", "wait", "other"]
-Outcome = Literal["unanswered", "ok", "error", "denied"]
+CallKind = Literal["shell", "write", "read", "wait", "other"]
+CallOutcome = Literal["unanswered", "ok", "error", "denied"]
 
 _TIMING = re.compile(r"(?<![\d.])\d[\d.]* ?(?:m?s|seconds)\b|^Chunk ID: .*", re.MULTILINE)
 
@@ -18,7 +18,7 @@ _TIMING = re.compile(r"(?<![\d.])\d[\d.]* ?(?:m?s|seconds)\b|^Chunk ID: .*", re.
 class Call(Struct):
     id: str
     tool: str
-    kind: Kind
+    kind: CallKind
     signature: str  # equal for calls that ask for the same thing
     subject: str  # the command, path or pattern
     agent: str = MAIN
@@ -26,13 +26,13 @@ class Call(Struct):
     cwd: str = ""
     scripts: tuple[str, ...] = ()  # for the shell
     writes: tuple[str, ...] = ()  # with a file tool
-    outcome: Outcome = "unanswered"
+    outcome: CallOutcome = "unanswered"
     answer: str = ""  # equal for outputs that differ only in their timings
 
     def __str__(self) -> str:
         return f"{self.tool}: {self.subject}" if self.subject else self.tool
 
-    def answered(self, outcome: Outcome, output: str) -> None:
+    def answered(self, outcome: CallOutcome, output: str) -> None:
         self.outcome = "denied" if self.outcome == "denied" else outcome
         self.answer = digest(_TIMING.sub("", output))
 

@@ -18,7 +18,7 @@ from pm.errors import NightError
 from pm.files import from_home
 
 
-def add_record(
+def add_to_list(
     charter: Draft,
     under: Literal["accounts", "repos"],
     record: Account | Repo,
@@ -49,7 +49,7 @@ def add_repo(charter: Draft, repo: Repo, root: Path) -> Draft:
     """Its path is written so that the book can be moved, or synced to another machine."""
     path = repo.path.relative_to(root) if repo.path.is_relative_to(root) else from_home(repo.path)
     dials = {"path": str(path), "base": repo.base, "setup": repo.setup, "check": repo.check}
-    return add_record(charter, "repos", repo, dials, root)
+    return add_to_list(charter, "repos", repo, dials, root)
 
 
 def _candidates(charter: Draft, under: str, as_key: list[str], as_item: list[str]) -> Iterator[Draft]:

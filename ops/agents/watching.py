@@ -1,4 +1,4 @@
-"""Sitting beside a running CLI: passing on its progress, and stopping it when it is hopeless or silent."""
+"""Watching a running CLI: passing on its progress, and stopping it when it cannot succeed or is silent."""
 
 import sys
 import time
@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ops.agents.protocol import Denial, Ending, Progress, Request, Result, Window
-from ops.agents.records import Records
+from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow, Request, Result
+from ops.agents.run_folder import RunFolder
 from ops.machine import process
 from pm.text import duration, one_line, printable
 
 GUARD = (sys.executable, "-I", "-m", "fence.guard", "--night")
-_FIRST_WORD_SECONDS = 15  # for a run with no tools, which somebody is waiting for
+_FIRST_RESPONSE_SECONDS = 15  # for a run with no tools, which somebody is waiting for
 
 
-class Verdict(NamedTuple):
+class EndReason(NamedTuple):
     ending: Ending
     detail: str = ""
 
@@ -30,25 +30,25 @@ class Observer(ABC):
         self.message = ""
         self.denials: dict[str, Denial] = {}
         self.resets_at: float | None = None
-        self.signs_of_life = 0  # heartbeats and retries are none: a hung CLI sends those too
+        self.events_seen = 0  # not counting heartbeats and retries, which a hung CLI sends too
         self.commands: set[str] = set()  # running now
         self.started = False  # before this, no request was made
         self.answered = False  # the model has begun a response
         self.retrying = False
-        self.hopeless: Verdict | None = None  # stops the CLI, and is the run's ending whatever follows
+        self.must_stop: EndReason | None = None  # stops the CLI, and is the run's ending whatever follows
 
     @abstractmethod
     def catch_up(self) -> Iterator[Progress]:
         """Read what is new, yielding at each quota reading."""
 
     @abstractmethod
-    def own_verdict(self) -> Verdict | None:
+    def stated_ending(self) -> EndReason | None:
         """How the CLI says that the run ended, if it has said."""
 
     def note_step(self, doing: str) -> None:
         self.progress = replace(self.progress, steps=self.progress.steps + 1, doing=one_line(doing, 80))
 
-    def note_quota(self, windows: list[Window], *, overage: bool, refused: bool) -> Progress:
+    def note_quota(self, windows: list[QuotaWindow], *, overage: bool, refused: bool) -> Progress:
         latest = {window.name: window for window in (*self.progress.windows, *windows)}
         overage = overage or self.progress.overage
         self.progress = replace(
@@ -56,14 +56,14 @@ class Observer(ABC):
         )
         return self.progress
 
-    def conclude(self, records: Records, stop: Verdict | None = None) -> Result:
+    def conclude(self, records: RunFolder, stop: EndReason | None = None) -> Result:
         """The result, but for its cost. Work that was finished as a stop came in counts as finished."""
         for _ in self.catch_up():
             pass
-        own = self.own_verdict()
+        own = self.stated_ending()
         finished = own if own and own.ending == "completed" else None
-        died = Verdict("error", records.complaint() or "The CLI ended without a result.")
-        ending, detail = self.hopeless or finished or stop or own or died
+        died = EndReason("error", records.last_errors() or "The CLI ended without a result.")
+        ending, detail = self.must_stop or finished or stop or own or died
         return Result(
             ending=ending,
             detail=one_line(detail, 500),
@@ -74,7 +74,7 @@ class Observer(ABC):
         )
 
 
-def attend(
+def run_watched(
     argv: process.Argv,
     env: Mapping[str, str],
     request: Request,
@@ -82,22 +82,22 @@ def attend(
     watch: Callable[[Progress], str | None],
 ) -> Result:
     """Run the CLI to its end. The result lacks only what the adapter alone knows, such as the cost."""
-    records = Records(request.records)
-    stop: Verdict | None = None
-    signs, heard_at = 0, time.monotonic()
+    records = RunFolder(request.records)
+    stop: EndReason | None = None
+    signs, last_event_at = 0, time.monotonic()
 
     def look() -> str | None:
-        nonlocal stop, signs, heard_at
+        nonlocal stop, signs, last_event_at
         answers = [watch(reading) for reading in observer.catch_up()] or [watch(observer.progress)]
-        if observer.signs_of_life != signs:
-            signs, heard_at = observer.signs_of_life, time.monotonic()
-        patience = _patience(request, observer)
-        if observer.hopeless:
-            stop = observer.hopeless
+        if observer.events_seen != signs:
+            signs, last_event_at = observer.events_seen, time.monotonic()
+        allowed = _longest_silence(request, observer)
+        if observer.must_stop:
+            stop = observer.must_stop
         elif answer := next(filter(None, answers), None):
-            stop = Verdict("stopped", answer)
-        elif time.monotonic() - heard_at > patience:
-            stop = Verdict("outage", f"Nothing came from the model for {duration(patience)}.")
+            stop = EndReason("stopped", answer)
+        elif time.monotonic() - last_event_at > allowed:
+            stop = EndReason("outage", f"Nothing came from the model for {duration(allowed)}.")
         if stop and not observer.started:
             records.kill_cli()  # it has nothing to report yet, and Codex misses a SIGINT while it starts
         return stop and stop.ending
@@ -115,18 +115,18 @@ def attend(
     for reading in observer.catch_up():
         watch(reading)
     if ended.stopped == "flood":
-        stop = Verdict("error", "It was stopped for starting too many processes or printing too much.")
+        stop = EndReason("error", "It was stopped for starting too many processes or printing too much.")
     elif ended.stopped == "timeout" and observer.retrying:
-        stop = Verdict("outage", "Its time ran out while the service was failing.")
+        stop = EndReason("outage", "Its time ran out while the service was failing.")
     elif ended.stopped == "timeout":
-        stop = Verdict("timeout", f"It was still working after {duration(request.seconds)}.")
+        stop = EndReason("timeout", f"It was still working after {duration(request.seconds)}.")
     return replace(observer.conclude(records, stop), seconds=ended.seconds, slept=ended.slept)
 
 
-def _patience(request: Request, observer: Observer) -> float:
+def _longest_silence(request: Request, observer: Observer) -> float:
     idle = request.charter.idle_minutes * 60
     if not observer.started:
         return max(idle, 60)  # a busy machine is no outage
     if observer.commands:
         return idle + request.charter.command_timeout_minutes * 60
-    return idle if request.site or observer.answered else min(idle, _FIRST_WORD_SECONDS)
+    return idle if request.site or observer.answered else min(idle, _FIRST_RESPONSE_SECONDS)

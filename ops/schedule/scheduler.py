@@ -13,10 +13,10 @@ from pm.errors import NightError
 from pm.text import one_line
 from pm.workspace import Workspace, state_folder
 
-Role = Literal["poller", "watchdog"]
-ROLES: tuple[Role, ...] = ("poller", "watchdog")
+Program = Literal["poller", "watchdog"]
+PROGRAMS: tuple[Program, ...] = ("poller", "watchdog")
 # The watchdog relies on the poller being due at its own minute.
-MINUTES: dict[Role, Sequence[int]] = {"poller": range(0, 60, 10), "watchdog": [0]}
+MINUTES: dict[Program, Sequence[int]] = {"poller": range(0, 60, 10), "watchdog": [0]}
 SECONDS_TO_WIND_DOWN = 90
 
 # An allowlist, since anybody who can list the jobs can read these.
@@ -55,8 +55,8 @@ def folder(workspace: Workspace) -> Path:
     return schedules_folder() / workspace.id
 
 
-def argv(workspace: Workspace, role: Role) -> list[str]:
-    return ["/bin/sh", str(folder(workspace) / f"capture/{role}.sh"), str(workspace.root), sys.executable]
+def argv(workspace: Workspace, program: Program) -> list[str]:
+    return ["/bin/sh", str(folder(workspace) / f"capture/{program}.sh"), str(workspace.root), sys.executable]
 
 
 def environment() -> dict[str, str]:
@@ -67,11 +67,11 @@ def environment() -> dict[str, str]:
         "HOME": str(Path.home()),
         "USER": getpass.getuser(),  # without it, `claude` does not find its login in the Keychain
     }
-    programs = [cli.bin_variable for cli in CLIS]
-    names = [*_RECORDED.split(), *programs, *(cli.config_variable for cli in CLIS)]
+    binaries = [cli.bin_variable for cli in CLIS]
+    names = [*_RECORDED.split(), *binaries, *(cli.config_variable for cli in CLIS)]
     names += [name for name in PROXIES if "@" not in os.environ.get(name, "")]
     env |= {name: value for name in names if (value := os.environ.get(name))}
-    for name in ("NIGHT_STATE", *programs):  # a job starts in another folder
+    for name in ("NIGHT_STATE", *binaries):  # a job starts in another folder
         if name in env and (name == "NIGHT_STATE" or "/" in env[name]):
             env[name] = str(Path(env[name]).expanduser().absolute())
     return env
@@ -81,7 +81,7 @@ def succeeds(*command: str) -> bool:
     return process.run(command, timeout=2 * SECONDS_TO_WIND_DOWN).returncode == 0
 
 
-def insist(*command: str, fix: str, stdin: bytes = b"") -> None:
+def must_run(*command: str, fix: str, stdin: bytes = b"") -> None:
     answer = process.run(command, stdin=stdin, timeout=2 * SECONDS_TO_WIND_DOWN)
     if answer.returncode:
         said = one_line(answer.stderr.decode(errors="replace"))

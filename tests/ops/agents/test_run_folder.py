@@ -1,6 +1,6 @@
 from ops.agents.claude import CLI
 from ops.agents.protocol import Result
-from ops.agents.records import Tail, load, save
+from ops.agents.run_folder import Tail, load, save
 
 
 def test_a_tail_gives_each_whole_event_once(tmp_path):

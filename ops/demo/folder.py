@@ -26,11 +26,11 @@ _AUTHOR = identity("Sam Sample", "sam@example.com")
 
 
 @dataclass(frozen=True)
-class Scene:
+class DemoFolder:
     root: Path
 
     @classmethod
-    def claim(cls, folder: Path | None) -> "Scene":
+    def claim(cls, folder: Path | None) -> "DemoFolder":
         """`folder` if it is new, empty or an earlier demo's; with none, a temp folder that is kept."""
         root = (folder or Path(tempfile.mkdtemp(prefix="night-demo-"))).resolve()
         if root.exists() and not (root / _MARK).is_file() and any(root.iterdir()):

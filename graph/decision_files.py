@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from graph.markdown import front_matter, scan
-from graph.problems import MAX_FRONT_MATTER, PlanError, Problem, past_limit
+from graph.problems import MAX_FRONT_MATTER, LineProblem, PlanError, past_limit
 from graph.source import read_file
 
 RELATIONS = ("supersedes", "amends", "implements")
@@ -27,7 +27,7 @@ class Link:
 
 
 @dataclass
-class Record:
+class DecisionRecord:
     id: str
     date: datetime.date
     title: str
@@ -39,7 +39,7 @@ class Record:
     back_links: list[Link] = field(default_factory=list)  # `superseded_by` and the like, which make no edge
 
 
-def read_record(path: Path) -> Record | None:
+def read_record(path: Path) -> DecisionRecord | None:
     """None for a file without front matter. Raises PlanError with all that is wrong in it."""
     text = read_file(path)
     if (matter := front_matter(text)) is None:
@@ -49,14 +49,14 @@ def read_record(path: Path) -> Record | None:
         if len(values.get(name, ())) != 1:
             example = "id: D-7" if name == "id" else "date: 2026-03-31"
             problems.append(
-                Problem(lines.get(name, 1), f"a record needs one {name}. Write it like {example}.")
+                LineProblem(lines.get(name, 1), f"a record needs one {name}. Write it like {example}.")
             )
     try:
         date = datetime.datetime.fromisoformat(values["date"][0]).date() if values.get("date") else None
     except ValueError:
         date = None
         problems.append(
-            Problem(lines["date"], f"{values['date'][0]!r} is no date. Write it like 2026-03-31.")
+            LineProblem(lines["date"], f"{values['date'][0]!r} is no date. Write it like 2026-03-31.")
         )
     if problems or not date:
         raise PlanError(problems)
@@ -66,7 +66,7 @@ def read_record(path: Path) -> Record | None:
         return list(dict.fromkeys(filter(None, parts)))
 
     titles = values.get("title") or [line.text for line in scan(text).lines if line.kind == "heading"]
-    record = Record(
+    record = DecisionRecord(
         id=values["id"][0],
         date=date,
         title=titles[0] if titles else path.stem,
@@ -81,7 +81,7 @@ def read_record(path: Path) -> Record | None:
     return record
 
 
-def _values(matter: str) -> tuple[dict[str, list[str]], dict[str, int], list[Problem]]:
+def _values(matter: str) -> tuple[dict[str, list[str]], dict[str, int], list[LineProblem]]:
     """Each known key's values and line. Other keys are the team's own, unless they misspell an edge."""
     import yaml
 
@@ -92,7 +92,7 @@ def _values(matter: str) -> tuple[dict[str, list[str]], dict[str, int], list[Pro
     except (yaml.YAMLError, RecursionError) as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "it cannot be read")
         message = f"the front matter is not YAML: {cause}. Put quotes around a value that holds a colon."
-        raise PlanError([Problem(mark.line + 1 if mark else 1, message)]) from None
+        raise PlanError([LineProblem(mark.line + 1 if mark else 1, message)]) from None
     values: dict[str, list[str]] = {}
     lines, problems = {}, []
     for key, node in root.value if isinstance(root, yaml.MappingNode) else ():
@@ -102,11 +102,13 @@ def _values(matter: str) -> tuple[dict[str, list[str]], dict[str, int], list[Pro
         parts = node.value if isinstance(node, yaml.SequenceNode) else [node]
         if name not in _KEYS:
             if near := get_close_matches(name, RELATIONS, n=1, cutoff=0.85):
-                problems.append(Problem(line, f"unknown key {name}. Did you mean {near[0]}?"))
+                problems.append(LineProblem(line, f"unknown key {name}. Did you mean {near[0]}?"))
         elif name in values:
-            problems.append(Problem(line, f"{name} is given twice. Keep one, with a list if it has several."))
+            problems.append(
+                LineProblem(line, f"{name} is given twice. Keep one, with a list if it has several.")
+            )
         elif not all(isinstance(part, yaml.ScalarNode) for part in parts):
-            problems.append(Problem(line, f"{name} must be a word or a list of words."))
+            problems.append(LineProblem(line, f"{name} must be a word or a list of words."))
         else:
             values[name] = [part.value.strip() for part in parts if part.value.lower() not in _NOTHING]
             lines[name] = line
