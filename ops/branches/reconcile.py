@@ -40,6 +40,7 @@ def reconcile(branch: NightBranch) -> None:
         _follow_the_base(branch, record, jobs, gone, base, upstream)
         _follow_the_branch(branch, record, jobs, gone, tip)
         _save(branch, jobs, before)
+        branch.save(record)  # what follows reads its fork, and the stored one may be gone
         _leave_out_undone(branch, record, jobs)
         _note_what_fits(branch, jobs)
         record.reconciled = state()
