@@ -1,0 +1,146 @@
+"""History is rewritten, or the repository is cloned again, moved or damaged."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.ops.records.scenes import (
+    NEXT,
+    add,
+    assert_commands_work,
+    clone_again,
+    finish,
+    interrupt,
+    landings,
+    needs_of,
+    read_everything,
+    rewrite_history,
+    second_repository,
+    work,
+    would_run,
+)
+from tests.world import DATE, git, order
+
+losses = pytest.mark.parametrize("lose", [rewrite_history, clone_again])
+
+
+@losses
+def test_lost_work_is_named_and_waits_while_nights_go_on(world, lose):
+    finish(world, "N-1")
+    lose(world.repo)
+    add(world, order("N-2", needs="N-1"), order("N-3"))
+
+    said = read_everything(world)
+    assert said["status"]["jobs"][0]["landing"] == "lost" and needs_of(world, "N-1")
+    doubts = [line for line in said["doctor --no-login --no-trial"]["checks"] if line["status"] != "ok"]
+    assert "N-1" in json.dumps(doubts)
+    assert would_run(world) == ["N-3"]
+
+    world.on(NEXT)
+    work(world, "N-3")
+    assert world.landed(f"night/{NEXT}") == ["N-3"] and landings(world, "--date", DATE)["N-1"] == "lost"
+    assert {"night retry N-1", "night drop N-1"} <= set(assert_commands_work(world))
+
+    world.night("retry", "N-1")
+    work(world, "N-1", "N-2")
+    assert world.landed(f"night/{NEXT}") == ["N-3", "N-1", "N-2"]
+
+
+@losses
+def test_lost_work_can_be_dropped_and_is_refused_plainly_by_the_rest(world, lose):
+    finish(world, "N-1")
+    lose(world.repo)
+
+    for verb in ("merge", "accept"):
+        world.night(verb, "N-1", exits=1)
+    world.night("open", "N-1", exits=None)
+    world.night("drop", "N-1")
+
+    assert landings(world) == {"N-1": "dropped"} and not needs_of(world, "N-1") and not would_run(world)
+
+
+@pytest.mark.parametrize("date", [DATE, NEXT])
+def test_work_that_was_rewritten_with_the_rest_is_still_pending(world, date):
+    finish(world, "N-1")
+    rewrite_history(world.repo, keep_night_branches=True)
+    add(world, order("N-2", needs="N-1"))
+
+    assert read_everything(world)["status"]["jobs"][0]["landing"] == "pending"
+    world.on(date)
+    work(world, "N-2")
+    world.night("merge")
+
+    assert {"N-1.txt", "N-2.txt"} <= set(world.files("main")) and len(world.prompts("N-1")) == 1
+
+
+@losses
+def test_merged_work_stays_merged(world, lose):
+    finish(world, "N-1")
+    world.night("merge")
+    lose(world.repo)
+    add(world, order("N-2", needs="N-1"))
+
+    assert landings(world) == {"N-1": "merged"}
+    work(world, "N-2")
+    assert world.landed() == ["N-2"]
+
+
+def test_an_interrupted_job_whose_start_is_gone_starts_anew(world):
+    world.orders(order("N-1"))
+    interrupt(world, "N-1")
+    rewrite_history(world.repo)
+    read_everything(world)
+    world.night("tonight", "--prompt", "N-1")
+
+    assert work(world, "N-1")["status"] == "ok"
+    assert world.landed() == ["N-1"] and world.git("rev-parse", f"night/{DATE}~") == world.git(
+        "rev-parse", "main"
+    )
+
+
+@losses
+def test_refused_work_that_is_gone_is_not_offered_for_accepting(world, lose):
+    world.charter(attempts=1)
+    world.orders(order("N-1", check="test -f right"))
+    work(world, "N-1", exits=1)
+    lose(world.repo)
+
+    assert "night retry N-1" in assert_commands_work(world)
+    world.night("retry", "N-1")
+    world.does("N-1", "touch right")
+    assert world.run()["jobs"]["N-1"]["outcome"] == "done"
+
+
+def _empty_the_objects(repo):
+    for file in (repo / ".git/objects").glob("??/*"):
+        file.unlink()
+        file.touch()
+
+
+TROUBLES = {
+    "moved": lambda repo: repo.rename(repo.with_name("elsewhere")),
+    "no longer a repository": lambda repo: shutil.rmtree(repo / ".git"),
+    "corrupt objects": _empty_the_objects,
+    "corrupt config": lambda repo: (repo / ".git/config").write_text("[core"),
+    "corrupt index": lambda repo: (repo / ".git/index").write_text("rubbish"),
+    "corrupt night branch": lambda repo: (repo / f".git/refs/heads/night/{DATE}").write_text("1" * 40 + "\n"),
+    "locked night branch": lambda repo: (repo / f".git/refs/heads/night/{NEXT}.lock").mkdir(),
+    "base renamed": lambda repo: git(repo, "branch", "-m", "main", "trunk"),
+}
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_trouble_in_one_repository_stops_no_job_in_another(world, trouble):
+    lib = second_repository(world)
+    finish(world, "N-1", repo="app")
+    TROUBLES[trouble](world.repo)
+    add(world, order("N-2", repo="app"), order("N-3", repo="lib"))
+    world.on(NEXT)
+
+    assert "N-3" in [job["id"] for job in world.json("tonight", exits=None)["jobs"]]
+    assert work(world, "N-2", "N-3", exits=None)["jobs"]["N-3"]["landing"] == "pending"
+    for read in ("status", "health", "morning", "poll"):
+        world.json(read, exits=None)
+    world.night("merge", "N-3")
+    assert "N-3.txt" in git(lib, "ls-files")

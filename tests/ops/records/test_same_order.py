@@ -1,0 +1,139 @@
+"""An order that comes back as it was is the same order, and no key is freed while its work is unmerged."""
+
+import pytest
+
+from tests.ops.records.scenes import NEXT, edit, finish, interrupt, reasons, work, would_run
+from tests.world import BRANCH, commit, order
+
+HIDINGS = {
+    "an unclosed fence": lambda orders: f"```\n{orders}",
+    "an unclosed comment": lambda orders: f"<!--\n{orders}",
+    "a lost box": lambda orders: orders.replace("- [ ] ", "- "),
+    "a mistyped id": lambda orders: orders.replace("] N-", "] M-"),
+    "cut, to be pasted back": lambda orders: "",
+}
+PLAN = "- [ ] T1 Lay the floor\n- [ ] T2 Raise the walls\n"
+
+
+def look(world):
+    """Everything that reads the book. None of it may start an agent."""
+    asked = [heard for heard in world.model.requests if "# Job" in heard.opening]
+    for command in ("tonight", "poll", "run"):
+        world.night(command, exits=None)
+    assert [heard for heard in world.model.requests if "# Job" in heard.opening] == asked
+
+
+def hide_and_mend(world, hiding, orders, shown=""):
+    world.orders(shown, "\n", HIDINGS[hiding](orders))
+    look(world)
+    world.orders(shown, orders)
+
+
+@pytest.mark.parametrize("hiding", HIDINGS)
+def test_each_fate_outlasts_a_typo(world, hiding):
+    world.charter(parallel=1, attempts=1)
+    first = order("N-1")
+    hidden = order("N-2") + order("N-3", check="false") + order("N-4") + order("N-5") + order("N-6")
+    world.orders(first, hidden)
+    world.does("N-4", "true", need="Which database?", blocked=True)
+    work(world, "N-1", "N-2", "N-3", "N-5", "N-6", exits=1)
+    world.night("drop", "N-5")
+    world.git("cherry-pick", BRANCH)
+    before = reasons(world)
+    assert list(before.values()) == ["finished", "finished", "failed", "blocked", "dropped", "finished"]
+
+    hide_and_mend(world, hiding, hidden, shown=first)
+
+    assert reasons(world) == before
+    assert [each["job"] for each in world.json("morning")["decisions"]] == ["N-4"]
+    world.on(NEXT)
+    look(world)
+
+
+@pytest.mark.parametrize("hiding", ["an unclosed fence", "cut, to be pasted back"])
+def test_an_interrupted_job_goes_on_after_a_typo(world, hiding):
+    finish(world, "N-1")
+    world.orders(order("N-1"), order("N-2"))
+    interrupt(world, "N-2")
+
+    hide_and_mend(world, hiding, order("N-2"), shown=order("N-1"))
+
+    assert [job["continues"] for job in world.json("tonight")["jobs"]] == [True]
+    work(world, "N-2")
+    assert {"N-2.half", "N-2.txt"} <= set(world.files())
+
+
+def test_an_answer_outlasts_a_typo(world):
+    world.orders(order("N-1"), order("N-2"))
+    world.does("N-2", "true", need="Which database?", blocked=True)
+    work(world, "N-1", exits=1)
+    world.night("decide", "D-1", "Postgres, as in production.")
+
+    hide_and_mend(world, "a lost box", order("N-2"), shown=order("N-1"))
+
+    assert "Postgres, as in production." in world.json("tonight", "--prompt", "N-2")["prompt"]
+
+
+@pytest.mark.parametrize("gone", [None, "```\n" + PLAN, PLAN.partition("\n")[0]])
+def test_finished_items_outlast_trouble_with_their_plan(world, gone):
+    plan = world.home / "PLAN.md"
+    plan.write_text(PLAN)
+    world.orders(order("P-1", plan="PLAN.md"))
+    work(world, "P-1.T1", "P-1.T2")
+
+    plan.write_text(gone) if gone else plan.unlink()
+    look(world)
+    plan.write_text(PLAN)
+
+    assert reasons(world) == {"P-1.T1": "finished", "P-1.T2": "finished"}
+
+
+def test_merged_items_stay_finished_on_a_branch_from_before_their_ticks(world):
+    commit(world.repo, {"PLAN.md": PLAN})
+    world.git("branch", "older")
+    world.orders(order("P-1", plan="PLAN.md"))
+    work(world, "P-1.T1", "P-1.T2")
+    world.night("merge", "P-1.T1")
+    look(world)
+
+    world.git("switch", "-q", "older")
+
+    assert would_run(world) == []
+    look(world)
+
+
+def test_a_tick_that_is_taken_back_frees_no_key_of_unmerged_work(world):
+    finish(world, "N-1")
+    edit(world, "[ ]", "[x]")
+    look(world)
+    edit(world, "[x]", "[ ]")
+
+    assert reasons(world) == {"N-1": "finished"}
+    look(world)
+
+
+@pytest.mark.parametrize("settle", ["merge", "drop"])
+def test_another_order_under_the_key_waits_until_the_old_work_is_settled(world, settle):
+    finish(world, "N-1")
+    edit(world, "[ ]", "[x]")
+    look(world)
+    world.orders(order("N-1", "Paint the shed", definition_of_done="It is green."))
+    look(world)
+
+    world.night(settle, "N-1")
+
+    assert would_run(world) == ["N-1"]
+    world.does("N-1", "touch shed")
+    world.run()
+    assert "Paint the shed" in world.prompts("N-1")[-1]
+
+
+def test_a_tick_after_the_merge_frees_the_key(world):
+    finish(world, "N-1")
+    world.night("merge")
+    world.on(NEXT)
+    look(world)
+
+    edit(world, "[x]", "[ ]")
+
+    assert would_run(world) == ["N-1"]

@@ -1,0 +1,139 @@
+"""The person merges, thinks better of it, and resets the base."""
+
+import pytest
+
+from tests.ops.records.scenes import (
+    NEXT,
+    add,
+    assert_commands_work,
+    finish,
+    landings,
+    needs_of,
+    offered,
+    work,
+    would_run,
+)
+from tests.world import BRANCH, DATE, commit, order
+
+
+def by_command(world):
+    world.night("merge")
+
+
+def by_hand(world):
+    world.git("merge", "-q", "--no-ff", "-m", "Merge the night", BRANCH)
+    world.run()  # so that the records have heard of it
+
+
+def squashed(world):
+    world.git("merge", "-q", "--squash", BRANCH)
+    world.git("commit", "-qm", "The night's work")
+    world.night("merge")
+
+
+def merge_and_undo(world, merge=by_command):
+    before = world.git("rev-parse", "main")
+    merge(world)
+    merged = world.git("rev-parse", "main")
+    world.git("reset", "-q", "--hard", before)
+    return merged
+
+
+@pytest.mark.parametrize("date", [DATE, NEXT])
+@pytest.mark.parametrize("merge", [by_command, by_hand, squashed])
+def test_undone_work_meets_no_need_and_never_comes_back_unasked(world, merge, date):
+    finish(world, "N-1")
+    merge_and_undo(world, merge)
+    add(world, order("N-2", needs="N-1"), order("N-3", check="test ! -f N-1.txt"))
+
+    assert landings(world) == {"N-1": "undone"} and would_run(world) == ["N-3"]
+    world.on(date)
+    assert work(world, "N-3")["jobs"]["N-3"]["outcome"] == "done"
+    world.night("merge")
+
+    assert set(world.files("main")) == {".gitignore", "README.md", "N-3.txt"}
+    assert needs_of(world, "N-1") and offered(world)["N-1"]["landing"] == "undone"
+
+
+def test_the_person_is_asked_and_can_take_it_after_all(world):
+    finish(world, "N-1")
+    merge_and_undo(world)
+    add(world, order("N-2", needs="N-1"))
+
+    assert {"night accept N-1", "night drop N-1"} <= set(assert_commands_work(world))
+    world.night("accept", "N-1")
+
+    assert landings(world) == {"N-1": "pending"}
+    work(world, "N-2")
+    world.night("merge")
+    assert {"N-1.txt", "N-2.txt"} <= set(world.files("main"))
+
+
+def test_dropping_it_ends_the_asking_and_its_tick_meets_no_need(world):
+    finish(world, "N-1")
+    merge_and_undo(world)
+    add(world, order("N-2", needs="N-1"))
+
+    world.night("drop", "N-1")
+
+    assert landings(world) == {"N-1": "dropped"} and not offered(world) and not needs_of(world, "N-1")
+    assert would_run(world) == []
+
+
+def test_merging_it_again_by_hand_makes_it_merged(world):
+    finish(world, "N-1")
+    merged = merge_and_undo(world)
+    world.run()
+    assert landings(world) == {"N-1": "undone"}
+
+    world.git("merge", "-q", merged)
+
+    assert landings(world) == {"N-1": "merged"} and not offered(world)
+
+
+def test_pending_work_that_rests_on_it_is_undone_with_it(world):
+    before = world.git("rev-parse", "main")
+    finish(world, "N-1")
+    world.night("merge")
+    add(world, order("N-2", needs="N-1"), order("N-3"), order("N-4"))
+    world.does("N-3", "echo more >> N-1.txt")
+    work(world, "N-2", "N-4")
+
+    world.git("reset", "-q", "--hard", before)
+
+    assert landings(world) == {"N-1": "undone", "N-2": "undone", "N-3": "undone", "N-4": "pending"}
+    assert_commands_work(world)
+    world.night("merge")
+    assert set(world.files("main")) == {".gitignore", "README.md", "N-4.txt"}
+
+
+def test_an_item_whose_tick_went_with_the_reset_does_not_run_again(world):
+    commit(world.repo, {"PLAN.md": "- [ ] T1 Lay the floor\n- [ ] T2 Raise the walls\n"})
+    world.orders(order("P-1", plan="PLAN.md"))
+    work(world, "P-1.T1", "P-1.T2")
+    merge_and_undo(world, lambda world: (world.night("merge", "P-1.T1"), world.run()))
+
+    assert landings(world)["P-1.T1"] == "undone" and would_run(world) == []
+
+
+def _rebase(world):
+    world.git("switch", "-qc", "other", "main~")
+    commit(world.repo, {"other.txt": "Other work.\n"})
+    world.git("rebase", "-q", "other", "main")
+
+
+KEEPING = {
+    "revert": lambda world: world.git("revert", "--no-edit", "HEAD"),
+    "amend": lambda world: world.git("commit", "-q", "--amend", "-m", "In my own words"),
+    "rebase": _rebase,
+}
+
+
+@pytest.mark.parametrize("way", KEEPING)
+def test_history_that_still_holds_the_work_leaves_it_merged(world, way):
+    finish(world, "N-1")
+    world.night("merge")
+
+    KEEPING[way](world)
+
+    assert landings(world) == {"N-1": "merged"} and not offered(world)
