@@ -14,7 +14,7 @@ from pm.logbook import Logbook
 from pm.records import Record
 
 Evidence = Literal["OURS", "NOT OURS", "UNPROVEN"]
-Verdict = Literal["supported", "contradicted", "unverifiable", "met", "missed", "unasked"]
+PointVerdict = Literal["supported", "contradicted", "unverifiable", "met", "missed", "unasked"]
 Extent = Literal["whole", "partly", "not judged"]
 
 
@@ -22,7 +22,7 @@ class Point(Struct, frozen=True, omit_defaults=True):
     """One thing that the judge said."""
 
     text: str  # the claim, the part of the order, or the change
-    verdict: Verdict
+    verdict: PointVerdict
     why: str = ""
     quote: str = ""  # verified to be in the diff; empty where the point is that something is absent
     path: str = ""  # the file whose diff holds the quote

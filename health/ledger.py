@@ -39,9 +39,8 @@ def outlays(logbook: Logbook, by: By) -> tuple[Outlay, dict[str, Outlay]]:
 
 
 def _row(charge: Charge, by: By) -> str:
-    return {"day": charge.date, "model": charge.model or "unknown", "job": charge.key or f"({charge.kind})"}[
-        by
-    ]
+    names = {"day": charge.date, "model": charge.model or "unknown", "job": charge.key or f"({charge.kind})"}
+    return names[by]
 
 
 def _outlay(charges: list[Charge], merged: int) -> Outlay:

@@ -42,7 +42,7 @@ def rotate(log: Path) -> None:
             newer.replace(older)
 
 
-def keep_house(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
+def clean_up(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
     def attempt(chore: Callable[[], None]) -> None:
         try:
             chore()

@@ -28,6 +28,14 @@ def now() -> datetime:
         ) from None
 
 
+def timestamp() -> str:
+    return now().isoformat(timespec="seconds")
+
+
+def tonight() -> str:
+    return night_date(now()).isoformat()
+
+
 def night_date(moment: datetime) -> date:
     """The date turns over at noon, so 01:00 belongs to the evening before."""
     local = moment.astimezone()

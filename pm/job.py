@@ -234,9 +234,7 @@ class Job(Record, kw_only=True):
     asked: str = ""  # the order as the agent was given it
     definition: str = ""
     fingerprint: str = ""  # changes when the order, or its repository's entry in the charter, is edited
-    wording: str = (
-        ""  # the same for the order alone, as last seen; it stays as it is once the work is dropped
-    )
+    wording: str = ""  # the same for the order alone, as last seen, or as it was when the work was dropped
     hosts: tuple[str, ...] = ()  # its order's `Network`
     live: bool = False  # it is the latest word on an order that is still open in the book
     absent: bool = False  # its order left the book unticked, and is the same order if it comes back

@@ -111,4 +111,4 @@ def status_of(runs: Sequence[Run], jobs: Sequence[Job]) -> tuple[str, str]:
 def latest_date(logbook: Logbook) -> str:
     """The date of the latest run; tonight's if there has been none."""
     run = logbook.latest(Run)
-    return run.date if run else clock.night_date(clock.now()).isoformat()
+    return run.date if run else clock.tonight()

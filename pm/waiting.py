@@ -49,11 +49,8 @@ class Waits:
             return Wait.NOTHING
         edited = task and task.fingerprint != job.fingerprint
         if job.outcome == "skipped":
-            return (
-                Wait.MENDING
-                if job.has(Trait.NEEDS_MENDING) and not edited and not self._paid_for(job, task)
-                else Wait.NIGHT
-            )
+            mended = edited or self._paid_for(job, task)
+            return Wait.MENDING if job.has(Trait.NEEDS_MENDING) and not mended else Wait.NIGHT
         if job.retry or job.outcome in ("queued", "interrupted") or self._is_a_loops_past(job):
             return Wait.NIGHT
         if job.landing == "dropped":
@@ -86,13 +83,8 @@ class Waits:
                 f"Other work with its key waits on {job.branch}. It runs once that is merged or dropped.",
             )
         if wait in (Wait.MERGE, Wait.TICK):
-            where = (
-                f" and waits on {job.branch}"
-                if wait == Wait.MERGE
-                else " and is merged"
-                if job.landing
-                else ""
-            )
+            merged = " and is merged" if job.landing else ""
+            where = f" and waits on {job.branch}" if wait == Wait.MERGE else merged
             named = f" as {job.key}" if job.key != task.id else ""
             return (
                 Reason.FINISHED,
@@ -169,7 +161,7 @@ class Waits:
         )
 
     def _is_a_loops_past(self, job: Job) -> bool:
-        """Its next iteration needs nobody's leave, so a failure is news for one night only."""
+        """A loop's next iteration runs anyway, so a failed one is reported for one night only."""
         if job.kind != "loop" or (job.outcome == "blocked" and not job.landing):
             return False
         return job.outcome != "failed" or bool(job.landing) or job.date != latest_date(self._logbook)

@@ -60,6 +60,10 @@ class Workspace:
         return self.root / "pm/DECISIONS.md"
 
     @property
+    def book_files(self) -> tuple[Path, ...]:
+        return self.charter, self.orders, self.loops, self.decisions
+
+    @property
     def nights(self) -> Path:
         return self.root / "pm/nights"
 

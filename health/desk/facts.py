@@ -14,7 +14,7 @@ from pm.book.schema import Book
 from pm.decisions.page import Decision, read_page
 from pm.job import Job
 from pm.logbook import Logbook
-from pm.quota import share_of_week
+from pm.quota.calibration import share_of_week
 from pm.quota.candidates import accounts_of
 from pm.quota.holds import Hold
 from pm.records import Charge
@@ -148,9 +148,8 @@ def _cases(
 
     tonight, asks = {job.id for job in night.jobs}, (Wait.MERGE, Wait.CHOICE, Wait.RETRY)
     earlier = [case(job) for job in waits.open_jobs if job.id not in tonight and waits.of(job) in asks]
-    refused = {
-        each.job.key for each in earlier if each.wait == Wait.RETRY
-    }  # tonight only says that it skipped these
+    # Tonight only says that it skipped these.
+    refused = {each.job.key for each in earlier if each.wait == Wait.RETRY}
     latest = [case(job) for job in night.jobs if job.outcome != "skipped" or job.key not in refused]
     place = {task.id: index for index, task in enumerate(tasks)}
     return sorted(latest, key=lambda each: place.get(each.job.key, len(place))) + earlier

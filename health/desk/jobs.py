@@ -142,7 +142,7 @@ def _broken(facts: Facts, job: Job) -> Iterator[Concern]:
 
 
 def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
-    """The merge is the morning's reward, and no warning until work piles up. It leaves out the `doubted`."""
+    """Unmerged work is a warning only once it piles up. The offered merge leaves out the `doubted`."""
     pending = facts.pending
     ready = [job for job in pending if doubted.isdisjoint(each.key for each in facts.waits.brought_with(job))]
     keys = choosing.keys(ready)
@@ -177,9 +177,8 @@ def answer(decision: Decision) -> Remedy:
 
 
 def on_decisions(facts: Facts) -> Iterator[Concern]:
-    blocking = {
-        facts.waits.question(case.job) for case in facts.cases if case.wait == Wait.RETRY
-    }  # the blocked job asks these itself
+    # The blocked job asks these itself.
+    blocking = {facts.waits.question(case.job) for case in facts.cases if case.wait == Wait.RETRY}
     for decision in facts.decisions:
         job, remedy, blocks = decision.job or None, answer(decision), decision in blocking
         subject, asks = ("", ".") if blocks else (decision.id, f": {decision.question}")

@@ -54,7 +54,7 @@ def halt_of(night: NightRecord) -> tuple[str, str]:
     return status_of(night.runs, [job for job in night.jobs if job.accepted or job.outcome == "interrupted"])
 
 
-def is_moot(facts: Facts) -> bool:
+def halt_holds_nothing_up(facts: Facts) -> bool:
     """The person has dealt with all that the night's halt put off, so no run will come to get past it."""
     put_off = any(
         c.job.outcome in ("skipped", "interrupted") or c.job.reason == Reason.BY_HAND for c in facts.latest
@@ -68,11 +68,9 @@ def _halt(facts: Facts) -> Iterator[Concern]:
         return
     severity, message, remedy = _HALTS[status]
     if status == "auth-failed" and facts.logins:
-        why, remedy = (
-            " ".join(f"{each.account}: {each.why}" for each in facts.logins),
-            Remedy("Log in", facts.logins[-1].login),
-        )
-    if remedy and is_moot(facts):
+        why = " ".join(f"{each.account}: {each.why}" for each in facts.logins)
+        remedy = Remedy("Log in", facts.logins[-1].login)
+    if remedy and halt_holds_nothing_up(facts):
         severity, message, remedy = "info", f"{message} No order waits for that now.", None
     yield Concern(status, severity, message, why, remedy=remedy, subject="caps" if remedy is _CAPS else "")
 
@@ -87,13 +85,10 @@ def _blockers(facts: Facts) -> Iterator[Concern]:
 
 def ended_alerts(facts: Facts) -> set[str]:
     """The night's own alerts whose cause is gone. A later run clears them too, but none may come."""
-    causes = (
-        set()
-        if facts.book.unreadable
-        else {f"night-{rule}" for rule in ("bad-book", "overspent") if not facts.blocker(rule)}
-    )
+    rules = () if facts.book.unreadable else ("bad-book", "overspent")
+    causes = {f"night-{rule}" for rule in rules if not facts.blocker(rule)}
     halt, _ = halt_of(facts.night)
-    if halt != "running" and (not EXIT_CODES[halt] or is_moot(facts)):
+    if halt != "running" and (not EXIT_CODES[halt] or halt_holds_nothing_up(facts)):
         causes.add(f"night-{halt}")
         if not any(
             c.wait == Wait.RETRY or (c.wait == Wait.MENDING and c.job.has(Trait.FAILS_THE_NIGHT))
@@ -137,17 +132,11 @@ def _caps(facts: Facts) -> Iterator[Concern]:
     for cap in facts.caps:
         if cap.limit_usd and cap.spent_usd > _NEARLY_SPENT * cap.limit_usd and not facts.book.unreadable:
             message = f"{cap} ({cap.spent_usd / cap.limit_usd:.0%})."
-            if cap is nightly:  # it is there to be used, and it is whole again tonight
+            if cap is nightly:  # it is there to be used, and it starts from zero tonight
                 yield Concern("cap-nearly-spent", "info", message)
             else:
-                yield Concern(
-                    "cap-nearly-spent",
-                    "warn",
-                    message,
-                    f"The dial is `{cap.dial}`.",
-                    remedy=_CAPS,
-                    subject="caps",
-                )
+                dial = f"The dial is `{cap.dial}`."
+                yield Concern("cap-nearly-spent", "warn", message, dial, remedy=_CAPS, subject="caps")
 
 
 def _unknown_cost(facts: Facts) -> Iterator[Concern]:

@@ -44,7 +44,7 @@ def report(verdict: Verdict, style: Style = MARKDOWN) -> str:
 def _need(verdict: Verdict, number: int, need: Need, style: Style) -> Iterator[str]:
     indent = " " * len(f"{number}. ")
     title, reasons = words.title(verdict.facts, need), need.reasons
-    flag = "CRITICAL: " * (need.severity == "critical")
+    flag = "CRITICAL: " if need.severity == "critical" else ""
     yield f"{number}. {style.strong(flag + style.text(title or reasons[0].message, 300))}"
     for reason in reasons[:_MOST_REASONS]:
         message = style.text(reason.message, 400) if title or reason is not reasons[0] else ""

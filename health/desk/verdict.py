@@ -8,7 +8,6 @@ from health.desk.jobs import MERGE, OLD_DECISION, on_decisions, on_jobs, on_merg
 from health.desk.machine import on_machine, on_remarks
 from health.findings import Severity
 from pm.job import Job
-from pm.text import plural
 
 EXIT_CODES = {"ok": 0, "warn": 1, "critical": 3}
 
@@ -57,10 +56,9 @@ class Verdict:
     def demand(self) -> str:
         merge = len(self.needs) > self.things
         if not self.things:
-            return "nothing needs you" + " but the merge" * merge
-        return (
-            f"{plural(self.things, 'thing')} need{'s' * (self.things == 1)} you" + ", then the merge" * merge
-        )
+            return "nothing needs you but the merge" if merge else "nothing needs you"
+        things = "1 thing needs you" if self.things == 1 else f"{self.things} things need you"
+        return f"{things}, then the merge" if merge else things
 
     @property
     def headline(self) -> str:

@@ -22,7 +22,8 @@ def subtitle(facts: Facts) -> str:
     day, age = Date.fromisoformat(night.date), facts.age(night.date)
     when = f"Night of {day:%a} {day.day} {day:%b %Y}" + (f", {age} nights ago" if age > 1 else "")
     counts = ", ".join(f"{n} {outcome}" for outcome, n in Counter(j.outcome for j in night.jobs).items())
-    return f"{when}{', still running' * (night.status == 'running')}: {counts or 'no job'}."
+    running = ", still running" if night.status == "running" else ""
+    return f"{when}{running}: {counts or 'no job'}."
 
 
 def title(facts: Facts, need: Need) -> str:
@@ -37,10 +38,9 @@ def title(facts: Facts, need: Need) -> str:
 
 def state(case: Case) -> str:
     job = case.job
-    landing = {"pending": "unmerged", None: "will be retried" if job.retry else ""}.get(
-        job.landing, job.landing
-    )
-    return ", ".join(filter(None, [job.state, landing]))
+    landing = "unmerged" if job.landing == "pending" else job.landing
+    retried = "will be retried" if job.retry else ""
+    return ", ".join(filter(None, [job.state, landing or retried]))
 
 
 def effort(case: Case) -> str:
@@ -61,7 +61,7 @@ def effort(case: Case) -> str:
 def check(job: Job, assessment: Assessment | None) -> str:
     if not job.checks:
         return "unchecked: no check was named"
-    proof = "; its new tests fail on the old code" * bool(job.old_code and not job.old_code.passed)
+    proof = "; its new tests fail on the old code" if job.old_code and not job.old_code.passed else ""
     evidence = f" ({assessment.evidence})" if assessment and assessment.evidence else ""
     return f"{_colour(job.before)} before, {_colour(job.decided)} after{proof}{evidence}"
 
@@ -80,15 +80,14 @@ def _colour(checked: Checked | None) -> str:
 def judge(assessment: Assessment | None) -> str:
     judgement = assessment and assessment.judgement
     if not judgement:
-        return "not judged" + " (the judge is off)" * bool(assessment)
+        return "not judged (the judge is off)" if assessment else "not judged"
     if judgement.extent == "not judged":
         return f"not judged. {judgement.why}".strip()
     kinds = (("claim", judgement.claims), ("order part", judgement.parts), ("change", judgement.unasked))
     tally = Counter((noun, point.verdict) for noun, points in kinds for point in points)
     counts = ", ".join(f"{plural(n, noun)} {verdict}" for (noun, verdict), n in tally.items())
-    return (counts or "nothing to say") + (
-        f"; partly judged. {judgement.why}" * (judgement.extent == "partly")
-    )
+    partly = f"; partly judged. {judgement.why}" if judgement.extent == "partly" else ""
+    return (counts or "nothing to say") + partly
 
 
 def spend(facts: Facts) -> str:
@@ -96,7 +95,7 @@ def spend(facts: Facts) -> str:
     if night.billed or not night.charges:
         return night.spend()
     if share is None:
-        return f"{night.spend()}; its share of the plan's week is calibrating"
+        return f"{night.spend()}; how much of your weekly limit this used is not known yet"
     return f"about {share:.1f}% of the plan's week, or {night.spend()}"
 
 
@@ -119,7 +118,7 @@ def frequent_findings(facts: Facts) -> list[tuple[str, int, int]]:
     for tally in facts.tallies:
         if tally.severity != "info":
             total[tally.rule] += tally.findings
-            recent[tally.rule] += tally.findings * (tally.date >= facts.days[-_WEEK].date)
+            recent[tally.rule] += tally.findings if tally.date >= facts.days[-_WEEK].date else 0
     return [(rule, count, recent[rule]) for rule, count in total.most_common(5)]
 
 

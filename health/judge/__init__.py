@@ -7,13 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from health.assessment import Judgement
-from health.judge.answer import SCHEMA, CannotJudge, take_answer
+from health.judge.answer import CannotJudge, take_answer
 from health.judge.diff import Diff
-from health.judge.rules import judge_findings, objections
 from pm import prompts
 from pm.job import Checked, Job
-
-__all__ = ["SCHEMA", "CannotJudge", "judge", "judge_findings", "objections"]
 
 _MOST_PORTIONS = 8
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
-from health.assessment import Judgement, Point, Verdict
+from health.assessment import Judgement, Point, PointVerdict
 from health.judge.diff import Diff
 
-_VERDICTS: dict[str, list[Verdict]] = {
+_VERDICTS: dict[str, list[PointVerdict]] = {
     "claims": ["supported", "contradicted", "unverifiable"],
     "parts": ["met", "missed"],
     "unasked": ["unasked"],
@@ -18,17 +18,20 @@ class CannotJudge(Exception):
     """Its text is a sentence that says why."""
 
 
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _points(verdicts: list[Verdict]) -> dict[str, Any]:
+def _points(verdicts: list[PointVerdict]) -> dict[str, Any]:
     # In the order in which they are written: the evidence comes before the verdict.
     texts = {name: {"type": "string"} for name in ("text", "path", "quote", "why")}
-    return {"type": "array", "items": _object({**texts, "verdict": {"type": "string", "enum": verdicts}})}
+    return {
+        "type": "array",
+        "items": object_schema({**texts, "verdict": {"type": "string", "enum": verdicts}}),
+    }
 
 
-SCHEMA = _object({name: _points(verdicts) for name, verdicts in _VERDICTS.items()})
+SCHEMA = object_schema({name: _points(verdicts) for name, verdicts in _VERDICTS.items()})
 
 
 def take_answer(judgement: Judgement, answer: Any, diff: Diff, *, seen_all: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ops.agents.environment import inherited
 from ops.machine import process
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.text import one_line
 
 ToolCalls = list[tuple[str, Any]]  # each a tool's name and its input
@@ -52,12 +52,10 @@ class Cli:
         if found := shutil.which(os.path.expanduser(named or self.name)):  # noqa: PTH111 (Path drops "./")
             return Path(found).absolute()
         if named:
-            raise NightError(f"{variable} is {named}, which is no program.", "Mend or unset it.", exit_code=1)
+            raise CannotDo(f"{variable} is {named}, which is no program.", "Mend or unset it.")
         if pinned := self.pinned():
             return pinned
-        raise NightError(
-            f"`{self.name}` is not installed.", f"Put it on PATH, or set {variable}.", exit_code=1
-        )
+        raise CannotDo(f"`{self.name}` is not installed.", f"Put it on PATH, or set {variable}.")
 
     def version(self) -> str:
         """Raises NightError, with the fix, if the CLI is missing or broken."""
@@ -65,5 +63,5 @@ class Cli:
         said = process.run([program, "--version"], env=inherited(), timeout=30)
         if said.returncode:
             why = one_line(said.stderr.decode(errors="replace"))
-            raise NightError(f"{program} does not run: {why}", f"Reinstall `{self.name}`.", exit_code=1)
+            raise CannotDo(f"{program} does not run: {why}", f"Reinstall `{self.name}`.")
         return one_line(said.stdout.decode(errors="replace"))

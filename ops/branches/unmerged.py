@@ -6,7 +6,7 @@ from functools import cached_property
 from ops.branches.landings import Gains, carrier, trailers
 from ops.git.replay import Conflict, replay
 from ops.git.repository import Repository
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.text import one_line
@@ -67,10 +67,9 @@ def commits_of(pending: Sequence[Job], work: Unmerged, jobs: Sequence[Job]) -> l
     others = {job.commit for job in pending if job.id not in chosen}
     for job in jobs:
         if job.commit not in work.commits or job.commit in others:
-            raise NightError(
+            raise CannotDo(
                 f"{job.key} has been squashed with other work on {job.branch}, and cannot be taken alone.",
                 "Merge the whole branch with `night merge`, or split that commit by hand.",
-                exit_code=1,
             )
     return [commit for commit in work.commits if commit in {job.commit for job in jobs}]
 

@@ -15,7 +15,7 @@ from pm.book.schema import Hours, Lane
 from pm.workspace import Workspace
 
 LANES: tuple[Lane, ...] = ("day", "night")  # the day's orders are the pressing ones
-SHELF_LIFE = timedelta(hours=1)
+MAX_AGE = timedelta(hours=1)
 _STAMP = "outlook.json"
 
 
@@ -45,8 +45,7 @@ class _Kept(Struct):
 
 def book_saved(workspace: Workspace) -> float:
     """When the person last saved any part of the book."""
-    book = (workspace.charter, workspace.orders, workspace.loops, workspace.decisions)
-    return max(map(stamps.modified, book))
+    return max(map(stamps.modified, workspace.book_files))
 
 
 def look(workspace: Workspace, now: datetime) -> Outlook:
@@ -63,17 +62,10 @@ def look(workspace: Workspace, now: datetime) -> Outlook:
 
 def _expiry(kept: _Kept) -> datetime:
     resets = [queue.not_before for queue in kept.outlook.queues.values() if queue.not_before]
-    return min([kept.taken + SHELF_LIFE, *(reset for reset in resets if reset > kept.taken)])
+    return min([kept.taken + MAX_AGE, *(reset for reset in resets if reset > kept.taken)])
 
 
 def _sources(workspace: Workspace, now: datetime) -> str:
-    files = (
-        workspace.charter,
-        workspace.orders,
-        workspace.loops,
-        workspace.decisions,
-        workspace.stop_file,
-        workspace.private / "logbook.sqlite",
-        stamps.path(workspace, "concluded"),
-    )
+    logbook, concluded = workspace.private / "logbook.sqlite", stamps.path(workspace, "concluded")
+    files = (*workspace.book_files, workspace.stop_file, logbook, concluded)
     return f"{os.uname().nodename} {clock.night_date(now)} {[stamps.modified(file) for file in files]}"

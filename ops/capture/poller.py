@@ -15,7 +15,7 @@ from ops.capture.windows import Memory
 from pm import clock
 from pm.alerts import alerts
 from pm.book.schema import Lane
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.files import write_whole
 from pm.workspace import Workspace
 
@@ -49,9 +49,9 @@ def tick(workspace: Workspace) -> Tick:
     memory = _remember(workspace, outlook, last_tick, now)
     waiting = {lane: why for lane in LANES if (why := windows.why_wait(lane, outlook, memory, saved, now))}
     if any(queue.has_work for queue in outlook.queues.values()):
-        waiting = _heed_power(outlook) | waiting
+        waiting = _check_power(outlook) | waiting
     else:
-        stamps.remove(workspace, "window")  # nothing is owed any more
+        stamps.remove(workspace, "window")  # no work is waiting any more
     lane = next((lane for lane in LANES if lane not in waiting), None)
     return Tick(time=now, started=lane, status=lane and _start(workspace, lane, memory, now), waiting=waiting)
 
@@ -71,7 +71,7 @@ def _remember(workspace: Workspace, outlook: Outlook, last_tick: datetime, now: 
     return memory
 
 
-def _heed_power(outlook: Outlook) -> dict[Lane, str]:
+def _check_power(outlook: Outlook) -> dict[Lane, str]:
     """Hold the machine awake for the queued work, and say which lanes the power rules out."""
     from ops.machine.power import read_power, stay_awake
 
@@ -98,7 +98,7 @@ def _start(workspace: Workspace, lane: Lane, memory: Memory, now: datetime) -> s
     memory.missed_a_night &= not (lane == "night" and status in _WORKED)
     stamps.save(workspace, _MEMORY, memory)
     if status == CRASHED:
-        raise NightError(f"The {lane} lane's run ended without a status.", said, exit_code=1)
+        raise CannotDo(f"The {lane} lane's run ended without a status.", said)
     return status
 
 

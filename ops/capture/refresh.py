@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 
 from graph import analysis
 from ops import desk
-from ops.capture.outlook import LANES, SHELF_LIFE, Outlook, Queue
+from ops.capture.outlook import LANES, MAX_AGE, Outlook, Queue
 from ops.forecast.survey import survey
 from ops.machine import host
 from ops.notify import notify
 from ops.recovery import Current, locked, reading
 from ops.recovery.lock import Busy
-from ops.spending import seats, sources
+from ops.spending import assigning, sources
 from pm import clock
 from pm.agenda import Agenda
 from pm.alerts import clear_alert, raise_alert
@@ -54,11 +54,11 @@ def fresh_outlook(workspace: Workspace, now: datetime) -> Outlook:
 
 
 def _is_near(lane: Lane, queue: Queue, hours: Hours | None, now: datetime) -> bool:
-    """Whether the lane could start before the next survey."""
+    """Whether the lane could start before the next refresh."""
     start = queue.not_before or now
     if lane == "night" and hours:
         start = max(start, clock.hours_start(hours, start))
-    return queue.has_work and start <= now + SHELF_LIFE
+    return queue.has_work and start <= now + MAX_AGE
 
 
 def _alert_on(errors: list[Problem], workspace: Workspace, charter: Charter) -> None:
@@ -104,7 +104,7 @@ def _for_a_reset(current: Current, agenda: Agenda, *, reported: bool) -> Queue:
     """A date's first run goes ahead even so: it stops at the gate, and leaves a report that says why."""
     roster = read_roster(current.logbook, current.charter, agenda.date).unbenched()
     tasks = [skip.task for skip in agenda.skipped if skip.reason == Reason.SKIPPED_QUOTA]
-    held = (seats.unseated(roster, task, agenda.unfinished(task)) for task in tasks)
+    held = (assigning.no_account(roster, task, agenda.unfinished(task)) for task in tasks)
     if not (resets := [(none.until, str(none)) for none in held if none and none.until]):
         return Queue(False, None, "nothing to do")
     until, why = min(resets)

@@ -17,40 +17,39 @@ no_check_option = click.option(
 )
 
 
-def print_merged(result: Merged) -> None:
+def merged_text(result: Merged) -> str:
+    lines = [] if result.repos else ["Nothing waits to be merged."]
     for repo in result.repos:
         what = ", ".join(repo.jobs) or "your own commits"
         if repo.pull_request is None:
-            say(f"{repo.repo}: merged {what} into {repo.base}, at {repo.commit[:12]}.")
+            lines.append(f"{repo.repo}: merged {what} into {repo.base}, at {repo.commit[:12]}.")
         else:
-            say(f"{repo.repo}: offered {what} in {repo.pull_request}")
-            say("Once that is merged, `night merge` ticks the boxes.")
-    if not result.repos:
-        say("Nothing waits to be merged.")
-    if result.ticked:
-        say(f"Ticked {', '.join(result.ticked)}.")
+            lines.append(f"{repo.repo}: offered {what} in {repo.pull_request}")
+            lines.append("Once that is merged, `night merge` ticks the boxes.")
+    return "\n".join(lines) + (f"\nTicked {', '.join(result.ticked)}." if result.ticked else "")
 
 
-def print_dropped(jobs: list[Job]) -> None:
-    say(f"Dropped {', '.join(keys(jobs))}.")
+def dropped_text(jobs: list[Job]) -> str:
+    kept = [job for job in jobs if job.commit or (job.accepted and not job.files)]
     # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
-    kept = [
-        j.key if j.live else f"{j.key}@{j.date}" for j in jobs if j.commit or (j.accepted and not j.files)
-    ]
-    if kept:
-        say(f"To undo that: {night_command('accept', *dict.fromkeys(kept))}")
+    names = dict.fromkeys(job.key if job.live else f"{job.key}@{job.date}" for job in kept)
+    undo = f"\nTo undo that: {night_command('accept', *names)}" if names else ""
+    return f"Dropped {', '.join(keys(jobs))}.{undo}"
 
 
-def print_accepted(jobs: list[Job]) -> None:
-    for job in jobs:
-        where = f" onto {job.branch}" if job.landing == "pending" else ""
-        say(f"Accepted {job.key}{where}. `night merge` {'brings it in' if where else 'ticks its box'}.")
+def accepted_text(jobs: list[Job]) -> str:
+    return "\n".join(
+        f"Accepted {job.key} onto {job.branch}. `night merge` brings it in."
+        if job.landing == "pending"
+        else f"Accepted {job.key}. `night merge` ticks its box."
+        for job in jobs
+    )
 
 
 def print_job(each: Waiting) -> None:
     job = each.job
     say(f"{each.name}  {one_line(job.title, 90)}")
-    files = ", ".join(job.files[:_FILES_SHOWN]) + ", …" * (len(job.files) > _FILES_SHOWN)
+    files = ", ".join(job.files[:_FILES_SHOWN]) + (", …" if len(job.files) > _FILES_SHOWN else "")
     lines = [
         f"{job.state} in {job.repo} on {job.date}. {job.detail}",
         each.news,

@@ -14,7 +14,7 @@ from typing import TypeVar
 import click
 
 from ops import decide
-from ops.cli._morning import print_accepted, print_decision, print_dropped, print_job, print_merged
+from ops.cli._morning import accepted_text, dropped_text, merged_text, print_decision, print_job
 from ops.cli._output import say, warn
 from ops.morning import acting
 from ops.morning.accept import accept
@@ -91,9 +91,9 @@ class Walk:
         note = _line("A note for its next prompt") if action == "retry" else ""
         with acting(self.workspace) as current:
             if action == "accept":
-                print_accepted(accept(current, [name], warn))
+                say(accepted_text(accept(current, [name], warn)))
             elif action == "drop":
-                print_dropped(drop(current, [name], check=True, tell=warn))
+                say(dropped_text(drop(current, [name], check=True, tell=warn)))
             else:
                 say(f"{', '.join(start_over(current, job, name, note, warn))} will run in the next night.")
             self.jobs = {each.job.id: each for each in waiting(current)}
@@ -125,7 +125,11 @@ class Walk:
             say()
             with acting(self.workspace) as current:
                 everything = all(e.job.id in self.to_merge for e in waiting(current) if e.job.accepted)
-                print_merged(merge(current, [] if everything else chosen, check=True, as_pr=False, tell=warn))
+                say(
+                    merged_text(
+                        merge(current, [] if everything else chosen, check=True, as_pr=False, tell=warn)
+                    )
+                )
 
 
 def _key() -> str:

@@ -2,8 +2,8 @@
 
 import click
 
-from ops.cli._morning import print_accepted
-from ops.cli._output import json_option, print_json, warn
+from ops.cli._morning import accepted_text
+from ops.cli._output import json_option, show, warn
 from ops.morning import acting
 from ops.morning.accept import accept
 from pm.choosing import keys
@@ -17,7 +17,4 @@ def command(jobs: tuple[str, ...], as_json: bool) -> None:
     """Put refused, blocked, interrupted or dropped work on the night branch."""
     with acting(Workspace.find()) as current:
         accepted = accept(current, jobs, warn)
-    if as_json:
-        print_json({"accepted": keys(accepted)})
-    else:
-        print_accepted(accepted)
+    show(as_json, {"accepted": keys(accepted)}, accepted_text(accepted))

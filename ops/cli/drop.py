@@ -2,8 +2,8 @@
 
 import click
 
-from ops.cli._morning import no_check_option, print_dropped
-from ops.cli._output import json_option, print_json, warn
+from ops.cli._morning import dropped_text, no_check_option
+from ops.cli._output import json_option, show, warn
 from ops.morning import acting
 from ops.morning.drop import drop
 from pm.choosing import keys
@@ -18,7 +18,4 @@ def command(jobs: tuple[str, ...], no_check: bool, as_json: bool) -> None:
     """Take a job, and what needs it, out of the night branch."""
     with acting(Workspace.find()) as current:
         dropped = drop(current, jobs, check=not no_check, tell=warn)
-    if as_json:
-        print_json({"dropped": keys(dropped)})
-    else:
-        print_dropped(dropped)
+    show(as_json, {"dropped": keys(dropped)}, dropped_text(dropped))

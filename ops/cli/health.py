@@ -28,9 +28,8 @@ def command(in_browser: bool, as_json: bool) -> None:
     Exits 0 when all is well, 1 on warnings and 3 when something is critical.
     """
     workspace = Workspace.find()
-    if elsewhere := host.refusal(
-        read_charter(workspace)[0]
-    ):  # or an empty logbook would say that all is well
+    # Or an empty logbook would say that all is well.
+    if elsewhere := host.refusal(read_charter(workspace)[0]):
         raise NightError(
             f"The nights' records are not here: {elsewhere}.",
             f"Run `night health` there, or read {workspace.root / desk.MARKDOWN} once it is synced.",

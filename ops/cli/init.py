@@ -105,7 +105,7 @@ def _show(repo: Repo) -> None:
 
 
 def _try(workspace: Workspace, charter: Charter, repo: Repo) -> None:
-    from ops.job.trial import try_repository
+    from ops.job.try_repository import try_repository
 
     for trial in try_repository(workspace, charter, repo):
         say(f"  {trial.step} {'passed' if trial.ok else 'failed'}")

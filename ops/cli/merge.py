@@ -2,8 +2,8 @@
 
 import click
 
-from ops.cli._morning import no_check_option, print_merged
-from ops.cli._output import json_option, print_json, warn
+from ops.cli._morning import merged_text, no_check_option
+from ops.cli._output import json_option, show, warn
 from ops.morning import acting
 from ops.morning.merge import merge
 from pm.workspace import Workspace
@@ -21,7 +21,4 @@ def command(jobs: tuple[str, ...], as_pr: bool, no_check: bool, as_json: bool) -
     """
     with acting(Workspace.find()) as current:
         result = merge(current, jobs, check=not no_check, as_pr=as_pr, tell=warn)
-    if as_json:
-        print_json(result)
-    else:
-        print_merged(result)
+    show(as_json, result, merged_text(result))

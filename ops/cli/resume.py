@@ -2,7 +2,7 @@
 
 import click
 
-from ops.cli._output import json_option, print_json, say
+from ops.cli._output import json_option, show
 from ops.morning import resume
 from pm.book.charter import read_charter
 from pm.workspace import Workspace
@@ -15,11 +15,5 @@ def command(as_json: bool) -> None:
     workspace = Workspace.find()
     charter = read_charter(workspace)[0]
     resume(workspace, charter)
-    if as_json:
-        print_json({"stopped": False, "paused": charter.paused})
-    else:
-        say(
-            "The charter is still paused: set `paused: no` in it."
-            if charter.paused
-            else "Nights may run again."
-        )
+    paused = "The charter is still paused: set `paused: no` in it." if charter.paused else ""
+    show(as_json, {"stopped": False, "paused": charter.paused}, paused or "Nights may run again.")

@@ -2,7 +2,7 @@
 
 import click
 
-from ops.cli._output import json_option, print_json, say
+from ops.cli._output import json_option, show
 from ops.morning import acting
 from ops.morning.retry import retry
 from pm.workspace import Workspace
@@ -16,7 +16,4 @@ def command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
     """Let a failed, blocked or dropped job run again."""
     with acting(Workspace.find()) as current:
         keys = [job.key for key in jobs for job in retry(current.logbook, key, note)]
-    if as_json:
-        print_json({"retried": keys})
-    else:
-        say(f"{', '.join(keys)} will run in the next night.")
+    show(as_json, {"retried": keys}, f"{', '.join(keys)} will run in the next night.")

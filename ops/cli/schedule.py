@@ -3,7 +3,7 @@ import click
 from ops import schedule
 from ops.cli._output import attended, json_option, print_json, say, show, warn
 from ops.schedule import System, launchd, proof
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.workspace import Workspace, locate
 
 
@@ -46,10 +46,9 @@ def _on(workspace: Workspace, system: System, as_json: bool) -> None:
     fault = proof.turn_on_and_prove(workspace, system)
     _print_status(schedule.status(workspace), as_json)
     if fault:
-        raise NightError(
+        raise CannotDo(
             f"The schedule is on, but the test of its login failed.\n{fault}",
             "When that is mended, `night schedule on` tests it again.",
-            exit_code=1,
         )
     warn("The login works from inside the scheduler.")
 

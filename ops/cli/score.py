@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from health.scorers import Expectations, score_transcript
+from health.scorers.conduct import Expectations, score_transcript
 from health.transcripts import read
 from health.transcripts.files import find_named, job_key
 from ops.cli._output import json_option, print_json, say

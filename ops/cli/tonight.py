@@ -43,7 +43,8 @@ def _print(night: Forecast) -> None:
             check = (
                 f"check: {one_line(job.check, 60)}" if job.check else "no check, so it would end unchecked"
             )
-            say(f"  {job.id}  {one_line(job.title, 90)}{' (goes on from where it stopped)' * job.continues}")
+            goes_on = " (goes on from where it stopped)" if job.continues else ""
+            say(f"  {job.id}  {one_line(job.title, 90)}{goes_on}")
             who = (job.model or job.agent) + (
                 f" on {job.account}" if job.account not in (None, job.agent) else ""
             )

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from health.assessment import assessment_of
-from health.judge import SCHEMA
+from health.judge.answer import SCHEMA
 from ops.rehearsal.model import ScriptedModel, Turn
 from pm.job import Job, Outcome
 from pm.logbook import Logbook

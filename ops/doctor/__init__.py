@@ -6,24 +6,24 @@ What rests on something that failed is shown as skipped, never as fine, and ever
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from ops.doctor import machine, trials, workspace_files
-from ops.doctor.line import Line, guarded
+from ops.doctor import by_trying, machine, workspace_files
+from ops.doctor.line import Diagnosis, guarded
 from pm.book.reader import read_book
 from pm.book.schema import DEFAULT_AGENT, AgentName, Book, Charter
 from pm.errors import NightError
 from pm.workspace import Workspace, state_folder
 
-__all__ = ["Line", "examine"]
+__all__ = ["Diagnosis", "examine"]
 
 
 class _Round:
     def __init__(self) -> None:
         self.unsound: dict[str, str] = {}  # each check that failed or was skipped, and the one to blame
 
-    def look(self, check: str, lines: Callable[[], Iterable[Line]], *needs: str) -> Iterator[Line]:
+    def look(self, check: str, lines: Callable[[], Iterable[Diagnosis]], *needs: str) -> Iterator[Diagnosis]:
         if blamed := next((self.unsound[need] for need in needs if need in self.unsound), None):
             self.unsound[check] = blamed
-            yield Line(check, "skipped", f"Mend `{blamed}` first.")
+            yield Diagnosis(check, "skipped", f"Mend `{blamed}` first.")
             return
         for line in guarded(check, lines):
             if line.status == "fail":
@@ -31,7 +31,7 @@ class _Round:
             yield line
 
 
-def examine(*, login: bool, trial: bool) -> Iterator[Line]:
+def examine(*, login: bool, trial: bool) -> Iterator[Diagnosis]:
     """Lines come as they are known, the slow ones last."""
     visit = _Round()
     yield from visit.look("git", machine.git_version)
@@ -41,12 +41,14 @@ def examine(*, login: bool, trial: bool) -> Iterator[Line]:
     except NightError as error:
         yield from visit.look(DEFAULT_AGENT, partial(machine.cli, DEFAULT_AGENT))
         yield from visit.look("disk", partial(machine.disk, [state_folder()]))
-        yield Line("workspace", "fail", str(error))
+        yield Diagnosis("workspace", "fail", str(error))
     else:
         yield from _examine_workspace(visit, workspace, login=login, trial=trial)
 
 
-def _examine_workspace(visit: _Round, workspace: Workspace, *, login: bool, trial: bool) -> Iterator[Line]:
+def _examine_workspace(
+    visit: _Round, workspace: Workspace, *, login: bool, trial: bool
+) -> Iterator[Diagnosis]:
     book = read_book(workspace)
     charter, agents = book.charter, _agents(book)
     if book.unreadable:
@@ -56,34 +58,34 @@ def _examine_workspace(visit: _Round, workspace: Workspace, *, login: bool, tria
         yield from visit.look(agent, partial(machine.cli, agent))
     yield from visit.look("disk", partial(machine.disk, places))
     yield from visit.look("folders", partial(machine.folders_hidden_by_macos, places))
-    yield Line("workspace", "ok", str(workspace.root))
+    yield Diagnosis("workspace", "ok", str(workspace.root))
     yield from visit.look("book", partial(workspace_files.book, workspace, book))
     yield from visit.look("logbook", partial(workspace_files.logbook, workspace))
     yield from visit.look("work", partial(workspace_files.work, workspace), "git", "charter", "logbook")
     yield from visit.look("schedule", partial(workspace_files.scheduled, workspace))
     for agent in agents:
-        probe = partial(trials.fence, workspace, charter, agent)
+        probe = partial(by_trying.fence, workspace, charter, agent)
         yield from visit.look("fence", probe, "git", "sandbox", agent, "charter")
     if login:
-        canary = partial(trials.login, workspace, charter)
+        canary = partial(by_trying.login, workspace, charter)
         yield from visit.look("login", canary, charter.agent, "charter", "logbook")
     else:
-        yield Line("login", "skipped", "Leave out --no-login to try it.")
+        yield Diagnosis("login", "skipped", "Leave out --no-login to try it.")
     yield from _examine_repositories(visit, workspace, charter, trial=trial)
 
 
 def _examine_repositories(
     visit: _Round, workspace: Workspace, charter: Charter, *, trial: bool
-) -> Iterator[Line]:
+) -> Iterator[Diagnosis]:
     for repo in charter.repos:
         name, check = f"repo {repo.name}", f"check {repo.name}"
         assumed = ["charter"] if repo.path == workspace.root else []  # as it is when none could be read
-        yield from visit.look(name, partial(trials.repository, repo), "git", *assumed)
+        yield from visit.look(name, partial(by_trying.repository, repo), "git", *assumed)
         if trial:
-            tried = partial(trials.commands, workspace, charter, repo)
+            tried = partial(by_trying.commands, workspace, charter, repo)
             yield from visit.look(check, tried, name, "sandbox", "charter")
         else:
-            yield Line(check, "skipped", "Leave out --no-trial to try it.")
+            yield Diagnosis(check, "skipped", "Leave out --no-trial to try it.")
 
 
 def _agents(book: Book) -> list[AgentName]:

@@ -9,17 +9,17 @@ import msgspec
 from pm.errors import NightError
 
 
-class Line(msgspec.Struct, frozen=True):
+class Diagnosis(msgspec.Struct, frozen=True):
     check: str
     status: Literal["ok", "warn", "fail", "skipped"]
     message: str  # unless it is ok, this ends in the fix
 
 
-def guarded(check: str, examine: Callable[[], Iterable[Line]]) -> Iterator[Line]:
+def guarded(check: str, examine: Callable[[], Iterable[Diagnosis]]) -> Iterator[Diagnosis]:
     """The lines of `examine`, with an error as one more, so that one fault hides no other."""
     try:
         yield from examine()
     except NightError as error:
-        yield Line(check, "fail", str(error))
+        yield Diagnosis(check, "fail", str(error))
     except (OSError, sqlite3.Error) as error:
-        yield Line(check, "fail", f"{error}. Check that the disk has room and that the files are yours.")
+        yield Diagnosis(check, "fail", f"{error}. Check that the disk has room and that the files are yours.")

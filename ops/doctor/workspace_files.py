@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ops import schedule
-from ops.doctor.line import Line
+from ops.doctor.line import Diagnosis
 from ops.recovery import reading
 from pm.alerts import clear_alert
 from pm.book.schema import Book
@@ -15,49 +15,51 @@ from pm.waiting import what_happened
 from pm.workspace import Workspace
 
 
-def book(workspace: Workspace, read: Book) -> Iterator[Line]:
+def book(workspace: Workspace, read: Book) -> Iterator[Diagnosis]:
     problems = [*read.problems, *([] if read.unreadable else tasks_of(workspace, read)[1])]
     for problem in problems:
-        yield Line("book", "fail" if problem.severity == "error" else "warn", str(problem))
+        yield Diagnosis("book", "fail" if problem.severity == "error" else "warn", str(problem))
     if not problems:
         orders = sum(order.state == "open" for order in read.orders)
-        yield Line("book", "ok", f"{plural(orders, 'open order')}, {plural(len(read.loops), 'loop')}")
+        yield Diagnosis("book", "ok", f"{plural(orders, 'open order')}, {plural(len(read.loops), 'loop')}")
 
 
-def logbook(workspace: Workspace) -> Iterator[Line]:
+def logbook(workspace: Workspace) -> Iterator[Diagnosis]:
     path = workspace.private / "logbook.sqlite"
     backed_up = Backup(path).exists()
     restore = "`night status` restores it from its backup."
     if not path.exists() or not path.stat().st_size:
-        lost = Line("logbook", "fail", f"{path} is missing or empty. {restore}")
-        yield lost if backed_up else Line("logbook", "ok", "no night has run yet")
+        lost = Diagnosis("logbook", "fail", f"{path} is missing or empty. {restore}")
+        yield lost if backed_up else Diagnosis("logbook", "ok", "no night has run yet")
         return
     if not (damage := damage_in(path)):
         Logbook(workspace, preview=True)  # refuses a later version's format
         clear_alert(workspace, "logbook-restored")  # the person has looked, as it asked
-        yield Line("logbook", "ok", "intact")
+        yield Diagnosis("logbook", "ok", "intact")
     else:
         loss = "Without it the caps start from zero and unticked orders run again; your branches stay."
         fix = restore if backed_up else f"{loss} Restore it from a backup, or move it away."
-        yield Line("logbook", "fail", f"{path} is damaged: {one_line(damage)}. {fix}")
+        yield Diagnosis("logbook", "fail", f"{path} is damaged: {one_line(damage)}. {fix}")
 
 
-def work(workspace: Workspace) -> Iterator[Line]:
+def work(workspace: Workspace) -> Iterator[Diagnosis]:
     """Whether git still has all that the records name."""
     current = reading(workspace)
     for repo, trouble in current.branches.troubles.items():
-        yield Line("work", "fail", f"The records of {repo} cannot be held against git: {trouble}")
+        yield Diagnosis("work", "fail", f"The records of {repo} cannot be held against git: {trouble}")
     for job in current.logbook.open_jobs():
         if job.landing in ("undone", "lost") or (job.gone and not job.landing):
             fix = "`night morning` asks what to do." if job.landing else "Its next run starts from the base."
-            yield Line("work", "warn", f"{job.key}: {what_happened(job)} {fix}")
+            yield Diagnosis("work", "warn", f"{job.key}: {what_happened(job)} {fix}")
 
 
-def scheduled(workspace: Workspace) -> Iterator[Line]:
+def scheduled(workspace: Workspace) -> Iterator[Diagnosis]:
     status = schedule.status(workspace)
     for problem in status.problems:
-        yield Line("schedule", "fail", problem)
+        yield Diagnosis("schedule", "fail", problem)
     if not status.system:
-        yield Line("schedule", "warn", "It is off, so no night starts by itself. Run `night schedule on`.")
+        yield Diagnosis(
+            "schedule", "warn", "It is off, so no night starts by itself. Run `night schedule on`."
+        )
     elif not status.problems:
-        yield Line("schedule", "ok", f"loaded in {status.system}")
+        yield Diagnosis("schedule", "ok", f"loaded in {status.system}")

@@ -49,7 +49,7 @@ def _night(workspace: Workspace, book: Book, logbook: Logbook, date: str) -> Sim
     while task := board.most_urgent():
         if (cost := _play(agenda, task, book.charter, logbook, date)) is None:
             skipped.append({"id": task.id, "reason": "budget"})
-            skipped += [{"id": other.id, "reason": "needs"} for other, _ in board.strike(task)]
+            skipped += [{"id": other.id, "reason": "needs"} for other, _ in board.give_up(task)]
             continue
         board.begin(task)
         board.accept(task)

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cache
 
 from ops.recovery import Current
-from ops.spending import seats
+from ops.spending import assigning
 from pm.agenda import Agenda, draw_up
 from pm.book.schema import Lane
 from pm.errors import NightError
@@ -47,9 +47,9 @@ def survey(
     def obstacle(task: Task, job: Job | None) -> Why | None:
         if found := repository_obstacle(task.order.repo):
             return found
-        if why := seats.cannot(charter, task, seats.agent_of(charter, task, job)):
+        if why := assigning.cannot(charter, task, assigning.agent_of(charter, task, job)):
             return Reason.AGENT, why
-        none = seats.unseated(roster, task, job)
+        none = assigning.no_account(roster, task, job)
         if not none or (none.until and begins and none.until <= begins.timestamp()):
             return None
         return Reason.SKIPPED_QUOTA if none.until else Reason.ACCOUNT, str(none)

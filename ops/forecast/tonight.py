@@ -11,14 +11,14 @@ from ops.git.files import uncommitted
 from ops.job.prompt import job_prompt
 from ops.machine import power
 from ops.recovery import reading
-from ops.spending import seats, sources
+from ops.spending import assigning, sources
 from ops.spending.purse import judge_usd
 from pm import clock, money
 from pm.agenda import start
 from pm.book.schema import AgentName, Problem
 from pm.errors import NightError
 from pm.job import Reason
-from pm.quota import share_of_week
+from pm.quota.calibration import share_of_week
 from pm.quota.candidates import candidates
 from pm.quota.roster import NoAccount, read_roster
 from pm.tasks import Task
@@ -137,8 +137,8 @@ class Tonight:
     def _planned(self, task: Task) -> Planned:
         job, account = self.agenda.unfinished(task), None
         with contextlib.suppress(NoAccount):
-            account = seats.seat(self.roster, task, job).account
-        agent = account.agent if account else seats.agent_of(self.charter, task, job)
+            account = assigning.assign(self.roster, task, job).account
+        agent = account.agent if account else assigning.agent_of(self.charter, task, job)
         return Planned(
             id=task.id,
             title=task.title,
@@ -146,7 +146,7 @@ class Tonight:
             lane=task.order.lane,
             agent=agent,
             account=account.id if account else None,
-            model=seats.model_of(self.charter, task, job, agent),
+            model=assigning.model_of(self.charter, task, job, agent),
             budget_usd=self.agenda.wanted_usd(task, self.charter, self.logbook),
             check=task.checks[0].command if task.checks else None,
             needs=task.needs,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ops.git.command import GitError, git
 from ops.git.repository import Repository
-from pm.errors import NightError
+from pm.errors import CannotDo
 
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
@@ -35,11 +35,11 @@ class Advance:
         self.old = repository.branch_tip(name)
         self.folder = checkout_of(repository, name)
         if not self.old and not repository.resolve(f"refs/remotes/origin/{name}"):
-            raise _refusal(f"The base `{name}` of {repository.path} is no branch.", "Name one as its `base`.")
+            raise CannotDo(f"The base `{name}` of {repository.path} is no branch.", "Name one as its `base`.")
         if self.old and not repository.objects.contains(new, self.old):
-            raise _refusal(f"{name} has moved meanwhile in {repository.path}.", "Run the command again.")
+            raise CannotDo(f"{name} has moved meanwhile in {repository.path}.", "Run the command again.")
         if not self.folder and name in repository.checked_out():
-            raise _refusal(
+            raise CannotDo(
                 f"{name} is being rebased, or is checked out in a folder that is gone.",
                 f"Finish the rebase, or run `git worktree prune` in {repository.path}.",
             )
@@ -57,12 +57,12 @@ class Advance:
     def _require_nothing_in_the_way(self, checkout: Repository, old: str) -> None:
         for file, doing in _UNFINISHED.items():
             if (checkout.git_dir / file).exists():
-                raise _refusal(f"{checkout.path} is in the middle of a {doing}.", "Finish or abort it.")
+                raise CannotDo(f"{checkout.path} is in the middle of a {doing}.", "Finish or abort it.")
         for lock in (checkout.git_dir / "index.lock", checkout.common_dir / f"refs/heads/{self.name}.lock"):
             if lock.exists():
-                raise _refusal(f"{lock} exists.", "Wait for that git to end; if none runs, delete the file.")
+                raise CannotDo(f"{lock} exists.", "Wait for that git to end; if none runs, delete the file.")
         if found := self._untracked_in_the_way(checkout, old) or self._changed_in_the_way(checkout, old):
-            raise _refusal(
+            raise CannotDo(
                 f"Uncommitted work in {checkout.path} is in the way: {', '.join(found[:10])}.",
                 "Commit, stash or move it.",
             )
@@ -96,7 +96,3 @@ class Advance:
 
 def _is_a_file(path: Path) -> bool:
     return path.is_symlink() or path.is_file()
-
-
-def _refusal(cause: str, fix: str) -> NightError:
-    return NightError(cause, fix, exit_code=1)

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from ops.machine import process
-from pm.errors import NightError
+from pm.errors import CannotDo, NightError
 
 _OLDEST = (2, 38)  # for `merge-tree --write-tree`
 _INERT = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _TRANSPORT = ("GIT_SSH", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO", "GIT_ASKPASS")
 
 
-class GitError(NightError):
+class GitError(CannotDo):
     def __init__(self, command: str, complaint: str) -> None:
-        super().__init__(f"`git {command}` failed: {complaint}", exit_code=1)
+        super().__init__(f"`git {command}` failed: {complaint}")
 
 
 def git_bytes(

@@ -5,7 +5,6 @@ has had the judge's answer, the job has its scores and shows as not judged.
 """
 
 import contextlib
-import traceback
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -13,22 +12,17 @@ from msgspec.structs import replace
 from health.assessment import Assessment, Judgement
 from health.evidence import gate_evidence
 from health.findings import Finding, Rule, worst_first
-from health.judge import judge_findings
-from health.scorers import (
-    ABOUT_THE_ENDING,
-    Expectations,
-    is_test_path,
-    score_diff,
-    score_report,
-    score_transcript,
-)
-from health.scorers.conduct import HIDDEN_TEST_EXIT
+from health.judge.rules import judge_findings
+from health.scorers import score_diff
+from health.scorers.conduct import ABOUT_THE_ENDING, HIDDEN_TEST_EXIT, Expectations, score_transcript
+from health.scorers.report import score_report
+from health.scorers.suites import is_test_path
 from health.transcripts import read
 from health.transcripts.files import find
 from ops.agents.run_folder import RunFolder
 from ops.job.active import ActiveJob, Work
 from ops.job.judging import Judging, already_judged
-from pm.errors import NightError
+from pm.errors import print_if_bug
 from pm.files import write_whole
 from pm.job import Job, NotAccepted, Reason
 
@@ -57,8 +51,7 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> None:
         try:
             yield
         except Exception as error:
-            if not isinstance(error, NotAccepted | NightError | OSError):
-                traceback.print_exc()
+            print_if_bug(error, NotAccepted)
             findings.append(NOT_ASSESSED.found("warn", f"The runner could not {doing}.", str(error)))
 
     with step("read its work"):

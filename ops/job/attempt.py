@@ -6,8 +6,8 @@ from pathlib import Path
 from ops.agents.protocol import Progress, Request
 from ops.job.active import ActiveJob
 from ops.job.prompt import job_prompt
+from ops.spending.assigning import Assignment
 from ops.spending.paid_run import paid_run, write_down
-from ops.spending.seats import Seat
 from pm.book.schema import AgentName
 from pm.closing import says_blocked
 from pm.job import Attempt, Blocked, Failed, Interrupted, Job, NotAccepted, Reason
@@ -25,13 +25,13 @@ def attempt(active: ActiveJob) -> Attempt:
     if stop := _used_up(active):
         raise stop
     try:
-        this = _run(active, active.payer.take_seat(active.task, active.job))
+        this = _run(active, active.payer.assign(active.task, active.job))
     except NoAccount as none:
         raise Interrupted(Reason(none.reason), str(none)) from None
     # From here on nothing is raised: the caller has yet to take what the agent left in the copy.
     while this.ending in HALTS and not _used_up(active):
         try:
-            this = _run(active, active.payer.take_seat(active.task, active.job))
+            this = _run(active, active.payer.assign(active.task, active.job))
         except NoAccount as none:
             this.detail = str(none)
             break
@@ -52,9 +52,9 @@ def _seconds_left(active: ActiveJob) -> float:
     return active.charter.timeout_minutes * 60 - active.job.agent_seconds
 
 
-def _run(active: ActiveJob, seat: Seat) -> Attempt:
+def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
     payer, job, order, charter = active.payer, active.job, active.task.order, active.charter
-    account, model = seat.account, seat.model
+    account, model = assigned.account, assigned.model
     budget, seconds = payer.purse.held_for(job.uid), _seconds_left(active)
     prompt = job_prompt(
         charter,

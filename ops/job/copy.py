@@ -126,7 +126,8 @@ class Copy(Workbench):
 
     def remove(self, *, setup_too: bool = False) -> None:
         self._note.unlink(missing_ok=True)  # first, or a half-removed copy would pass for the agent's work
-        for folder in (self._beside("aside"), self.folder, self.lent, *[self._beside("ready")] * setup_too):
+        ready = [self._beside("ready")] if setup_too else []
+        for folder in (self._beside("aside"), self.folder, self.lent, *ready):
             folders.remove(folder)
 
     def _base_of(self, commit: str) -> str:
@@ -141,14 +142,14 @@ class Copy(Workbench):
         folders.remove(self.folder)
         if not self.repo.setup:
             self.files.clone(commit)
-            return self._furnish()
+            return self._add_from_checkout()
         recipe = repr((base, self.repo, clock.night_date(clock.now())))
         ready = self._beside("ready") / hashlib.sha256(recipe.encode()).hexdigest()[:16]
         if ready.exists():
             folders.duplicate(ready, self.folder)
         else:
             self.files.clone(base)
-            self._furnish()
+            self._add_from_checkout()
             if not (ran := self._set_up("setup", True)).passed:
                 raise Failed(
                     Reason.SETUP,
@@ -159,13 +160,13 @@ class Copy(Workbench):
             folders.duplicate(self.folder, ready.with_name("draft"))
             ready.with_name("draft").rename(ready)
         self.files.move_to(commit)
-        return self._furnish()
+        return self._add_from_checkout()
 
     def _set_up(self, purpose: Purpose, online: bool) -> Ran:
         minutes = self.charter.setup_timeout_minutes
         return self.run("setup", self.repo.setup, minutes, purpose=purpose, hosts=("any",) if online else ())
 
-    def _furnish(self) -> None:
+    def _add_from_checkout(self) -> None:
         """Add what the person's checkout has beyond the commit."""
         submodules.fill(self.files, self.repo.path)
         for pattern in self.repo.carry:

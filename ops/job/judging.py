@@ -5,7 +5,9 @@ import os
 from typing import Any
 
 from health.assessment import Judgement
-from health.judge import SCHEMA, CannotJudge, judge, objections
+from health.judge import judge
+from health.judge.answer import SCHEMA, CannotJudge
+from health.judge.rules import objections
 from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.job.active import ActiveJob, Work

@@ -5,7 +5,6 @@ it was: an agent that had finished is not run again.
 """
 
 import contextlib
-import traceback
 
 from ops.git.files import Taken
 from ops.job import assess, intake
@@ -14,7 +13,7 @@ from ops.job.attempt import attempt, require_finished
 from ops.job.judging import review
 from ops.job.landing import Outdated, check_output, land
 from pm import clock
-from pm.errors import NightError
+from pm.errors import NightError, print_if_bug
 from pm.job import Attempt, Failed, NotAccepted, Reason, Skipped, TurnedDown
 from pm.text import code, one_line
 
@@ -32,8 +31,7 @@ def work_job(active: ActiveJob) -> None:
     except NotAccepted as stop:
         job.stop(stop)
     except Exception as error:  # a full disk, a repository that was moved, a bug: not the job's fault
-        if not isinstance(error, NightError | OSError):
-            traceback.print_exc()
+        print_if_bug(error)
         _break_off(active, one_line(str(error), 600))
     if not job.landing:
         assess.note(active, accepting=job.accepted)
@@ -183,6 +181,6 @@ def _close(active: ActiveJob) -> None:
         job.break_off(Reason.ERROR, cause, again=job.stuck)
     if job.outcome != "interrupted":
         job.copy = ""
-    job.doing, job.ended = "", clock.now().isoformat(timespec="seconds")
+    job.doing, job.ended = "", clock.timestamp()
     active.save()
     active.payer.log(f"{job.state} {job.detail}".strip(), job.key)

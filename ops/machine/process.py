@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from pm.errors import NightError
+from pm.errors import CannotDo
 
 Argv = Sequence[str | Path]
 Watch = Callable[[], str | None]
@@ -53,9 +53,7 @@ def run(
             process_group=None if attached else 0,  # Ctrl-C winds a night down; it must not cut git short
         )
     except FileNotFoundError as error:
-        raise NightError(
-            f"{error.filename} was not found.", "Install it, or mend the path.", exit_code=1
-        ) from None
+        raise CannotDo(f"{error.filename} was not found.", "Install it, or mend the path.") from None
     except subprocess.TimeoutExpired:
         return subprocess.CompletedProcess(argv, 124, b"", f"no answer in {timeout} s".encode())
 

@@ -14,11 +14,11 @@ from ops.branches.unmerged import commits_of, culprit
 from ops.git.base_branch import checkout_of
 from ops.git.command import git
 from ops.git.replay import Conflict
-from ops.morning.by_hand import Work, left_out, work_of
+from ops.morning.by_hand import WorkRange, left_out, work_of
 from ops.morning.recheck import Tell, copy_at
 from ops.recovery import Current
 from pm import choosing
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.job import OFF_THE_BRANCH, Job, Reason
 from pm.text import one_line
 
@@ -28,10 +28,9 @@ def accept(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:
     chosen = {job.id: job for name in names for job in _acceptable(current, name)}
     for need in choosing.with_needs(current.logbook, list(chosen.values())):
         if need.landing in OFF_THE_BRANCH and need.id not in chosen:
-            raise NightError(
+            raise CannotDo(
                 f"That work needs {need.key}, which was {need.landing}.",
                 f"Accept both: `night accept {need.key} {' '.join(names)}`.",
-                exit_code=1,
             )
     return [_accept(current, number, tell) for number in sorted(chosen)]
 
@@ -40,15 +39,15 @@ def _acceptable(current: Current, name: str) -> list[Job]:
     jobs = choosing.named(current.logbook, name)
 
     def was_opened(job: Job) -> bool:
-        return job.landing != "merged" and bool(current.logbook.recall(f"opened:{job.uid}", Work))
+        return job.landing != "merged" and bool(current.logbook.recall(f"opened:{job.uid}", WorkRange))
 
     if found := [job for job in jobs if not job.accepted or job.landing in OFF_THE_BRANCH or was_opened(job)]:
         return found
     if all(job.landing == "merged" for job in jobs):
         side = left_out(current, jobs[-1])
         fix = f"Cherry-pick what you added on {side}." if side else ""
-        raise NightError(f"{name} is merged already.", fix, exit_code=1)
-    raise NightError(f"{name} is accepted already.", "`night merge` brings it in.", exit_code=1)
+        raise CannotDo(f"{name} is merged already.", fix)
+    raise CannotDo(f"{name} is accepted already.", "`night merge` brings it in.")
 
 
 @dataclass(frozen=True)
@@ -67,13 +66,12 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
         return logbook.save(job)
     folder = checkout_of(branch.repository, work.side) if work and work.side else None
     if folder and git("status", "--porcelain", cwd=folder):
-        raise NightError(f"{folder} has uncommitted changes.", "Commit or discard them first.", exit_code=1)
+        raise CannotDo(f"{folder} has uncommitted changes.", "Commit or discard them first.")
     objects = branch.repository.objects
     if not work or objects.tree(work.since) == objects.tree(work.commit):
-        raise NightError(
+        raise CannotDo(
             f"{job.key} left no work to accept.",
             f"`night retry {job.key}` runs it again; `night open {job.key}` lets you do it.",
-            exit_code=1,
         )
     if remark := current.branches.open(
         job.repo, max(job.date, record.date if (record := branch.record) else "")
@@ -92,7 +90,7 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
     job.files = [entry.path for entry in objects.differences(work.since, work.commit)]
     logbook.save(job)
     branch.point(record, placed.old_tip, placed.new_tip)
-    if logbook.recall(f"opened:{job.uid}", Work):
+    if logbook.recall(f"opened:{job.uid}", WorkRange):
         logbook.remember(f"opened:{job.uid}", work)  # with all that has now been accepted
     if work.side and work.side not in branch.repository.checked_out():
         branch.retire(work.side, work.commit)
@@ -104,7 +102,7 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
     return logbook.find(Job, id=number)[0]
 
 
-def _place(branch: NightBranch, job: Job, work: Work, edits: list[str]) -> _Placed:
+def _place(branch: NightBranch, job: Job, work: WorkRange, edits: list[str]) -> _Placed:
     """The work as one commit: in place of the job's own if that is on the branch, and else at the tip."""
     unmerged, objects = branch.unmerged(), branch.repository.objects
     assert unmerged, "the branch is open"
@@ -115,15 +113,14 @@ def _place(branch: NightBranch, job: Job, work: Work, edits: list[str]) -> _Plac
         return _Placed(unmerged.base, unmerged.tip, unmerged.tip)
     fix = f"`night open {job.key}`, merge {branch.require_record().name} there, and accept it again."
     if tree is None:
-        raise NightError(f"{job.key} conflicts with the night branch.", fix, exit_code=1)
+        raise CannotDo(f"{job.key} conflicts with the night branch.", fix)
     subjects = "".join(f"\n- {one_line(edit.partition(chr(10))[0], 100)}" for edit in edits)
     message = commit_message(job, f"Accepted by hand.{subjects}")
     commit = objects.commit(tree, parent, message, branch.repository.author())
     try:
         return _Placed(commit, unmerged.tip, unmerged.changed({own: commit}) if own else commit)
     except Conflict as conflict:
-        raise NightError(
+        raise CannotDo(
             f"Your changes to {job.key} conflict with {culprit(unmerged, conflict)}.",
             "Drop that first, or commit them to the night branch yourself.",
-            exit_code=1,
         ) from None

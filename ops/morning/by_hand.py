@@ -13,12 +13,12 @@ from ops.git.base_branch import checkout_of
 from ops.morning.recheck import copy_at
 from ops.recovery import Current
 from pm import choosing
-from pm.errors import NightError
+from pm.errors import CannotDo, NightError
 from pm.job import Job, Reason
 from pm.workspace import state_folder
 
 
-class Work(Struct):
+class WorkRange(Struct):
     """A job's work: the change from `since` to `commit`. Once opened, it is the fact `opened:<uid>`."""
 
     since: str
@@ -26,17 +26,17 @@ class Work(Struct):
     side: str | None = None  # the branch on which the person may have added to it
 
 
-def work_of(current: Current, job: Job) -> Work | None:
+def work_of(current: Current, job: Job) -> WorkRange | None:
     """The job's work with whatever the person has added; None if there is none."""
     branch = current.branches(job.repo)
     repository, objects = branch.repository, branch.repository.objects
-    work = current.logbook.recall(f"opened:{job.uid}", Work)
+    work = current.logbook.recall(f"opened:{job.uid}", WorkRange)
     if work and work.side and (tip := repository.branch_tip(work.side)) and not objects.missing(work.since):
         work.commit = tip
     elif commit := _last_commit(current, branch, job):
         kept = job.branch if job.branch and not job.landing and commit == job.commit else None
         tip = repository.branch_tip(kept) if kept else None
-        work = Work(objects.git("rev-parse", f"{commit}^"), tip or commit, kept if tip else None)
+        work = WorkRange(objects.git("rev-parse", f"{commit}^"), tip or commit, kept if tip else None)
     else:
         return None
     # What the person has merged in from the base or the night branch is not the job's work.
@@ -50,16 +50,15 @@ def work_of(current: Current, job: Job) -> Work | None:
 
 def left_out(current: Current, job: Job) -> str | None:
     """The side branch on which the person has added to a job since they opened or last accepted it."""
-    opened = current.logbook.recall(f"opened:{job.uid}", Work)
+    opened = current.logbook.recall(f"opened:{job.uid}", WorkRange)
     tip = current.branches(job.repo).repository.branch_tip(opened.side) if opened and opened.side else None
     return opened.side if opened and tip not in (None, opened.commit) else None
 
 
 def _last_commit(current: Current, branch: NightBranch, job: Job) -> str | None:
     objects = branch.repository.objects
-    if (
-        job.outcome == "interrupted" and job.reason == Reason.CRASH and job.copy and not job.gone
-    ):  # nobody has taken its files yet
+    # Nobody has taken its files yet.
+    if job.outcome == "interrupted" and job.reason == Reason.CRASH and job.copy and not job.gone:
         copy = copy_at(current, branch, Path(job.copy))
         if copy.handed_to(job.uid) and (tree := copy.take().tree) != objects.tree(job.start):
             return objects.commit(tree, job.start, commit_message(job), branch.repository.author())
@@ -70,12 +69,12 @@ def open_folder(current: Current, name: str) -> tuple[Job, Path, str]:
     """The job, the folder that holds its work, and that folder's branch. Asking again gives the same one."""
     jobs = [job for job in choosing.named(current.logbook, name) if job.landing != "merged"]
     if not jobs:
-        raise NightError(f"{name} is merged already.", "Carry on in your own checkout.", exit_code=1)
+        raise CannotDo(f"{name} is merged already.", "Carry on in your own checkout.")
     if len(choosing.keys(jobs)) > 1:
         raise NightError(f"{name} is a plan.", f"Name one of {', '.join(choosing.keys(jobs))}.")
     job, branch = jobs[-1], current.branches(jobs[-1].repo)
     start = branch.tip() or branch.base()
-    work = work_of(current, job) or Work(start, start)
+    work = work_of(current, job) or WorkRange(start, start)
     work.side = work.side or branch.claim(f"night/{job.date}-{job.key}", work.commit)
     if not left_out(current, job):
         current.logbook.remember(f"opened:{job.uid}", work)

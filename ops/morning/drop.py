@@ -8,7 +8,7 @@ from ops.git.replay import Conflict
 from ops.morning.recheck import Tell, recheck
 from ops.recovery import Current
 from pm import choosing
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.job import Job
 
 
@@ -48,11 +48,9 @@ def _droppable(current: Current, name: str) -> list[Job]:
     if found := [job for job in jobs if job.landing != "merged" and job.outcome != "interrupted"]:
         return found
     if jobs[-1].landing == "merged":
-        raise NightError(f"{name} is merged already.", "Undo it with `git revert`.", exit_code=1)
-    raise NightError(
-        f"{name} was interrupted, and goes on in the next night.",
-        "To call it off, mark its box `[-]`.",
-        exit_code=1,
+        raise CannotDo(f"{name} is merged already.", "Undo it with `git revert`.")
+    raise CannotDo(
+        f"{name} was interrupted, and goes on in the next night.", "To call it off, mark its box `[-]`."
     )
 
 
@@ -63,9 +61,8 @@ def _without(branch: NightBranch, jobs: list[Job]) -> tuple[str, str]:
     try:
         return work.tip, work.changed(dict.fromkeys(commits_of(branch.pending(), work, jobs)))
     except Conflict as conflict:
-        raise NightError(
+        raise CannotDo(
             f"In {branch.repo.name}, {culprit(work, conflict)} builds on the lines of "
             f"{', '.join(choosing.keys(jobs))}.",
             f"Nothing was changed. Drop that too, or rebase {jobs[0].branch} by hand.",
-            exit_code=1,
         ) from None

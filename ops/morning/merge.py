@@ -18,7 +18,7 @@ from ops.morning.recheck import Tell, recheck
 from ops.morning.ticks import tick_finished
 from ops.recovery import Current
 from pm import choosing
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.job import OFF_THE_BRANCH, Job
 from pm.logbook import Logbook
 
@@ -102,10 +102,9 @@ def _chosen(logbook: Logbook, names: Sequence[str]) -> list[Job]:
     for name in names:
         jobs = choosing.named(logbook, name)
         if not (accepted := [job for job in jobs if job.accepted and job.landing not in OFF_THE_BRANCH]):
-            raise NightError(
+            raise CannotDo(
                 f"{name} is {jobs[-1].landing or jobs[-1].state}, so it is not on the night branch.",
                 f"`night accept {name}` puts it there.",
-                exit_code=1,
             )
         asked += accepted
     return choosing.with_needs(logbook, asked)
@@ -127,11 +126,10 @@ def _whole(branch: NightBranch, tell: Tell) -> Offer | None:
     try:
         commit = work.on_base() if work.commits else work.base
     except Conflict as conflict:
-        raise NightError(
+        raise CannotDo(
             f"In {branch.repo.name}, {culprit(work, conflict)} conflicts with {branch.base_name}.",
             f"Nothing was changed. Merge {branch.base_name} into {record.name} by hand, or name the jobs "
             "to merge, or `night drop` the one that conflicts.",
-            exit_code=1,
         ) from None
     commit, remarks = branch.with_later_commits(record, commit)
     for remark in remarks:
@@ -145,11 +143,10 @@ def _part(branch: NightBranch, jobs: list[Job]) -> Offer:
     try:
         return Offer(branch, jobs, replay(work.objects, commits_of(branch.pending(), work, jobs), work.base))
     except Conflict as conflict:
-        raise NightError(
+        raise CannotDo(
             f"In {branch.repo.name}, {culprit(work, conflict)} conflicts with {branch.base_name}, "
             "or builds on work that you did not name.",
             f"Nothing was changed. Name that work too, or merge {jobs[0].branch} by hand.",
-            exit_code=1,
         ) from None
 
 

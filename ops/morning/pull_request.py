@@ -16,7 +16,7 @@ from ops.git.command import GitError, git
 from ops.machine import process
 from ops.morning.recheck import Tell
 from pm.choosing import keys
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.job import Job, Reason
 from pm.text import code, fenced, one_line, plural
 
@@ -33,12 +33,11 @@ class Offered(Struct):
 
 def require_possible(branch: NightBranch) -> None:
     if not shutil.which("gh"):
-        raise NightError("`--pr` needs GitHub's `gh`.", "Install it, and run `gh auth login`.", exit_code=1)
+        raise CannotDo("`--pr` needs GitHub's `gh`.", "Install it, and run `gh auth login`.")
     if not branch.repository.config(f"remote.{branch.remote}.url"):
-        raise NightError(
+        raise CannotDo(
             f"{branch.repo.name} has no remote `{branch.remote}`.",
             "Add it with `git remote add`, or merge without `--pr`.",
-            exit_code=1,
         )
 
 
@@ -82,10 +81,9 @@ def _push(branch: NightBranch, offered: Offered, commit: str) -> None:
         and there not in offered.pushed
         and not (objects.sizes([there]) and objects.contains(commit, there))
     ):
-        raise NightError(
+        raise CannotDo(
             f"Somebody else has pushed to {offered.head} on {branch.remote}, so it was left as it is.",
             "Merge the pull request as it stands, or merge those commits into the night branch.",
-            exit_code=1,
         )
     offered.pushed = [there, commit]
     branch.logbook.remember(f"pull-request:{branch.repo.name}", offered)
@@ -129,9 +127,8 @@ def _gh(branch: NightBranch, *args: str) -> str:
     """The last line that `gh pr …` prints."""
     done = process.run(["gh", "pr", *args], cwd=branch.repo.path, timeout=_PATIENCE)
     if done.returncode:
-        raise NightError(
+        raise CannotDo(
             f"`gh pr {args[0]}` failed: {one_line(done.stderr.decode(errors='replace'), 600)}",
             "Mend that (`gh auth status` may help), and run `night merge --pr` again.",
-            exit_code=1,
         )
     return done.stdout.decode(errors="replace").strip().rpartition("\n")[2]

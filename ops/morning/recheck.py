@@ -8,13 +8,8 @@ from ops.job.copy import Copy, manifests
 from ops.recovery import Current
 from ops.sandbox.command import sandbox_fault
 from pm.choosing import keys
-from pm.errors import NightError
-from pm.job import (
-    Check,
-    Job,
-    NotAccepted,
-    Reason,
-)
+from pm.errors import CannotDo, NightError
+from pm.job import Check, Job, NotAccepted, Reason
 from pm.text import code
 
 Tell = Callable[[str], None]
@@ -34,8 +29,8 @@ def copy_at(current: Current, branch: NightBranch, folder: Path) -> Copy:
 
 def recheck(current: Current, branch: NightBranch, jobs: Sequence[Job], commit: str, tell: Tell) -> None:
     """Raises NightError unless the checks of `jobs` pass on the files of `commit`."""
-    owed = _owed(branch, jobs, commit)
-    if not owed:
+    unproved = _unproved(branch, jobs, commit)
+    if not unproved:
         return
     if fault := sandbox_fault():
         raise _unchecked(f"It cannot be checked: {fault}")
@@ -45,7 +40,7 @@ def recheck(current: Current, branch: NightBranch, jobs: Sequence[Job], commit: 
     copy.remove()
     try:
         copy.build(commit)
-        for check, owners in owed.items():
+        for check, owners in unproved.items():
             tell(f"{branch.repo.name}: this was never checked together, so running {code(check.command)}")
             copy.hosts = owners[-1].hosts
             if not (checked := copy.check([check], commit)).passed:
@@ -58,12 +53,12 @@ def recheck(current: Current, branch: NightBranch, jobs: Sequence[Job], commit: 
         copy.remove(setup_too=True)
 
 
-def _owed(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Check, list[Job]]:
+def _unproved(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Check, list[Job]]:
     """Each check that is not known to pass on these files, with the jobs that have it."""
     objects = branch.repository.objects
     tree = objects.tree(commit)
     settled = {Check(command, folder) for files, command, folder in branch.passes() if files == tree}
-    owed: dict[Check, list[Job]] = {}
+    unproved: dict[Check, list[Job]] = {}
     for job in jobs:
         checks = [Check(check.command, check.dir) for check in job.checks]
         passed_on = job.decided.commit if job.decided and job.decided.passed else None
@@ -71,9 +66,9 @@ def _owed(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Check, 
         if waived or (passed_on and not objects.missing(passed_on) and objects.tree(passed_on) == tree):
             settled.update(checks)
         for check in checks:
-            owed.setdefault(check, []).append(job)
-    return {check: owners for check, owners in owed.items() if check not in settled}
+            unproved.setdefault(check, []).append(job)
+    return {check: owners for check, owners in unproved.items() if check not in settled}
 
 
 def _unchecked(cause: str) -> NightError:
-    return NightError(cause, "Nothing was changed. `--no-check` goes ahead all the same.", exit_code=1)
+    return CannotDo(cause, "Nothing was changed. `--no-check` goes ahead all the same.")

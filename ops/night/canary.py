@@ -9,16 +9,16 @@ from functools import partial
 from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.forecast.survey import survey
-from ops.night.context import Night, Over
+from ops.night.context import Night, NightEnds
 from ops.night.gate import require_an_account
 from ops.recovery import locked
-from ops.spending import seats
+from ops.spending import assigning
+from ops.spending.assigning import Assignment
 from ops.spending.paid_run import paid_run
 from ops.spending.payer import Payer
-from ops.spending.seats import Seat
 from pm import clock, money, prompts
 from pm.agenda import Agenda
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.quota.candidates import candidates, why_none
 from pm.quota.holds import CANARY_LIFTS, HoldReason, benches, lift
 from pm.workspace import Workspace
@@ -31,47 +31,47 @@ def canary(night: Night) -> None:
     proved: set[str] = set()
     agenda = night.agenda()
     # Each reading may change what is needed: a full account calls for the fallback agent's.
-    while seat := next(
-        (seat for seat in _needed(night.payer, agenda) if seat.account.id not in proved), None
+    while assigned := next(
+        (assigned for assigned in _needed(night.payer, agenda) if assigned.account.id not in proved), None
     ):
-        proved.add(seat.account.id)
-        _prove(night.payer, seat)
+        proved.add(assigned.account.id)
+        _prove(night.payer, assigned)
         night.require_go()
         agenda = night.agenda()
     try:
         require_an_account(night.payer.roster(), agenda)
-    except Over as over:
-        if over.halt == "skipped-quota":  # a login works, or there would be no word of its quota
+    except NightEnds as over:
+        if over.halt == "skipped-quota":  # a login works, or its quota could not have been read
             night.passed("auth-failed", "outage")
         raise
     night.passed("auth-failed", "outage", "skipped-quota")
 
 
-def _needed(payer: Payer, agenda: Agenda) -> Iterator[Seat]:
+def _needed(payer: Payer, agenda: Agenda) -> Iterator[Assignment]:
     """Where each job may run; and, if they are benched, the accounts that its judge or fallback would use."""
     charter, roster = payer.charter, payer.roster()
-    hopeful = roster.unbenched(CANARY_LIFTS)
+    if_proved = roster.unbenched(CANARY_LIFTS)
     for task in agenda.tasks:
         job = agenda.unfinished(task)
-        own, fallback = seats.agent_of(charter, task, job), seats.fallback_for(charter, task, job)
+        own, fallback = assigning.agent_of(charter, task, job), assigning.fallback_for(charter, task, job)
         judge = (charter.judge_agent or own) if charter.judge or task.order.review else None
         working = set()
-        if not seats.awaits_its_check(job):
+        if not assigning.awaits_its_check(job):
             working.add(own)
-            if not seats.unseated(roster, task, job):
-                working.add(seats.seat(roster, task, job).account.agent)
+            if not assigning.no_account(roster, task, job):
+                working.add(assigning.assign(roster, task, job).account.agent)
         for agent in filter(None, dict.fromkeys((own, fallback, judge))):
-            model = seats.model_of(charter, task, job, agent)
-            for account in roster.options(agent, task, model, last=seats.last_account(job)):
-                if not hopeful.hold(account.id, model) and (
+            model = assigning.model_of(charter, task, job, agent)
+            for account in roster.options(agent, task, model, last=assigning.last_account(job)):
+                if not if_proved.hold(account.id, model) and (
                     agent in working or roster.hold(account.id, model)
                 ):
-                    yield Seat(account, model)
+                    yield Assignment(account, model)
 
 
-def _prove(payer: Payer, seat: Seat) -> None:
+def _prove(payer: Payer, assigned: Assignment) -> None:
     """Afterwards the account is benched if, and only if, its turn failed."""
-    account = seat.account
+    account = assigned.account
     payer.log(f"proving the login of {account.id}")
     request = Request(
         prompt=prompts.render("canary"),
@@ -80,7 +80,7 @@ def _prove(payer: Payer, seat: Seat) -> None:
         records=payer.new_folder(".canary"),
         budget_usd=min(money.CANARY_USD, payer.purse.tightest().room_usd) or money.CANARY_USD,
         seconds=_SECONDS,
-        model=seat.model,
+        model=assigned.model,
         effort="low",
     )
     earlier = benches(payer.logbook, account.id, CANARY_LIFTS)
@@ -95,19 +95,19 @@ def _prove(payer: Payer, seat: Seat) -> None:
 def standalone_canary(workspace: Workspace) -> None:
     """Prove the pool's logins outside a night, and in spite of STOP. The cost is counted."""
     with locked(workspace) as current:
-        charter, logbook, date = current.charter, current.logbook, clock.night_date(clock.now()).isoformat()
+        charter, logbook, date = current.charter, current.logbook, clock.tonight()
         payer = Payer(workspace, logbook, charter, date, partial(logbook.log, date))
         pool = [
-            Seat(account, model_for(charter, None, charter.agent))
+            Assignment(account, model_for(charter, None, charter.agent))
             for account in candidates(charter, charter.agent, None)
         ]
         if not (tried := pool or list(dict.fromkeys(_needed(payer, survey(current, date))))):
-            raise NightError(why_none(charter, charter.agent, None), exit_code=1)
-        for seat in tried:
-            hold = payer.roster().hold(seat.account.id, seat.model)
+            raise CannotDo(why_none(charter, charter.agent, None))
+        for assigned in tried:
+            hold = payer.roster().hold(assigned.account.id, assigned.model)
             if hold and hold.until and hold.reason != "quota":  # a turn would be refused, or billed
-                raise NightError(f"The login was not tested. {hold}", exit_code=1)
-            _prove(payer, seat)
-            if failed := benches(logbook, seat.account.id, CANARY_LIFTS):
+                raise CannotDo(f"The login was not tested. {hold}")
+            _prove(payer, assigned)
+            if failed := benches(logbook, assigned.account.id, CANARY_LIFTS):
                 fix = "" if failed[-1].login else "Check the network, and try again."
-                raise NightError(str(failed[-1]), fix, exit_code=1)
+                raise CannotDo(str(failed[-1]), fix)

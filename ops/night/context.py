@@ -15,7 +15,7 @@ from pm.records import Halt, Run
 from pm.workspace import Workspace
 
 
-class Over(Exception):
+class NightEnds(Exception):
     """A stage's answer that the night goes no further. With no halt, there is just nothing more to do."""
 
     def __init__(self, halt: Halt | None = None, why: str = "") -> None:
@@ -32,13 +32,11 @@ class Night(Current):
         self.run = run
         self.date = run.date
         self.payer = Payer(workspace, logbook, self.charter, self.date, self.remark, self.reason_to_stop)
+        self.log = self.payer.log
         self._signalled = signalled or threading.Event()
 
     def agenda(self) -> Agenda:
         return survey(self, self.date, self.run.lanes)
-
-    def log(self, text: str, key: str = "") -> None:
-        self.logbook.log(self.date, text, key)
 
     def remark(self, text: str) -> None:
         """Something that the report must say."""
@@ -67,14 +65,16 @@ class Night(Current):
         return Reason.HOURS if self._deadline and clock.now() >= self._deadline else None
 
     def require_go(self, agenda: Agenda | None = None, *, under_way: bool = True) -> None:
-        """Raises Over if nothing may start. Once `under_way`, its own spending does not pause it."""
+        """Raises NightEnds if nothing may start. Once `under_way`, its own spending does not pause it."""
         for blocker in self.blockers(agenda):
             if not (under_way and blocker.rule == "overspent"):
-                raise Over(blocker.halt, str(blocker))
+                raise NightEnds(blocker.halt, str(blocker))
         if self.reason_to_stop() == Reason.SIGNAL:
-            raise Over("interrupted", "The night was stopped by a signal. `night run` goes on from there.")
+            raise NightEnds(
+                "interrupted", "The night was stopped by a signal. `night run` goes on from there."
+            )
         if self.reason_to_stop() == Reason.HOURS:
-            raise Over(None, "The night's hours have ended.")
+            raise NightEnds(None, "The night's hours have ended.")
 
     @cached_property
     def _deadline(self) -> datetime | None:

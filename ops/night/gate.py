@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from ops.agents import AGENTS
 from ops.machine import power
-from ops.night.context import Night, Over
+from ops.night.context import Night, NightEnds
 from ops.probe import ensure_proved
 from ops.sandbox.command import sandbox_fault
-from ops.spending import seats, sources
+from ops.spending import assigning, sources
 from pm.agenda import Agenda, start
 from pm.book.schema import AgentName
 from pm.errors import NightError
@@ -30,7 +30,7 @@ def gate(night: Night) -> None:
     night.run.cap_usd = charter.cost_cap_per_night_usd
     night.passed("paused")
     if night.run.polled and (why := power.refusal(charter, night.run.lanes[0])):
-        raise Over("skipped-power", why)
+        raise NightEnds("skipped-power", why)
     night.passed("skipped-power")
 
     sources.snapshot(night.logbook, charter)
@@ -43,21 +43,21 @@ def gate(night: Night) -> None:
     _prove_the_fence(night, agenda)
     night.passed("fence-failed")
     if night.run.probe:
-        raise Over(
+        raise NightEnds(
             None, f"The gates are open for {plural(len(agenda.tasks), 'job')}; NIGHT_PROBE stops here."
         )
 
 
 def require_an_account(roster: Roster, agenda: Agenda) -> None:
-    """Raises Over unless there is a job that some account can pay for."""
-    unseated = [seats.unseated(roster, task, agenda.unfinished(task)) for task in agenda.tasks]
-    if not all(unseated):
+    """Raises NightEnds unless there is a job that some account can pay for."""
+    no_account = [assigning.no_account(roster, task, agenda.unfinished(task)) for task in agenda.tasks]
+    if not all(no_account):
         return
-    causes = [(HALTS[none.reason], str(none)) for none in unseated if none]
+    causes = [(HALTS[none.reason], str(none)) for none in no_account if none]
     causes += [
         ("skipped-quota", skip.detail) for skip in agenda.skipped if skip.reason == Reason.SKIPPED_QUOTA
     ]
-    raise Over(*gravest(causes)) if causes else Over(None, "There is nothing to do.")
+    raise NightEnds(*gravest(causes)) if causes else NightEnds(None, "There is nothing to do.")
 
 
 def gravest(causes: Iterable[tuple[Halt, str]]) -> tuple[Halt, str]:
@@ -66,9 +66,8 @@ def gravest(causes: Iterable[tuple[Halt, str]]) -> tuple[Halt, str]:
 
 def _write_down(night: Night, agenda: Agenda) -> None:
     for problem in agenda.problems:
-        (night.remark if problem.severity == "error" else night.log)(
-            f"{problem.file}:{problem.line}: {problem.message}"
-        )
+        say = night.remark if problem.severity == "error" else night.log
+        say(str(problem))
     for skip in agenda.skipped:
         if Trait.NO_NEWS not in skip.reason.traits:
             start.skip(night.logbook, start.blank(skip.task, night.date), skip.reason, skip.detail)
@@ -79,12 +78,14 @@ def _write_down(night: Night, agenda: Agenda) -> None:
 def _prove_the_fence(night: Night, agenda: Agenda) -> None:
     """For the fallback agent too: a probe changes this process's variables, so none can run beside a job."""
     if fault := sandbox_fault():
-        raise Over("fence-failed", fault)
+        raise NightEnds("fence-failed", fault)
     charter, agents = night.charter, set[AgentName]()
     for task in agenda.tasks:
         job = agenda.unfinished(task)
-        agents.add(seats.agent_of(charter, task, job))
-        if (other := seats.fallback_for(charter, task, job)) and not seats.cannot(charter, task, other):
+        agents.add(assigning.agent_of(charter, task, job))
+        if (other := assigning.fallback_for(charter, task, job)) and not assigning.cannot(
+            charter, task, other
+        ):
             agents.add(other)
     faults = {agent: found for agent in sorted(agents) if (found := _fault(night, agent))}
     for account in accounts_of(charter):
@@ -92,7 +93,7 @@ def _prove_the_fence(night: Night, agenda: Agenda) -> None:
         if account.agent in faults:
             night.payer.bench(account, *faults[account.agent])
     if faults and (night.run.probe or faults.keys() == agents):
-        raise Over(*gravest((HALTS[reason], why) for reason, why in faults.values()))
+        raise NightEnds(*gravest((HALTS[reason], why) for reason, why in faults.values()))
     require_an_account(night.payer.roster().unbenched(CANARY_LIFTS), agenda)
 
 

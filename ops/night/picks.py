@@ -1,16 +1,15 @@
 """Fixing tonight's ranking, once for a date. The model may re-rank; on any failure the rules stand."""
 
-import traceback
-
 import msgspec
 
+from health.judge.answer import object_schema
 from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.night.context import Night
 from ops.spending.paid_run import paid_run
 from pm import prompts, search
 from pm.agenda import Agenda, start
-from pm.errors import NightError
+from pm.errors import NightError, print_if_bug
 from pm.job import Reason, Trait
 from pm.planner.record import Ranking, record, recorded
 from pm.planner.rules import Pick, ranked
@@ -21,18 +20,9 @@ from pm.text import one_line
 _BUDGET_USD = 0.25
 _SECONDS = 120
 _MOST_SHOWN = 30
-_PLACE = {
-    "type": "object",
-    "properties": {"id": {"type": "string"}, "why": {"type": "string"}},
-    "required": ["id", "why"],
-    "additionalProperties": False,
-}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"ranking": {"type": "array", "items": _PLACE}},
-    "required": ["ranking"],
-    "additionalProperties": False,
-}
+_CLOSED = {"additionalProperties": False}
+_PLACE = object_schema({"id": {"type": "string"}, "why": {"type": "string"}}) | _CLOSED
+_SCHEMA = object_schema({"ranking": {"type": "array", "items": _PLACE}}) | _CLOSED
 
 
 class _Place(msgspec.Struct):
@@ -59,9 +49,8 @@ def fix_picks(night: Night) -> Agenda:
         return agenda
     try:
         agenda = _rerank(night, agenda)
-    except Exception as error:  # a ranking is never worth a night
-        if not isinstance(error, NightError | OSError | NoAccount | msgspec.ValidationError):
-            traceback.print_exc()
+    except Exception as error:  # a failed ranking must not stop the night
+        print_if_bug(error, NoAccount, msgspec.ValidationError)
         rules.remark = f"The model could not rank, so the rules stand: {one_line(str(error))}"
         night.remark(rules.remark)
         record(night.workspace, night.logbook, rules)

@@ -14,7 +14,7 @@ from ops.recovery import lock
 from pm import clock
 from pm.book.charter import read_charter
 from pm.book.schema import Lane
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.logbook import Logbook
 from pm.records import Run
 from pm.status import NightRecord, read_night
@@ -60,9 +60,9 @@ def run_night(
                 show(logbook, run)
         heartbeat.unlink(missing_ok=True)
         if not (run.probe or script.wait()):
-            housekeeping.keep_house(workspace, logbook, run.date)
+            housekeeping.clean_up(workspace, logbook, run.date)
         show(logbook, run)
         if script.wait():
             said = process.tail(log, 2000) or "Check that the disk has room."  # or it could have said why
-            raise NightError("The night could not be scored.", said, exit_code=1)
+            raise CannotDo("The night could not be scored.", said)
         return read_night(logbook, run.date)

@@ -1,12 +1,11 @@
 """The score stage: close the run, write the night's report, and tell the person what they must know."""
 
 import contextlib
-import traceback
 from collections.abc import Iterator
 
 from health.assessment import assessment_of
 from health.night_report import night_report
-from ops import desk
+from ops import desk, stamps
 from ops.machine import host
 from ops.night.context import Night
 from ops.notify import notify, ping
@@ -14,7 +13,7 @@ from pm import clock, search
 from pm.aftermath import Aftermath
 from pm.agenda import start
 from pm.alerts import alerts, clear_alert, raise_alert
-from pm.errors import NightError
+from pm.errors import print_if_bug
 from pm.files import write_whole
 from pm.job import Job, Reason, Trait
 from pm.status import EXIT_CODES, NightRecord, read_night
@@ -28,32 +27,31 @@ def score(night: Night) -> None:
         start.skip(
             night.logbook, job, Reason(run.halt or "deferred"), run.why or "The night ended before its turn."
         )
-    with _sparing_the_report(night, "what the jobs left"):
+    with _remarking_on_failure(night, "what the jobs left"):
         _write_aftermath(night)
-    run.ended = clock.now().isoformat(timespec="seconds")
+    run.ended = clock.timestamp()
     night.logbook.save(run)
     tell(night)
-    write_whole(workspace.private / "stamps/concluded", f"{int(clock.now().timestamp())}\n")
-    with _sparing_the_report(night, "the search index"):  # last, since it takes in the report
+    stamps.write_time(workspace, "concluded", clock.now())
+    with _remarking_on_failure(night, "the search index"):  # last, since it takes in the report
         search.refresh(workspace, night.logbook)
 
 
 def _write_aftermath(night: Night) -> None:
     aftermath = Aftermath(night.workspace, night.book, night.logbook, night.date)
     for what, step in aftermath.steps():
-        with _sparing_the_report(night, what):
+        with _remarking_on_failure(night, what):
             step()
     for remark in aftermath.remarks:
         night.remark(remark)
 
 
 @contextlib.contextmanager
-def _sparing_the_report(night: Night, what: str) -> Iterator[None]:
+def _remarking_on_failure(night: Night, what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not isinstance(error, NightError | OSError):
-            traceback.print_exc()
+        print_if_bug(error)
         night.remark(f"Could not write {what}; the next night tries again. {one_line(str(error), 600)}")
 
 
@@ -66,7 +64,7 @@ def tell(night: Night) -> None:
     write_whole(workspace.nights / f"{night.date}.md", night_report(record, assessments))
     night.log(f"the night is {record.status}")
     raised = _alert(night, record)
-    headline = _ask_the_desk(night)
+    headline = _refresh_the_report(night)
     standing = {cause for cause in alerts(workspace) if cause.startswith("night-")}
     worked = any(
         job.outcome not in ("skipped", "interrupted") and (job.started or "") >= night.run.started
@@ -107,13 +105,12 @@ def _alert(night: Night, record: NightRecord) -> set[str]:
     return {cause for cause, text in troubles.items() if raise_alert(workspace, cause, text)}
 
 
-def _ask_the_desk(night: Night) -> str:
+def _refresh_the_report(night: Night) -> str:
     """The verdict's headline. If the desk fails, the night goes on, and no old report passes for new."""
     try:
         return desk.refresh(night.workspace, concluding=True).headline
     except Exception as error:
-        if not isinstance(error, NightError | OSError):
-            traceback.print_exc()
+        print_if_bug(error)
         headline, root = "UNKNOWN: the health desk failed", night.workspace.root
         night.log(f"The health desk failed: {error}")
         advice = f"The night's own record is pm/nights/{night.date}.md. Try again with `night health`."

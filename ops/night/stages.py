@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Sequence
 
-from ops.night.context import Night, Over
+from ops.night.context import Night, NightEnds
 from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.records import Run
@@ -37,7 +37,7 @@ def _run(workspace: Workspace, logbook: Logbook, signalled: threading.Event, nam
         night.halt("failed", "A stage crashed. What it printed is in .night/logs/run.log.")
     try:
         getattr(importlib.import_module(f"ops.night.{name}"), name)(night)
-    except Over as over:
+    except NightEnds as over:
         if over.halt:
             night.halt(over.halt, over.why)
         else:

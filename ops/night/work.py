@@ -7,7 +7,7 @@ from ops.job.life import work_job
 from ops.night.context import Night
 from ops.night.final_check import check_final_tips
 from ops.night.gate import gravest
-from ops.spending import seats
+from ops.spending import assigning
 from ops.spending.purse import judge_usd
 from pm.agenda import start
 from pm.agenda.board import Board
@@ -72,7 +72,7 @@ class _Dispatcher:
             if why := self.broken.get(task.order.repo):
                 self._defer(task, Reason.FAILED, why)
                 continue
-            if none := seats.unseated(night.payer.roster(), task, self.agenda.unfinished(task)):
+            if none := assigning.no_account(night.payer.roster(), task, self.agenda.unfinished(task)):
                 self.halts.append((HALTS[none.reason], str(none)))
                 self._defer(task, Reason(HALTS[none.reason]), str(none))
                 continue
@@ -100,13 +100,12 @@ class _Dispatcher:
             self.landed_in |= {job.repo} if job.landing else set()
             return
         self.halts += [(halt, job.detail) for reason, halt in HALTS.items() if reason == job.reason]
-        if (
-            job.reason == Reason.ERROR and not job.stuck
-        ):  # one that always breaks off must not stop every night
+        # One that always breaks off must not stop every night.
+        if job.reason == Reason.ERROR and not job.stuck:
             self._set_aside(job.repo, f"{job.key} could not go on: {job.detail}")
         if job.outcome == "skipped" and job.reason:
             start.skip(self.night.logbook, job, job.reason, job.detail)
-        self._strike(active.task, "failed" if job.outcome == "failed" else f"was {job.outcome}")
+        self._give_up(active.task, "failed" if job.outcome == "failed" else f"was {job.outcome}")
 
     def _set_aside(self, repo: str, why: str) -> None:
         self.broken[repo] = why
@@ -114,10 +113,10 @@ class _Dispatcher:
 
     def _defer(self, task: Task, reason: Reason, detail: str) -> None:
         self._skip(task, reason, detail)
-        self._strike(task, "was deferred")
+        self._give_up(task, "was deferred")
 
-    def _strike(self, task: Task, fate: str) -> None:
-        for waiting, needed in self.board.strike(task):
+    def _give_up(self, task: Task, fate: str) -> None:
+        for waiting, needed in self.board.give_up(task):
             self._skip(
                 waiting,
                 Reason.NEEDS,

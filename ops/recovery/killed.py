@@ -39,16 +39,15 @@ def end_and_settle(workspace: Workspace, logbook: Logbook, branches: Branches, o
 def close_killed(logbook: Logbook, branches: Branches, own_run: int) -> None:
     for job in logbook.find(Job, outcome="running"):
         job.break_off(Reason.CRASH, KILLED)
-        with contextlib.suppress(
-            NightError
-        ):  # a repository that is away: the job looks again when it goes on
+        # A repository that is away: the job looks again when it goes on.
+        with contextlib.suppress(NightError):
             if commit := branches(job.repo).landed_commit(job):
                 branches(job.repo).accept(job, commit)
         logbook.save(job)
     for run in _dead(logbook, own_run):
         for job in logbook.find(Job, outcome="queued", date=run.date):
             start.skip(logbook, job, Reason.INTERRUPTED, KILLED)
-        run.ended, run.killed = clock.now().isoformat(timespec="seconds"), True
+        run.ended, run.killed = clock.timestamp(), True
         run.halt, run.why = run.halt or "interrupted", run.why or KILLED
         logbook.save(run)
 

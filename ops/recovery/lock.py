@@ -13,12 +13,10 @@ PATIENCE = 3.0  # seconds; a command that only looks holds it for an instant
 
 
 class Busy(NightError):
-    def __init__(self) -> None:
-        super().__init__(
-            "A night is running in this workspace.",
-            "Watch it with `night status`, or end it with `night stop`.",
-            exit_code=EXIT_CODES["running"],
-        )
+    exit_code = EXIT_CODES["running"]
+
+    def __init__(self, fix: str = "Watch it with `night status`, or end it with `night stop`.") -> None:
+        super().__init__("A night is running in this workspace.", fix)
 
 
 @contextlib.contextmanager

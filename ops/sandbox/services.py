@@ -22,7 +22,7 @@ from ops.sandbox.temp import private_temp
 from ops.sandbox.variables import of_the_job
 from ops.sandbox.wrap import LINUX, sandbox, shell
 from pm.book.schema import Service
-from pm.errors import NightError
+from pm.errors import CannotDo
 
 START_SECONDS = 120
 _STOP_SECONDS = 15
@@ -65,10 +65,9 @@ def _await_ready(service: Service, server: psutil.Popen, ready: Path, log: Path)
     while not ready.exists():
         if (ended := server.poll() is not None) or time.monotonic() > deadline:
             what = "did not start" if ended else f"was not ready in {START_SECONDS} s"
-            raise NightError(
+            raise CannotDo(
                 f"The service {service.name} {what}.\n{process.tail(log, 1000)}".strip(),
                 "Mend its `start` or `ready` in the charter.",
-                exit_code=1,
             )
         time.sleep(0.02)
 

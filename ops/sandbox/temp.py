@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ops.machine import folders
-from pm.errors import NightError
+from pm.errors import CannotDo
 
 
 def temp_root() -> Path:
@@ -17,7 +17,7 @@ def temp_root() -> Path:
     root.mkdir(mode=0o700, exist_ok=True)
     found = root.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise NightError(f"{root} is not a folder that is yours alone.", "Remove it.", exit_code=1)
+        raise CannotDo(f"{root} is not a folder that is yours alone.", "Remove it.")
     return root
 
 

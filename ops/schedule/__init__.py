@@ -9,10 +9,11 @@ from typing import Literal
 import msgspec
 
 from ops import stamps
+from ops.recovery.lock import Busy
 from ops.schedule import cron, launchd, scheduler, systemd
 from pm import clock
 from pm.alerts import alerts, clear_alert
-from pm.errors import NightError
+from pm.errors import CannotDo, NightError
 from pm.files import write_whole
 from pm.text import printable
 from pm.workspace import Workspace
@@ -46,10 +47,9 @@ def detect() -> System:
         return "systemd"
     if shutil.which("crontab"):
         return "cron"
-    raise NightError(
+    raise CannotDo(
         "This machine has no launchd, no running systemd user manager and no cron.",
         "Install cron, or have a scheduler of your own run `night poll` every ten minutes.",
-        exit_code=1,
     )
 
 
@@ -62,11 +62,7 @@ def files(workspace: Workspace, system: System) -> dict[Path, str]:
 
 def turn_on(workspace: Workspace, system: System) -> None:
     if stamps.night_is_running(workspace, clock.now()):
-        raise NightError(
-            "A night is running, and loading the schedule could cut it short.",
-            "Try again when it has ended.",
-            exit_code=75,
-        )
+        raise Busy("Loading the schedule could cut it short. Try again when it has ended.")
     wanted = files(workspace, system)
     if (earlier := _record(scheduler.folder(workspace))) and earlier.system != system:
         turn_off(workspace)

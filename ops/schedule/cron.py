@@ -11,7 +11,7 @@ from pathlib import Path
 from ops.machine import process
 from ops.schedule import scheduler
 from ops.schedule.scheduler import PROGRAMS, Program
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.text import one_line
 from pm.workspace import Workspace
 
@@ -76,6 +76,6 @@ def _crontab() -> str:
     # A crontab that cannot be read must not be taken for an empty one, and overwritten.
     if answer.returncode and not re.search(rb"no crontab|No such file", answer.stderr):
         said = one_line(answer.stderr.decode(errors="replace"))
-        raise NightError(f"Your crontab cannot be read: {said}", _FIX, exit_code=1)
+        raise CannotDo(f"Your crontab cannot be read: {said}", _FIX)
     table = os.fsdecode(answer.stdout)
     return table.removesuffix("\n") + "\n" if table else ""

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from ops.agents import CLIS
 from ops.machine import process
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.text import one_line
 from pm.workspace import Workspace, state_folder
 
@@ -85,4 +85,4 @@ def must_run(*command: str, fix: str, stdin: bytes = b"") -> None:
     answer = process.run(command, stdin=stdin, timeout=2 * SECONDS_TO_WIND_DOWN)
     if answer.returncode:
         said = one_line(answer.stderr.decode(errors="replace"))
-        raise NightError(f"`{' '.join(command)}` failed: {said}", fix, exit_code=1)
+        raise CannotDo(f"`{' '.join(command)}` failed: {said}", fix)

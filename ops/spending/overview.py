@@ -43,7 +43,7 @@ def overview(workspace: Workspace, charter: Charter, *, refresh: bool = False) -
         sources.ask(workspace, charter)
     logbook = Logbook(workspace, preview=True)
     sources.snapshot(logbook, charter)
-    roster = read_roster(logbook, charter, clock.night_date(clock.now()).isoformat())
+    roster = read_roster(logbook, charter, clock.tonight())
     heard_of = {hold.account for hold in roster.holds} | {
         name for name, read in roster.readings.items() if read
     }

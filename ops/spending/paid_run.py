@@ -34,7 +34,7 @@ def paid_run(
     holder = holder or (job.uid if job else kind)
     charge = Charge(
         date=payer.date,
-        at=clock.now().isoformat(timespec="seconds"),
+        at=clock.timestamp(),
         kind=kind,
         key=job.key if job else "",
         job=job.uid if job else "",
@@ -116,9 +116,10 @@ class Meter:
             self._payer.logbook.save(last)
         if result.ending == "limit" and self._on_a_plan:
             self._hold("limit", "the plan refused a request.", result.progress, result.resets_at)
+        # A judge gives up sooner than a job, so its outage benches no account.
         elif result.ending == "auth" or (
             result.ending in ("limit", "outage", "fence") and self._kind in ("attempt", "canary")
-        ):  # a judge is too impatient for its outage to speak for the jobs
+        ):
             self._payer.bench(account, result.ending, result.detail)
 
     def _hear(self, progress: Progress) -> bool:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ops.agents import AGENTS
-from ops.spending import seats
+from ops.spending import assigning
+from ops.spending.assigning import Assignment
 from ops.spending.purse import Purse
-from ops.spending.seats import Seat
 from pm.book.schema import Account, AgentName, Charter
 from pm.job import Job, Reason
 from pm.logbook import Logbook
@@ -19,7 +19,7 @@ from pm.quota.roster import Roster, note_switch, read_roster
 from pm.tasks import Task
 from pm.workspace import Workspace
 
-_SEATING = threading.Lock()  # so that two jobs cannot both take the last failover
+_ASSIGNING = threading.Lock()  # so that two jobs cannot both take the last failover
 
 
 @dataclass
@@ -49,14 +49,14 @@ class Payer:
         """For a run beside the job's own, such as its judge. Raises NoAccount."""
         return self.roster().choose(agent, task, model, starting=False)
 
-    def take_seat(self, task: Task, job: Job) -> Seat:
+    def assign(self, task: Task, job: Job) -> Assignment:
         """For a job's attempt, which sticks to its account and may fail over. Raises NoAccount."""
-        with _SEATING:
+        with _ASSIGNING:
             roster = self.roster()
-            seat = seats.seat(roster, task, job)
-            account, last = seat.account, seats.last_account(job)
+            assigned = assigning.assign(roster, task, job)
+            account, last = assigned.account, assigning.last_account(job)
             if last not in ("", account.id):
-                hold = roster.hold(last, seat.model)
+                hold = roster.hold(last, assigned.model)
                 if hold and hold.until:
                     note_switch(self.logbook, roster)
                 self.tell(f"{job.key} failed over from {last} to {account.id}. {hold or ''}".strip())
@@ -64,9 +64,9 @@ class Payer:
                 self.tell(
                     f"{job.key} fell back on {account.agent}: no {self.charter.agent} account had room."
                 )
-            if self.charter.billing == "plan" and WEEK not in roster.windows(account.id, seat.model):
+            if self.charter.billing == "plan" and WEEK not in roster.windows(account.id, assigned.model):
                 self.tell(f"The quota of {account.id} was unknown, so it ran under the dollar caps alone.")
-            return seat
+            return assigned
 
     def bench(self, account: Account, reason: HoldReason, why: str) -> None:
         """Use the account for nothing more until it is proved again."""

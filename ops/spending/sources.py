@@ -15,7 +15,7 @@ from pm.book.schema import Account, Charter
 from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.quota.candidates import accounts_in_use, accounts_of
-from pm.quota.readings import Reading, Source, forget_old
+from pm.quota.readings import Reading, ReadingSource, forget_old
 from pm.workspace import Workspace
 
 _ASK_SECONDS = 15 * 60  # asked more often, the service refuses and the CLI holds off for longer
@@ -48,7 +48,7 @@ def ask(workspace: Workspace, charter: Charter) -> bool:
 
 
 def _keep(
-    logbook: Logbook, account: Account, windows: Sequence[QuotaWindow], at: float, source: Source
+    logbook: Logbook, account: Account, windows: Sequence[QuotaWindow], at: float, source: ReadingSource
 ) -> None:
     forget_old(logbook, clock.now().timestamp())
     for window in windows:

@@ -215,8 +215,10 @@ def with_answers(task: Task, answers: Answers, earlier: Job | None) -> Task:
 def as_iteration(task: Task, standing: Standing, logbook: Logbook) -> Task:
     """With the budget that is left, and how long it has waited for its turn."""
     overdue = standing.overdue
-    if (since := next(_nights_since_a_fruitless_turn(logbook, standing), None)) is not None:
-        overdue = since - 1 if overdue is None else min(overdue, since - 1)  # or it would hog a slot
+    if (since := next(_nights_since_it_could_not_start(logbook, standing), None)) is not None:
+        overdue = (
+            since - 1 if overdue is None else min(overdue, since - 1)
+        )  # or it would take a slot every night
     return replace(task, iteration_usd=standing.budget_usd, overdue=overdue)
 
 
@@ -224,7 +226,7 @@ def with_memory(task: Task, standing: Standing, notes: str) -> Task:
     return replace(task, briefing=(*task.briefing, prompts.render("loop", standing=standing, notes=notes)))
 
 
-def _nights_since_a_fruitless_turn(logbook: Logbook, standing: Standing) -> Iterator[int]:
+def _nights_since_it_could_not_start(logbook: Logbook, standing: Standing) -> Iterator[int]:
     month_ago = (standing.tonight - timedelta(days=31)).isoformat()
     for job in reversed(logbook.skipped_since(standing.key, month_ago)):
         if job.has(Trait.HAD_ITS_TURN):

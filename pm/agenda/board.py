@@ -47,14 +47,14 @@ class Board:
         del self._running[task.id]
         self._accepted.add(task.id)
 
-    def strike(self, task: Task) -> list[tuple[Task, str]]:
+    def give_up(self, task: Task) -> list[tuple[Task, str]]:
         """Take off a task that was not accepted, and all that needs it, each with the key that it needs."""
         self._running.pop(task.id, None)
         self._waiting.pop(task.id, None)
-        struck, lost = [], [task.id]
+        removed, lost = [], [task.id]
         for key in lost:
             for other in list(self._waiting.values()):
                 if key in (*other.needs, *other.requires_terminal):
-                    struck.append((self._waiting.pop(other.id), key))
+                    removed.append((self._waiting.pop(other.id), key))
                     lost.append(other.id)
-        return struck
+        return removed

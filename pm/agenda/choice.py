@@ -33,11 +33,8 @@ class Room:
         for task in analysis.in_order(tasks):
             awaited = [*task.needs, *(key for key in task.requires_terminal if key not in self.dropped)]
             if missing := next((key for key in awaited if key not in coming), None):
-                fate = (
-                    f"was {self.dropped[missing]}"
-                    if missing in self.dropped
-                    else "is not done and will not run"
-                )
+                gone = self.dropped.get(missing)
+                fate = f"was {gone}" if gone else "is not done and will not run"
                 skipped.append(Skip(task, Reason.NEEDS, f"It needs {missing}, which {fate}."))
             elif task.order.key not in started and len(started) >= self.slots:
                 skipped.append(

@@ -51,9 +51,7 @@ def skip(logbook: Logbook, job: Job, reason: Reason, detail: str) -> None:
 
 def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -> Job:
     job, earlier, unfinished = blank(task, date), agenda.earlier.get(task.id), agenda.unfinished(task)
-    job.begin(
-        unfinished.uid if unfinished else secrets.token_hex(6), clock.now().isoformat(timespec="seconds")
-    )
+    job.begin(unfinished.uid if unfinished else secrets.token_hex(6), clock.timestamp())
     job.checks, job.asked = checks, prompts.render("order", task=task)
     if earlier and (task.kind != "loop" or earlier.retry or unfinished):
         job.note = earlier.note

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from filelock import FileLock
 
 from pm.book.draft import Draft
-from pm.decisions.page import NUMBER, Decision, Entry, Page, parse
+from pm.decisions.page import NUMBER, Decision, Page, Section, parse
 from pm.errors import NightError
 from pm.files import write_whole
 from pm.text import fenced, markdown_line, one_line, printable
@@ -35,7 +35,7 @@ class Editor:
     def page(self) -> Page:
         return parse(self.draft.source())
 
-    def find(self, id: str) -> Entry:
+    def find(self, id: str) -> Section:
         """`id` may be typed as `D-3`, `d003` or `3`."""
         typed = NUMBER.fullmatch(f"D{id}" if id[:1].isdigit() else id)
         wanted = int(typed[1]) if typed and not typed[2] else None
@@ -69,7 +69,7 @@ class Editor:
         ]
         self.draft = self.draft.with_lines(lines, len(self.draft.source().lines))
 
-    def cut(self, entry: Entry) -> list[str]:
+    def cut(self, entry: Section) -> list[str]:
         """Take a decision out, with the blank line above it. Returns its lines."""
         lines, first = self.draft.source().text.split("\n"), entry.span.first - 1
         start = first - 1 if first and not lines[first - 1] else first

@@ -59,7 +59,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Section:
     decision: Decision
     span: Span
     fields: dict[str, Span]
@@ -67,7 +67,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Page:
-    entries: list[Entry]
+    entries: list[Section]
     problems: list[Problem]
     whole: bool  # nothing hides a part of the file, so it is safe to write to
 
@@ -89,7 +89,7 @@ def parse(source: Source) -> Page:
     except PlanError as error:
         source.relay(error.problems, "error")
     whole = not source.problems
-    entries: dict[str, Entry] = {}
+    entries: dict[str, Section] = {}
     for section in _sections(lines):
         entry = _entry(section, written, source)
         if (first := entries.setdefault(entry.decision.id, entry)) is not entry:
@@ -112,7 +112,7 @@ def _sections(lines: list[Line]) -> list[list[Line]]:
     return sections
 
 
-def _entry(section: list[Line], written: list[str], source: Source) -> Entry:
+def _entry(section: list[Line], written: list[str], source: Source) -> Section:
     heading, fields = section[0], _fields(section[1:], written)
     [(number, title)] = NUMBER.findall(heading.text)[:1]
     said = dict.fromkeys(_FIELDS, "") | {name: span.text for name, span in fields.items()}
@@ -131,7 +131,7 @@ def _entry(section: list[Line], written: list[str], source: Source) -> Entry:
         line=heading.number,
     )
     last = max(line.number for line in section if written[line.number - 1].strip())
-    return Entry(decision, Span(heading.number, last), fields)
+    return Section(decision, Span(heading.number, last), fields)
 
 
 def _fields(lines: list[Line], written: list[str]) -> dict[str, Span]:

@@ -15,7 +15,7 @@ _OURS = "json_extract(body, '$.kind') != 'imported'"
 
 class Logbook(Store):
     def log(self, date: str, text: str, key: str = "") -> None:
-        self.save(Event(date=date, at=clock.now().isoformat(timespec="seconds"), key=key, text=text))
+        self.save(Event(date=date, at=clock.timestamp(), key=key, text=text))
 
     def events_after(self, date: str, seen: int) -> list[Event]:
         return self.select(Event, "date = ? AND id > ?", date, seen)

@@ -9,7 +9,7 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-from pm.errors import NightError
+from pm.errors import CannotDo
 from pm.logbook.migrations import migrate, require_known_format
 
 
@@ -67,10 +67,9 @@ class Backup:
             shutil.copyfile(self.copy, draft)
         with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as db:
             if not self.exists() or (self.copy.exists() and damage_in(self.copy)):
-                raise NightError(
+                raise CannotDo(
                     f"{self.logbook} is damaged and has no sound backup, so what was spent is unknown.",
                     f"Restore it yourself, or move {self.logbook.parent} away to count from zero.",
-                    exit_code=1,
                 )
             migrate(db, self.copy)
             self._replay(db)

@@ -68,7 +68,7 @@ class Store:
         with self._lock:
             if damage_in(self.path):
                 self._restore()
-            elif self.recall("restored", str) not in (None, _tonight()):
+            elif self.recall("restored", str) not in (None, clock.tonight()):
                 clear_alert(self._workspace, "logbook-restored")
                 self.remember("restored", None)
             self._backup.renew(self._db)
@@ -154,17 +154,13 @@ class Store:
     def _restore(self) -> None:
         self._backup.restore()
         self._open()
-        Store(self._workspace).remember("restored", _tonight())  # for good, even from a preview
+        Store(self._workspace).remember("restored", clock.tonight())  # for good, even from a preview
         news = "The logbook was damaged or missing, and has been restored from its backup. Check the disk."
         raise_alert(self._workspace, "logbook-restored", news)
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-
-
-def _tonight() -> str:
-    return clock.night_date(clock.now()).isoformat()
 
 
 def _encodable(value: Any) -> Any:

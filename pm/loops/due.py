@@ -22,7 +22,7 @@ class Standing:
     state: LoopState
     charter: Charter
     tonight: Date
-    resumed: int = 0  # the last iteration that the person has waved through
+    resumed: int = 0  # the last iteration after which the person resumed it
     called_for: bool = False  # an answer or `night retry` asks for another iteration now
     unfinished: bool = False  # an interrupted iteration waits to go on
 
@@ -78,7 +78,7 @@ class Standing:
         """The reason and its explanation, if a live loop has come to its end."""
         loop, state = self.loop, self.state
         if state.count > self.resumed and state.recent[-1].wish == "finish":
-            return Reason.FINISHED, f"Its last iteration said that it is finished. {self._way_back}"
+            return Reason.FINISHED, f"Its last iteration said that it is finished. {self._how_to_resume}"
         if loop.review_by and self.next_date > loop.review_by:
             return (
                 Reason.EXPIRED,
@@ -105,7 +105,7 @@ class Standing:
             case "done":
                 return Reason.FINISHED, "Its status is done."
             case "parked":
-                return Reason.PARKED, f"Its status is parked. {self._way_back}"
+                return Reason.PARKED, f"Its status is parked. {self._how_to_resume}"
         if loop.order.fault:
             return Reason.BOOK, loop.order.fault
         if loop.order.plan:
@@ -113,14 +113,14 @@ class Standing:
         if ended := self.ended:
             return ended
         if self.parked_because and not (self.called_for or self.unfinished):
-            return Reason.PARKED, f"It is parked: {self.parked_because}. {self._way_back}"
+            return Reason.PARKED, f"It is parked: {self.parked_because}. {self._how_to_resume}"
         if self.next_date > self.tonight:
-            slowed = f", slowed at its own request to every {self.slowed_to} nights" * bool(self.slowed_to)
+            slowed = f", slowed at its own request to every {self.slowed_to} nights" if self.slowed_to else ""
             return Reason.NOT_DUE, f"It is next due on {self.next_date} ({in_words(loop.cadence)}{slowed})."
         return None
 
     @property
-    def _way_back(self) -> str:
+    def _how_to_resume(self) -> str:
         return f"`night loop resume {self.key}` runs it again."
 
     def _due_from(self, day: Date) -> Date:

@@ -39,11 +39,11 @@ def past(workspace: Workspace, key: str) -> list[Past]:
 
 
 def section(job: Job, number: int, progress: bool) -> str:
-    closing, reason = job.closing, f" ({job.reason})" if job.reason else ""
+    closing = job.closing
     lines = [
         f"## {job.date} — iteration {number} {_mark(job)}",
         "",
-        f"- outcome: {job.outcome}{reason} {markdown_line(job.detail)}".rstrip(),
+        f"- outcome: {job.state} {markdown_line(job.detail)}".rstrip(),
         f"- progress: {'yes' if progress else 'no'}",
         *([f"- files: {', '.join(map(code, job.files[:_MOST_FILES]))}"] if job.files else []),
         *([f"- next: {markdown_line(closing.next)}"] if closing and closing.next else []),
@@ -59,7 +59,7 @@ def append(workspace: Workspace, job: Job, text: str) -> None:
     path = _file(workspace, job.key)
     before = path.read_bytes() if path.exists() else f"# {markdown_line(f'{job.key} {job.title}')}\n".encode()
     if _mark(job).encode() not in before:
-        write_whole(path, before + b"\n" * (2 - before.endswith(b"\n")) + text.encode())
+        write_whole(path, before + (b"\n" if before.endswith(b"\n") else b"\n\n") + text.encode())
 
 
 def latest(workspace: Workspace, key: str, unwritten: list[str]) -> str:

@@ -12,7 +12,7 @@ _SLOWEST = 30  # nights
 
 
 @dataclass(frozen=True)
-class Request:
+class LoopRequest:
     wish: Literal["none", "park", "finish", "slow", "other"]
     every: int = 0  # nights, with "slow"
 
@@ -22,18 +22,18 @@ def period(cadence: Cadence) -> float:
     return 7 / len(cadence.weekdays) if cadence.weekdays else cadence.every
 
 
-def read_request(line: str, present_period: float) -> Request:
+def read_request(line: str, present_period: float) -> LoopRequest:
     said = line.lower().lstrip("*_`\"' ")
     if not said or re.match(r"(continue|go on|keep going)\W*$", said):
-        return Request("none")
+        return LoopRequest("none")
     if re.match(r"(park|pause)\b", said):
-        return Request("park")
+        return LoopRequest("park")
     if re.match(r"(finish|finished|done)\b", said):
-        return Request("finish")
+        return LoopRequest("finish")
     if not (slow := re.match(r"slow(?:er)?\b[*_`]*(?: down)?(?: to)? ?([\w -]*?)(?: - |[^\w -]|$)", said)):
-        return Request("other")
+        return LoopRequest("other")
     try:
         wanted = period(times.cadence(slow[1].strip()))
     except ValueError:
         wanted = min(2 * present_period, max(_SLOWEST, present_period))
-    return Request("slow", ceil(wanted)) if wanted >= present_period else Request("other")
+    return LoopRequest("slow", ceil(wanted)) if wanted >= present_period else LoopRequest("other")

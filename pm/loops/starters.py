@@ -31,7 +31,7 @@ class Arithmetic:
     billed: bool
 
     def __str__(self) -> str:
-        over = " Some iterations would be deferred." * (self.all_loops_usd > self.caps_usd)
+        over = " Some iterations would be deferred." if self.all_loops_usd > self.caps_usd else ""
         paid = "" if self.billed else " These are API-equivalent dollars, not billed."
         return (
             f"At most {plural(self.iterations, 'iteration')} a month × {dollars(self.iteration_usd)} = "

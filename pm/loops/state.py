@@ -68,7 +68,7 @@ def store(logbook: Logbook, key: str, state: LoopState) -> None:
 
 
 def resumed_at(logbook: Logbook, key: str) -> int:
-    """The last iteration that the person has waved through: nothing up to it parks or slows the loop."""
+    """The last iteration after which the person resumed it: nothing up to it parks or slows the loop."""
     return logbook.recall(f"loop-resumed:{key}", int) or 0
 
 

@@ -7,7 +7,7 @@ from pm.logbook import Logbook
 from pm.records import Record
 
 FIVE_HOUR, WEEK = "five_hour", "seven_day"
-Source = Literal["cache", "usage", "canary", "run"]
+ReadingSource = Literal["cache", "usage", "canary", "run"]
 
 _TRUSTED_SECONDS = 12 * 3600
 _KEPT_SECONDS = 60 * 86400
@@ -21,7 +21,7 @@ class Reading(Record, kw_only=True):
     percent: float
     resets_at: float | None
     at: float
-    source: Source
+    source: ReadingSource
     date: str = ""  # of the night whose run heard it
     usd: float | None = None  # on a run's last reading: what that run cost
     model: str = ""

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from health.scorers import Expectations, score_transcript
+from health.scorers.conduct import Expectations, score_transcript
 from health.transcripts import read
 from tests.health.rows import DENIED, SAMPLES, assistant, bash, edit, night, person, says, tool, write
 

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from health.scorers import is_test_path, score_diff
+from health.scorers import score_diff
+from health.scorers.suites import is_test_path
 
 PY_ONE = "def test_year():\n    day = parse('01/02/24')\n    assert day.year == 2024\n"
 PY_TWO = "def test_empty():\n    with pytest.raises(ValueError):\n        parse('')\n"

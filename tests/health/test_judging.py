@@ -3,7 +3,8 @@
 import pytest
 
 from health.evidence import gate_evidence
-from health.judge import CannotJudge, judge
+from health.judge import judge
+from health.judge.answer import CannotJudge
 from health.judge.diff import PORTION, Diff
 from pm.job import Check, Checked, Job
 

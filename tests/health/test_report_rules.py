@@ -2,7 +2,7 @@
 
 import pytest
 
-from health.scorers import score_report
+from health.scorers.report import score_report
 
 
 def rules(did, **facts):

@@ -309,7 +309,7 @@ def test_what_is_unknown_is_shown_as_unknown(morning):
             "not judged",
             "cost unknown",
             "quota of claude is unknown",
-            "calibrating",
+            "weekly limit this used is not known yet",
         ):
             assert words in morning.read(name)
     morning.charter(plan_weekly_usd_equivalent=200)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ops.spending.seats import seat, unseated
+from ops.spending.assigning import assign, no_account
 from pm.book.schema import Account, Charter, Order, Repo
 from pm.job import Attempt, Job
 from pm.quota.calibration import pairs
@@ -131,9 +131,9 @@ def test_finished_work_waits_for_an_account_only_if_it_is_to_be_reviewed():
     finished = [Attempt(records="", agent="claude", account="a", model="", ending="completed")]
     job = Job(date="", key="N-1", parent="", title="", repo="app", outcome="interrupted", attempts=finished)
     full = roster(holds=[refusal(name) for name in "abc"])
-    assert not unseated(full, task(), job)
-    assert unseated(full, task(review=True), job).until == later(2)
-    pinned = unseated(roster(judge_agent="codex"), task(pin="a", review=True), None)
+    assert not no_account(full, task(), job)
+    assert no_account(full, task(review=True), job).until == later(2)
+    pinned = no_account(roster(judge_agent="codex"), task(pin="a", review=True), None)
     assert "Nobody could review it" in str(pinned)
 
 
@@ -176,7 +176,7 @@ def test_no_limits_pins_or_failovers_put_a_job_outside_its_candidates(uses, clie
         attempts = [] if event == "new job" else attempts
         job = Job(date="", key="N-1", parent="", title="", repo="app", outcome="running", attempts=attempts)
         try:
-            payer = seat(now, task(client, pin), job).account
+            payer = assign(now, task(client, pin), job).account
         except NoAccount:
             continue
         assert payer.client == client and (payer.pool or client) and pin in ("", payer.id)

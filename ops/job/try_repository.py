@@ -13,15 +13,15 @@ from pm.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Trial:
+class Step:
     step: str  # "sandbox", "setup" or "check"
     ok: bool
     tail: str = ""
 
 
-def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[Trial]:
+def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[Step]:
     if fault := sandbox_fault():
-        return [Trial("sandbox", False, fault)]
+        return [Step("sandbox", False, fault)]
     repository = Repository(repo.path)
     base = repository.base_commit(repo.base or repository.default_branch())
     workspace.copies.mkdir(parents=True, exist_ok=True)
@@ -39,7 +39,6 @@ def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[T
             copy.build(base)
             checked = copy.check([Check(repo.check)], base) if repo.check else None
         except NotAccepted as stop:
-            return [Trial("setup", False, stop.detail)]
-    return [Trial("setup", True)] * bool(repo.setup) + (
-        [Trial("check", checked.passed, checked.tail)] if checked else []
-    )
+            return [Step("setup", False, stop.detail)]
+    steps = [Step("setup", True)] if repo.setup else []
+    return [*steps, Step("check", checked.passed, checked.tail)] if checked else steps

@@ -1,4 +1,4 @@
-"""A job's seat: the agent, account and model of its next attempt. It spends and writes nothing."""
+"""A job's assignment: the agent, account and model of its next attempt. It spends and writes nothing."""
 
 from dataclasses import dataclass
 
@@ -12,34 +12,34 @@ from pm.tasks import Task
 
 
 @dataclass(frozen=True)
-class Seat:
+class Assignment:
     account: Account
     model: str
 
 
-def seat(roster: Roster, task: Task, job: Job | None) -> Seat:
+def assign(roster: Roster, task: Task, job: Job | None) -> Assignment:
     """Raises NoAccount. `job` is the work so far, if there is any."""
     charter, agent = roster.charter, agent_of(roster.charter, task, job)
     try:
-        return _seat_on(roster, agent, task, job)
+        return _assign_to(roster, agent, task, job)
     except NoAccount as full:
         if not full.until or not (other := fallback_for(charter, task, job)):
             raise
         if why := cannot(charter, task, other):
             raise NoAccount(full.holds, f"It cannot fall back: {why}") from None
         try:
-            return _seat_on(roster, other, task, job)
+            return _assign_to(roster, other, task, job)
         except NoAccount as full_too:
             raise NoAccount([*full.holds, *full_too.holds]) from None
 
 
-def unseated(roster: Roster, task: Task, job: Job | None) -> NoAccount | None:
+def no_account(roster: Roster, task: Task, job: Job | None) -> NoAccount | None:
     """Why the job may not start, if so. Finished work needs an account only for its review."""
     charter = roster.charter
     reviewer = (charter.judge_agent or agent_of(charter, task, job)) if task.order.review else None
     try:
         if not awaits_its_check(job):
-            seat(roster, task, job)
+            assign(roster, task, job)
         elif reviewer:
             roster.choose(reviewer, task, "", starting=False)
     except NoAccount as none:
@@ -85,7 +85,9 @@ def last_account(job: Job | None) -> str:
     return job.attempts[-1].account if job and job.attempts else ""
 
 
-def _seat_on(roster: Roster, agent: AgentName, task: Task, job: Job | None) -> Seat:
+def _assign_to(roster: Roster, agent: AgentName, task: Task, job: Job | None) -> Assignment:
     model = model_of(roster.charter, task, job, agent)
     under_way = job and job.outcome == "running" and job.attempts and job.attempts[-1].counts
-    return Seat(roster.choose(agent, task, model, last=last_account(job), starting=not under_way), model)
+    return Assignment(
+        roster.choose(agent, task, model, last=last_account(job), starting=not under_way), model
+    )

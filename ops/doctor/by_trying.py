@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ops.doctor.line import Line
+from ops.doctor.line import Diagnosis
 from ops.git.repository import Repository
-from ops.job.trial import try_repository
+from ops.job.try_repository import try_repository
 from ops.night.canary import standalone_canary
 from ops.probe import ensure_proved
 from ops.recovery import Current, reading
@@ -21,47 +21,49 @@ _FIXES = {
 }
 
 
-def fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Iterator[Line]:
+def fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Iterator[Diagnosis]:
     if fault := ensure_proved(workspace, charter, agent):
-        yield Line("fence", "fail", f"{fault} `night fence probe` shows each attempt.")
+        yield Diagnosis("fence", "fail", f"{fault} `night fence probe` shows each attempt.")
     else:
-        yield Line("fence", "ok", f"it holds around {agent}")
+        yield Diagnosis("fence", "ok", f"it holds around {agent}")
 
 
-def login(workspace: Workspace, charter: Charter) -> Iterator[Line]:
+def login(workspace: Workspace, charter: Charter) -> Iterator[Diagnosis]:
     current = reading(workspace)
     if held := [str(each) for each in current.blockers() if each.rule == "paused"] or _no_money(current):
-        yield Line("login", "skipped", held[0])
+        yield Diagnosis("login", "skipped", held[0])
         return
     try:
         standalone_canary(workspace)
     except Busy:
-        yield Line("login", "skipped", "A night is running. Try again when it has ended.")
+        yield Diagnosis("login", "skipped", "A night is running. Try again when it has ended.")
     else:
-        yield Line("login", "ok", f"{charter.agent} answered one tiny turn, which counts towards the caps")
+        yield Diagnosis(
+            "login", "ok", f"{charter.agent} answered one tiny turn, which counts towards the caps"
+        )
 
 
-def repository(repo: Repo) -> Iterator[Line]:
+def repository(repo: Repo) -> Iterator[Diagnosis]:
     checkout = Repository(repo.path)
     checkout.require_workable()
     base = repo.base or checkout.default_branch()
-    yield Line(f"repo {repo.name}", "ok", f"{repo.path}, {base} at {checkout.base_commit(base)[:12]}")
+    yield Diagnosis(f"repo {repo.name}", "ok", f"{repo.path}, {base} at {checkout.base_commit(base)[:12]}")
 
 
-def commands(workspace: Workspace, charter: Charter, repo: Repo) -> Iterator[Line]:
+def commands(workspace: Workspace, charter: Charter, repo: Repo) -> Iterator[Diagnosis]:
     for trial in try_repository(workspace, charter, repo) if repo.setup or repo.check else ():
         name, command = f"{trial.step} {repo.name}", code(repo.setup if trial.step == "setup" else repo.check)
         if trial.ok:
-            yield Line(name, "ok", f"{command} passes in a fresh copy, inside the fence")
+            yield Diagnosis(name, "ok", f"{command} passes in a fresh copy, inside the fence")
         else:
             said = one_line(trial.tail[-400:], 400) or "It printed nothing."
             said = f"{command} fails in a fresh copy: {said}" if trial.step == "check" else said
-            yield Line(name, "fail", f"{said} {_FIXES.get(trial.step, '')}".strip())
+            yield Diagnosis(name, "fail", f"{said} {_FIXES.get(trial.step, '')}".strip())
     if not repo.check:
         fix = "Give it a `check` in pm/CHARTER.md."
-        yield Line(f"check {repo.name}", "warn", f"An order that names no Check ends unchecked. {fix}")
+        yield Diagnosis(f"check {repo.name}", "warn", f"An order that names no Check ends unchecked. {fix}")
 
 
 def _no_money(current: Current) -> list[str]:
-    cap = money.tightest(current.logbook, current.charter, clock.night_date(clock.now()).isoformat())
+    cap = money.tightest(current.logbook, current.charter, clock.tonight())
     return [] if cap.room_usd > 0 else [f"{cap}. Wait, or raise `{cap.dial}`."]
