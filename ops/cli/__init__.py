@@ -1,7 +1,7 @@
 """The `night` command.
 
-Each public module here is one subcommand and exposes it as `command`. A module is imported only when
-its command runs, so that an idle poll does not pay for the rest of the product.
+Each public module here exposes its subcommand as `command`, or several as `<name>_command`. A module is
+imported only when its command runs, so that an idle poll does not pay for the rest of the product.
 """
 
 import gc
@@ -23,6 +23,8 @@ _BY_TIME_OF_DAY = {
     "At night": "run poll status log stop resume",
     "In the morning": "health morning merge accept drop retry open decide",
 }
+_KEPT_IN = dict.fromkeys(("merge", "accept", "drop", "retry", "open", "resume"), "morning")
+_KEPT_IN |= {"log": "status", "stop": "status", "planner": "tonight"}
 
 
 def _take_home(ctx: click.Context, param: click.Parameter, home: str | None) -> None:
@@ -45,12 +47,15 @@ def _with_home(command: click.Command) -> click.Command:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+        return sorted(
+            [*_KEPT_IN, *(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))]
+        )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return _with_home(importlib.import_module(f"{__name__}.{cmd_name}").command)
+        module = importlib.import_module(f"{__name__}.{_KEPT_IN.get(cmd_name, cmd_name)}")
+        return _with_home(getattr(module, f"{cmd_name}_command", None) or module.command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         placed = " ".join(_BY_TIME_OF_DAY.values()).split()

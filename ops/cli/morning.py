@@ -1,22 +1,36 @@
-"""`night morning`."""
+"""The commands that settle what a night has left."""
 
 import click
 
 from ops.cli import _output
-from ops.cli._morning import print_decision, print_job
-from ops.cli._output import json_option, print_json, say
+from ops.cli._morning import (
+    accepted_text,
+    dropped_text,
+    merged_text,
+    no_check_option,
+    print_decision,
+    print_job,
+)
+from ops.cli._output import json_option, print_json, say, show, warn
 from ops.cli._walk import Walk
+from ops.morning import acting, resume
+from ops.morning.accept import accept
+from ops.morning.by_hand import open_folder
+from ops.morning.drop import drop
+from ops.morning.merge import merge
 from ops.morning.offers import Waiting, waiting
+from ops.morning.retry import retry
 from ops.recovery import reading
 from ops.recovery.lock import Busy
-from pm.book.charter import require_sound
+from pm.book.charter import read_charter, require_sound
+from pm.choosing import keys
 from pm.decisions import Decision, open_decisions
 from pm.workspace import Workspace
 
 
 @click.command("morning")
 @json_option
-def command(as_json: bool) -> None:
+def morning_command(as_json: bool) -> None:
     """Go through the jobs and decisions that wait, with one key for each.
 
     With no terminal, list them with their commands.
@@ -61,3 +75,78 @@ def _job_json(each: Waiting) -> dict[str, object]:
 def _decision_json(decision: Decision) -> dict[str, object]:
     facts = {name: getattr(decision, name) for name in ("id", "date", "job", "question")}
     return {**facts, "commands": _commands(decision)}
+
+
+@click.command("merge")
+@click.argument("jobs", nargs=-1, metavar="[JOB…]")
+@click.option("--pr", "as_pr", is_flag=True, help="Push, and open a pull request with `gh` instead.")
+@no_check_option
+@json_option
+def merge_command(jobs: tuple[str, ...], as_pr: bool, no_check: bool, as_json: bool) -> None:
+    """Bring the night's work into the base, and tick its boxes.
+
+    With JOB, only that job and what it needs. A plan's key means all its items.
+    """
+    with acting(Workspace.find()) as current:
+        result = merge(current, jobs, check=not no_check, as_pr=as_pr, tell=warn)
+    show(as_json, result, merged_text(result))
+
+
+@click.command("accept")
+@click.argument("jobs", nargs=-1, required=True, metavar="JOB…")
+@json_option
+def accept_command(jobs: tuple[str, ...], as_json: bool) -> None:
+    """Put refused, blocked, interrupted or dropped work on the night branch."""
+    with acting(Workspace.find()) as current:
+        accepted = accept(current, jobs, warn)
+    show(as_json, {"accepted": keys(accepted)}, accepted_text(accepted))
+
+
+@click.command("drop")
+@click.argument("jobs", nargs=-1, required=True, metavar="JOB…")
+@no_check_option
+@json_option
+def drop_command(jobs: tuple[str, ...], no_check: bool, as_json: bool) -> None:
+    """Take a job, and what needs it, out of the night branch."""
+    with acting(Workspace.find()) as current:
+        dropped = drop(current, jobs, check=not no_check, tell=warn)
+    show(as_json, {"dropped": keys(dropped)}, dropped_text(dropped))
+
+
+@click.command("retry")
+@click.argument("jobs", nargs=-1, required=True, metavar="JOB…")
+@click.option("-m", "--note", default="", help="Something for its next prompt.")
+@json_option
+def retry_command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
+    """Let a failed, blocked or dropped job run again."""
+    with acting(Workspace.find()) as current:
+        keys = [job.key for key in jobs for job in retry(current.logbook, key, note)]
+    show(as_json, {"retried": keys}, f"{', '.join(keys)} will run in the next night.")
+
+
+@click.command("open")
+@click.argument("job")
+@json_option
+def open_command(job: str, as_json: bool) -> None:
+    """Put a job's work in a folder, to carry on by hand.
+
+    Only the folder goes to stdout, so `cd "$(night open JOB)"` works.
+    """
+    with acting(Workspace.find()) as current:
+        found, folder, branch = open_folder(current, job)
+    if as_json:
+        print_json({"id": found.key, "path": folder, "branch": branch})
+    else:
+        say(str(folder))
+        warn(f"Commit there; `night accept {found.key}` then puts it all on the night branch.")
+
+
+@click.command("resume")
+@json_option
+def resume_command(as_json: bool) -> None:
+    """Lift STOP, and a pause after overspending."""
+    workspace = Workspace.find()
+    charter = read_charter(workspace)[0]
+    resume(workspace, charter)
+    paused = "The charter is still paused: set `paused: no` in it." if charter.paused else ""
+    show(as_json, {"stopped": False, "paused": charter.paused}, paused or "Nights may run again.")
