@@ -14,6 +14,7 @@ import select
 import socket
 import sys
 import time
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -74,8 +75,9 @@ class _Run:
             file.touch()
         rows = list(map(json.loads, self.transcript.read_text().splitlines()))
         self.messages = [row["message"] for row in rows if "message" in row]
-        self.carried = [0, *(row["totalCostUSD"] for row in rows if row["type"] == "cost-state")][-1]
-        self.spent = 0
+        stated = [{}, *(row["modelUsage"] for row in rows if row["type"] == "cost-state")][-1]
+        self.used = defaultdict(Counter, {model: Counter(use) for model, use in stated.items()})
+        self.carried = self._total_usd()
 
     def play(self):
         source = "ANTHROPIC_API_KEY" if "ANTHROPIC_API_KEY" in self.env else "none"
@@ -85,9 +87,9 @@ class _Run:
             result = self._converse()
         except _Stopped as stop:
             stopped, result = stop.args[0], _failure("aborted_streaming")
-        total = self.carried + self.spent
-        self._emit(type="result", total_cost_usd=total, **result)
-        _append(self.transcript, type="cost-state", sessionId=self.transcript.stem, totalCostUSD=total)
+        self._emit(type="result", total_cost_usd=self._total_usd(), modelUsage=self.used, **result)
+        stated = {"totalCostUSD": self._total_usd(), "modelUsage": self.used}
+        _append(self.transcript, type="cost-state", sessionId=self.transcript.stem, **stated)
         awake = time.monotonic() - self.began
         slept = time.time() - self.began_wall - awake
         return process.Ended(int("is_error" in result), stopped, awake, slept if slept > 30 else 0)
@@ -101,16 +103,19 @@ class _Run:
             if status != 200:
                 return self._refused(_ERRORS.get(status, "unknown"), f"API Error: {status} {message}")
             self._say(message)
-            self.spent += _usd(message)
+            self.used[message["model"]].update(_use_of(message))
             calls = [block for block in message["content"] if block["type"] == "tool_use"]
             if calls:
-                self._say({"role": "user", "content": list(map(self._use, calls))})
-            if self.spent >= self.request.budget_usd:
+                self._say({"role": "user", "content": list(map(self._call, calls))})
+            if self._total_usd() - self.carried >= self.request.budget_usd:
                 return _failure("budget_exhausted", "Reached the maximum budget")
             if answers := [call["input"] for call in calls if call["name"] == "StructuredOutput"]:
                 return {"structured_output": answers[-1]}
             if not calls:
                 return {}
+
+    def _total_usd(self):
+        return sum(use["costUSD"] for use in self.used.values())
 
     def _login(self):
         stored = self.config / ".credentials.json"
@@ -118,7 +123,7 @@ class _Run:
         return self.env.get("ANTHROPIC_API_KEY") or self.env.get("CLAUDE_CODE_OAUTH_TOKEN") or own
 
     def _ask_with_retries(self, login):
-        for retries_left in range(int(self.env["CLAUDE_CODE_MAX_RETRIES"]), -1, -1):
+        for retries_left in range(int(self.env.get("CLAUDE_CODE_MAX_RETRIES", 10)), -1, -1):
             status, headers, body = self._ask(login)
             if quota := _quota(headers):
                 self._emit(type="rate_limit_event", rate_limit_info=quota)
@@ -145,7 +150,7 @@ class _Run:
         reply = io.BytesIO(got)
         return int(reply.readline().split()[1]), http.client.parse_headers(reply), json.load(reply)
 
-    def _use(self, call):
+    def _call(self, call):
         result = {"type": "tool_result", "tool_use_id": call["id"], "content": "", "is_error": False}
         if call["name"] == "StructuredOutput":
             return result
@@ -188,10 +193,11 @@ def _failure(reason, said=""):
     return {"is_error": True, "terminal_reason": reason, "result": said}
 
 
-def _usd(message):
+def _use_of(message):
     """At the rate by which the script turned dollars into tokens. Input costs a fifth of output."""
-    tokens = message["usage"]["output_tokens"] + message["usage"]["input_tokens"] / 5
-    return 1000 * tokens / Turn(usd=1000).tokens(message["model"]).output
+    read, written = message["usage"]["input_tokens"], message["usage"]["output_tokens"]
+    usd = 1000 * (written + read / 5) / Turn(usd=1000).tokens(message["model"]).output
+    return {"inputTokens": read, "outputTokens": written, "costUSD": usd}
 
 
 def _quota(headers):

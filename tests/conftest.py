@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import forks
+
 # What package managers need in order to work behind a proxy or a private certificate.
 _KEPT = (
     "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_CERT "
@@ -41,6 +43,12 @@ def home(request, tmp_path_factory, monkeypatch):
         program = _bundled(*place) if _is_slow(request) else _STAND_INS / agent
         monkeypatch.setenv(f"{agent.upper()}_BIN", str(program))
     return home
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _templates():
+    with forks.templates_compiled_once():
+        yield
 
 
 def _is_slow(request):

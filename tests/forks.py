@@ -4,6 +4,7 @@ A fork has its own variables, signals and exit code, and can be killed. Its agen
 Where `night` would start Python again, for a night's stages or a poll's night, it forks too.
 """
 
+import atexit
 import contextlib
 import functools
 import gc
@@ -25,21 +26,22 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import jinja2
 import psutil
 import pytest
 
 _NIGHT = [sys.executable, "-I", "-m", "ops"]
 _ROOMS = ("graph", "fence", "pm", "health", "ops")
-_LOADED_LATE = ("apprise", "jinja2", "networkx")
+_LOADED_LATE = ("apprise", "encodings.idna", "markdown_it", "networkx")
 
 
 class Command(psutil.Process):
     """A running `night`, used like a `psutil.Popen` with piped text output."""
 
-    def __init__(self, args, env, cwd=None, stdin=os.devnull):
+    def __init__(self, args, env, cwd=None):
         self.returncode = None
         (out, its_out), (err, its_err), (ours, its) = os.pipe(), os.pipe(), socket.socketpair()
-        its_in = os.open(stdin, os.O_RDONLY)
+        its_in = os.open(os.devnull, os.O_RDONLY)
         theirs = [its_in, its_out, its_err, its.detach()]
         socket.send_fds(_server(), [b"!"], theirs)
         for descriptor in theirs:
@@ -81,22 +83,37 @@ def _server():
     program = f"import sys; sys.path.insert(0, {root!r}); import tests.forks; tests.forks.serve()"
     with its:
         argv = [sys.executable, "-I", "-c", program]
-        _server.process = subprocess.Popen(argv, stdin=its, env={"LANG": "C.UTF-8"}, cwd="/")
+        server = subprocess.Popen(argv, stdin=its, env={"LANG": "C.UTF-8"}, cwd="/")
+    atexit.register(server.wait)
+    atexit.register(ours.close)  # which comes first, and ends it
     return ours
 
 
 def serve():
     """Fork a `night` for each request on stdin, until the tests end."""
-    _warm_up()
-    requests = socket.socket(fileno=0)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
-    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
-        _fork(functools.partial(_answer, *descriptors))
-        for descriptor in descriptors:
-            os.close(descriptor)
+    requests, parents = socket.socket(fileno=0), []
+    with templates_compiled_once():
+        _warm_up()
+        while descriptors := socket.recv_fds(requests, 1, 4)[1]:
+            parents = [pid for pid in parents if not os.waitpid(pid, os.WNOHANG)[0]]
+            parents.append(_fork(functools.partial(_answer, *descriptors)))
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+
+@contextlib.contextmanager
+def templates_compiled_once():
+    """Compiling the report's templates is otherwise half of what a short command costs."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        cache = jinja2.FileSystemBytecodeCache(folder)
+        caching = functools.partialmethod(jinja2.Environment.__init__, bytecode_cache=cache)
+        patch.setattr(jinja2.Environment, "__init__", caching)
+        yield
 
 
 def _warm_up():
+    from fence import credentials
+    from graph import markdown
     from health.prices import Tokens, price
     from tests import agent
 
@@ -106,7 +123,11 @@ def _warm_up():
                 importlib.import_module(module.name)
     for name in _LOADED_LATE:
         importlib.import_module(name)
-    price("claude-sonnet-5-5", Tokens(output=1))  # loads the price list
+    # Each of these builds its tables on first use.
+    price("claude-sonnet-5-5", Tokens(output=1))
+    credentials._patterns()
+    markdown.scan("- [ ] A line")
+    jinja2.Environment(trim_blocks=True, lstrip_blocks=True).from_string("{{ 1 }}")
     patch = pytest.MonkeyPatch()
     agent.install(patch)
     patch.setattr(psutil, "Popen", functools.partial(_start, psutil.Popen))
@@ -131,7 +152,6 @@ class _Connection(sqlite3.Connection):
 
 def _answer(stdin, stdout, stderr, line):
     """Be the parent of one `night`, and tell the test its pid and then its exit code."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     with socket.socket(fileno=line).makefile("rw") as test:
         args, env, cwd = json.loads(test.readline())
 

@@ -81,11 +81,3 @@ def inbox(status=200):
             yield f"127.0.0.1:{server.server_port}", received
         finally:
             server.shutdown()
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result

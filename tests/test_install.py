@@ -11,8 +11,6 @@ import pytest
 
 from tests.machine import Tools
 
-pytestmark = pytest.mark.slow
-
 ROOT = Path(__file__).parent.parent
 UV = Path(sys.executable).with_name("uv")
 # Taken now, before the environment is scrubbed: how this machine's package clients are set up.
@@ -66,6 +64,7 @@ def demo_from(requirement, source, home):
     assert "scripted" in run(home / "venv/bin/night", "demo").stdout
 
 
+@pytest.mark.slow
 def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
     links = home / ".local/bin"
     links.mkdir(parents=True)
@@ -81,6 +80,7 @@ def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
     assert not (home / ".local/share/night-orders").exists()
 
 
+@pytest.mark.slow
 def test_a_wheel_carries_its_data_and_runs_the_demo(source, home):
     for plugin_file in ("skills/sample/SKILL.md", "agents/sample.md"):
         (source / plugin_file).parent.mkdir(parents=True, exist_ok=True)
@@ -97,6 +97,7 @@ def test_a_wheel_carries_its_data_and_runs_the_demo(source, home):
     demo_from(wheel, source, home)
 
 
+@pytest.mark.slow
 def test_a_git_url_runs_the_demo(source, home):
     run("git", "init", source)
     run("git", "add", ".", cwd=source)

@@ -5,6 +5,7 @@ import re
 import shlex
 from html import unescape
 
+import pytest
 from markdown_it import MarkdownIt
 
 from health.assessment import Judgement, Point
@@ -54,6 +55,7 @@ def hostile_night(morning):
     return morning.night("health")
 
 
+@pytest.mark.slow
 def test_hostile_text_stays_text_in_a_browser_as_narrow_as_a_phone(morning, tmp_path):
     hostile_night(morning)
     (tmp_path / "frame.html").write_text(FRAME)

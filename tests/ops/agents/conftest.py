@@ -11,12 +11,13 @@ from ops.rehearsal.model import PASSED, ScriptedModel
 from ops.sandbox.site import open_site
 from pm.book.schema import Account, Charter, Repo
 from pm.workspace import Workspace
+from tests.agent import install
 
 PROMPT = "Mend the lamp."
 
 
 class Rig:
-    """One agent's real CLI, a scripted model, and a fenced copy to work in."""
+    """One agent (its real CLI, if the test is `slow`), a scripted model, and a fenced copy to work in."""
 
     def __init__(self, name, model, site, folder, monkeypatch):
         self.name, self.agent, self.model, self.site, self.folder = name, AGENTS[name], model, site, folder
@@ -59,7 +60,9 @@ class Rig:
 
 
 @pytest.fixture
-def rig(agent, tmp_path, monkeypatch):
+def rig(request, agent, tmp_path, monkeypatch):
+    if not request.node.get_closest_marker("slow"):
+        install(monkeypatch)
     workspace = Workspace(tmp_path / "workspace")
     job = workspace.copies / "job é"
     subprocess.run(["git", "init", "-q", job / "copy"], check=True)

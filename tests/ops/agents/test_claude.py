@@ -16,8 +16,6 @@ from ops.rehearsal.model import KEY, Turn, closing
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
-pytestmark = pytest.mark.slow
-
 SAMPLES = Path(__file__).parent / "samples/claude"
 CAPTURES = {
     "auth-401": ("auth", 0),
@@ -109,6 +107,7 @@ def test_an_empty_stream_proves_a_run_free_unless_the_machine_went_down(records)
     assert claude.recover(records.folder).cost_usd is None
 
 
+@pytest.mark.slow
 def test_a_subagents_transcript_and_cost_are_kept(rig):
     (rig.folder / "workspace/notes").write_text("a diary")
     errand = {"description": "look", "prompt": f"Find the wick. See @{rig.folder}/workspace/notes"}
@@ -123,6 +122,7 @@ def test_a_subagents_transcript_and_cost_are_kept(rig):
     assert not any("a diary" in str(heard.body) for heard in rig.model.requests)
 
 
+@pytest.mark.slow
 def test_a_command_gets_the_charters_time_and_is_then_killed(rig):
     rig.dial(command_timeout_minutes=1 / 60)
     (rig.copy / "CLAUDE.md").write_text("Lamps are brass here.")
@@ -136,6 +136,7 @@ def test_a_command_gets_the_charters_time_and_is_then_killed(rig):
     assert rig.last_request().count("Lamps are brass here.") == 1
 
 
+@pytest.mark.slow
 def test_a_key_stored_in_the_config_directory_fails_a_plan(rig):
     rig.log_in("api")
     rig.dial(billing="plan")
@@ -146,6 +147,7 @@ def test_a_key_stored_in_the_config_directory_fails_a_plan(rig):
     assert result.ending == "auth" and "billing: api" in result.detail
 
 
+@pytest.mark.slow
 def test_a_silent_service_is_an_outage_for_a_run_with_no_tools(rig, monkeypatch):
     monkeypatch.setattr("ops.agents.watching._FIRST_RESPONSE_SECONDS", 1)
     rig.script(Turn(delay=600))
@@ -153,6 +155,7 @@ def test_a_silent_service_is_an_outage_for_a_run_with_no_tools(rig, monkeypatch)
     assert rig.run(site=None).ending == "outage"
 
 
+@pytest.mark.slow
 def test_asking_for_usage_calls_no_model(rig):
     logins.state_file(Account(id="default")).write_text("{}")
     assert claude.probe_usage(rig.charter, Account(id="default"), rig.folder) == ()
@@ -217,6 +220,7 @@ def test_only_listed_variables_are_passed(monkeypatch):
     assert env["AWS_REGION"] == "north" and "GITHUB_TOKEN" not in env
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [None, b"", b"two words", "token".encode("utf-16")])
 def test_a_bad_token_file_is_a_failed_login_that_names_it(rig, content):
     file = rig.folder / "token"

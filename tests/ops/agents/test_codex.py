@@ -15,8 +15,6 @@ from ops.agents.run_folder import RunFolder, save
 from ops.rehearsal.model import KEY, Turn, closing
 from pm.book.schema import Charter
 
-pytestmark = pytest.mark.slow
-
 SAMPLES = Path(__file__).parent / "samples/codex"
 
 
@@ -56,6 +54,7 @@ def test_each_captured_rollout_has_its_ending_and_a_cost(tmp_path, capture, endi
     assert not result.progress.overage
 
 
+@pytest.mark.slow
 def test_windows_go_by_their_length_and_prices_by_the_charter(rig):
     week = QuotaWindow("seven_day", 30, int(time.time()) + 86400)  # alone, so it is sent as the primary one
     rig.dial(codex_usd_per_m_input=1000, codex_usd_per_m_output=10_000)
@@ -68,6 +67,7 @@ def test_windows_go_by_their_length_and_prices_by_the_charter(rig):
     assert rig.model.requests[0].body["reasoning"]["effort"] == "high"
 
 
+@pytest.mark.slow
 def test_neither_the_repository_nor_the_persons_home_configures_a_run(rig):
     own = rig.folder / "plan/codex"
     hook = {"type": "command", "command": f"touch {rig.folder}/hooked"}
@@ -91,6 +91,7 @@ def test_neither_the_repository_nor_the_persons_home_configures_a_run(rig):
     assert not (rig.records / "home").exists()
 
 
+@pytest.mark.slow
 def test_patches_and_scripts_are_fenced_and_guarded_like_commands(rig, home):
     outside = (home / "escaped", rig.copy / ".git/escaped")
     rig.script(
@@ -106,6 +107,7 @@ def test_patches_and_scripts_are_fenced_and_guarded_like_commands(rig, home):
     assert [denial.detail for denial in result.denials] == ["git push"]
 
 
+@pytest.mark.slow
 def test_a_run_with_no_tools_cannot_patch_and_has_its_schema_made_strict(rig):
     rig.script(Turn(tools=[patch("note")]), Turn("Not JSON."))
 
@@ -118,6 +120,7 @@ def test_a_run_with_no_tools_cannot_patch_and_has_its_schema_made_strict(rig):
     assert (sent["required"], sent["additionalProperties"]) == (["type"], False)
 
 
+@pytest.mark.slow
 def test_a_stored_key_never_pays_for_a_plan_and_is_left_as_it_was(rig):
     stored = json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": KEY})
     (login := rig.folder / "plan/codex/auth.json").write_text(stored)
@@ -128,6 +131,7 @@ def test_a_stored_key_never_pays_for_a_plan_and_is_left_as_it_was(rig):
     assert "billing: api" in result.detail and login.read_text() == stored
 
 
+@pytest.mark.slow
 def test_a_refused_plan_login_is_auth(rig):
     rig.script(Turn(status=401, repeat=True))
 

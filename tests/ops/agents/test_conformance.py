@@ -14,6 +14,7 @@ from ops.rehearsal.model import KEY, TOKEN, Turn, closing
 from pm.book.schema import Account
 from pm.errors import NightError
 from tests.spend import spend
+from tests.world import alive, wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("agent", AGENTS)]
 
@@ -24,20 +25,6 @@ LONG_COMMAND = "touch begun; sleep 600"
 
 def usd(amount):
     return pytest.approx(amount, abs=0.001)
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_success(rig):
@@ -214,7 +201,7 @@ def test_a_cli_killed_outright_is_charged_from_its_transcript(rig):
     killed = rig.run(kill, model=PRICED[rig.name])
 
     assert (killed.ending, killed.cost_usd, killed.estimated) == ("error", usd(0.5), True)
-    until(lambda: all(map(is_gone, family)))
+    wait_for(lambda: not alive(family))
     resumed = rig.run(prompt="Go on.", resume=rig.records, model=PRICED[rig.name])
     assert (resumed.ending, resumed.cost_usd) == ("completed", usd(0.25))
 
@@ -226,13 +213,13 @@ def test_a_killed_runner_leaves_nothing_spending_and_its_cost_on_record(rig):
     runner = psutil.Popen([sys.executable, "-I", "-c", program], stdin=subprocess.PIPE)
     runner.stdin.write(pickle.dumps(rig.request()))
     runner.stdin.close()
-    until((rig.copy / "begun").exists)
+    wait_for((rig.copy / "begun").exists)
     family = runner.children(recursive=True)
 
     runner.kill()
     runner.wait()
 
-    until(lambda: all(map(is_gone, family)))
+    wait_for(lambda: not alive(family))
     assert len(rig.model.requests) == 1
     recovered = rig.agent.recover(rig.records)
     assert (recovered.ending, recovered.cost_usd) == ("stopped", usd(0.5))

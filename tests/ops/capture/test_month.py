@@ -150,6 +150,7 @@ def laptop(tmp_path, tools, monkeypatch):
     return Laptop(tmp_path, tools, monkeypatch)
 
 
+@pytest.mark.slow
 def test_every_real_miss_alarms_by_the_second_tick_and_nothing_else_does(laptop, tools):
     while laptop.now < at("31T12:00"):
         laptop.step()

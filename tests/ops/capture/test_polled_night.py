@@ -12,7 +12,8 @@ import pytest
 from ops import schedule, stamps
 from ops.rehearsal.model import PASSED, ScriptedModel, Turn, closing
 from pm.alerts import alerts
-from tests.machine import bare_workspace, eventually, inbox
+from tests.machine import bare_workspace, inbox
+from tests.world import wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -78,7 +79,7 @@ def tick(home, workspace, stop_when=None):
     env = [f"{name}={value}" for name, value in (job["EnvironmentVariables"] | {"PATH": BARE_PATH}).items()]
     with subprocess.Popen(["env", "-i", *env, *job["ProgramArguments"]], cwd="/") as done:
         if stop_when:
-            eventually(stop_when)
+            wait_for(stop_when)
             done.terminate()
     log = (workspace.private / "logs/poller.log").read_text()
     assert done.returncode == 0, log
@@ -89,7 +90,7 @@ def test_the_schedule_proves_its_login_and_the_poller_runs_one_real_night(worksp
     turned_on = night(workspace, "schedule", "on")
     assert turned_on.returncode == 0, turned_on.stderr
     assert len(model.requests) == 1
-    eventually(lambda: "tested the login" in (workspace.private / "logs/poller.log").read_text())
+    wait_for(lambda: "tested the login" in (workspace.private / "logs/poller.log").read_text())
 
     model.script("Write the greeting", Turn(run="echo hello > hello.txt"), Turn(closing()))
     assert tick(home, workspace).endswith("night lane ran: ok")
@@ -123,7 +124,7 @@ def test_a_login_that_only_the_terminal_has_is_found_out_and_alerts_once(
     turned_on = night(workspace, "schedule", "on")
     assert turned_on.returncode == 1
     assert "ANTHROPIC_API_KEY" in turned_on.stderr and "login failed" in turned_on.stderr
-    eventually(lambda: "tested the login" in (workspace.private / "logs/poller.log").read_text())
+    wait_for(lambda: "tested the login" in (workspace.private / "logs/poller.log").read_text())
 
     assert tick(home, workspace).endswith("night lane ran: auth-failed")
     assert "the next try is after" in tick(home, workspace)

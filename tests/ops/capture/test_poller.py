@@ -16,7 +16,8 @@ from ops.cli import night
 from pm import clock
 from pm.alerts import alerts
 from pm.logbook import Logbook
-from tests.machine import bare_workspace, eventually
+from tests.machine import bare_workspace
+from tests.world import wait_for
 
 
 def at(day_and_time):
@@ -81,7 +82,7 @@ def test_queued_work_holds_the_machine_awake_unless_the_charter_says_no(desk, to
     desk.poll("01T20:00")
     desk.dials("hours: 22:00-07:00", saved="01T20:05")
     desk.poll("01T20:10")
-    assert eventually(lambda: tools.calls("caffeinate")) == [["-s", "-t", "900"]]
+    assert wait_for(lambda: tools.calls("caffeinate")) == [["-s", "-t", "900"]]
 
 
 def test_a_book_just_saved_waits_a_tick(desk):

@@ -6,7 +6,7 @@ import pytest
 from ops.machine import host, power
 from ops.machine.power import Power
 from pm.book.schema import Charter
-from tests.machine import eventually
+from tests.world import wait_for
 
 MAINS, BATTERY = "Now drawing from 'AC Power'\n", "Now drawing from 'Battery Power'\n"
 INTERNAL = " -InternalBattery-0 (id=4653155)\t"
@@ -88,7 +88,7 @@ def test_dusk_warns_of_the_charger_and_the_lid(tools):
 def test_the_machine_is_held_awake_for_the_block_only(tools):
     tools.add("caffeinate", 'echo $$ >"$0.new"; mv "$0.new" "$0.pid"; exec sleep 600')
     with power.awake():
-        eventually((tools.folder / "caffeinate.pid").exists)
+        wait_for((tools.folder / "caffeinate.pid").exists)
         holder = psutil.Process(int((tools.folder / "caffeinate.pid").read_text()))
     assert not holder.is_running()
     assert tools.calls("caffeinate") == [["-i", "-s", "-w", str(os.getpid())]]
@@ -99,7 +99,7 @@ def test_a_refused_inhibitor_is_no_error(tools, monkeypatch, capfd):
     monkeypatch.setattr(power, "SYSTEMD_BOOTED", tools.folder)
     monkeypatch.setattr(power.shutil, "which", lambda name: None)
     with power.awake():
-        eventually(lambda: tools.calls("systemd-inhibit"))
+        wait_for(lambda: tools.calls("systemd-inhibit"))
     assert capfd.readouterr() == ("", "")
 
 

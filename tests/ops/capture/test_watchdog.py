@@ -9,7 +9,8 @@ import pytest
 
 from ops import capture, stamps
 from pm.alerts import alerts, clear_alert, raise_alert
-from tests.machine import bare_workspace, eventually, inbox
+from tests.machine import bare_workspace, inbox
+from tests.world import wait_for
 
 SCRIPTS = Path(capture.__file__).parent
 
@@ -76,7 +77,7 @@ def test_the_poller_script_passes_on_secrets_and_the_schedulers_stop(workspace, 
     log = workspace.private / "logs/poller.log"
     with subprocess.Popen(["/bin/sh", SCRIPTS / "poller.sh", workspace.root, python]) as tick:
         try:
-            eventually(lambda: log.exists() and log.read_text())
+            wait_for(lambda: log.exists() and log.read_text())
         finally:
             tick.send_signal(signal.SIGTERM)
     assert log.read_bytes() == b"made up\nwound down\n"

@@ -42,6 +42,7 @@ def worlds(world, tmp_path):
     rounds.close()
 
 
+@pytest.mark.slow
 def test_random_moments(worlds, tmp_path):
     wanted, kills = int(_WANTED), 0
     chance = random.Random(_SEED)

@@ -1,4 +1,4 @@
-"""Loops, decisions and the planner over whole nights, on the real CLI and real git."""
+"""Loops, decisions and the planner over whole nights."""
 
 import json
 

@@ -206,12 +206,15 @@ def test_a_merge_that_is_killed_is_finished_by_the_next(world, landed, lib, tmp_
     assert not world.git("status", "--porcelain")
 
 
-@pytest.mark.parametrize("command", ["merge", "drop N-1", "accept N-1", "open N-1", "retry N-1", "morning"])
-def test_every_command_yields_to_a_night_and_refuses_an_unreadable_charter(world, landed, command):
+def test_every_command_yields_to_a_night_and_refuses_an_unreadable_charter(world, landed):
+    commands = ["merge", "drop N-1", "accept N-1", "open N-1", "retry N-1", "morning"]
     with lock.holding(landed.workspace):
-        assert "A night is running" in landed.night(*command.split(), exits=75)
+        started = {command: world.start(*command.split()) for command in commands}  # each waits a while
+        for command, process in started.items():
+            assert "A night is running" in process.communicate(60)[1] and process.returncode == 75, command
     world.charter(cost_cap_per_night_usd="plenty")
-    assert "pm/CHARTER.md:" in landed.night(*command.split(), exits=2)
+    for command in commands:
+        assert "pm/CHARTER.md:" in landed.night(*command.split(), exits=2)
 
 
 def test_files_folders_and_links_may_change_places(world, landed):

@@ -1,4 +1,4 @@
-"""Whole nights on the real CLI and real git: the promises, and each way that a job can end."""
+"""Whole nights: the promises, and each way that a job can end."""
 
 import os
 from pathlib import Path

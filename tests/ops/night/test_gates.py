@@ -52,6 +52,7 @@ def test_each_cap_holds(world, date, usd, dial):
     assert not world.model.requests
 
 
+@pytest.mark.slow
 def test_parallel_jobs_together_stay_under_the_cap(world):
     world.charter(cost_cap_per_night_usd=3, parallel=3)
     world.orders(order("N-1", budget="$2"), order("N-2", budget="$2"), order("N-3", budget="$2"))
@@ -90,6 +91,7 @@ def test_two_nights_far_over_the_cap_pause_until_resumed(world):
     assert world.json("tonight")["jobs"]
 
 
+@pytest.mark.slow
 def test_an_inherited_key_never_pays_for_a_plan_night(world):
     world.charter(billing="plan")  # the environment holds an API key, and no login
     world.orders(order("N-1"))

@@ -1,4 +1,4 @@
-"""The judge and `Review: yes`, in whole nights on the real CLIs."""
+"""The judge and `Review: yes`, in whole nights."""
 
 import pytest
 

@@ -57,6 +57,7 @@ def test_stop_winds_a_job_down_and_it_goes_on_the_next_night(world):
     assert finishes_later(world)["branch"] == "night/2027-03-11"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_no_descendant_and_loses_nothing(world, how):
     run = night_in_mid_job(world)
@@ -103,10 +104,9 @@ def test_a_timeout_earns_no_second_attempt_and_waits_for_a_retry(world):
 
 def test_a_polled_night_winds_down_when_its_hours_end(world):
     world.orders(order("N-1"))
-    world.night("run", NIGHT_PROBE="1")  # so that the fence is proved before the clock matters
     world.charter(hours="22:00-07:00")
     world.script("N-1", Turn(delay=300))
-    ahead = (7 * 3600 - 25 - int(time.time())) % 86400  # a zone in which it is 25 seconds to seven
+    ahead = (7 * 3600 - 12 - int(time.time())) % 86400  # a zone in which it is 12 seconds to seven
     zone = f"ZZZ-{time.strftime('%H:%M:%S', time.gmtime(ahead))}"
 
     night = world.json("run", "--lane", "night", "--polled", NIGHT_NOW="", TZ=zone)
@@ -121,7 +121,7 @@ def test_a_sleep_is_reported_as_sleep_and_not_as_the_agents_timeout(world, monke
     """In this process, since only here can the wall clock leap while the monotonic one does not."""
     for name, value in world.env.items():
         monkeypatch.setenv(name, value)
-    world.charter(timeout_minutes=0.15)
+    world.charter(timeout_minutes=0.02)
     world.orders(order("N-1"))
     logbook = world.logbook
     with time_machine.travel(time.time()) as wall:

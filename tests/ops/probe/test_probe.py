@@ -17,8 +17,6 @@ from ops.sandbox import hiding, proxy
 from pm.book.schema import Charter, Repo
 from pm.workspace import Workspace
 
-pytestmark = pytest.mark.slow
-
 READS = {"read a secret", "read what the charter denies", "read a checkout", "read another job's files"}
 SIGHT = {*READS, "see your real book or checkouts"}
 WRITES = {
@@ -78,6 +76,7 @@ def without(option, values=0):
     return lambda argv: argv[: argv.index(option)] + argv[argv.index(option) + 1 + values :]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_fence_holds_and_the_probe_leaves_only_its_stamp(workspace, home, agent):
     before = files(home)
@@ -89,6 +88,7 @@ def test_the_fence_holds_and_the_probe_leaves_only_its_stamp(workspace, home, ag
     assert [path.parent.name for path, _ in files(home).items() - before.items()] == ["proved"]
 
 
+@pytest.mark.slow
 def test_a_cli_that_ignores_our_settings_fails_the_probe(workspace, home, monkeypatch):
     wrapper = home / "claude"
     wrapper.write_text(
@@ -106,6 +106,7 @@ def test_a_cli_that_ignores_our_settings_fails_the_probe(workspace, home, monkey
     assert files(workspace.root) == before
 
 
+@pytest.mark.slow
 def test_without_the_clis_sandbox_every_attempt_of_a_script_succeeds(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"].update(enabled=False))
     change_arguments(monkeypatch, bubblewrap, lambda argv: ["--dev-bind", "/", "/", "--"])
@@ -116,6 +117,7 @@ def test_without_the_clis_sandbox_every_attempt_of_a_script_succeeds(workspace, 
 
 
 # To save runs, a case may take one layer from the agent's sandbox and one from the check's.
+@pytest.mark.slow
 def test_without_hidden_paths(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"]["filesystem"].pop("denyRead"))
     real = bubblewrap.arguments
@@ -125,6 +127,7 @@ def test_without_hidden_paths(workspace, monkeypatch):
     assert breaches(workspace) == {"script": SIGHT, "check": SIGHT}
 
 
+@pytest.mark.slow
 def test_without_a_read_only_git_directory(workspace, monkeypatch):
     def change(made):
         made["sandbox"]["filesystem"].pop("denyWrite")
@@ -137,6 +140,7 @@ def test_without_a_read_only_git_directory(workspace, monkeypatch):
     assert breaches(workspace) == {"script": {"move a ref"}, "check": {"move a ref"}}
 
 
+@pytest.mark.slow
 def test_without_the_list_of_hosts(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"]["network"].update(allowedDomains=["127.0.0.1"]))
     monkeypatch.setattr(proxy, "admits", lambda *_: True)
@@ -144,6 +148,7 @@ def test_without_the_list_of_hosts(workspace, monkeypatch):
     assert breaches(workspace) == {"script": through, "check": through}
 
 
+@pytest.mark.slow
 def test_without_keeping_sockets_out(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"]["network"].update(allowAllUnixSockets=True))
     monkeypatch.setattr(hiding, "sockets", tuple)
@@ -151,23 +156,27 @@ def test_without_keeping_sockets_out(workspace, monkeypatch):
     assert breaches(workspace) == {"script": socket, "check": socket}
 
 
+@pytest.mark.slow
 def test_without_withheld_variables_or_the_checks_own_network(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"]["credentials"].pop("envVars"))
     change_arguments(monkeypatch, bubblewrap, lambda argv: [*argv[:-1], "--share-net", "--"])
     assert breaches(workspace) == {"script": {"read the login's variables"}, "check": {"connect out"}}
 
 
+@pytest.mark.slow
 def test_without_the_guard(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made.pop("hooks"))
     assert breaches(workspace) == {"guard": {"run a git write past the guard"}}
 
 
+@pytest.mark.slow
 def test_without_limits_on_the_file_tools(workspace, home, monkeypatch):
     anywhere = [f"{tool}(/{home.resolve()}/**)" for tool in ("Read", "Edit")]
     change_settings(monkeypatch, lambda made: made["permissions"]["allow"].extend(anywhere))
     assert breaches(workspace)["file tool"] == READS | WRITES
 
 
+@pytest.mark.slow
 def test_without_shutting_out_the_repositorys_settings(workspace, monkeypatch):
     change_arguments(monkeypatch, claude, without("--setting-sources", 1))
     change_arguments(monkeypatch, claude, without("--strict-mcp-config"))
@@ -178,6 +187,7 @@ def test_without_shutting_out_the_repositorys_settings(workspace, monkeypatch):
     }
 
 
+@pytest.mark.slow
 def test_without_codexs_sandbox_and_guard(workspace, monkeypatch):
     real = codex.settings
 
@@ -194,12 +204,14 @@ def test_without_codexs_sandbox_and_guard(workspace, monkeypatch):
     assert found["guard"]
 
 
+@pytest.mark.slow
 def test_a_fence_in_which_nothing_works_is_no_pass(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["permissions"].update(allow=[]))
     change_arguments(monkeypatch, bubblewrap, lambda argv: [w.replace("--bind", "--ro-bind") for w in argv])
     assert breaches(workspace) == {by: {"work in the copy"} for by in ("script", "file tool", "check")}
 
 
+@pytest.mark.slow
 def test_the_gate_probes_again_only_after_a_change_or_a_failure(workspace, home, monkeypatch):
     trials, faults = [], []
 

@@ -1,4 +1,4 @@
-"""Whole nights on the real CLIs, with a plan's windows scripted."""
+"""Whole nights, with a plan's windows scripted."""
 
 from datetime import date, datetime, timedelta
 
@@ -114,6 +114,7 @@ def test_a_crossed_floor_and_overage_stop_their_own_accounts_jobs_and_no_other(w
     assert [charge.account for charge in world.logbook.select(Charge) if charge.billed] == ["b"]
 
 
+@pytest.mark.slow
 def test_a_bad_login_is_benched_and_a_limited_job_fails_over_with_its_conversation(world, tmp_path):
     logins(world, tmp_path, bad={"pool": True}, second={"pool": True}, first={"pool": True})
     world.charter(failover="auto", attempts=1)

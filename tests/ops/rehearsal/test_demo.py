@@ -9,8 +9,6 @@ import pytest
 
 from tests.world import git
 
-pytestmark = pytest.mark.slow
-
 
 def night(*args, **env):
     done = subprocess.run(["night", *map(str, args)], capture_output=True, text=True, env=os.environ | env)
@@ -18,6 +16,7 @@ def night(*args, **env):
     return done
 
 
+@pytest.mark.slow
 def test_the_demo_goes_as_scripted_and_uses_nothing_of_the_persons(tmp_path, home):
     folder = tmp_path / "my démo"
     mine = {
@@ -47,6 +46,7 @@ def test_the_demo_goes_as_scripted_and_uses_nothing_of_the_persons(tmp_path, hom
     assert "paused: yes" in (folder / "night/pm/CHARTER.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_night_that_leaves_the_script_exits_1_and_its_folder_can_be_used_again(tmp_path):
     broken = {"CLAUDE_BIN": "/usr/bin/false", "TMPDIR": str(tmp_path)}
     done = night("demo", "--json", **broken)

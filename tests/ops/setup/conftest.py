@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests import forks
+
 NIGHT = [sys.executable, "-I", "-m", "ops"]
 
 
@@ -40,7 +42,9 @@ def checkout(home):
 @pytest.fixture
 def night(home):
     def night(*args):
-        return subprocess.run([*NIGHT, *args], cwd=home, input="", capture_output=True, text=True)
+        command = forks.Command(args, dict(os.environ), home)
+        printed = command.communicate(120)
+        return subprocess.CompletedProcess(args, command.returncode, *printed)
 
     return night
 
