@@ -12,6 +12,7 @@ from tests.world import order, wait_for
 SPENT = 0.5  # 50,000 output tokens at the $10 a million that the pinned CLI charges
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("earlier_runs", "estimate"), [(True, SPENT), (False, 0.75)])
 def test_it_is_estimated_from_earlier_runs_or_else_at_the_familys_dearest_rate(world, earlier_runs, estimate):
     world.orders(order("N-1"))
