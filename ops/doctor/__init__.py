@@ -13,14 +13,13 @@ from pm.book.schema import DEFAULT_AGENT, AgentName, Book, Charter
 from pm.errors import NightError
 from pm.workspace import Workspace, state_folder
 
-__all__ = ["Diagnosis", "examine"]
-
 
 class _Round:
     def __init__(self) -> None:
         self.unsound: dict[str, str] = {}  # each check that failed or was skipped, and the one to blame
 
-    def look(self, check: str, lines: Callable[[], Iterable[Diagnosis]], *needs: str) -> Iterator[Diagnosis]:
+    def look(self, check: str, lines: Iterator[Diagnosis], *needs: str) -> Iterator[Diagnosis]:
+        """`lines` is a generator, so nothing of it runs if one of the checks that it `needs` is unsound."""
         if blamed := next((self.unsound[need] for need in needs if need in self.unsound), None):
             self.unsound[check] = blamed
             yield Diagnosis(check, "skipped", f"Mend `{blamed}` first.")
@@ -34,13 +33,13 @@ class _Round:
 def examine(*, login: bool, trial: bool) -> Iterator[Diagnosis]:
     """Lines come as they are known, the slow ones last."""
     visit = _Round()
-    yield from visit.look("git", machine.git_version)
-    yield from visit.look("sandbox", machine.sandbox)
+    yield from visit.look("git", machine.git_version())
+    yield from visit.look("sandbox", machine.sandbox())
     try:
         workspace = Workspace.find()
     except NightError as error:
-        yield from visit.look(DEFAULT_AGENT, partial(machine.cli, DEFAULT_AGENT))
-        yield from visit.look("disk", partial(machine.disk, [state_folder()]))
+        yield from visit.look(DEFAULT_AGENT, machine.cli(DEFAULT_AGENT))
+        yield from visit.look("disk", machine.disk([state_folder()]))
         yield Diagnosis("workspace", "fail", str(error))
     else:
         yield from _examine_workspace(visit, workspace, login=login, trial=trial)
@@ -55,35 +54,31 @@ def _examine_workspace(
         visit.unsound["charter"] = "book"
     places = [workspace.root, state_folder(), *(repo.path for repo in charter.repos)]
     for agent in agents:
-        yield from visit.look(agent, partial(machine.cli, agent))
-    yield from visit.look("disk", partial(machine.disk, places))
-    yield from visit.look("folders", partial(machine.folders_hidden_by_macos, places))
+        yield from visit.look(agent, machine.cli(agent))
+    yield from visit.look("disk", machine.disk(places))
+    yield from visit.look("folders", machine.folders_hidden_by_macos(places))
     yield Diagnosis("workspace", "ok", str(workspace.root))
-    yield from visit.look("book", partial(workspace_files.book, workspace, book))
-    yield from visit.look("logbook", partial(workspace_files.logbook, workspace))
-    yield from visit.look("work", partial(workspace_files.work, workspace), "git", "charter", "logbook")
-    yield from visit.look("schedule", partial(workspace_files.scheduled, workspace))
+    yield from visit.look("book", workspace_files.book(workspace, book))
+    yield from visit.look("logbook", workspace_files.logbook(workspace))
+    yield from visit.look("work", workspace_files.work(workspace), "git", "charter", "logbook")
+    yield from visit.look("schedule", workspace_files.scheduled(workspace))
     for agent in agents:
-        probe = partial(by_trying.fence, workspace, charter, agent)
+        probe = by_trying.fence(workspace, charter, agent)
         yield from visit.look("fence", probe, "git", "sandbox", agent, "charter")
     if login:
-        canary = partial(by_trying.login, workspace, charter)
-        yield from visit.look("login", canary, charter.agent, "charter", "logbook")
+        yield from visit.look(
+            "login", by_trying.login(workspace, charter), charter.agent, "charter", "logbook"
+        )
     else:
         yield Diagnosis("login", "skipped", "Leave out --no-login to try it.")
-    yield from _examine_repositories(visit, workspace, charter, trial=trial)
-
-
-def _examine_repositories(
-    visit: _Round, workspace: Workspace, charter: Charter, *, trial: bool
-) -> Iterator[Diagnosis]:
     for repo in charter.repos:
         name, check = f"repo {repo.name}", f"check {repo.name}"
         assumed = ["charter"] if repo.path == workspace.root else []  # as it is when none could be read
-        yield from visit.look(name, partial(by_trying.repository, repo), "git", *assumed)
+        yield from visit.look(name, by_trying.repository(repo), "git", *assumed)
         if trial:
-            tried = partial(by_trying.commands, workspace, charter, repo)
-            yield from visit.look(check, tried, name, "sandbox", "charter")
+            yield from visit.look(
+                check, by_trying.commands(workspace, charter, repo), name, "sandbox", "charter"
+            )
         else:
             yield Diagnosis(check, "skipped", "Leave out --no-trial to try it.")
 

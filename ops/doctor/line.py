@@ -1,7 +1,7 @@
 """One line of the doctor's report."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
@@ -15,10 +15,10 @@ class Diagnosis(msgspec.Struct, frozen=True):
     message: str  # unless it is ok, this ends in the fix
 
 
-def guarded(check: str, examine: Callable[[], Iterable[Diagnosis]]) -> Iterator[Diagnosis]:
-    """The lines of `examine`, with an error as one more, so that one fault hides no other."""
+def guarded(check: str, lines: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
+    """`lines`, with an error as one more, so that one fault hides no other."""
     try:
-        yield from examine()
+        yield from lines
     except NightError as error:
         yield Diagnosis(check, "fail", str(error))
     except (OSError, sqlite3.Error) as error:
