@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from functools import partial
-from itertools import pairwise
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from ops.branches import Branches
@@ -36,10 +36,8 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 def rotate(log: Path) -> None:
     """Make way for a new `log`: the last becomes `log.1`, and so on."""
-    names = [log, *(log.with_name(f"{log.name}.{number + 1}") for number in range(_EARLIER_LOGS))]
-    for newer, older in reversed(list(pairwise(names))):
-        with contextlib.suppress(OSError):
-            newer.replace(older)
+    with contextlib.suppress(OSError):
+        RotatingFileHandler(log, backupCount=_EARLIER_LOGS, delay=True).doRollover()
 
 
 def clean_up(workspace: Workspace, logbook: Logbook, tonight: str) -> None:

@@ -44,11 +44,6 @@ def read_power() -> Power:
     return _from_pmset() if shutil.which("pmset") else _from_sysfs()
 
 
-def refusal(charter: Charter, lane: Lane) -> str | None:
-    """Why the poller may not start `lane` on the present power, if it may not."""
-    return read_power().refusal(lane, charter.min_battery_percent)
-
-
 def dusk_warnings(charter: Charter) -> list[str]:
     """What the person can still do about the charger and the lid before going to bed."""
     power = read_power()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ops.agents import AGENTS
-from ops.machine import power
+from ops.machine.power import read_power
 from ops.night.context import Night, NightEnds
 from ops.probe import ensure_proved
 from ops.sandbox.command import sandbox_fault
@@ -29,7 +29,7 @@ def gate(night: Night) -> None:
     charter = night.charter
     night.run.cap_usd = charter.cost_cap_per_night_usd
     night.passed("paused")
-    if night.run.polled and (why := power.refusal(charter, night.run.lanes[0])):
+    if night.run.polled and (why := read_power().refusal(night.run.lanes[0], charter.min_battery_percent)):
         raise NightEnds("skipped-power", why)
     night.passed("skipped-power")
 

@@ -41,11 +41,8 @@ def is_loaded(workspace: Workspace) -> bool:
 
 
 def poll_soon(workspace: Workspace) -> None:
-    """cron cannot be asked to run a job now, so for a moment it runs every minute."""
+    """cron cannot be asked to run a job now, so it runs every minute until the next `load`."""
     _replace_block(workspace, _block(workspace, every_minute=True))
-
-
-poll_as_usual = load
 
 
 def _block(workspace: Workspace, *, every_minute: bool = False) -> str:

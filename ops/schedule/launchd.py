@@ -45,10 +45,6 @@ def poll_soon(workspace: Workspace) -> None:
     scheduler.must_run("launchctl", "kickstart", _target(_label(workspace, "poller")), fix=_FIX)
 
 
-def poll_as_usual(workspace: Workspace) -> None:
-    pass
-
-
 def agents_of_loops() -> list[Path]:
     """The agents of Loops, an earlier runner that reads the same book and would work it a second time."""
     return sorted(_agents().glob("com.ventures.capture*.plist"))

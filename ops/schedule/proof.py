@@ -12,7 +12,7 @@ from ops.agents import CLIS
 from ops.agents.environment import matching
 from ops.capture.poller import PROOF, PROOF_WANTED
 from ops.machine import host, process
-from ops.schedule import SYSTEMS, System, scheduler, turn_on
+from ops.schedule import SYSTEMS, System, cron, scheduler, turn_on
 from pm.book.charter import read_charter
 from pm.book.schema import Charter
 from pm.errors import NightError
@@ -39,7 +39,8 @@ def turn_on_and_prove(workspace: Workspace, system: System) -> str | None:
             SYSTEMS[system].poll_soon(workspace)
             return _answer(workspace, system)
         finally:
-            SYSTEMS[system].poll_as_usual(workspace)
+            if system == "cron":  # the only one that had to change its timetable for this
+                cron.load(workspace)
     finally:
         stamps.remove(workspace, PROOF_WANTED)
 

@@ -42,9 +42,6 @@ class Scheduler(Protocol):
     def poll_soon(self, workspace: Workspace) -> None:
         """Have the scheduler itself run the poller within a minute."""
 
-    def poll_as_usual(self, workspace: Workspace) -> None:
-        """Undo whatever `poll_soon` left behind."""
-
 
 def schedules_folder() -> Path:
     return state_folder() / "schedules"

@@ -46,10 +46,6 @@ def poll_soon(workspace: Workspace) -> None:
     scheduler.must_run(*_SYSTEMCTL, "start", "--no-block", _unit(workspace, "poller", "service"), fix=_FIX)
 
 
-def poll_as_usual(workspace: Workspace) -> None:
-    pass
-
-
 def lingers() -> bool | None:
     """Whether the user's timers outlive the last logout. None if that cannot be told."""
     if not shutil.which("loginctl"):
