@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 
-Read = Callable[[str], str]
+Read = Callable[[str], str]  # a file's text, which is empty if there is no such file
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,7 @@ class Suggestion:
 
 def suggest(files: Set[str], read: Read) -> Suggestion:
     found = _by_lock_file(files, read)
-    target = (
-        re.search(r"^(test|check) *:(?!=)", read("Makefile"), re.MULTILINE) if "Makefile" in files else None
-    )
+    target = re.search(r"^(test|check) *:(?!=)", read("Makefile"), re.MULTILINE)
     if target and not found.check:
         return replace(found, source=found.source or "Makefile", check=f"make {target[1]}")
     return found
@@ -31,7 +29,7 @@ def _by_lock_file(files: Set[str], read: Read) -> Suggestion:
     """A check has no network, so each is told not to look for one."""
     if "uv.lock" in files:
         runner = "pytest -q" if 'name = "pytest"' in read("uv.lock") else "python -m unittest"
-        extra = _test_extra(files, read)
+        extra = _test_extra(read)
         setup = f"uv sync --frozen --extra {extra}" if extra else "uv sync --frozen"
         return Suggestion("uv.lock", setup, f"uv run --no-sync {runner}")
     yarn = "yarn install --immutable" if ".yarnrc.yml" in files else "yarn install --frozen-lockfile"
@@ -42,9 +40,7 @@ def _by_lock_file(files: Set[str], read: Read) -> Suggestion:
     }
     for lock, setup in node.items():
         if lock in files:
-            return Suggestion(
-                lock, setup, f"{setup.split()[0]} test" if _has_test_script(files, read) else ""
-            )
+            return Suggestion(lock, setup, _test_script(setup.split()[0], read))
     if "Cargo.toml" in files:
         return Suggestion("Cargo.toml", "cargo fetch", "cargo test --offline")
     if "go.mod" in files:
@@ -52,11 +48,7 @@ def _by_lock_file(files: Set[str], read: Read) -> Suggestion:
     if pip := _pip(files, read):
         return pip
     if "package.json" in files:
-        return Suggestion(
-            "package.json",
-            "npm install --no-package-lock",
-            "npm test" if _has_test_script(files, read) else "",
-        )
+        return Suggestion("package.json", "npm install --no-package-lock", _test_script("npm", read))
     return Suggestion()
 
 
@@ -71,7 +63,7 @@ def _pip(files: Set[str], read: Read) -> Suggestion | None:
     if project == "setup.py" or (
         project and re.search(r"^\[(project|build-system)\]", read(project), re.MULTILINE)
     ):
-        extra = _test_extra(files, read)
+        extra = _test_extra(read)
         wanted.append(f"-e '.[{extra}]'" if extra else "-e .")
     if not wanted:
         return None
@@ -79,18 +71,15 @@ def _pip(files: Set[str], read: Read) -> Suggestion | None:
     return Suggestion(lists[-1] if lists else project, setup, ".venv/bin/python -m pytest -q")
 
 
-def _test_extra(files: Set[str], read: Read) -> str:
+def _test_extra(read: Read) -> str:
     with contextlib.suppress(ValueError, KeyError, TypeError):
-        if "pyproject.toml" in files:
-            extras = tomllib.loads(read("pyproject.toml"))["project"]["optional-dependencies"]
-            return next((name for name in ("test", "tests", "testing", "dev") if name in extras), "")
+        extras = tomllib.loads(read("pyproject.toml"))["project"]["optional-dependencies"]
+        return next((name for name in ("test", "tests", "testing", "dev") if name in extras), "")
     return ""
 
 
-def _has_test_script(files: Set[str], read: Read) -> bool:
+def _test_script(manager: str, read: Read) -> str:
     with contextlib.suppress(ValueError, KeyError, TypeError):
-        return (
-            "package.json" in files
-            and "no test specified" not in json.loads(read("package.json"))["scripts"]["test"]
-        )
-    return False
+        if "no test specified" not in json.loads(read("package.json"))["scripts"]["test"]:
+            return f"{manager} test"
+    return ""
