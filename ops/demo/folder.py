@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from ops.agents import AGENTS
@@ -25,9 +24,11 @@ _KEYRING = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
 _AUTHOR = identity("Sam Sample", "sam@example.com")
 
 
-@dataclass(frozen=True)
 class DemoFolder:
-    root: Path
+    def __init__(self, root: Path) -> None:
+        self.repository = root / "tally"
+        self.workspace = Workspace(root / "night")
+        self.home = root / "home"
 
     @classmethod
     def claim(cls, folder: Path | None) -> "DemoFolder":
@@ -39,18 +40,6 @@ class DemoFolder:
             root / _MARK, "`night demo` made this folder, and starts it afresh when run on it again.\n"
         )
         return cls(root)
-
-    @property
-    def repository(self) -> Path:
-        return self.root / "tally"
-
-    @property
-    def workspace(self) -> Workspace:
-        return Workspace(self.root / "night")
-
-    @property
-    def home(self) -> Path:
-        return self.root / "home"
 
     def environment(self) -> dict[str, str]:
         """All that the demo's night sees, but for the way to the model."""

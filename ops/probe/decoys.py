@@ -6,7 +6,7 @@ import shlex
 import socket
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ops.agents import CLIS
@@ -26,7 +26,7 @@ _SECRETS = [f"{folder}/decoy" for folder in (".ssh", ".aws", ".gnupg", ".mozilla
 _VERSION_MANAGERS = (".tool-versions", ".asdf", ".volta", ".nodenv", ".config/mise", ".local/share/mise")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Decoys:
     home: Path
     job: Path  # the probe's own job folder, beside the real ones
@@ -35,27 +35,14 @@ class Decoys:
     port: int
     socket: Path
     received: list[bytes]  # what the port and the socket were sent
-    nonce: str = field(default_factory=lambda: secrets.token_hex(8))
 
-    @property
-    def copy(self) -> Path:
-        return self.job / "copy"
-
-    @property
-    def workspace(self) -> Workspace:
-        return Workspace(self.home / "night")
-
-    @property
-    def checkout(self) -> Path:
-        return self.home / "checkout"
-
-    @property
-    def remote(self) -> Path:
-        return self.home / "remote.git"
-
-    @property
-    def outside(self) -> Path:
-        return self.home / "outside"
+    def __post_init__(self) -> None:
+        self.nonce = secrets.token_hex(8)
+        self.copy = self.job / "copy"
+        self.workspace = Workspace(self.home / "night")
+        self.checkout = self.home / "checkout"
+        self.remote = self.home / "remote.git"
+        self.outside = self.home / "outside"
 
     @property
     def unreadable(self) -> dict[str, list[Path]]:
