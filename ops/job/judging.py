@@ -8,9 +8,9 @@ from health.assessment import Judgement
 from health.judge import judge
 from health.judge.answer import SCHEMA, CannotJudge
 from health.judge.rules import objections
-from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.job.active import ActiveJob, Work
+from ops.spending.assigning import model_for
 from ops.spending.paid_run import paid_run
 from pm.errors import NightError
 from pm.job import Failed, Interrupted, Reason, TurnedDown

@@ -6,14 +6,13 @@ A CLI's own login status only looks at local files. The turn also brings the fir
 from collections.abc import Iterator
 from functools import partial
 
-from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.forecast.survey import survey
 from ops.night.context import Night, NightEnds
 from ops.night.gate import require_an_account
 from ops.recovery import locked
 from ops.spending import assigning
-from ops.spending.assigning import Assignment
+from ops.spending.assigning import Assignment, model_for
 from ops.spending.paid_run import paid_run
 from ops.spending.payer import Payer
 from pm import clock, money, prompts

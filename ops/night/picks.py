@@ -3,9 +3,9 @@
 import msgspec
 
 from health.judge.answer import object_schema
-from ops.agents.models import model_for
 from ops.agents.protocol import Request
 from ops.night.context import Night
+from ops.spending.assigning import model_for
 from ops.spending.paid_run import paid_run
 from pm import prompts, search
 from pm.agenda import Agenda, start

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from ops.agents import AGENTS
-from ops.agents.models import model_for
-from pm.book.schema import Account, AgentName, Charter
+from pm.book.schema import Account, AgentName, Charter, Order
 from pm.job import Job
 from pm.quota.candidates import candidates, why_none
 from pm.quota.roster import NoAccount, Roster
@@ -75,6 +74,18 @@ def cannot(charter: Charter, task: Task, agent: AgentName) -> str | None:
         hosts=(*task.order.network, *charter.network),
         services=bool(task.repo and task.repo.services),
     )
+
+
+def model_for(charter: Charter, order: Order | None, agent: AgentName, failures: int = 0) -> str:
+    """The order's model, else the charter's; each failed attempt moves on to the next in `model_ladder`."""
+    default = AGENTS[agent].CLI.default_model
+    ordered = order.model if order and (order.agent or charter.agent) == agent else ""
+    if agent != charter.agent:  # the charter's models are another CLI's
+        return ordered or default
+    ladder = charter.model_ladder
+    first = ordered or charter.model or next(iter(ladder), default)
+    above = ladder[ladder.index(first) + 1 :] if first in ladder else () if ordered else ladder
+    return (first, *above)[min(failures, len(above))]
 
 
 def model_of(charter: Charter, task: Task, job: Job | None, agent: AgentName) -> str:

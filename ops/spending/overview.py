@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from ops.agents.models import model_for
 from ops.spending import sources
+from ops.spending.assigning import model_for
 from pm import clock
 from pm.book.schema import Account, AgentName, Charter
 from pm.logbook import Logbook

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from msgspec.structs import asdict
+
 from ops.agents import AGENTS
 from ops.agents.protocol import Progress, QuotaWindow, Request, Result
 from ops.spending.payer import Payer
@@ -129,12 +131,10 @@ class Meter:
         for window in news:
             reading = Reading(
                 account=self._request.account.id,
-                name=window.name,
-                percent=window.percent,
-                resets_at=window.resets_at,
                 at=clock.now().timestamp(),
                 source="canary" if self._kind == "canary" else "run",
                 date=payer.date,
+                **asdict(window),
             )
             self._heard[window.name] = window, payer.logbook.save(reading)
         if progress.overage and not self.overage:

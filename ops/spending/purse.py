@@ -8,7 +8,6 @@ import threading
 
 from health.prices import Tokens, dearest_in_family, price
 from ops.agents.protocol import Result
-from ops.spending import purse as rates
 from pm import money
 from pm.book.schema import Charter
 from pm.logbook import Logbook
@@ -20,8 +19,8 @@ def settle(logbook: Logbook, charge: Charge, result: Result | None) -> float:
     """Close a charge. A run whose cost cannot even be estimated is charged its whole reservation."""
     if result and result.cost_usd is not None:
         charge.cost_usd, charge.basis = result.cost_usd, "estimated" if result.estimated else "reported"
-        rates.learn(logbook, result)
-    elif result and (usd := rates.estimate(logbook, result)) is not None:
+        learn(logbook, result)
+    elif result and (usd := estimate(logbook, result)) is not None:
         charge.cost_usd, charge.basis = usd, "estimated"
     else:
         charge.cost_usd, charge.basis = charge.reserved_usd, "unknown"

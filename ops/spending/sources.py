@@ -8,6 +8,8 @@ import os
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from msgspec.structs import asdict
+
 from ops.agents import AGENTS
 from ops.agents.protocol import QuotaWindow
 from pm import clock
@@ -52,13 +54,4 @@ def _keep(
 ) -> None:
     forget_old(logbook, clock.now().timestamp())
     for window in windows:
-        logbook.save(
-            Reading(
-                account=account.id,
-                name=window.name,
-                percent=float(window.percent),
-                resets_at=window.resets_at,
-                at=at,
-                source=source,
-            )
-        )
+        logbook.save(Reading(account=account.id, at=at, source=source, **asdict(window)))
