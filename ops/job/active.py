@@ -14,7 +14,7 @@ from ops.branches.landings import commit_message
 from ops.branches.night_branch import NightBranch
 from ops.git.files import Files
 from ops.git.objects import ChangedPath
-from ops.job.copy import Copy, manifests
+from ops.job.copy import Copy
 from ops.job.prompt import prerequisites
 from ops.machine import folders
 from ops.spending.payer import Payer
@@ -41,10 +41,6 @@ def free_folder(payer: Payer, repo: str, busy: Collection[Path] = ()) -> Path:
 
 
 def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Copy:
-    def online(commit: str) -> bool:
-        changers = [other for other in (*branch.pending(), job) if manifests(other.files)]
-        return bool(changers) and all(other.hosts for other in changers)
-
     def tell(remark: str) -> None:
         if remark not in job.remarks:
             job.remarks.append(remark)
@@ -58,7 +54,7 @@ def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Copy:
         folder=folder,
         logs=payer.workspace.attempts(payer.date, job.key),
         hosts=job.hosts,
-        online=online,
+        made_by=lambda: (*branch.pending(), job),
         watch=payer.reason_to_stop,
         tell=tell,
     )

@@ -21,7 +21,7 @@ from ops.machine import folders
 from ops.sandbox.site import Purpose
 from pm import clock
 from pm.files import write_whole
-from pm.job import Check, Checked, Failed, Reason, TurnedDown
+from pm.job import Check, Checked, Failed, Job, Reason, TurnedDown
 from pm.text import code, fenced, one_line
 
 _MANIFEST = re.compile(
@@ -39,7 +39,7 @@ def manifests(paths: Sequence[str]) -> list[str]:
 class Copy(Workbench):
     objects: Objects
     base: str  # the person's own commit: the only one on which setup gets their credentials
-    online: Callable[[str], bool] = lambda commit: False  # may setup have the network on this night work?
+    made_by: Callable[[], Sequence[Job]] = lambda: ()  # the jobs whose work is in it
     tell: Callable[[str], None] = lambda remark: None
 
     @property
@@ -58,7 +58,8 @@ class Copy(Workbench):
         changed = self.repo.setup and self._manifests_between(base, commit)
         if not changed:
             return
-        online = self.online(commit)
+        changers = [job for job in self.made_by() if manifests(job.files)]
+        online = bool(changers) and all(job.hosts for job in changers)
         again = self._set_up("resetup", online)
         if not again.passed and not online:
             # Some setups need the network even when nothing changed; then this failure proves nothing.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ops.branches.night_branch import NightBranch
-from ops.job.copy import Copy, manifests
+from ops.job.copy import Copy
 from ops.recovery import Current
 from ops.sandbox.command import sandbox_fault
 from pm.choosing import keys
@@ -35,8 +35,7 @@ def recheck(current: Current, branch: NightBranch, jobs: Sequence[Job], commit: 
     if fault := sandbox_fault():
         raise _unchecked(f"It cannot be checked: {fault}")
     copy = copy_at(current, branch, current.workspace.copies / "morning")
-    changers = [job for job in jobs if manifests(job.files)]
-    copy.online = lambda _: bool(changers) and all(job.hosts for job in changers)
+    copy.made_by = lambda: jobs
     copy.remove()
     try:
         copy.build(commit)
