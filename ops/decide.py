@@ -29,10 +29,8 @@ def answer(workspace: Workspace, id: str, text: str) -> Decision:
 
 def what_follows(workspace: Workspace, decision: Decision) -> str:
     """What its answer will do, as a sentence."""
-    given, job = (
-        Answer(record_of(Logbook(workspace), decision), decision.question, decision.answer),
-        decision.job,
-    )
+    job = decision.job
+    given = Answer(record_of(Logbook(workspace), decision), decision.question, decision.answer)
     if given.asked.kind == "parked":
         stays = f"stays parked; `night loop resume {job}` runs it again."
         return f"{job} {'runs again when it is due.' if given.resumes else stays}"

@@ -59,10 +59,8 @@ class Loops:
     def _read(self) -> None:
         current = reading(self.workspace)
         answers = Answers(current.logbook, read_page(self.workspace).decisions)
-        self.book, self.records = (
-            current.book,
-            LoopRecords(self.workspace, current.logbook, current.charter, answers),
-        )
+        self.book = current.book
+        self.records = LoopRecords(self.workspace, current.logbook, current.charter, answers)
 
     @cached_property
     def logbook(self) -> Logbook:

@@ -87,11 +87,8 @@ def planner_command(nights: int | None, as_json: bool) -> None:
 
 
 def _tonight(tonight: Tonight, as_json: bool) -> None:
-    mode, picks, jobs = (
-        tonight.charter.planner,
-        tonight.agenda.picks,
-        [task.id for task in tonight.agenda.tasks],
-    )
+    mode, picks = tonight.charter.planner, tonight.agenda.picks
+    jobs = [task.id for task in tonight.agenda.tasks]
     if as_json:
         print_json(
             {"date": tonight.date, "planner": mode, "jobs": [{"id": id} for id in jobs], "picks": picks}
