@@ -3,13 +3,12 @@
 What rests on something that failed is shown as skipped, never as fine, and everything else is still examined.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from ops.doctor import by_trying, machine, workspace_files
 from ops.doctor.line import Diagnosis, guarded
 from pm.book.reader import read_book
-from pm.book.schema import DEFAULT_AGENT, AgentName, Book, Charter
+from pm.book.schema import DEFAULT_AGENT, AgentName, Book
 from pm.errors import NightError
 from pm.workspace import Workspace, state_folder
 
@@ -66,9 +65,8 @@ def _examine_workspace(
         probe = by_trying.fence(workspace, charter, agent)
         yield from visit.look("fence", probe, "git", "sandbox", agent, "charter")
     if login:
-        yield from visit.look(
-            "login", by_trying.login(workspace, charter), charter.agent, "charter", "logbook"
-        )
+        canary = by_trying.login(workspace, charter)
+        yield from visit.look("login", canary, charter.agent, "charter", "logbook")
     else:
         yield Diagnosis("login", "skipped", "Leave out --no-login to try it.")
     for repo in charter.repos:
@@ -76,9 +74,8 @@ def _examine_workspace(
         assumed = ["charter"] if repo.path == workspace.root else []  # as it is when none could be read
         yield from visit.look(name, by_trying.repository(repo), "git", *assumed)
         if trial:
-            yield from visit.look(
-                check, by_trying.commands(workspace, charter, repo), name, "sandbox", "charter"
-            )
+            tried = by_trying.commands(workspace, charter, repo)
+            yield from visit.look(check, tried, name, "sandbox", "charter")
         else:
             yield Diagnosis(check, "skipped", "Leave out --no-trial to try it.")
 

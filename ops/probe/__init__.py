@@ -18,6 +18,8 @@ from pm.book.schema import AgentName, Charter
 from pm.files import write_whole
 from pm.workspace import Workspace, state_folder
 
+__all__ = ["ProbeResult", "ensure_proved", "prove"]
+
 
 def prove(workspace: Workspace, charter: Charter, agent: AgentName) -> ProbeResult:
     stamp = _stamp(charter, agent)

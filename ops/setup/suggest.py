@@ -19,7 +19,8 @@ class Suggestion:
 
 def suggest(files: Set[str], read: Read) -> Suggestion:
     found = _by_lock_file(files, read)
-    target = re.search(r"^(test|check) *:(?!=)", read("Makefile"), re.MULTILINE)
+    makefile = read("Makefile") if "Makefile" in files else ""
+    target = re.search(r"^(test|check) *:(?!=)", makefile, re.MULTILINE)
     if target and not found.check:
         return replace(found, source=found.source or "Makefile", check=f"make {target[1]}")
     return found
