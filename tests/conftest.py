@@ -40,7 +40,7 @@ def home(request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("NIGHT_STATE", str(home / ".local/state/night-orders"))
     for agent, place in _PINNED.items():
-        program = _bundled(*place) if _is_slow(request) else _STAND_INS / agent
+        program = _bundled(*place) if _gets_real_clis(request) else _STAND_INS / agent
         monkeypatch.setenv(f"{agent.upper()}_BIN", str(program))
     return home
 
@@ -51,8 +51,9 @@ def _templates():
         yield
 
 
-def _is_slow(request):
-    return bool(request.node.get_closest_marker("slow"))
+def _gets_real_clis(request):
+    marked = request.node.get_closest_marker
+    return bool(marked("slow")) and not marked("in_process")
 
 
 def _bundled(package, path):
@@ -73,7 +74,7 @@ def world(request, tmp_path, tmp_path_factory, home, monkeypatch):
 
     state = Path(os.environ["NIGHT_STATE"])
     state.mkdir(parents=True)
-    if _is_slow(request):
+    if _gets_real_clis(request):
         # The first night proves the fence; the others share that pass, as a person's workspaces do.
         proved = tmp_path_factory.getbasetemp() / "proved"
         proved.mkdir(exist_ok=True)
@@ -82,6 +83,6 @@ def world(request, tmp_path, tmp_path_factory, home, monkeypatch):
         agent.install(monkeypatch)  # for a test that calls the product directly
     billing = "plan" if request.node.get_closest_marker("plan") else "api"
     with ScriptedModel() as model:
-        world = World(tmp_path, model, billing, forked=not _is_slow(request))
+        world = World(tmp_path, model, billing, forked=not _gets_real_clis(request))
         yield world
         world.close()
