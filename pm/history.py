@@ -23,7 +23,7 @@ def latest_jobs(logbook: Logbook, tasks: list[Task]) -> dict[str, Job]:
             if match := next((job for job in among if job.uid in jobs and belongs(job, task)), None):
                 found[task.id] = jobs.pop(match.uid)
     for task in (task for task in tasks if task.state == "open" and task.id not in found):
-        if (last := logbook.last_started(task.id)) and last.absent and _keeps_its_key(last, task):
+        if (last := logbook.last_started(task.id)) and last.absent and _is_back(last, task):
             found[task.id] = last
     return found
 
@@ -68,16 +68,18 @@ def _unchanged(job: Job, task: Task) -> bool:
     return job.title == task.title or job.kind == task.kind == "loop"
 
 
+def _is_back(job: Job, task: Task) -> bool:
+    """Only as it was: the next order under a deleted one's key often reads much like it."""
+    return job.kind == task.kind and (
+        bool(task.loop) or (job.title, job.definition) == (task.title, task.definition)
+    )
+
+
 def _keeps_its_key(job: Job, task: Task) -> bool:
     """Unless the key now stands for other work, and the job's own needs it no more."""
     finished = job.accepted and job.landing != "dropped"
     retitled = job.live and not finished and job.definition == task.definition
-    return (
-        job.landing in UNMERGED
-        or retitled
-        or job.kind == task.kind == "loop"
-        or is_alike(job.title, task.title)
-    )
+    return job.landing in UNMERGED or retitled or is_alike(job.title, task.title)
 
 
 def _retyped(job: Job, task: Task) -> bool:
@@ -91,6 +93,6 @@ def _retyped(job: Job, task: Task) -> bool:
     if task.state != "open" or task.loop or not same_work:
         return False
     if job.title == task.title:
-        return task.kind == "item" or job.wording in ("", task.wording)
+        return job.parent == task.order.key or job.wording in ("", task.wording)
     after_a_spoilt_id = task.title.partition(" ")[2]
     return job.title == after_a_spoilt_id or (near(job.key, task.id) and near(job.title, task.title))

@@ -79,6 +79,7 @@ class Reason(StrEnum):
     STOP = "stop"
     HOURS = "hours"
     SLEEP = "sleep"
+    ABORTED = "It was interrupted."  # the agent's CLI, by somebody other than the runner
     # Interrupted, since its account was held
     FENCE = "fence"
     INSTALL = "install"

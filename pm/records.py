@@ -83,5 +83,6 @@ class Branch(Struct, kw_only=True):
     base: str  # the person's commit, as recorded by the last snapshot
     fork: str  # the base commit that its commits sit on; older than `base` after a conflict
     superseded: dict[str, str] = {}  # earlier branches with their tips, until they can be archived
+    base_name: str = ""  # as last reconciled
     first_name: str = ""  # of the repository, if it has been renamed in the charter since
     reconciled: tuple[str, ...] = ()  # the base and tip for which landings were last worked out

@@ -78,18 +78,14 @@ class Waits:
         if wait == Wait.CHOICE:
             return Reason(job.landing or ""), f"{what_happened(job)} `night morning` asks what to do."
         if wait == Wait.MERGE and not is_alike(job.title, task.title):
-            return (
-                Reason.FINISHED,
-                f"Other work with its key waits on {job.branch}. It runs once that is merged or dropped.",
-            )
+            other = f"Other work with its key waits on {job.branch}."
+            return Reason.FINISHED, f"{other} It runs once that is merged or dropped."
         if wait in (Wait.MERGE, Wait.TICK):
             merged = " and is merged" if job.landing else ""
             where = f" and waits on {job.branch}" if wait == Wait.MERGE else merged
             named = f" as {job.key}" if job.key != task.id else ""
-            return (
-                Reason.FINISHED,
-                f"It was finished{named} on {job.date}{where}. It does not run again while unticked.",
-            )
+            finished = f"It was finished{named} on {job.date}{where}."
+            return Reason.FINISHED, f"{finished} It does not run again while unticked."
         retry = f"`{night_command('retry', job.key)}`"
         if job.landing and job.accepted:
             return Reason.DROPPED, f"Its work of {job.date} was dropped. It waits for an edit, or {retry}."
@@ -110,7 +106,8 @@ class Waits:
         """The verbs whose `command` would settle it."""
         wait = self.of(job)
         if wait == Wait.MERGE or (wait == Wait.TICK and job.is_note):
-            return ["drop"] if any(each.clashes for each in self.brought_with(job)) else ["merge", "drop"]
+            held = any(each.clashes or each.landing in ("undone", "lost") for each in self.brought_with(job))
+            return ["drop"] if held else ["merge", "drop"]
         interrupted = wait == Wait.NIGHT and job.outcome == "interrupted" and not job.retry
         if wait not in (Wait.CHOICE, Wait.RETRY) and not interrupted:
             return []

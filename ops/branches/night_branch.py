@@ -70,21 +70,21 @@ class NightBranch:
 
     @property
     def remote(self) -> str:
-        named = self.repository.config(f"branch.{self.base_name}.remote")
-        return "origin" if named in ("", ".") else named
+        return self.repository.remote(self.base_name)
 
     def upstream(self) -> str | None:
         """The remote's base as last fetched, if it has anything that the base lacks."""
-        refs = (f"refs/remotes/{self.remote}/{self.base_name}", self._fetched)
-        commits = filter(None, map(self.repository.resolve, refs))
-        return next((c for c in commits if not self.repository.objects.contains(self.base(), c)), None)
+        contains, ours = self.repository.objects.contains, self.repository.fetched(self.base_name)
+        theirs = self.repository.resolve(f"refs/remotes/{self.remote}/{self.base_name}")
+        commits = [ours] if ours and theirs and contains(ours, theirs) else [theirs, ours]
+        return next((commit for commit in commits if commit and not contains(self.base(), commit)), None)
 
     def build_on(self, upstream: str) -> None:
         """Take `upstream` for the base, since it has merged work that later jobs may need."""
         if self.logbook.is_preview:
             self._ahead = upstream
         else:
-            self.repository.git("update-ref", self._fetched, upstream)
+            self.repository.git("update-ref", f"refs/night/fetched/{self.base_name}", upstream)
 
     def note_passed(self, checks: Iterable[Check], commit: str) -> None:
         """Spare `night merge` from running `checks` on the files of `commit` again."""
@@ -218,10 +218,6 @@ class NightBranch:
                 self.repository.archive(name, taken[name])
             self.repository.move({f"refs/heads/{name}": (taken.get(name), commit)})
         return name
-
-    @property
-    def _fetched(self) -> str:
-        return f"refs/night/fetched/{self.base_name}"
 
 
 def last_tip_ref(repo: str) -> str:

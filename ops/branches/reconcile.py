@@ -44,6 +44,7 @@ def reconcile(branch: NightBranch) -> None:
         _leave_out_undone(branch, record, jobs)
         _note_what_fits(branch, jobs)
         record.reconciled = state()
+    record.base_name = branch.base_name
     _save(branch, jobs, before)
     if record != branch.record:
         branch.save(record)
@@ -67,19 +68,16 @@ def _forget_what_is_gone(
     if record.base in gone:
         record.base = base
     if record.fork in gone:
-        record.fork, record.reconciled = (
-            (objects.merge_base(tip, base) if tip else "") or base,
-            (record.fork,),
-        )
+        record.reconciled = (record.fork,)
+        record.fork = (objects.merge_base(tip, base) if tip else "") or base
     record.superseded = {name: then for name, then in record.superseded.items() if then not in gone}
     for job in (job for job in jobs if not job.landing):
-        if job.commit in gone:  # a rewritten side branch still has the work
+        if job.commit in gone or (job.gone and not job.commit):  # a rewritten side branch still has the work
             side = branch.repository.branch_tip(job.branch) if job.branch else None
             found = carrier(job, objects.log(side, f"^{base}")) if side else None
-            job.commit, job.gone = (
-                found,
-                job.gone if found or job.outcome == "interrupted" else job.commit or "",
-            )
+            if job.outcome != "interrupted":
+                job.gone = "" if found else job.commit or job.gone
+            job.commit = found
         if job.outcome == "interrupted" and job.start in gone and job.attempts:
             job.gone = job.start
             job.run_again()
@@ -104,38 +102,42 @@ def _follow_the_base(
             return bool(job.landing and (job.landing != "dropped" or watched))
         if job.merged_in:
             return job.merged_in in outside or job.merged_in in gone
-        return job.commit in outside and last_base in outside  # format 1 did not say where it was merged
+        # Format 1 did not say where it was merged.
+        return job.commit in outside and last_base in outside and objects.contains(last_base, str(job.commit))
 
     def since(job: Job) -> str:
         """A commit from before the base could have gained it; empty for all of history."""
         if not job.commit or job.commit in gone:
             return ""
-        return (
-            objects.merge_base(f"{job.commit}^", base)
-            if job.merged_in or job.landing == "merged"
-            else record.fork
-        )
+        if not job.merged_in and job.landing != "merged":
+            return record.fork
+        parents = objects.git("rev-parse", f"{job.commit}^@").split()  # none where a shallow history is cut
+        return objects.merge_base(parents[0], base) if parents else ""
 
-    replaced = all(job.start in gone for job in jobs if job.landing == "merged")  # then nothing can be told
+    replaced = all(job.start in gone for job in jobs if job.landing == "merged")
+    other_base = record.base_name not in ("", branch.base_name)
     doubted: dict[str, list[Job]] = {}
     for job in filter(in_doubt, jobs):
         doubted.setdefault(since(job), []).append(job)
-    tips = (
-        list(filter(None, (branch.tip(), branch.repository.resolve(branch.last_tip_ref)))) if doubted else []
-    )
     for fork, rest in doubted.items():
+        tips = list(filter(None, (branch.tip(), branch.repository.resolve(branch.last_tip_ref))))
         for target in targets:
             gains = Gains(objects, fork, target)
             found = gains.of_jobs(rest, tips)
             for job in (job for job in rest if job.uid in found):
                 job.merge(found[job.uid], found[job.uid] if found[job.uid] in gains.messages else target)
-            if found and target != base and objects.contains(target, base):
-                branch.build_on(target)
             if not (rest := [job for job in rest if job.uid not in found]):
                 break
-        for job in (job for job in rest if job.landing == "merged" and not (replaced and job.commit in gone)):
-            job.merged_in = job.merged_in or last_base
-            job.undo()
+        for job in (job for job in rest if job.landing == "merged"):
+            # Another branch, or a history that is new or cut short, says nothing about the merge.
+            if other_base or (replaced if job.commit in gone else not fork):
+                job.merged_in = ""
+            else:
+                job.merged_in = job.merged_in or last_base
+                job.undo()
+    ahead = objects.log(upstream, f"^{base}") if upstream and objects.contains(upstream, base) else {}
+    if upstream and any(job.landing == "merged" and job.merged_in in ahead for job in jobs):
+        branch.build_on(upstream)
 
 
 def _follow_the_branch(
@@ -194,11 +196,8 @@ def _note_what_fits(branch: NightBranch, jobs: list[Job]) -> None:
     if not offered:
         return
     objects, work, base = branch.repository.objects, branch.unmerged(), branch.base()
-    moved = (
-        {entry.path for entry in objects.differences(work.fork, base)}
-        if work and work.fork != base
-        else set()
-    )
+    changes = objects.differences(work.fork, base) if work and work.fork != base else []
+    moved = {entry.path for entry in changes}
 
     @cache
     def whole() -> str | None:
@@ -216,9 +215,7 @@ def _note_what_fits(branch: NightBranch, jobs: list[Job]) -> None:
         alone = (pending and not under and moved.isdisjoint(job.files)) or _fits(objects, [job], onto)
         squashed = [other for other in offered if other.commit == job.commit and other is not job]
         job.builds_on = tuple(other.uid for other in squashed + ([] if alone else under))
-        job.clashes = (
-            not alone and not (pending and whole()) and not _fits(objects, [*_below(job, peers), job], onto)
-        )
+        job.clashes = not (alone or (pending and whole()) or _fits(objects, [*_below(job, peers), job], onto))
 
 
 def _below(job: Job, earlier: list[Job]) -> list[Job]:

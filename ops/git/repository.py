@@ -93,8 +93,20 @@ class Repository:
         if not own:
             self.default_branch()  # an empty repository has its own message
             raise NoBase(f"{self.path} has no branch `{base}`.", "Mend its `base` in pm/CHARTER.md.")
-        fetched = self.resolve(f"refs/night/fetched/{base}")
+        fetched = self.fetched(base)
         return fetched if fetched and self.objects.contains(fetched, own) else own
+
+    def remote(self, base: str) -> str:
+        named = self.config(f"branch.{base}.remote")
+        return "origin" if named in ("", ".") else named
+
+    def fetched(self, base: str) -> str | None:
+        """Our note of the remote's base, unless the person has since seen the remote take that back."""
+        if not (ours := self.resolve(f"refs/night/fetched/{base}")):
+            return None
+        theirs = self.resolve(ref := f"refs/remotes/{self.remote(base)}/{base}")
+        lacks = theirs and not self.objects.contains(theirs, ours)
+        return None if lacks and ours in self.git("rev-list", "--walk-reflogs", ref, "--") else ours
 
     def fetch(self, base: str) -> None:
         remote = self.config(f"branch.{base}.remote") or "origin"

@@ -55,6 +55,10 @@ def merge(current: Current, names: Sequence[str], *, check: bool, as_pr: bool, t
     current.branches.reconcile()
     chosen = _chosen(current.logbook, names) if names else None
     offers = _everything(current, tell) if chosen is None else _parts(current, chosen)
+    for need in choosing.with_needs(current.logbook, chosen or [j for offer in offers for j in offer.jobs]):
+        if need.landing in ("undone", "lost"):
+            fix = f"Settle that first, with `night accept {need.key}` or `night drop {need.key}`."
+            raise CannotDo(f"That work needs {need.key}, which is {need.landing}.", fix)
     for offer in offers:  # before the checks too, which may take minutes
         if as_pr:
             pull_request.require_possible(offer.branch)

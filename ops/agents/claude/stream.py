@@ -7,6 +7,7 @@ from typing import Any
 from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow
 from ops.agents.run_folder import Json, Tail
 from ops.agents.watching import EndReason, Observer
+from pm.job import Reason
 from pm.text import one_line
 
 _API_ERRORS: dict[str, Ending] = {
@@ -72,7 +73,7 @@ class Stream(Observer):
         ):
             return EndReason("limit", said)
         ending = _API_ERRORS.get(self._api_error) if reason == "api_error" else _REASONS.get(reason)
-        return EndReason(ending or "error", "It was interrupted." if ending == "stopped" else said)
+        return EndReason(ending or "error", Reason.ABORTED.value if ending == "stopped" else said)
 
     def _init(self, event: Json) -> None:
         self.started = True

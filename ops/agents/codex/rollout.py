@@ -15,6 +15,7 @@ from health.transcripts.usage import CodexUsage
 from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow
 from ops.agents.run_folder import Json, RunFolder, Tail
 from ops.agents.watching import EndReason, Observer
+from pm.job import Reason
 from pm.text import dollars, one_line
 
 _WINDOWS = {5 * 60: "five_hour", 7 * 24 * 60: "seven_day"}  # by minutes: some plans put the week first
@@ -88,7 +89,7 @@ class Rollout(Observer):
                 case "event_msg", {"type": "task_complete"}:
                     self._verdict = EndReason("completed")
                 case "event_msg", {"type": "turn_aborted"}:
-                    self._verdict = EndReason("stopped", "It was interrupted.")
+                    self._verdict = EndReason("stopped", Reason.ABORTED.value)
                 case "response_item", {"call_id": str(call), "output": output}:
                     self._tool_output(call, output)
 
