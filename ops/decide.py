@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from pm.book.draft import writing
 from pm.book.reader import read_book
-from pm.book.writer import writing
 from pm.decisions import Decision
 from pm.decisions.asked import LONGEST_ANSWER, Answer, record_of
 from pm.decisions.edit import Editor, editing

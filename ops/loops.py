@@ -10,10 +10,9 @@ from pm import clock
 from pm.aftermath import Aftermath
 from pm.book.add_order import next_id
 from pm.book.charter import require_sound
-from pm.book.draft import Draft
+from pm.book.draft import Draft, writing
 from pm.book.loops import LIVE
 from pm.book.schema import Loop
-from pm.book.writer import writing
 from pm.decisions.asked import Answers
 from pm.decisions.asking import close_overtaken
 from pm.decisions.page import read_page

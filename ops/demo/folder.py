@@ -11,9 +11,8 @@ from ops.agents.environment import inherited
 from ops.git.command import git, identity
 from ops.machine import folders
 from ops.setup.layout import lay_out
-from pm.book.draft import Draft
+from pm.book.draft import Draft, writing
 from pm.book.schema import DEFAULT_AGENT
-from pm.book.writer import writing
 from pm.errors import NightError
 from pm.files import write_whole
 from pm.workspace import Workspace

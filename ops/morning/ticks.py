@@ -13,9 +13,8 @@ from ops.git.base_branch import Advance
 from ops.git.objects import ChangedPath
 from ops.morning.recheck import Tell
 from ops.recovery import Current
-from pm.book.draft import Draft
+from pm.book.draft import Draft, writing
 from pm.book.reader import read_book
-from pm.book.writer import writing
 from pm.choosing import with_needs
 from pm.errors import NightError
 from pm.files import write_whole

@@ -7,9 +7,8 @@ from ops.git.command import git
 from ops.git.repository import Repository
 from pm.book.add_to_list import add_repo
 from pm.book.charter import parse_charter
-from pm.book.draft import Draft
+from pm.book.draft import Draft, writing
 from pm.book.schema import Repo
-from pm.book.writer import writing
 from pm.roles import PLUGIN
 from pm.templates import render
 from pm.workspace import Workspace

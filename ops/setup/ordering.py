@@ -5,10 +5,9 @@ from typing import Any
 
 from pm.book.add_order import add_order, next_id, wanted
 from pm.book.dials import Spec
-from pm.book.draft import Draft
+from pm.book.draft import Draft, writing
 from pm.book.reader import read_book
 from pm.book.schema import Charter, Lane, Order
-from pm.book.writer import writing
 from pm.logbook import Logbook
 from pm.workspace import Workspace
 

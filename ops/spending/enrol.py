@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from ops.agents.environment import is_default
 from pm.book.add_to_list import add_to_list
 from pm.book.charter import parse_charter
-from pm.book.draft import Draft
+from pm.book.draft import Draft, writing
 from pm.book.schema import Account, Charter
-from pm.book.writer import writing
 from pm.errors import NightError
 from pm.quota.candidates import accounts_of
 from pm.workspace import Workspace

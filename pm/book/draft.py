@@ -1,12 +1,18 @@
 """A file of the book that is being edited. Every other byte stays, line endings included."""
 
+import contextlib
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock
 
 from graph.markdown import LINE_END
 from pm.book.source import Source
 from pm.errors import NightError
+from pm.files import write_whole
+from pm.workspace import Workspace
 
 _BOM = "\ufeff"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -40,3 +46,13 @@ class Draft:
         if old and not old.endswith(("\n", "\r")):
             added = added.removesuffix(ending)
         return Draft(self.name, self.text[: len(self.text) - len(body)] + above + added + below)
+
+
+@contextlib.contextmanager
+def writing(workspace: Workspace) -> Iterator[Callable[[Draft], None]]:
+    """The one way to change the book, so that two commands never overwrite each other's edits.
+
+    It holds the book's lock, and gives a function that saves a file. Read that file inside the block.
+    """
+    with FileLock(workspace.private / "book.lock"):
+        yield lambda draft: write_whole(workspace.root / draft.name, draft.text)
