@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from pm.book.draft import writing
 from pm.book.reader import read_book
-from pm.decisions import Decision
 from pm.decisions.asked import LONGEST_ANSWER, Answer, record_of
 from pm.decisions.edit import Editor, editing
+from pm.decisions.page import Decision
 from pm.decisions.patch import diff, patched
 from pm.errors import NightError
 from pm.logbook import Logbook

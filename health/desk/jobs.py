@@ -7,7 +7,7 @@ from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Case, Facts
 from health.judge.rules import NOT_JUDGED
 from pm import choosing
-from pm.decisions import Decision
+from pm.decisions.page import Decision
 from pm.job import OFF_THE_BRANCH, Job, Reason, Trait
 from pm.text import one_line, plural
 from pm.waiting import Wait, what_happened

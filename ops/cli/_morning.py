@@ -6,7 +6,7 @@ from ops.cli._output import say
 from ops.morning.merge import Merged
 from ops.morning.offers import Waiting
 from pm.choosing import keys
-from pm.decisions import Decision
+from pm.decisions.page import Decision
 from pm.job import Job
 from pm.text import night_command, one_line, plural
 

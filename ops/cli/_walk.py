@@ -23,7 +23,7 @@ from ops.morning.drop import drop
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, diff_of, waiting
 from ops.morning.retry import start_over
-from pm.decisions import Decision, open_decisions
+from pm.decisions.page import Decision, open_decisions
 from pm.errors import NightError
 from pm.workspace import Workspace
 

@@ -6,9 +6,8 @@ import click
 
 from ops import decide, desk
 from ops.cli._output import attended, json_option, print_json, say, show, warn
-from pm.decisions import Decision
 from pm.decisions.edit import Editor
-from pm.decisions.page import read_page
+from pm.decisions.page import Decision, read_page
 from pm.errors import NightError
 from pm.workspace import Workspace
 

@@ -24,7 +24,7 @@ from ops.recovery import reading
 from ops.recovery.lock import Busy
 from pm.book.charter import read_charter, require_sound
 from pm.choosing import keys
-from pm.decisions import Decision, open_decisions
+from pm.decisions.page import Decision, open_decisions
 from pm.workspace import Workspace
 
 

@@ -80,6 +80,11 @@ def read_page(workspace: Workspace) -> Page:
     return parse(Source.read(workspace.decisions, workspace.root))
 
 
+def open_decisions(workspace: Workspace) -> list[Decision]:
+    """Those that are neither answered nor set aside. A badly edited file never raises."""
+    return [decision for decision in read_page(workspace).decisions if decision.status == "open"]
+
+
 def parse(source: Source) -> Page:
     written, lines = source.text.split("\n"), []
     try:  # without rules, which would make a heading of the answer above them

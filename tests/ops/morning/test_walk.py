@@ -11,7 +11,7 @@ import pytest
 from health.assessment import Assessment
 from health.findings import Finding
 from ops.recovery import lock
-from pm.decisions import open_decisions
+from pm.decisions.page import open_decisions
 from tests.world import wait_for
 
 DECISIONS = "## D-1 Which database?\n\n- Job: N-9\n\n## D-2 Which colour?\n\n- Job: N-8\n"

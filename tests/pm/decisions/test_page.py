@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from pm.book.draft import Draft
 from pm.book.source import Source
-from pm.decisions import Decision, open_decisions
 from pm.decisions.edit import Editor
-from pm.decisions.page import parse
+from pm.decisions.page import Decision, open_decisions, parse
 from pm.text import one_line, printable
 from pm.workspace import Workspace
 
