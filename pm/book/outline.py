@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from graph.markdown import Line, mask_code, scan
-from graph.problems import PlanError
+from graph.markdown import Line, mask_code
 from pm.book.source import MAX_DEPTH, Setting, Source
 
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,9}[.)])\s+")
@@ -43,20 +42,12 @@ class Outline:
 
 def read(lines: list[str], source: Source) -> Outline:
     # `---` makes a heading of the line above. Under a setting, though, it ends a misplaced front matter.
-    lines = [
-        "" if line.strip() == "---" and ":" in above else line
-        for above, line in zip(["", *lines], lines, strict=False)
-    ]
-    try:
-        document = scan("\n".join(lines))
-    except PlanError as error:
-        source.relay(error.problems, "error")
-        return Outline([], set(), [], [])
-    source.relay(document.warnings, "error")  # what is never closed would hide every limit below it
-    shown = _without_comments(document.lines)
+    pairs = zip(["", *lines], lines, strict=False)
+    scanned = source.scan(["" if line.strip() == "---" and ":" in above else line for above, line in pairs])
+    shown = _without_comments(scanned)
     top: list[Setting] = []
     open_: list[tuple[int, Setting]] = []
-    for line, text in zip(document.lines, shown, strict=True):
+    for line, text in zip(scanned, shown, strict=True):
         if line.kind == "heading":
             open_.clear()
         elif line.kind == "fence" and open_ and open_[-1][1].label and _awaits(open_[-1][1], line):
@@ -64,8 +55,8 @@ def read(lines: list[str], source: Source) -> Outline:
             setting.text, setting.last = f"{setting.text}\n{text.strip()}".lstrip(), line.number
         elif line.kind == "text" and text:
             _place(text, line.number, open_, top)
-    fenced = {line.number for line in document.lines if line.kind == "fence"}
-    return Outline(shown, fenced, [line for line in document.lines if line.kind == "heading"], top)
+    fenced = {line.number for line in scanned if line.kind == "fence"}
+    return Outline(shown, fenced, [line for line in scanned if line.kind == "heading"], top)
 
 
 def flattened(settings: list[Setting]) -> Iterator[Setting]:

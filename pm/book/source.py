@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from graph import problems as markdown
+from graph.markdown import Line, scan
+from graph.problems import LineProblem, PlanError
 from pm.book.schema import Problem
 
 MAX_BYTES = 2**20
@@ -66,6 +67,16 @@ class Source:
     def lines(self) -> list[str]:
         return self.text.replace("\xa0", " ").split("\n")  # pasted text brings no-break spaces
 
+    def scan(self, lines: list[str]) -> list[Line]:
+        """`lines` as markdown; none if they are past a limit."""
+        try:
+            document = scan("\n".join(lines))
+        except PlanError as error:
+            self.relay(error.problems, "error")
+            return []
+        self.relay(document.warnings, "error")  # what is never closed would hide all that is below it
+        return document.lines
+
     def error(self, line: int, message: str) -> None:
         self.report(line, message, "error")
 
@@ -76,7 +87,7 @@ class Source:
         self.error(line, message)
         self.text = ""
 
-    def relay(self, problems: list[markdown.LineProblem], severity: Literal["error", "warning"]) -> None:
+    def relay(self, problems: list[LineProblem], severity: Literal["error", "warning"]) -> None:
         for problem in problems:
             self.report(problem.line, problem.message[0].upper() + problem.message[1:], severity)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from pm.decisions.asked import Answers, Asked, record_of
+from pm.decisions.asked import Answers, Asked, Kind, record_of
 from pm.decisions.edit import Editor, editing
 from pm.decisions.page import Decision
 from pm.decisions.patch import proposed_in
@@ -33,10 +33,8 @@ def ask_for(logbook: Logbook, job: Job) -> None:
         need = f"It is blocked. What should it do? It said: {one_line(job.message, 600)}"
     if need or patch:
         question = need or "It proposes a change to the book. Apply it?"
-        asked = Asked(
-            date=job.date, key=job.key, kind="question", source=job.uid, question=question, patch=patch
-        )
-        asked.kind = "blocked" if blocked else "question"
+        kind: Kind = "blocked" if blocked else "question"
+        asked = Asked(date=job.date, key=job.key, kind=kind, source=job.uid, question=question, patch=patch)
         ask(logbook, asked)
 
 

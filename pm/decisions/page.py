@@ -8,8 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from graph.markdown import BULLET, Line, scan
-from graph.problems import PlanError
+from graph.markdown import BULLET, Line
 from pm.book.outline import labelled
 from pm.book.schema import Problem
 from pm.book.source import Source
@@ -86,13 +85,9 @@ def open_decisions(workspace: Workspace) -> list[Decision]:
 
 
 def parse(source: Source) -> Page:
-    written, lines = source.text.split("\n"), []
-    try:  # without rules, which would make a heading of the answer above them
-        document = scan("\n".join("" if re.fullmatch(r"-{3,}\s*", line) else line for line in source.lines))
-        lines = document.lines
-        source.relay(document.warnings, "error")
-    except PlanError as error:
-        source.relay(error.problems, "error")
+    written = source.text.split("\n")
+    # Without rules, which would make a heading of the answer above them.
+    lines = source.scan(["" if re.fullmatch(r"-{3,}\s*", line) else line for line in source.lines])
     whole = not source.problems
     entries: dict[str, Section] = {}
     for section in _sections(lines):

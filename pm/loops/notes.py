@@ -7,8 +7,6 @@ import textwrap
 from datetime import date as Date
 from pathlib import Path
 
-from msgspec import Struct
-
 from pm.files import write_whole
 from pm.job import Job
 from pm.text import code, fenced, markdown_line, one_line
@@ -20,22 +18,15 @@ _ROOM = (4000, 1000, 1000)  # characters in a prompt for the newest section, and
 _MOST_FILES = 10
 
 
-class Past(Struct, frozen=True):
-    """A section from before the logbook knew of the loop."""
-
-    date: str
-    progress: bool
-    next: str
-
-
-def past(workspace: Workspace, key: str) -> list[Past]:
+def past(workspace: Workspace, key: str) -> list[tuple[str, bool, str]]:
+    """The date, progress and next step of each section from before the logbook knew of the loop."""
     found = []
     for section in _sections(_file(workspace, key)):
         with contextlib.suppress(ValueError):  # digits that are no date
             date = Date.fromisoformat(section.lstrip("# ")[:10]).isoformat()
             stalled = re.match(r"\W*no\b", _line("progress", section), re.IGNORECASE)
-            found.append(Past(date, not stalled, _line("next", section)))
-    return sorted(found, key=lambda each: each.date)
+            found.append((date, not stalled, _line("next", section)))
+    return sorted(found, key=lambda each: each[0])
 
 
 def section(job: Job, number: int, progress: bool) -> str:

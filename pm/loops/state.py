@@ -57,8 +57,8 @@ def stored_state(workspace: Workspace, logbook: Logbook, key: str) -> LoopState:
     if state := logbook.recall(f"loop:{key}", LoopState):
         return state
     past = [
-        Iteration(number=number, date=each.date, progress=each.progress, next=each.next)
-        for number, each in enumerate(notes.past(workspace, key), 1)
+        Iteration(number=number, date=date, progress=progress, next=next_step)
+        for number, (date, progress, next_step) in enumerate(notes.past(workspace, key), 1)
     ]
     return LoopState(recent=tuple(past[-_RECENT:]), imported=len(past))
 
