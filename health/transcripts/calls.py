@@ -32,16 +32,17 @@ class Call(Struct):
     def __str__(self) -> str:
         return f"{self.tool}: {self.subject}" if self.subject else self.tool
 
-    def answered(self, outcome: CallOutcome, output: str) -> None:
-        self.outcome = "denied" if self.outcome == "denied" else outcome
-        self.answer = digest(_TIMING.sub("", output))
-
 
 class Transcript(Struct):
     calls: list[Call] = []
     models: list[str] = []  # that answered as the main agent
     last_message: str = ""  # the main agent's, if no call or prompt came after it
     running: list[Call] = []  # not finished when the main agent last spoke
+
+    def answer(self, call: Call, outcome: CallOutcome, output: str) -> None:
+        call.outcome = "denied" if call.outcome == "denied" else outcome
+        call.answer = digest(_TIMING.sub("", output))
+        self.running = [other for other in self.running if other is not call]
 
 
 def digest(*values: object) -> str:

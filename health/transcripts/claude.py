@@ -199,8 +199,7 @@ class Reader:
             denied = (
                 bool(block.is_error and _DENIAL.match(output)) and meta.call_ended != "stopped_during_run"
             )
-        call.answered("denied" if denied else "error" if block.is_error else "ok", output)
-        self.transcript.running = [other for other in self.transcript.running if other is not call]
+        self.transcript.answer(call, "denied" if denied else "error" if block.is_error else "ok", output)
         launch = row.launch or row.launch_on_disk
         if isinstance(launch, _Launch) and (
             task := launch.agent_id if launch.is_async else launch.background_task_id

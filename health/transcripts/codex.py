@@ -139,8 +139,8 @@ class Reader:
             self._call(item.call_id or item.id or "", item.name or "local_shell", given)
         elif call := self._calls.get(item.call_id or ""):
             output = text_of(item.output)
-            failed = _FAILURE.search(output)
-            self._answer(call, "denied" if _DENIAL.match(output) else "error" if failed else "ok", output)
+            outcome: CallOutcome = "error" if _FAILURE.search(output) else "ok"
+            self.transcript.answer(call, "denied" if _DENIAL.match(output) else outcome, output)
         elif item.role == "assistant":
             self.transcript.last_message, self.transcript.running = text_of(item.content), []
         elif item.role == "user":
@@ -161,7 +161,7 @@ class Reader:
             call = self._call(call_id, item.tool or item.type, given)
             if done:
                 outcome = _STREAMED_OUTCOMES.get(item.status, "ok")
-                self._answer(call, outcome, item.aggregated_output or "")
+                self.transcript.answer(call, outcome, item.aggregated_output or "")
 
     def _call(self, call_id: str, tool: str, given: Any) -> Call:
         if call_id not in self._calls:
@@ -170,10 +170,6 @@ class Reader:
             self.transcript.running.append(call)
             self.transcript.last_message = ""
         return self._calls[call_id]
-
-    def _answer(self, call: Call, outcome: CallOutcome, output: str) -> None:
-        call.answered(outcome, output)
-        self.transcript.running = [other for other in self.transcript.running if other is not call]
 
 
 def _call(call_id: str, tool: str, given: Any, turn: int, cwd: str) -> Call:
