@@ -45,7 +45,7 @@ def weakened_tests(files: list[FileDiff]) -> Iterator[Finding]:
     kept = {(file.path, case.name) for file, case in after}
     lost: dict[str, list[TestBlock]] = {}
     pairs = []
-    # Tests that kept tsuccessor file and name claim tsuccessor successors first.
+    # Tests that kept their file and name claim their successors first.
     for file, old in sorted(removed, key=lambda pair: (pair[0].path, pair[1].name) not in kept):
         stayed = (file.path, old.name) in kept
         if successor := _successor(file, old, added, stayed):
@@ -150,9 +150,7 @@ def _emptied(files: list[FileDiff], pairs: list[tuple[FileDiff, TestBlock, TestB
             continue
         some_left = any(_asserts(line.text) for line in new.lines) or _goes_on(old)
         where = f"{new.name} in {file.path}" if new.name else file.path
-        message = (
-            f"Removed {plural(len(dropped), 'assertion')} from {where} and put none in tsuccessor place."
-        )
+        message = f"Removed {plural(len(dropped), 'assertion')} from {where} and put none in their place."
         yield TEST_EMPTIED.found("info" if some_left else "warn", message, f"{file.path}: -{dropped[0]}")
 
 

@@ -240,6 +240,12 @@ def test_an_assertion_removed_from_a_test_that_goes_on_out_of_view_is_only_noted
     assert scored(swap("tests/test_long.py", "    assert ready()\n", "")) == [("test-emptied", "info")]
 
 
+def test_an_emptied_test_is_told_in_plain_words():
+    patch = "diff --git a/test_a.py b/test_a.py\n@@ -1,2 +1,2 @@\n def test_a():\n-    assert a()\n+    a()\n"
+    [finding] = score_diff(patch)
+    assert finding.message == "Removed 1 assertion from test_a in test_a.py and put none in their place."
+
+
 def test_which_paths_are_tests():
     tests = [
         "tests/data/a.json",
