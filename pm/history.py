@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from pm.job import UNMERGED, Job
+from pm.job import UNFINISHED, UNMERGED, Job
 from pm.logbook import Logbook
 from pm.tasks import Task
 
@@ -79,7 +79,8 @@ def _keeps_its_key(job: Job, task: Task) -> bool:
     """Unless the key now stands for other work, and the job's own needs it no more."""
     finished = job.accepted and job.landing != "dropped"
     retitled = job.live and not finished and job.definition == task.definition
-    return job.landing in UNMERGED or retitled or is_alike(job.title, task.title)
+    unmerged = job.landing in UNMERGED or (job.live and job.outcome in UNFINISHED)
+    return unmerged or retitled or is_alike(job.title, task.title)
 
 
 def _retyped(job: Job, task: Task) -> bool:

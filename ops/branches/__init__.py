@@ -29,9 +29,10 @@ class Branches:
         return iter(self._by_name.values())
 
     def open(self, name: str, date: str) -> str | None:
-        reconcile(self(name))
-        remark = self(name).open(date)
-        reconcile(self(name))
+        with self(name).repository.asking_once():
+            reconcile(self(name))
+            remark = self(name).open(date)
+            reconcile(self(name))
         return remark
 
     def reconcile(self) -> None:
@@ -39,8 +40,9 @@ class Branches:
         self.troubles.clear()
         for name, branch in self._by_name.items():
             try:
-                self._follow_rename(branch)
-                reconcile(branch)
+                with branch.repository.asking_once():
+                    self._follow_rename(branch)
+                    reconcile(branch)
             except NightError as error:
                 self.troubles[name] = str(error)
 

@@ -73,7 +73,7 @@ class Objects:
         return self.git("commit-tree", tree, *parents, env=author, stdin=message.replace("\0", ""))
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return not self.git("rev-list", "-1", ancestor, f"^{commit}")
+        return commit == ancestor or not self.git("rev-list", "-1", ancestor, f"^{commit}")
 
     def log(self, *revisions: str) -> dict[str, str]:
         """The message of each commit in a range, oldest first."""

@@ -1,8 +1,10 @@
 """The person's repository, of which we read anything but change only our own refs."""
 
+import contextlib
 import os
 import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from ops.git.command import GitError, git, identity, version
 from ops.git.objects import Objects
 from pm.errors import NightError
 
+_QUESTIONS = ("rev-parse", "rev-list", "symbolic-ref", "config", "for-each-ref")
 _USUAL_BASES = ("main", "master", "trunk", "develop")
 
 
@@ -24,9 +27,25 @@ class NoBase(NightError):
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._thread = threading.local()
 
     def git(self, *args: str | Path, stdin: str = "", ok: tuple[int, ...] = (0,)) -> str:
-        return git(*args, cwd=self.path, stdin=stdin, ok=ok)
+        answers: dict[object, str] = getattr(self._thread, "answers", {})
+        if args[0] not in _QUESTIONS:
+            answers.clear()
+            return git(*args, cwd=self.path, stdin=stdin, ok=ok)
+        if args not in answers:
+            answers[args] = git(*args, cwd=self.path, ok=ok)
+        return answers[args]
+
+    @contextlib.contextmanager
+    def asking_once(self) -> Iterator[None]:
+        """For a short block: git is asked nothing twice, unless the block has changed something since."""
+        self._thread.answers = {}
+        try:
+            yield
+        finally:
+            vars(self._thread).pop("answers", None)
 
     @cached_property
     def _facts(self) -> list[str]:

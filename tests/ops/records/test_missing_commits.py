@@ -131,6 +131,8 @@ TROUBLES = {
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_trouble_in_one_repository_stops_no_job_in_another(world, trouble):
     lib = second_repository(world)
     finish(world, "N-1", repo="app")

@@ -30,6 +30,8 @@ def hide_and_mend(world, hiding, orders, shown=""):
 
 
 @pytest.mark.parametrize("hiding", HIDINGS)
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_each_fate_outlasts_a_typo(world, hiding):
     world.charter(parallel=1, attempts=1)
     first = order("N-1")

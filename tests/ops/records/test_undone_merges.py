@@ -41,6 +41,8 @@ def merge_and_undo(world, merge=by_command):
 
 @pytest.mark.parametrize("date", [DATE, NEXT])
 @pytest.mark.parametrize("merge", [by_command, by_hand, squashed])
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_undone_work_meets_no_need_and_never_comes_back_unasked(world, merge, date):
     finish(world, "N-1")
     merge_and_undo(world, merge)
