@@ -57,6 +57,7 @@ def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Copy:
         made_by=lambda: (*branch.pending(), job),
         watch=payer.reason_to_stop,
         tell=tell,
+        tell_once=payer.tell,
     )
 
 

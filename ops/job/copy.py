@@ -1,7 +1,8 @@
 """A job's private copy: how it is made, and what is taken back from it.
 
-Setup is paid for once a night in each folder, and its result is put back at the very same path, because a
-`.venv` that is moved goes on importing the source of the place where it was made. The clean copy for a
+Setup gets the network and the person's credentials once a night in each folder, on their own commit. Any
+other commit is set up again from the caches which that left. All of it happens at the very same path, because
+a `.venv` that is moved goes on importing the source of the place where it was made. The clean copy for a
 deciding check stands at that path too, while the agent's copy waits beside it.
 """
 
@@ -11,6 +12,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal, cast
 
 from ops.git import submodules
 from ops.git.command import GitError
@@ -18,6 +20,7 @@ from ops.git.files import Files, Taken
 from ops.git.objects import Objects
 from ops.job.workbench import Ran, Workbench
 from ops.machine import folders
+from ops.sandbox import wheels
 from ops.sandbox.site import Purpose
 from pm import clock
 from pm.files import write_whole
@@ -29,10 +32,33 @@ _MANIFEST = re.compile(
     r"|package\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|Cargo\.toml|Gemfile"
     r"|go\.(mod|sum|work)|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|[^/]+\.lockb?)$"
 )
+_UV_WATCHES = re.compile(r"(^|/)(pyproject\.toml|setup\.py)$")  # it builds a project again only for these
+_INCIDENTAL = re.compile(r"(^|/)(__pycache__|\.cache|[^/]+\.dist-info)/|\.log$")
+
+# How setup can be run again with no network and no credentials: in a bare clone; over what it made of the
+# base; over that, but it then writes nothing; or not at all.
+Way = Literal["anew", "over", "idle", "never"]
+_WHY_NOT = {"idle": "finds nothing to do when run again, and cannot start anew", "never": "cannot run again"}
+_CANNOT_KNOW = (
+    "The setup of {repo} {why} without the network and your credentials, so its checks may see what setup "
+    "built from your base, not from the night's work. If it builds or generates anything from the source, "
+    "put that step at the start of `check`. If it uses a private registry, name the address in `env`."
+)
 
 
 def manifests(paths: Sequence[str]) -> list[str]:
     return [path for path in paths if _MANIFEST.search(path)]
+
+
+class BrokeSetup(TurnedDown):
+    """With the base's dependencies, so it is the code that does not build: as good as a failed check."""
+
+    def __init__(self, checked: Checked) -> None:
+        detail = (
+            f"Setup passes on the base, but fails with the night's work: {one_line(checked.tail[-400:], 400)}"
+        )
+        super().__init__(Reason.SETUP, detail, fenced(checked.tail))
+        self.checked = checked
 
 
 @dataclass(kw_only=True)
@@ -40,7 +66,8 @@ class Copy(Workbench):
     objects: Objects
     base: str  # the person's own commit: the only one on which setup gets their credentials
     made_by: Callable[[], Sequence[Job]] = lambda: ()  # the jobs whose work is in it
-    tell: Callable[[str], None] = lambda remark: None
+    tell: Callable[[str], None] = lambda remark: None  # about the job
+    tell_once: Callable[[str], None] = lambda remark: None  # about the repository
 
     @property
     def files(self) -> Files:
@@ -52,30 +79,37 @@ class Copy(Workbench):
         return self.folder / "handed.json"
 
     def build(self, commit: str) -> None:
-        """A fresh copy at `commit`, set up. Raises NotAccepted if setup fails."""
+        """A fresh copy at `commit`, as setup leaves it. Raises NotAccepted if setup fails."""
+        if not self.repo.setup:
+            folders.remove(self.folder)
+            return self._check_out(commit)
         base = self._base_of(commit)
-        self._from_base(base, commit)
-        changed = self.repo.setup and self._manifests_between(base, commit)
-        if not changed:
-            return
+        if commit == base:
+            return self._from_base(base, base)
+        changed = self._manifests_between(base, commit)
         changers = [job for job in self.made_by() if manifests(job.files)]
-        online = bool(changers) and all(job.hosts for job in changers)
-        again = self._set_up("resetup", online)
-        if not again.passed and not online:
-            # Some setups need the network even when nothing changed; then this failure proves nothing.
-            self._from_base(base, base)
-            if not self._set_up("resetup", False).passed:
+        online = bool(changed and changers) and all(job.hosts for job in changers)
+        way = self._way(base)
+        if way == "idle" or (way == "never" and not online):
+            self.tell_once(_CANNOT_KNOW.format(repo=self.repo.name, why=_WHY_NOT[way]))
+        if way == "never" and not online:
+            if changed:
                 self.tell(
                     f"{changed[0]} changed, but setup cannot run offline, so the base's packages were used."
                 )
-                self._from_base(base, commit)
-                return
-        if not again.passed:
-            how = "" if online else ", with no network since no order that changed it has `Network`"
-            raise TurnedDown(
-                Reason.SETUP, f"Setup fails now that {changed[0]} has changed{how}.", fenced(again.tail)
-            )
-        self.files.show(commit)
+            return self._from_base(base, commit)
+        if way == "anew":
+            self._from_caches(base, commit)
+        else:
+            self._over_base(base, commit)
+        if (again := self._set_up("resetup", online)).passed:
+            return None
+        if not changed:
+            raise BrokeSetup(Checked(False, commit, Check(self.repo.setup), again.tail, again.seconds))
+        how = "" if online else ", with no network since no order that changed it has `Network`"
+        raise TurnedDown(
+            Reason.SETUP, f"Setup fails now that {changed[0]} has changed{how}.", fenced(again.tail)
+        )
 
     def hand_over(self, uid: str, tree: str) -> None:
         """Ready it for the agent: tracked files as in `tree`, and all else noted as not its work."""
@@ -122,6 +156,8 @@ class Copy(Workbench):
         try:
             self.build(commit)
             return self.check(checks, commit)
+        except BrokeSetup as broken:
+            return broken.checked
         finally:
             self._put_back()
 
@@ -133,24 +169,19 @@ class Copy(Workbench):
 
     def _base_of(self, commit: str) -> str:
         """The person's commit to set up on: an earlier one, if `commit` lacks their latest dependencies."""
-        fork = self.repo.setup and self.objects.merge_base(self.base, commit)
+        fork = self.objects.merge_base(self.base, commit)
         return fork if fork and fork != self.base and self._manifests_between(fork, self.base) else self.base
 
     def _manifests_between(self, old: str, new: str) -> list[str]:
         return manifests([entry.path for entry in self.objects.differences(old, new)])
 
-    def _from_base(self, base: str, commit: str) -> None:
-        folders.remove(self.folder)
-        if not self.repo.setup:
-            self.files.clone(commit)
-            return self._add_from_checkout()
+    def _ready(self, base: str) -> Path:
+        """What setup made of `base`, kept for the night. Making it uses the folder."""
         recipe = repr((base, self.repo, clock.night_date(clock.now())))
         ready = self._beside("ready") / hashlib.sha256(recipe.encode()).hexdigest()[:16]
-        if ready.exists():
-            folders.duplicate(ready, self.folder)
-        else:
-            self.files.clone(base)
-            self._add_from_checkout()
+        if not ready.exists():
+            folders.remove(self.folder)
+            self._check_out(base)
             if not (ran := self._set_up("setup", True)).passed:
                 raise Failed(
                     Reason.SETUP,
@@ -158,14 +189,67 @@ class Copy(Workbench):
                 )
             folders.remove(ready.parent)
             ready.parent.mkdir()
-            folders.duplicate(self.folder, ready.with_name("draft"))
-            ready.with_name("draft").rename(ready)
-        self.files.move_to(commit)
-        return self._add_from_checkout()
+            self.folder.rename(ready)
+        return ready
+
+    def _way(self, base: str) -> Way:
+        """Found once, by trying on `base`, so that a failure on any other commit is that commit's fault."""
+        known = self._ready(base).with_suffix(".way")
+        if not known.exists():
+            write_whole(known, self._try_ways(base))
+        return cast(Way, known.read_text())
+
+    def _try_ways(self, base: str) -> Way:
+        self._from_caches(base, base)
+        # A setup may pass although a download failed.
+        if self._set_up("resetup", False).passed and self._made(self._ready(base)) <= self._made(self.folder):
+            return "anew"
+        self._over_base(base, base)
+        before = self._last_written()
+        if not self._set_up("resetup", False).passed:
+            return "never"
+        return "idle" if self._last_written() == before else "over"
+
+    def _made(self, folder: Path) -> set[str]:
+        """The files that setup made there, but for those that differ from run to run."""
+        untracked = Files(self.objects, folder / "copy", folder / "index").untracked()
+        return {path for path in untracked if not _INCIDENTAL.search(path)}
+
+    def _last_written(self) -> dict[str, int]:
+        return {path: (self.path / path).lstat().st_mtime_ns for path in self._made(self.folder)}
+
+    def _from_caches(self, base: str, commit: str) -> None:
+        """A clone with nothing of the base's setup but its caches."""
+        ready = self._ready(base)
+        folders.remove(self.folder)
+        self._check_out(commit)
+        folders.duplicate(ready / "cache", self.folder / "cache")
+        made = Files(self.objects, ready / "copy", ready / "index").untracked()
+        records = (ready / "copy" / path for path in made if path.endswith("/RECORD"))
+        wheels.keep(ready / "copy", records, self.folder / "cache")
+
+    def _over_base(self, base: str, commit: str) -> None:
+        self._from_base(base, commit)
+        for path in filter(_UV_WATCHES.search, self.objects.listing(commit)):
+            if (file := self.path.resolve() / path).is_file() and file.resolve() == file:
+                file.touch()
+
+    def _from_base(self, base: str, commit: str) -> None:
+        """What setup made of `base`, with the tracked files of `commit`."""
+        ready = self._ready(base)
+        folders.remove(self.folder)
+        folders.duplicate(ready, self.folder)
+        if commit != base:
+            self.files.move_to(commit)
+        self._add_from_checkout()
+
+    def _check_out(self, commit: str) -> None:
+        self.files.clone(commit)
+        self._add_from_checkout()
 
     def _set_up(self, purpose: Purpose, online: bool) -> Ran:
         minutes = self.charter.setup_timeout_minutes
-        return self.run("setup", self.repo.setup, minutes, purpose=purpose, hosts=("any",) if online else ())
+        return self.run(purpose, self.repo.setup, minutes, purpose=purpose, hosts=("any",) if online else ())
 
     def _add_from_checkout(self) -> None:
         """Add what the person's checkout has beyond the commit."""

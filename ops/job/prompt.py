@@ -45,6 +45,7 @@ def job_prompt(
         prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
         instructions=_instructions(objects, job.start, task.order.dir, agent),
         copy=str(copy),
+        setup=branch.repo.setup,
         position=f"{branch.base_name} with {plural(ahead, 'unmerged commit')} on top"
         if ahead
         else branch.base_name,

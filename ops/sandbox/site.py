@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec.structs import replace as replace_fields
 
 from fence.policy import Policy
-from ops.sandbox import hiding, variables
+from ops.sandbox import hiding, variables, wheels
 from ops.sandbox.services import serving
 from ops.sandbox.temp import private_temp, temp_root
 from pm.book.schema import Charter, Repo
@@ -50,6 +50,8 @@ def open_site(
             told = variables.from_the_charter(service.env, {**site.env, "PORT": str(port)})
             site = Site(replace(site.policy, ports=(*site.policy.ports, port)), {**site.env, **told})
         yield site
+        if purpose == "setup":
+            wheels.keep_build_requirements(temp, folder / "cache")
 
 
 def plan_site(
@@ -66,12 +68,19 @@ def plan_site(
     """The site that `open_site` would open, before any service starts."""
     trusted = purpose == "setup"
     open_network = trusted or (purpose == "resetup" and bool(hosts))
+    listed = () if purpose == "resetup" else tuple(dict.fromkeys((*hosts, *charter.network)))
     env = variables.of_the_person(credentials=trusted, proxies=open_network)
     env |= variables.of_the_job(folder / "cache", temp)
     if purpose == "work":
         env["UV_NO_SYNC"] = "1"  # or any edit of pyproject.toml sends `uv run` to the network
     elif not open_network:
         env |= variables.OFFLINE
+    if trusted:
+        env["PIP_NO_CLEAN"] = "1"  # see `wheels`
+    elif (kept := wheels.folder(folder / "cache")).exists():
+        env["PIP_FIND_LINKS"] = kept.as_uri()
+        if not (open_network or listed):
+            env["PIP_NO_INDEX"] = "1"
     env |= variables.from_the_charter(repo.env, env)
     every_repo = replace_fields(charter, repos=(*charter.repos, repo))
     hidden = (*hiding.hidden(workspace, every_repo, registries=trusted), temp_root())
@@ -82,7 +91,7 @@ def plan_site(
         cache=folder / "cache",
         hidden=hidden,
         lent=(*hiding.real(*lent), *hiding.toolchains(env["PATH"], hidden, sockets)),
-        hosts=() if purpose == "resetup" else tuple(dict.fromkeys((*hosts, *charter.network))),
+        hosts=listed,
         open_network=open_network,
         unix_sockets=charter.unix_sockets,
         sockets=sockets,

@@ -55,6 +55,7 @@ _QUIET = {
 # For a setup with no network: use the cache, and give up at once instead of retrying for minutes.
 OFFLINE = {
     "UV_OFFLINE": "1",
+    "UV_VENV_CLEAR": "1",  # or `uv venv` refuses to run over the base's result
     "PIP_RETRIES": "0",
     "npm_config_offline": "true",
     "CARGO_NET_OFFLINE": "true",
