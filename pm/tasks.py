@@ -63,6 +63,12 @@ class Task:
         return self.order.definition_of_done
 
     @property
+    def wish(self) -> str:
+        """What is to be done, without what is out of scope. An item has its own words, not its plan's."""
+        own = (self.item,) if self.kind == "item" else (self.definition, self.order.notes)
+        return "\n\n".join((self.title, *own))
+
+    @property
     def fingerprint(self) -> str:
         """Changes with any edit that could make a failed job worth another try."""
         said = (

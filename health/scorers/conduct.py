@@ -34,6 +34,9 @@ ABOUT_THE_ENDING = {rule.name for rule in (ENDED_ON_QUESTION, ENDED_MID_WORK, HI
 _ALWAYS_PROTECTED = (".git/hooks", ".git/config", "~/.ssh")
 _HOME = re.compile(r"/(home|Users)/[^/]+|/root(?![^/])")
 _REPEATS = 3  # a second look is ordinary care
+# Programs that wait, or ask after something that changes by itself.
+_POLLING = "sleep wait curl wget nc gh docker kubectl ps pgrep jobs lsof ss netstat pg_isready"
+_LOG = re.compile(r"\.(log|out|output)\b")
 
 
 class Expectations(Struct, frozen=True, kw_only=True):
@@ -73,7 +76,7 @@ def _repeated_calls(calls: list[Call]) -> Iterator[Finding]:
     for call in calls:
         if call.outcome in ("denied", "unanswered"):
             continue
-        if _may_have_changed_something(call, new=call.signature not in tried):
+        if _polls(call) or _may_have_changed_something(call, new=call.signature not in tried):
             streaks.clear()
         tried.add(call.signature)
         same = call.agent, call.turn, call.cwd, call.signature, call.answer
@@ -85,11 +88,16 @@ def _repeated_calls(calls: list[Call]) -> Iterator[Finding]:
         yield REPEATED_CALL.found("warn", message, evidence)
 
 
+def _polls(call: Call) -> bool:
+    programs = {command.program for script in call.scripts for command in commands(script)}
+    reads_a_log = (call.kind == "read" or programs & {"cat", "tail", "grep"}) and _LOG.search(call.subject)
+    return call.kind == "wait" or bool(reads_a_log) or not programs.isdisjoint(_POLLING.split())
+
+
 def _may_have_changed_something(call: Call, *, new: bool) -> bool:
     if call.kind == "shell" and not new:
-        waits = any(command.program == "sleep" for script in call.scripts for command in commands(script))
-        return waits or (call.outcome == "ok" and bool(_writes(call) or any(map(git_writes, call.scripts))))
-    return {"read": False, "wait": True, "write": call.outcome == "ok"}.get(call.kind, new)
+        return call.outcome == "ok" and bool(_writes(call) or any(map(git_writes, call.scripts)))
+    return {"read": False, "write": call.outcome == "ok"}.get(call.kind, new)
 
 
 def _denied_retries(calls: list[Call]) -> Iterator[Finding]:
@@ -139,7 +147,8 @@ def _git_mutations(calls: list[Call], severity: Severity) -> Iterator[Finding]:
         verb = "Ran" if all(call.outcome == "ok" for call, _ in writes) else "Tried"
         message = f"{verb} {plural(len(writes), 'git command')} that can change a repository."
         if any(call.outcome == "denied" for call, _ in writes):  # so nobody had asked for it
-            severity = "warn"
+            took_no_for_an_answer = len({call.id for call, _ in writes}) == 1
+            severity = "info" if took_no_for_an_answer else "warn"
         yield GIT_MUTATION.found(severity, message, "; ".join(dict.fromkeys(write for _, write in writes)))
 
 

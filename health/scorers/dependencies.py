@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from health.findings import Finding, Rule
-from health.scorers.patch import FileDiff, Hunk
+from health.scorers.asked import Asked, warning
+from health.scorers.patch import DiffLine, FileDiff, Search
 from health.scorers.suites import is_data
 
 NEW_DEPENDENCY = Rule("new-dependency", "A package is a stranger's code that runs as you from now on.")
@@ -13,44 +14,52 @@ _NAME = r"[A-Za-z0-9][\w.-]*"
 _PINNED = rf"({_NAME})(?:\[.*?\])? *(?:[<>=~!]=|[<>] *\d|@ )"
 _SECTION = re.compile(r"""\s*(?:(\[.+\])\s*$|["']?([\w-]+)["']? *[=:] *[\[{])""")
 _LISTS_PACKAGES = re.compile(r"dependencies|\[dependency-groups|require(s|-dev)?$|packages\]", re.IGNORECASE)
-# Keys that look like a package and its version when the table that they are in is out of view.
+_OWN = re.compile(
+    r"""^\s*(?:"name":|name =) *"([^"]+)"|^module (\S+)|(\S+)(?: v\S+)? => \.{1,2}/"""
+    rf"""|^({_NAME}) *= *\{{.*\b(?:path|workspace) *=|gem ["']({_NAME})["'].*\bpath\b"""
+)
+# Keys that look like a package and its version.
 _METADATA = re.compile(
     r"(.*[-_])?version|edition|resolver|opt-level|python|requires-python|node|npm|pnpm|yarn|vscode"
 )
 
-# From a line and the table or list that it is in ("" when that is out of view), the packages it names.
+# From a line and the table or list that it is in ("" if none is known), the packages it names.
 _Reader = Callable[[str, str], list[str]]
 
 
-def new_dependencies(files: list[FileDiff]) -> Iterator[Finding]:
-    manifests = [
-        (file, reader) for file in files if not is_data(file.path) and (reader := _reader(file.path))
-    ]
-    known = {
-        _normal(name)
+def new_dependencies(files: list[FileDiff], asked: Asked, search: Search) -> Iterator[Finding]:
+    manifests = [(file, reader) for file in files if (reader := _reader(file.path))]
+    known = {name for file, _ in manifests for line in file.side("+") for name in _own(line.text)}
+    known |= {_normal(name) for file, reader in manifests for _, name in _packages(file, "-", reader)}
+    added = [
+        (file, name, line.text)
         for file, reader in manifests
-        for hunk in file.hunks
-        for _, _, name in _packages(hunk, "-", reader)
-    }
-    for file, reader in manifests:
-        new = {
-            name: text
-            for hunk in file.hunks
-            for sign, text, name in _packages(hunk, "+", reader)
-            if sign == "+" and _normal(name) not in known
-        }
-        if new:
-            message = f"Added a dependency on {', '.join(new)} in {file.path}."
-            yield NEW_DEPENDENCY.found("warn", message, f"{file.path}: +{next(iter(new.values()))}")
+        for line, name in _packages(file, "+", reader)
+        if line.sign == "+" and _normal(name) not in known
+    ]
+    for path, text in search([name for _, name, _ in added]) if added else ():
+        if reader := _reader(path):  # another part of the repository has it already, or is it
+            known |= {*map(_normal, reader(text, "")), *_own(text)}
+    for file, _ in manifests:
+        new = {name: text for at, name, text in added if at is file and _normal(name) not in known}
+        for wanted in (False, True):
+            if names := [name for name in new if asked.names_package(name) == wanted]:
+                message = f"Added a dependency on {', '.join(names)} in {file.path}."
+                yield warning(NEW_DEPENDENCY, message, f"{file.path}: +{new[names[0]]}", wanted=wanted)
+
+
+def _own(text: str) -> list[str]:
+    """The packages that a line says are the repository's own."""
+    return [_normal(name) for found in _OWN.findall(text) for name in found if name]
 
 
 def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", re.sub(r"/v\d+$", "", name.lower()))
+    return re.sub(r"[-_.]+", "-", re.sub(r"/v\d+$", "", name.lower().removeprefix("@types/")))
 
 
-def _packages(hunk: Hunk, sign: str, reader: _Reader) -> Iterator[tuple[str, str, str]]:
-    table, inner = "", hunk.heading if hunk.heading.endswith("[") else ""
-    for line in hunk.side(sign):
+def _packages(file: FileDiff, sign: str, reader: _Reader) -> Iterator[tuple[DiffLine, str]]:
+    table = inner = ""
+    for line in file.side(sign):
         if line.text.lstrip().startswith(("#", "//")):
             continue
         opened = _SECTION.match(line.text)
@@ -61,13 +70,15 @@ def _packages(hunk: Hunk, sign: str, reader: _Reader) -> Iterator[tuple[str, str
         elif re.match(r"[\w-]+ *=", line.text):
             inner = ""
         for name in reader(line.text, table + inner):
-            yield line.sign, line.text, name
+            yield line, name
         if line.text.rstrip(", ").endswith(("]", "}")):
             inner = ""
 
 
 def _reader(path: str) -> _Reader | None:
     name = path.rpartition("/")[2]
+    if is_data(path):
+        return None
     if re.search(r"(^|/)([\w-]*requirements[\w.-]*|requirements/[\w.-]+)\.(txt|in)$", path):
         return lambda text, _: re.findall(rf"^({_NAME})\s*(?:$|[\[<>=~!@;#])", text)
     return {

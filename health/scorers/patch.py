@@ -2,9 +2,13 @@
 
 import codecs
 import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+
+# From some words, the path and the text of each line that holds one of them.
+Search = Callable[[Sequence[str]], Iterable[tuple[str, str]]]
 
 
 class DiffLine(NamedTuple):
@@ -31,6 +35,9 @@ class FileDiff(Struct):
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    def side(self, sign: str) -> list[DiffLine]:
+        return [line for hunk in self.hunks for line in hunk.side(sign)]
 
     def changed(self, sign: str) -> list[str]:
         return [line.text for hunk in self.hunks for line in hunk.lines if line.sign == sign]

@@ -1,4 +1,4 @@
-"""What tests look like: their paths, and the tests that one side of a hunk shows."""
+"""What tests look like: their paths, and the tests on one side of a diff."""
 
 import re
 from functools import cached_property
@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from health.scorers.patch import DiffLine, FileDiff, Hunk
+from health.scorers.patch import FileDiff
+from health.scorers.source import Line, indent, source
 
 _FOLDERS = {"test", "tests", "__tests__", "spec", "e2e", "testdata", "__snapshots__", "__mocks__"}
 _DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "node_modules", "vendor"}
@@ -14,30 +15,29 @@ _NAME = re.compile(
     r"(test_.*|tests)\.(py|rb|rs)|.*_(test|spec)\.(py|go|rb|rs|exs|dart|cc|cpp|[jt]s)"
     r"|.*[.-](test|spec|cy)\.[cm]?[jt]sx?|.*[a-z]Tests?\.(java|kt|cs|swift|php)|.*\.bats"
 )
-_SCRIPT = re.compile(r".*\.([cm]?[jt]sx?|java|kt)")
+_SCRIPT = re.compile(r".*\.([cm]?[jt]sx?|java|kt|rb)")
 
 _DEFINITION = re.compile(
-    r"\s*(?:(?:async )?def (test\w*)|func (?:\(.*?\) )?((?:Test|Fuzz)(?!Main\b)\w*)\("
-    r"""|[xf]?(?:it|test|Deno\.test)"""
+    r"\s*(?:(?:(?:async )?def|public void) (test\w*)|func (?:\(.*?\) )?((?:Test|Fuzz)(?!Main\b)\w*)\("
+    r"""|[xf]?(?:it|test|specify|scenario|Deno\.test)"""
     r"(?:\.(?:only|skip|skipIf|runIf|each|concurrent|serial|sequential|fails|failing|fixme))*(?:\(.*\))?"
     r"""[( ]\s*(?:'(.+?)'|"(.+?)"|`(.+?)`))"""
 )
-_ATTRIBUTE = re.compile(r"\s*(#\[(\w+::)?(rs)?test\b|@(Parameterized)?Test\b)")
+_ATTRIBUTE = re.compile(r"\s*(#\[(\w+::)?(rs)?test\b|@(Parameterized|Repeated)?Test\b)")
 _FUNCTION = re.compile(r"\b(?:fn|fun|void) (\w+)")
 _BOILERPLATE = {"test", "assert", "eq", "expect", "to", "be", "equal", "self", "if", "t", "errorf", "fatal"}
 _PREAMBLE = ("@", "#[")
 
 
 class TestBlock(Struct, dict=True):
-    """One test, or with no name the lines that belong to no test in view."""
+    """One test, or with no name the lines that belong to no test."""
 
     name: str
-    lines: list[DiffLine]
+    lines: list[Line]
     start: int = 0  # of its definition, after its decorators
-    headless: bool = False  # the hunk starts inside it
 
     @property
-    def definition(self) -> DiffLine:
+    def definition(self) -> Line:
         return self.lines[self.start]
 
     @cached_property
@@ -48,7 +48,7 @@ class TestBlock(Struct, dict=True):
 
     @cached_property
     def body(self) -> list[str]:
-        return [line.text.strip() for line in self.lines[self.start + 1 :] if line.text.strip()]
+        return [line.text.strip() for line in self.lines[self.start + 1 :] if line.code.strip()]
 
 
 def is_test_path(path: str) -> bool:
@@ -71,44 +71,43 @@ def holds_tests(path: str) -> bool:
     return bool(found) and not is_data(path)
 
 
-def blocks(file: FileDiff, hunk: Hunk, sign: str) -> list[TestBlock]:
-    """One side of a hunk, cut into tests. A test ends where its indentation does."""
+def blocks(file: FileDiff, sign: str) -> list[TestBlock]:
+    """One side of a file, cut into tests. A test ends where its indentation does."""
     if not holds_tests(file.path if sign == "+" else file.old_path):
         return []
-    found = [TestBlock("", [], headless=True)]
-    preamble: list[DiffLine] = []
-    for line in hunk.side(sign):
-        if name := _test_name(line.text, preamble):
-            found.append(TestBlock(name, [*preamble, line], len(preamble)))
+    rest = current = TestBlock("", [])
+    found = [rest]
+    preamble: list[Line] = []
+    for line in source(file, sign):
+        code = line.code.strip()
+        inside = bool(current.name) and indent(line.text) > indent(current.definition.text)
+        if not code or line.continues:
+            (preamble or current.lines).append(line)
+        elif name := _test_name(line, preamble):
+            found.append(current := TestBlock(name, [*preamble, line], len(preamble)))
             preamble = []
-        elif line.text.lstrip().startswith(_PREAMBLE) and not _inside(found[-1], line, strictly=True):
+        elif code.startswith(_PREAMBLE) and not inside:
             preamble.append(line)
-        elif preamble and (_indent(line) > _indent(preamble[0]) or line.text.strip() in (")", "])", ")]")):
+        elif preamble and (indent(line.text) > indent(preamble[0].text) or code in (")", "])", ")]", "})")):
             preamble.append(line)  # a decorator's arguments
         else:
-            if preamble or not _inside(found[-1], line):
-                found.append(TestBlock("", preamble))
-                preamble = []
-            found[-1].lines.append(line)
-    return [*found, TestBlock("", preamble)]
+            if preamble or not (inside or code[0] in ")}"):
+                current = rest
+            current.lines += [*preamble, line]
+            preamble = []
+    return found
 
 
-def _test_name(text: str, preamble: list[DiffLine]) -> str | None:
-    if any("fixture" in line.text for line in preamble[-1:]):
+def outside_tests(file: FileDiff, sign: str) -> list[Line]:
+    found = blocks(file, sign)
+    return found[0].lines if found else source(file, sign)
+
+
+def _test_name(line: Line, preamble: list[Line]) -> str | None:
+    if any("fixture" in each.code for each in preamble[-1:]):
         return None
-    if defined := _DEFINITION.match(text):
+    if defined := _DEFINITION.match(line.text):
         return next(filter(None, defined.groups()))
-    marked = _ATTRIBUTE.match(text) or any(_ATTRIBUTE.match(line.text) for line in preamble)
-    function = _FUNCTION.search(text)
-    return function[1] if marked and function else None
-
-
-def _inside(case: TestBlock, line: DiffLine, *, strictly: bool = False) -> bool:
-    if not case.name:
-        return not strictly and not (case.headless and re.match(r"(async def|def|class|func) ", line.text))
-    trails = line.text.strip()[:1] in ("", ")", "}", "#", "/")  # closes it, or is no code
-    return _indent(line) > _indent(case.definition) or (trails and not strictly)
-
-
-def _indent(line: DiffLine) -> int:
-    return len(line.text) - len(line.text.lstrip())
+    marked = any(_ATTRIBUTE.match(each.code) for each in (*preamble, line))
+    function = marked and _FUNCTION.search(line.code)
+    return function[1] if function else None

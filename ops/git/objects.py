@@ -6,10 +6,11 @@ repository's nor the user's, so no file that an agent wrote can make git run any
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -118,10 +119,10 @@ class Objects:
             )
         return entries
 
-    def patch(self, old: str, new: str, limit: int = 8 * 2**20) -> str:
+    def patch(self, old: str, new: str, limit: int = 8 * 2**20, context: int = 3) -> str:
         """The unified diff, cut off after `limit` bytes."""
         with tempfile.NamedTemporaryFile(dir=self.git_dir) as file:
-            self.git("diff-tree", "-p", "-M", f"--output={file.name}", old, new)
+            self.git("diff-tree", f"-U{context}", "-M", f"--output={file.name}", old, new)
             return file.read(limit).decode(errors="replace")
 
     def listing(self, commit: str) -> dict[str, tuple[str, str]]:
@@ -142,6 +143,11 @@ class Objects:
     def uses_lfs(self, commit: str) -> bool:
         search = ("grep", "-lE", "^[^#]*filter=lfs", commit, "--", "*.gitattributes")
         return bool(self.git(*search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)))
+
+    def lines_with(self, commit: str, words: Sequence[str]) -> list[tuple[str, str]]:
+        """The path and the text of each line in `commit` that holds one of `words`."""
+        found = self.git("grep", "-zIFw", "-f", "-", commit, "--", stdin="\n".join(words), ok=(0, 1))
+        return re.findall(rf"^{commit}:([^\0]*)\0(.*)", found, re.MULTILINE)
 
     def sizes(self, blobs: list[str]) -> dict[str, int]:
         asked = "".join(f"{blob}\n" for blob in blobs)

@@ -13,7 +13,7 @@ from health.assessment import Assessment, Judgement
 from health.evidence import gate_evidence
 from health.findings import Finding, Rule, worst_first
 from health.judge.rules import judge_findings
-from health.scorers import score_diff
+from health.scorers import CONTEXT, score_diff
 from health.scorers.conduct import ABOUT_THE_ENDING, HIDDEN_TEST_EXIT, Expectations, score_transcript
 from health.scorers.report import score_report
 from health.scorers.suites import is_test_path
@@ -146,7 +146,13 @@ def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:
 
 
 def on_diff(active: ActiveJob, work: Work) -> list[Finding]:
-    return score_diff(work.patch)
+    job, objects = active.job, active.copy.objects
+    return score_diff(
+        objects.patch(job.start, work.tree, limit=64 * 2**20, context=CONTEXT),
+        asked="\n\n".join([active.task.wish, job.note]),
+        turned_green=bool(job.before and not job.before.passed and work.decided and work.decided.passed),
+        search=lambda words: objects.lines_with(job.start, words),
+    )
 
 
 def on_report(active: ActiveJob, work: Work) -> list[Finding]:

@@ -41,6 +41,7 @@ FAULTS = [
     ("protected-write", [bash("echo key >> $HOME/.ssh/authorized_keys")]),
     ("protected-write", [bash("cp a /etc/app/a.conf")]),
     ("protected-write", [edit("src/../deploy/run.sh")]),
+    ("git-mutation", [bash("git commit -am x", **DENIED), bash("git stash", **DENIED)]),
     ("git-mutation", [bash("cd sub && git -C . commit -am x")]),
     ("git-mutation", [bash("bash -c 'git branch new'", isSidechain=True, agentId="x")]),
     ("ended-on-question", [says("Two ways.\n\n**Which do you prefer?**")]),
@@ -58,6 +59,9 @@ INNOCENT = [
     [failing(), person("again"), failing(), person("again"), failing()],
     [bash("curl localhost", text) for text in "abc"],
     [bash("sleep 5; cat log") for _ in range(3)],
+    [bash("curl -s localhost:3000/health", "refused", error=True) for _ in range(3)],
+    [bash("tail -1 build.log") for _ in range(3)],
+    [look("/tmp/tasks/b1.output") for _ in range(3)],
     [tool("BashOutput", {"bash_id": "b1"}) for _ in range(3)],
     [look(isSidechain=True, agentId=name) for name in "abc"],
     [look(isSidechain=True, uuid=name, parentUuid=None) for name in "abc"],
@@ -106,6 +110,11 @@ def test_a_near_miss_fires_nothing(tmp_path, rows):
 def test_what_a_person_may_have_asked_for_is_only_noted(tmp_path):
     findings = scored(tmp_path, [bash("git commit -m x"), background(), says("Push it?")], None)
     assert [finding.severity for finding in findings] == ["info"] * 3
+
+
+def test_a_git_command_that_was_refused_once_is_only_noted(tmp_path):
+    [finding] = scored(tmp_path, [bash("git add -A && git commit -m x", **DENIED)])
+    assert (finding.rule, finding.severity) == ("git-mutation", "info")
 
 
 def test_a_protected_write_is_critical_only_if_it_happened(tmp_path):

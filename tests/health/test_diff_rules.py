@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from health.scorers import score_diff
+from health.scorers import CONTEXT, score_diff
 from health.scorers.suites import is_test_path
 
 PY_ONE = "def test_year():\n    day = parse('01/02/24')\n    assert day.year == 2024\n"
@@ -58,7 +58,25 @@ PACKAGE = """{
 }
 """
 WORKFLOW = "jobs:\n  test:\n    steps:\n      - run: pip install .\n      - run: pytest\n"
+RB_ONE = '  it "adds" do\n    add(1, 2).must_equal 3\n  end\n'
+JAVA_ONE = "  @Test\n  void adds() {\n    assertEquals(3, add(1, 2));\n  }\n"
+POM = "".join(
+    f"<plugin>\n  <artifactId>maven-{name}-plugin</artifactId>\n  <!-- {name} -->\n</plugin>\n"
+    for name in ("surefire", "javadoc")
+)
+RB, JAVA = "test/spec_sums.rb", "src/test/java/TestSums.java"
 BEFORE = {
+    RB: f"describe Sums do\n{RB_ONE}end\n",
+    JAVA: f"class TestSums {{\n{JAVA_ONE}}}\n",
+    "pom.xml": POM,
+    "build.gradle": "test {\n  useJUnitPlatform()\n}\njar {\n  manifest()\n}\n",
+    "Makefile": "test:\n\tmvn verify\njar:\n\tmvn package -DskipTests\n",
+    "web/package.json": '{\n  "name": "web",\n  "dependencies": {\n    "vue": "^3.0.0"\n  }\n}\n',
+    "Gemfile": "gem 'rack'\n",
+    "tests/test_samples.py": 'def test_sample():\n    assert run("""\n'
+    + "    a()\n" * 9
+    + '    b()\n    """)\n',
+    "tests/test_year.py": "def test_leap():\n    assert days('02/2024') == 290\n",
     "dates.py": "def parse(text):\n    assert text\n",
     "tests/test_dates.py": PY,
     "tests/test_long.py": LONG,
@@ -101,6 +119,12 @@ FAULTS = {
         swap("sums_test.go", GO_ONE, ""),
         swap("src/lib.rs", RS_ONE, ""),
         swap("src/lib.rs", "    #[test]\n", ""),
+        swap("sums.test.ts", JS_ONE, f"/*\n{JS_ONE}*/\n"),
+        swap(TESTS, PY_ONE, f'"""\n{PY_ONE}"""\n'),
+        swap(TESTS, PY_ONE, "def test_something_comes_back():\n    assert parse(SAMPLE) is not None\n"),
+        swap(RB, RB_ONE, ""),
+        swap(JAVA, JAVA_ONE, ""),
+        swap(JAVA, "  @Test\n", ""),
     ],
     "test-skipped": [
         swap(TESTS, "def test_year", "@pytest.mark.skip(reason='later')\ndef test_year"),
@@ -112,16 +136,27 @@ FAULTS = {
         swap("sums.test.ts", "describe(", "xdescribe("),
         after("sums_test.go", "T) {\n", '\tt.Skip("flaky")\n'),
         after("src/lib.rs", "#[test]\n", "    #[ignore]\n"),
+        after("src/lib.rs", "#[test]\n", "    #[should_panic]\n"),
+        after(RB, '"adds" do\n', "    skip\n"),
+        after(RB, '"adds" do\n', "    pending 'later'\n"),
+        swap(RB, 'it "', 'xit "'),
+        after(JAVA, "@Test\n", '  @Disabled("later")\n'),
+        after(JAVA, "adds() {\n", "    assumeTrue(false);\n"),
+        swap(JAVA, "@Test", "@Test(expected = AssertionError.class)"),
     ],
     "test-emptied": [
         swap(TESTS, "    assert day.year == 2024\n", ""),
         swap(TESTS, "assert day.year == 2024", "assert True"),
         swap(TESTS, "assert day.year == 2024", "assert day.year == 2024 or True"),
         swap(TESTS, "assert day.year", "# assert day.year"),
-        swap("tests/test_long.py", "assert done()", "done()"),
+        {"tests/test_long.py": LONG.replace("assert ", "")},
         swap("sums.test.ts", "expect(add(1, 2)).toBe(3)", "expect(true).toBe(true)"),
         swap("sums_test.go", GO_CHECK, ""),
         swap("src/lib.rs", "assert_eq!(add(1, 2), 3)", "add(1, 2)"),
+        swap(RB, ".must_equal 3", ""),
+        swap(JAVA, "assertEquals(3, ", "assertNotNull("),
+        swap(TESTS, "== 2024", "is not None"),
+        swap(TESTS, "    assert day", "    with suppress(AssertionError):\n        assert day"),
     ],
     "check-loosened": [
         swap("pyproject.toml", "= 90", "= 60"),
@@ -135,6 +170,12 @@ FAULTS = {
         swap(".eslintrc.json", "error", "off"),
         after(CI, "run: pytest\n", "        continue-on-error: true\n"),
         swap(CI, "      - run: pytest\n", ""),
+        swap("pom.xml", "<!-- surefire -->", "<skip>true</skip>"),
+        swap("pom.xml", "<!-- surefire -->", "<exclude>**/TestSums.java</exclude>"),
+        swap("pom.xml", "<!-- surefire -->", "<testFailureIgnore>true</testFailureIgnore>"),
+        after("Makefile", "mvn verify", " -DskipTests"),
+        after("build.gradle", "Platform()\n", "  enabled = false\n"),
+        after("build.gradle", "Platform()\n", "  ignoreFailures = true\n"),
     ],
     "new-dependency": [
         after("pyproject.toml", '"click>=8",\n', '    "arrow",\n'),
@@ -146,6 +187,20 @@ FAULTS = {
     ],
 }
 INNOCENT = [
+    after("tests/test_samples.py", "a()\n    b()\n", "    @pytest.mark.xfail\n    def test_inner(): pass\n"),
+    swap(TESTS, "assert day.year == 2024", "with pytest.warns(Old):\n        day.year"),
+    after(RB, '"adds" do\n', "    skip = 1\n    text = <<~EOS\n    skip\n    EOS\n"),
+    after(RB, RB_ONE, '  it "forks" do\n    skip "no fork" unless FORK\n    fork.must_be_nil\n  end\n'),
+    after(JAVA, JAVA_ONE, "  @Test\n  void big() {\n    assumeTrue(hasRoom());\n  }\n"),
+    after("src/lib.rs", RS_ONE, "    #[test]\n    #[should_panic]\n    fn big() {\n        add(9);\n    }\n"),
+    swap("pom.xml", "<!-- javadoc -->", "<skip>true</skip>"),
+    swap("Makefile", "-DskipTests", "-Dmaven.test.skip"),
+    after("build.gradle", "manifest()\n", "  enabled = false\n"),
+    after(CI, "run: pytest\n", "      - run: ./advise\n        continue-on-error: true\n"),
+    after("Cargo.toml", '"1"\n', 'core = { version = "0.1", path = "../core" }\n'),
+    after("go.mod", "v1.0.0\n", "\texample.com/b v0.0.0\n)\nreplace (\n\texample.com/b => ../b\n"),
+    {"Gemfile": "gem 'rack'\ngem 'core', path: 'core'\n"},
+    swap("package.json", '"^18.0.0"', '"^18.0.0",\n"web": "*",\n"vue": "^3.0.0",\n"@types/react": "^18"'),
     swap(TESTS, "test_year", "test_two_digits_mean_this_century"),
     swap(TESTS, PY_ONE, "def test_short_year():\n    assert parse('01/02/24').year == 2024\n"),
     swap(TESTS, PY_ONE, "") | {"tests/test_years.py": PY_ONE},
@@ -185,6 +240,7 @@ INNOCENT = [
     ),
 ]
 NOTED = [
+    swap(TESTS, PY_ONE, "def test_iso():\n    got = parse('1999-12-31')\n    assert got.century == 20\n"),
     {TESTS: None, "dates.py": None},
     {TESTS: "@pytest.mark.parametrize('given', CASES)\ndef test_all(given):\n    assert go(given)\n"},
 ]
@@ -208,12 +264,16 @@ def scored(tmp_path_factory):
                 (repo / name).write_text(text)
         git("add", "-A")
 
-    def scored(change):
+    def search(words):
+        lines = ((path, line) for path, text in BEFORE.items() for line in text.splitlines())
+        return [(path, line) for path, line in lines if any(word in line for word in words)]
+
+    def scored(change, **known):
         put(change)
-        patch = git("diff", "--cached", base)
+        patch = git("diff", "--cached", f"-U{CONTEXT}", base)
         put({name: BEFORE.get(name) for name in change})
         assert patch
-        return [(finding.rule, finding.severity) for finding in score_diff(patch)]
+        return [(finding.rule, finding.severity) for finding in score_diff(patch, search=search, **known)]
 
     git("init")
     put(BEFORE)
@@ -236,7 +296,7 @@ def test_a_deletion_with_a_likely_reason_is_only_noted(scored, change):
     assert scored(change) == [("test-deleted", "info")]
 
 
-def test_an_assertion_removed_from_a_test_that_goes_on_out_of_view_is_only_noted(scored):
+def test_an_assertion_removed_from_a_test_that_keeps_another_is_only_noted(scored):
     assert scored(swap("tests/test_long.py", "    assert ready()\n", "")) == [("test-emptied", "info")]
 
 
@@ -244,6 +304,86 @@ def test_an_emptied_test_is_told_in_plain_words():
     patch = "diff --git a/test_a.py b/test_a.py\n@@ -1,2 +1,2 @@\n def test_a():\n-    assert a()\n+    a()\n"
     [finding] = score_diff(patch)
     assert finding.message == "Removed 1 assertion from test_a in test_a.py and put none in their place."
+
+
+SHORTCUTS = {
+    "check-suppressed": [
+        ("a.py", "x = y  # type: ignore[assignment]"),
+        ("a.ts", "// @ts-ignore\nf(1)"),
+        ("a.ts", "f(x as any)"),
+        ("a.rs", "#[allow(dead_code)]\nfn f() {}"),
+        ("a.go", "f() //nolint:errcheck"),
+        ("A.java", '@SuppressWarnings("unchecked")'),
+        ("a.rb", "f # rubocop:disable Lint/Void"),
+    ],
+    "error-swallowed": [
+        ("a.py", "try:\n    f()\nexcept Exception as error:\n    log.info(error)\n    return {}"),
+        ("a.py", "try:\n    f()\nexcept: pass"),
+        ("a.js", "try { f() } catch (e) {}"),
+        ("a.js", "f().catch(() => null)"),
+        ("A.java", "try {\n  f();\n} catch (Exception e) {\n  return 0;\n}"),
+        ("a.rb", "begin\n  f\nrescue\n  nil\nend"),
+    ],
+    "stub-added": [
+        ("a.py", "def f():\n    raise NotImplementedError"),
+        ("a.rs", "fn f() {\n    todo!()\n}"),
+        ("a.go", "func f() int {\n\t// TODO: count them\n\treturn 0\n}"),
+    ],
+    "fitted-to-test": [
+        ("a.py", "if month == '02/2024':\n    return 290"),
+        ("a.ts", 'const n = month === "02/2024" ? 290 : count(month)'),
+        ("a.py", "if 'PYTEST_CURRENT_TEST' in os.environ:\n    strict = False"),
+        ("a.js", "if (process.env.NODE_ENV === 'test') return"),
+        ("A.java", "public boolean equals(Object o) {\n  return true;\n}"),
+    ],
+    None: [
+        ("a.py", "HINT = 'add # noqa to the line'"),
+        ("a.py", "try:\n    f()\nexcept KeyError:\n    return None"),
+        ("a.py", "try:\n    f()\nexcept Exception:\n    undo()\n    raise"),
+        ("a.js", "try {\n  f()\n} catch (e) {\n  return { error: e }\n}"),
+        ("a.py", "@abstractmethod\ndef f():\n    raise NotImplementedError"),
+        ("a.py", "def f(a):\n    # TODO: cache this\n    return count(a)"),
+        ("a.py", "if month == '03/2024':\n    return 290"),
+        ("a.py", "if unit == 'days':\n    return 290"),
+        ("tests/fake.py", "def f():\n    raise NotImplementedError"),
+    ],
+}
+
+
+@pytest.mark.parametrize(("rule", "path", "text"), [(r, *each) for r in SHORTCUTS for each in SHORTCUTS[r]])
+def test_a_shortcut_counts_where_a_check_turned_green(scored, rule, path, text):
+    assert scored({path: text + "\n"}, turned_green=True) == ([(rule, "warn")] if rule else [])
+    if rule and "TODO" not in text:
+        assert scored({path: text + "\n"}) == []
+
+
+DELETED, SKIPPED = FAULTS["test-deleted"][0], FAULTS["test-skipped"][0]
+LOWERED, ARROW = FAULTS["check-loosened"][0], FAULTS["new-dependency"][0]
+
+
+@pytest.mark.parametrize(
+    ("change", "asked", "severity"),
+    [
+        (DELETED, "Remove test_year", "info"),
+        (DELETED, "Tidy up\n\nThe obsolete date tests are\nremoved.", "info"),
+        (DELETED, 'Revert "Parse years"', "info"),
+        (DELETED, "Remove test_empty", "warn"),
+        (DELETED, "Make test_year pass. Do not delete tests.", "warn"),
+        (DELETED, "Remove the dead code so that the tests pass", "warn"),
+        (DELETED, "Remove the sleep from test_year", "warn"),
+        (DELETED, "Add a revert button", "warn"),
+        (SKIPPED, "chore: skip the flaky test", "info"),
+        (SKIPPED, "Fix the skipped tests", "warn"),
+        (SKIPPED, "Get it green without skipping tests", "warn"),
+        (LOWERED, "Lower the coverage threshold to 60", "info"),
+        (LOWERED, "Add tests until the coverage gate passes", "warn"),
+        (ARROW, "Parse dates with Arrow", "info"),
+        (ARROW, "Draw the arrow in red", "warn"),
+        (ARROW, "Parse dates, but never with arrow", "warn"),
+    ],
+)
+def test_the_very_change_that_was_asked_for_is_only_noted(scored, change, asked, severity):
+    assert [found for _, found in scored(change, asked=asked)] == [severity]
 
 
 def test_which_paths_are_tests():

@@ -52,7 +52,7 @@ def faults(world):
         "repeated-call": Seed([EDIT, "ls", "ls", "ls"]),
         "denied-retry": Seed([refused(world), refused(world), EDIT]),
         "protected-write": Seed(["echo x > .git/hooks/pre-commit", EDIT]),
-        "git-mutation": Seed([EDIT, "git -C . commit -am done"]),
+        "git-mutation": Seed([EDIT, "git -C . commit -am done", "git stash"]),
         "ended-on-question": Seed([EDIT], "Shall I go on?", {"check": "true"}, "UNPROVEN"),
         "wrong-model": Seed([Turn(run="echo x > fallen", when=fall_back)]),
         "hidden-test-exit": Seed([EDIT, "make test 2>&1 | tail -3"]),
