@@ -1,6 +1,6 @@
 """Decides whether what a job changed may be accepted. It reads records of the changes, never the disk."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,6 +9,7 @@ from fence.check_scripts import check_scripts
 
 _SUBMODULE_MODE = "160000"
 _MAX_LINK_HOPS = 40  # where Linux gives up too
+_SEARCHED_AT_ONCE = 2**20  # characters
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Change:
     status: Literal["A", "M", "D"]
     mode: str  # git's, after the change
     size: int
-    added_lines: list[str] = field(repr=False)
+    added_lines: Iterable[str] = field(repr=False)  # read once at most, since a file may be huge
 
 
 @dataclass(frozen=True)
@@ -110,14 +111,31 @@ def _submodules(kept: list[Change]) -> Iterator[Refusal]:
 
 def _secrets(kept: list[Change], allowlist: Sequence[str]) -> Iterator[Refusal]:
     for change in kept:
-        if not change.added_lines or globs.matching(allowlist, change.path):
+        if globs.matching(allowlist, change.path):
             continue
-        if kinds := credentials.kinds_in("\n".join(change.added_lines), allowlist):
+        found = (
+            kind for text in _texts(change.added_lines) for kind in credentials.kinds_in(text, allowlist)
+        )
+        if kinds := dict.fromkeys(found):
             message = (
                 f"{change.path} adds what looks like a credential ({', '.join(kinds)}). "
                 "If it is none, put its value or the file's path in the charter's `secret_allowlist`."
             )
             yield Refusal("secret", change.path, message)
+
+
+def _texts(lines: Iterable[str]) -> Iterator[str]:
+    """Each begins with the end of the one before, since a private key spans lines."""
+    held: list[str] = []
+    size = 0
+    for line in lines:
+        held.append(line)
+        size += len(line) + 1
+        if size > _SEARCHED_AT_ONCE:
+            yield (text := "\n".join(held))
+            held, size = [text[-1000:]], 0
+    if held:
+        yield "\n".join(held)
 
 
 def _sizes(kept: list[Change], max_file: int, max_total: int) -> Iterator[Refusal]:

@@ -264,6 +264,7 @@ class Job(Record, kw_only=True):
     commit: str | None = None
     branch: str | None = None
     files: list[str] = []
+    ignored: list[str] = []  # new source files that an ignore rule keeps out of its work
     landing: Landing | None = None
     merged_in: str = ""  # a commit of the base that had its work
     gone: str = ""  # a commit of its own, or under it, that git no longer has

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ops.machine import process
 from pm.errors import CannotDo, NightError
@@ -26,6 +26,7 @@ def git_bytes(
     stdin: str = "",
     ok: tuple[int, ...] = (0,),
     timeout: float | None = None,
+    into: IO[bytes] | None = None,
 ) -> bytes:
     """An exit code outside `ok` raises GitError."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _TRANSPORT}
@@ -41,10 +42,12 @@ def git_bytes(
         env={**inherited, **quiet, **(env or {})},
         stdin=os.fsencode(stdin),
         timeout=timeout,
+        into=into,
     )
+    printed = done.stdout or b""
     if done.returncode not in ok:
-        raise GitError(str(args[0]), (done.stderr or done.stdout).decode(errors="replace").strip()[-600:])
-    return done.stdout
+        raise GitError(str(args[0]), (done.stderr or printed).decode(errors="replace").strip()[-600:])
+    return printed
 
 
 def git(*args: str | Path, **options: Any) -> str:

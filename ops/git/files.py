@@ -5,14 +5,16 @@ with that repository's configuration.
 """
 
 import json
+import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ops.git.command import git, split_z
+from ops.git.ignored import look_written
 from ops.git.objects import Objects
 from ops.git.repository import Repository
 
@@ -25,6 +27,7 @@ class Taken:
     tree: str
     nested: list[str]  # repositories inside the folder, left out
     too_big: list[str]  # left out, so that they do not swell the person's repository
+    ignored: list[str]  # new files that look like source, left out by an ignore rule
 
 
 class Files:
@@ -38,28 +41,41 @@ class Files:
         env = self.objects.env | {"GIT_WORK_TREE": str(self.folder), "GIT_INDEX_FILE": str(self.index)}
         return git(*self._settings, *args, cwd=self.folder, env=env, stdin=stdin, ok=ok)
 
-    def clone(self, commit: str) -> None:
-        """Make the folder a repository that holds `commit` and its history, and no other object."""
+    def clone(self, commit: str, refs: Mapping[str, str] | None = None) -> None:
+        """Make the folder a repository that holds `commit`, `refs` and their history, and no other object."""
         self.folder.mkdir(parents=True)
         self.objects.init(self.folder, "--initial-branch=night")
-        self.move_to(commit)
+        own = self.folder / ".git"
+        plain = {name: target for name, target in (refs or {}).items() if not target.startswith("ref: ")}
+        (own / "packed-refs").write_bytes(os.fsencode("".join(f"{plain[name]} {name}\n" for name in plain)))
+        for name, target in (refs or {}).items():
+            if name not in plain:
+                (own / name).parent.mkdir(parents=True, exist_ok=True)
+                (own / name).write_bytes(os.fsencode(f"{target}\n"))
+        self._bring(commit, *plain.values())
+        self._switch(commit)
 
     def move_to(self, commit: str) -> None:
         """Make `commit` the clone's HEAD and its tracked files. Untracked files stay."""
-        own = self.folder / ".git"
-        head = own / "refs/heads/night"
-        wanted = f"{commit}\n^{head.read_text()}" if head.exists() else f"{commit}\n"
+        self._bring(commit, f"^{self.head()}")
+        self._switch(commit)
+
+    def _bring(self, *revisions: str) -> None:
+        own = self.folder / ".git/objects"
         store = {
-            "GIT_OBJECT_DIRECTORY": str(own / "objects"),
+            "GIT_OBJECT_DIRECTORY": str(own),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(
                 str(self.objects.origin / "objects"), ensure_ascii=False
             ),
         }
         packing = ("-c", "core.fsync=none", "pack-objects", "-q", "--revs", "--non-empty", "--window=0")
-        self.objects.git(*packing, "--delta-base-offset", own / "objects/pack/pack", env=store, stdin=wanted)
-        head.write_text(f"{commit}\n")
+        wanted = "".join(f"{revision}\n" for revision in revisions)
+        self.objects.git(*packing, "--delta-base-offset", own / "pack/pack", env=store, stdin=wanted)
+
+    def _switch(self, commit: str) -> None:
+        (self.folder / ".git/refs/heads/night").write_text(f"{commit}\n")
         self.show(commit)
-        shutil.copy2(self.index, own / "index")
+        shutil.copy2(self.index, self.folder / ".git/index")
 
     def head(self) -> str:
         """The commit of the last `move_to`."""
@@ -78,22 +94,42 @@ class Files:
         """Ignored files too."""
         return split_z(self._git("ls-files", "-z", "--others"))
 
-    def take(self, start: str, leave: Callable[[str], bool], ceiling: int) -> Taken:
-        """The folder as a tree: the files of `start` as they are, new ones unless ignored or to `leave`."""
+    def take(
+        self, start: str, leave: Callable[[str], bool], ceiling: int, rules: Sequence[Path] = ()
+    ) -> Taken:
+        """The folder as a tree: the files of `start` as they are, new ones unless ignored or to `leave`.
+
+        `rules` are further ignore files. The files together may grow by `ceiling` bytes.
+        """
         self._git("read-tree", "--reset", start)  # what was taken before may be ignored now
-        ignore = [f"--exclude={pattern}" for pattern in _LITTER.split()]
-        if (personal := self.objects.origin / "info/exclude").is_file():
-            ignore.append(f"--exclude-from={personal}")
-        untracked = split_z(self._git("ls-files", "-z", "--others", "--exclude-standard", *ignore))
-        new = [path for path in untracked if not leave(path)]
+        others = ("ls-files", "-z", "--others", *(f"--exclude={pattern}" for pattern in _LITTER.split()))
+        ignoring = ("--exclude-standard", *(f"--exclude-from={file}" for file in rules))
+        new = [path for path in split_z(self._git(*others, *ignoring)) if not leave(path)]
+        ignored = {path for path in split_z(self._git(*others)) if not leave(path)}.difference(new)
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
         sizes = {path: self._size(path) for path in self.modified() + new if not path.endswith("/")}
-        too_big, total = [], sum(size or 0 for size in sizes.values())
-        for path in sorted(sizes, key=lambda path: -(sizes[path] or 0)):
+        too_big = self._over(ceiling, start, sizes)
+        tree = self._write({path: size for path, size in sizes.items() if path not in too_big})
+        sources = look_written(ignored, self.objects.listing(tree)) if ignored else []
+        return Taken(tree, nested, too_big, [path for path in sources if self._is_small_file(path)])
+
+    def _over(self, ceiling: int, start: str, sizes: Mapping[str, int | None]) -> list[str]:
+        """The files that grew most, without which the rest fits. What was deleted makes room for a move."""
+        total = sum(size or 0 for size in sizes.values())
+        if total <= ceiling:
+            return []
+        blobs = {path: blob for path, (_, blob) in self.objects.listing(start).items() if path in sizes}
+        known = self.objects.sizes(list(blobs.values()))
+        growth = {path: (size or 0) - known.get(blobs.get(path, ""), 0) for path, size in sizes.items()}
+        over, total = [], sum(growth.values())
+        for path in sorted(growth, key=lambda path: -growth[path]):
             if total > ceiling:
-                too_big.append(path)
-                total -= sizes.pop(path) or 0
-        return Taken(self._write(sizes), nested, too_big)
+                over.append(path)
+                total -= growth[path]
+        return over
+
+    def _is_small_file(self, path: str) -> bool:
+        return 0 < (self._size(path) or 0) < 2**20 and not (self.folder / path).is_symlink()
 
     def submodules(self) -> dict[str, str]:
         """The commit of each, by its path."""

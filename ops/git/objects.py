@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ops.git.command import git, git_bytes, identity, split_z
 
@@ -25,6 +25,8 @@ _CONFIG = """
     fsync = objects
     fsyncMethod = batch
     bigFileThreshold = 32m
+    packedGitWindowSize = 16m
+    packedGitLimit = 64m
 [checkout]
     workers = 0
 """
@@ -138,10 +140,12 @@ class Objects:
                 self.git("check-attr", "--cached", "-z", "--stdin", "filter", env=env, stdin=asked)
             )
         filters = zip(rows[::3], rows[2::3], strict=True)
-        return [path for path, name in filters if name.startswith(("lfs", "git-crypt"))]
+        return [
+            path for path, name in filters if name in ("lfs", "git-crypt") or name.startswith("git-crypt-")
+        ]
 
     def uses_lfs(self, commit: str) -> bool:
-        search = ("grep", "-lE", "^[^#]*filter=lfs", commit, "--", "*.gitattributes")
+        search = ("grep", "-lE", "^[^#]*filter=lfs([[:space:]]|$)", commit, "--", "*.gitattributes")
         return bool(self.git(*search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)))
 
     def lines_with(self, commit: str, words: Sequence[str]) -> list[tuple[str, str]]:
@@ -168,6 +172,9 @@ class Objects:
         asking = ("cat-file", "--batch", "--follow-symlinks")
         header, _, rest = git_bytes(*asking, cwd=self.git_dir, env=self.env, stdin=name).partition(b"\n")
         return rest[:-1] if header.split()[1:2] == [b"blob"] else b""
+
+    def write_out(self, blob: str, file: IO[bytes]) -> None:
+        self.git("cat-file", "blob", blob, into=file)
 
     def with_entries(self, commit: str, entries: list[ChangedPath]) -> str:
         """The tree of `commit` with these paths as their new side has them."""

@@ -139,6 +139,32 @@ class Repository:
         wanted = f"+refs/heads/{base}:refs/night/fetched/{base}"
         git("fetch", "-q", *leave_alone, "--", remote, wanted, cwd=self.path, timeout=300)
 
+    def landmarks(self, base: str, commit: str) -> dict[str, str]:
+        """The refs that tools look for: `base` at `commit`, its remotes' refs, and the tags that it holds."""
+        listing = self.git(
+            "for-each-ref", f"--merged={commit}", "--format=%(refname) %(objectname)", "refs/tags"
+        )
+        refs = dict(line.split(" ") for line in listing.split("\n") if line)
+        remotes = self.refs("refs/remotes/")
+        name = base.partition("/")[2] if base in remotes else base
+        fetched = self.refs("refs/night/fetched/").get(base) if remotes else None
+        for ref, tip in remotes.items():
+            remote, _, branch = ref.partition("/")
+            if branch == name:
+                refs[f"refs/remotes/{ref}"] = commit if fetched == commit else tip
+                if remotes.get(f"{remote}/HEAD") == tip:
+                    refs[f"refs/remotes/{remote}/HEAD"] = f"ref: refs/remotes/{ref}"
+        is_branch = any(ref.startswith("refs/remotes/") for ref in refs) or (name and self.branch_tip(name))
+        if is_branch and not name.startswith("night/"):  # a copy's own branch is `night`
+            refs[f"refs/heads/{name}"] = commit
+        return refs
+
+    def ignore_files(self) -> list[Path]:
+        """The person's own ignore rules, which no commit holds: the global ones, then this repository's."""
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/ignore"
+        named = self.git("config", "--path", f"--default={usual}", "--get", "core.excludesFile")
+        return [file for file in (self.path / named, self.common_dir / "info/exclude") if file.is_file()]
+
     def config(self, key: str) -> str:
         return self.git("config", "--get", key, ok=(0, 1))
 

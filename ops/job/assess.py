@@ -28,6 +28,8 @@ from pm.job import Job, NotAccepted, Reason
 
 NOT_ASSESSED = Rule("not-assessed", "A scorer that could not run has found nothing, which is not a pass.")
 
+IGNORED_SOURCE = Rule("ignored-source", "A file that git ignores is in no clone, whatever passed beside it.")
+
 
 def note(active: ActiveJob, *, accepting: bool = False) -> None:
     _assess(active, accepted=accepting, thorough=False)
@@ -168,4 +170,19 @@ def on_report(active: ActiveJob, work: Work) -> list[Finding]:
     )
 
 
-SCORERS = {"transcript": on_transcripts, "diff": on_diff, "report": on_report}
+def on_ignored_files(active: ActiveJob, work: Work) -> list[Finding]:
+    paths = active.job.ignored
+    if not paths or active.task.order.changes == "none":
+        return []
+    named = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if paths[3:] else "")
+    kept = active.workspace.relative(active.copy.ignored_sources)
+    message = f"An ignore rule keeps {named} out of the commit. The workspace has a copy in {kept}."
+    return [IGNORED_SOURCE.found("warn", message, "If it belongs to the work, mend the rule in .gitignore.")]
+
+
+SCORERS = {
+    "ignored files": on_ignored_files,
+    "transcript": on_transcripts,
+    "diff": on_diff,
+    "report": on_report,
+}

@@ -11,6 +11,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, cast
 
@@ -18,6 +19,7 @@ from ops.git import submodules
 from ops.git.command import GitError
 from ops.git.files import Files, Taken
 from ops.git.objects import Objects
+from ops.git.repository import NoBase, NoCheckout, Repository
 from ops.job.workbench import Ran, Workbench
 from ops.machine import folders
 from ops.sandbox import wheels
@@ -78,6 +80,23 @@ class Copy(Workbench):
         """Whose the copy is, and what in it is not their work."""
         return self.folder / "handed.json"
 
+    @property
+    def ignored_sources(self) -> Path:
+        """Where new source files that an ignore rule kept out of the commit outlive the copy."""
+        return self.logs / "ignored"
+
+    @cached_property
+    def _repository(self) -> Repository:
+        return Repository(self.repo.path)
+
+    @cached_property
+    def _landmarks(self) -> dict[str, str]:
+        try:
+            name = self.repo.base or self._repository.default_branch()
+        except (NoBase, NoCheckout):  # as in CI, where a checkout may have no branch
+            name = ""
+        return self._repository.landmarks(name, self.base)
+
     def build(self, commit: str) -> None:
         """A fresh copy at `commit`, as setup leaves it. Raises NotAccepted if setup fails."""
         if not self.repo.setup:
@@ -127,15 +146,18 @@ class Copy(Workbench):
         note = json.loads(self._note.read_text())
         start, left = note["start"], set(note["left"])
         ceiling = int(max(200, 2 * self.charter.max_diff_mb) * 2**20)
+        rules = self._repository.ignore_files()
 
         def leave(path: str) -> bool:
             return path in left or self._is_placeholder(path)
 
         try:
-            taken = self.files.take(start, leave, ceiling)
+            taken = self.files.take(start, leave, ceiling, rules)
         except (GitError, PermissionError):
             folders.open_up(self.path)  # a test of permissions may leave a file that nobody can read
-            taken = self.files.take(start, leave, ceiling)
+            taken = self.files.take(start, leave, ceiling, rules)
+        for path in taken.ignored:
+            write_whole(self.ignored_sources / path, (self.path / path).read_bytes())
         return replace(taken, nested=taken.nested + submodules.edited(self.files, self.repo.path))
 
     def format(self) -> None:
@@ -244,7 +266,7 @@ class Copy(Workbench):
         self._add_from_checkout()
 
     def _check_out(self, commit: str) -> None:
-        self.files.clone(commit)
+        self.files.clone(commit, self._landmarks)
         self._add_from_checkout()
 
     def _set_up(self, purpose: Purpose, online: bool) -> Ran:

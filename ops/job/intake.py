@@ -1,14 +1,18 @@
 """Reading a job's changes out of git, for the fence to rule on."""
 
 import os
+from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from fence.intake import Change, refusals
+from ops.git.added_lines import added_lines
 from ops.git.files import Taken
 from ops.git.objects import ChangedPath, Objects
 from pm.book.schema import Charter, Order
 from pm.job import Job, Reason, TurnedDown
 
 _LINK = "120000"
+_SUBMODULE = "160000"
 _MB = 2**20
 
 
@@ -26,14 +30,19 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
         raise TurnedDown(
             Reason.FROZEN, f"{stored[0]} belongs to Git LFS or git-crypt, which a night does not run."
         )
+    was = _earlier_contents(entries)
     sizes = objects.sizes([blob for entry in entries for blob in (entry.old_blob, entry.new_blob) if blob])
     max_file, max_total = int(charter.max_file_mb * _MB), int(charter.max_diff_mb * _MB)
 
     def growth(entry: ChangedPath) -> int:
         """A lock file that was already large may still be edited."""
-        return max(0, sizes.get(entry.new_blob or "", 0) - sizes.get(entry.old_blob or "", 0))
+        return max(0, sizes.get(entry.new_blob or "", 0) - sizes.get(was.get(entry.path, ""), 0))
 
-    # Work that is refused for its size is not read into memory.
+    def added(entry: ChangedPath) -> Iterable[str]:
+        old, new = was.get(entry.path), entry.new_blob
+        return added_lines(objects, old, new) if new and new != old and entry.mode != _SUBMODULE else []
+
+    # Work that is refused for its size is not read.
     readable = sum(map(growth, entries)) <= max_total and all(growth(entry) <= max_file for entry in entries)
     changes = [
         Change(
@@ -41,7 +50,7 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
             status="D" if not entry.new_blob else "M" if entry.old_blob else "A",
             mode=entry.mode,
             size=growth(entry),
-            added_lines=_added_lines(objects, entry) if readable else [],
+            added_lines=added(entry) if readable else [],
         )
         for entry in entries
     ]
@@ -59,10 +68,19 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
         raise TurnedDown(Reason(found[0].reason), " ".join(refusal.message for refusal in found[:5]))
 
 
-def _added_lines(objects: Objects, entry: ChangedPath) -> list[str]:
-    if not entry.new_blob:
-        return []
-    old = set(objects.read(entry.old_blob).splitlines()) if entry.old_blob else set()
-    return [
-        line.decode(errors="replace") for line in objects.read(entry.new_blob).splitlines() if line not in old
-    ]
+def _earlier_contents(entries: list[ChangedPath]) -> dict[str, str]:
+    """Each path's blob before the job. A new file that is, or is named like, a deleted one was moved."""
+    was = {entry.path: entry.old_blob for entry in entries if entry.old_blob and entry.new_blob}
+    gone = {entry.path: entry.old_blob for entry in entries if entry.old_blob and not entry.new_blob}
+    blobs = set(gone.values())
+    was |= {entry.path: entry.new_blob for entry in entries if entry.new_blob and entry.new_blob in blobs}
+    used = set(was.values())
+    named = {PurePosixPath(path).name: blob for path, blob in gone.items() if blob not in used}
+    for entry in entries:
+        if (
+            entry.new_blob
+            and entry.path not in was
+            and (blob := named.pop(PurePosixPath(entry.path).name, None))
+        ):
+            was[entry.path] = blob
+    return was

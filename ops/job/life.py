@@ -110,7 +110,7 @@ def _take(active: ActiveJob, this: Attempt) -> Taken:
         this.tree = taken.tree
         copy.format()
         taken = copy.take()
-    this.tree = taken.tree
+    this.tree, job.ignored = taken.tree, taken.ignored
     changed = [entry.path for entry in copy.objects.differences(job.start, taken.tree)]
     job.files = job.files if job.rebased and not changed else changed
     active.save()
@@ -122,6 +122,8 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
     job, order = active.job, active.task.order
     delivers_diff = order.changes != "none"
     changed = taken.tree != active.copy.objects.tree(job.start) or taken.nested or taken.too_big
+    if delivers_diff and not changed and taken.ignored:
+        raise TurnedDown(Reason.NO_CHANGE, "The agent changed only files that git ignores.")
     if delivers_diff and not changed:
         raise Failed(Reason.NO_CHANGE, "The agent changed nothing.")
     if not this.closing and not (job.checks and delivers_diff):

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -40,15 +41,18 @@ def run(
     stdin: bytes = b"",
     timeout: float | None = None,
     attached: bool = False,
+    into: IO[bytes] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Run a trusted program to its end. `attached` gives it our terminal instead of capturing it."""
+    """Run a trusted program to its end. `attached` gives it our terminal; `into` takes its output."""
+    captured = None if attached else subprocess.PIPE
     try:
         return subprocess.run(
             argv,
             cwd=cwd,
             env=env,
             input=None if attached else stdin,
-            capture_output=not attached,
+            stdout=into or captured,
+            stderr=captured,
             timeout=timeout,
             process_group=None if attached else 0,  # Ctrl-C winds a night down; it must not cut git short
         )
