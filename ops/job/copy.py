@@ -34,7 +34,6 @@ _MANIFEST = re.compile(
     r"|package\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|Cargo\.toml|Gemfile"
     r"|go\.(mod|sum|work)|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|[^/]+\.lockb?)$"
 )
-_UV_WATCHES = re.compile(r"(^|/)(pyproject\.toml|setup\.py)$")  # it builds a project again only for these
 _INCIDENTAL = re.compile(r"(^|/)(__pycache__|\.cache|[^/]+\.dist-info)/|\.log$")
 
 # How setup can be run again with no network and no credentials: in a bare clone; over what it made of the
@@ -120,7 +119,7 @@ class Copy(Workbench):
         if way == "anew":
             self._from_caches(base, commit)
         else:
-            self._over_base(base, commit)
+            self._from_base(base, commit)
         if (again := self._set_up("resetup", online)).passed:
             return None
         if not changed:
@@ -226,7 +225,7 @@ class Copy(Workbench):
         # A setup may pass although a download failed.
         if self._set_up("resetup", False).passed and self._made(self._ready(base)) <= self._made(self.folder):
             return "anew"
-        self._over_base(base, base)
+        self._from_base(base, base)
         before = self._last_written()
         if not self._set_up("resetup", False).passed:
             return "never"
@@ -250,14 +249,11 @@ class Copy(Workbench):
         records = (ready / "copy" / path for path in made if path.endswith("/RECORD"))
         wheels.keep(ready / "copy", records, self.folder / "cache")
 
-    def _over_base(self, base: str, commit: str) -> None:
-        self._from_base(base, commit)
-        for path in filter(_UV_WATCHES.search, self.objects.listing(commit)):
-            if (file := self.path.resolve() / path).is_file() and file.resolve() == file:
-                file.touch()
-
     def _from_base(self, base: str, commit: str) -> None:
-        """What setup made of `base`, with the tracked files of `commit`."""
+        """What setup made of `base`, with the tracked files of `commit`.
+
+        uv builds the project again here, since it goes by change times, which no duplicate keeps.
+        """
         ready = self._ready(base)
         folders.remove(self.folder)
         folders.duplicate(ready, self.folder)
