@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ops.git import spelling
 from ops.git.command import git, split_z
 from ops.git.ignored import look_written
 from ops.git.objects import Objects
@@ -89,6 +90,14 @@ class Files:
             if not changed and self._git("write-tree") == self.objects.tree(tree):
                 return
         self._git("read-tree", "--reset", "-u", tree)
+        spelling.restore(self.folder, self._tracked_in_any_case())
+
+    def _tracked_in_any_case(self) -> list[str]:
+        """The tracked files, where git ignores case. Elsewhere none, since git sees such renames itself."""
+        if self._git("config", "--bool", "core.ignorecase", ok=(0, 1)) != "true":
+            return []
+        rows = split_z(self._git("ls-files", "-z", "--stage"))
+        return [row.split("\t", 1)[1] for row in rows if not row.startswith("160000")]
 
     def untracked(self) -> list[str]:
         """Ignored files too."""
@@ -108,6 +117,8 @@ class Files:
         ignored = {path for path in split_z(self._git(*others)) if not leave(path)}.difference(new)
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
         sizes = {path: self._size(path) for path in self.modified() + new if not path.endswith("/")}
+        for old, renamed in spelling.respelled(self.folder, self._tracked_in_any_case()).items():
+            sizes |= {old: None, renamed: self._size(renamed)}
         too_big = self._over(ceiling, start, sizes)
         tree = self._write({path: size for path, size in sizes.items() if path not in too_big})
         sources = look_written(ignored, self.objects.listing(tree)) if ignored else []
