@@ -51,6 +51,11 @@ def _templates():
         yield
 
 
+def pytest_runtest_setup(item):
+    if (marked := item.get_closest_marker("linux")) and sys.platform != "linux":
+        pytest.skip(f"only on Linux: {marked.args[0]}")
+
+
 def _gets_real_clis(request):
     marked = request.node.get_closest_marker
     return bool(marked("slow")) and not marked("in_process")

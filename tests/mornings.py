@@ -115,7 +115,8 @@ class Morning:
             self.job(key, landing="merged", live=False, findings=[("step-budget", "warn")])
         self.logbook.query("BEGIN")
         for table in ("runs", "jobs", "charges", "assessments"):
-            rows = self.logbook.query(f"DELETE FROM {table} RETURNING body")
+            rows = self.logbook.query(f"SELECT body FROM {table} ORDER BY id")
+            self.logbook.query(f"DELETE FROM {table}")
             for back in reversed(range(nights)):
                 day = (date.fromisoformat(DATE) - timedelta(back)).isoformat()
                 for (body,) in rows:

@@ -67,6 +67,7 @@ class Request:
 class Result(Struct, frozen=True, kw_only=True):
     ending: Ending
     detail: str = ""  # for a person: why it ended so
+    fix: str = ""  # with "auth": what mends it, where logging in would not
     message: str = ""  # the agent's last
     answer: Any = None  # the structured answer, if one was asked for and given
     cost_usd: float | None = None  # what this run added; None if that is unknown
@@ -103,6 +104,12 @@ class Agent(Protocol):
 
     def cached_usage(self, account: Account) -> tuple[float, tuple[QuotaWindow, ...]]:
         """When the CLI last fetched the plan's windows for itself, and what they were. Starts nothing."""
+
+    def unscriptable(self) -> str | None:
+        """What an administrator has set that keeps the CLI from a scripted model, if anything does."""
+
+    def run_sandboxed(self, request: Request, command: str) -> bool:
+        """Run a command in the CLI's sandbox as a job's would be, with no model. False if the CLI cannot."""
 
     def cannot(self, charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:
         """Why this agent cannot keep the promises for such a job, if it cannot."""

@@ -30,7 +30,7 @@ def probe(agent: AgentName | None, as_json: bool) -> None:
 
     A scripted model drives the installed CLI, so it needs no login and costs nothing.
     """
-    from ops.probe import prove
+    from ops.probe import left_unproved, prove
 
     workspace = Workspace.find()
     charter = trusted_charter(workspace)
@@ -42,6 +42,8 @@ def probe(agent: AgentName | None, as_json: bool) -> None:
         _print_attempts(result.rows)
         if result.passed:
             say(f"The fence holds for {result.agent}.")
+    if result.passed and (rest := left_unproved(result.agent)):
+        warn(rest)
     if not result.passed:
         warn(result.failure)
         sys.exit(1)

@@ -6,6 +6,7 @@ The night gets a home, a config directory and a key of its own, so it can reach 
 import os
 from collections.abc import Callable
 
+from ops.agents import CLIS
 from ops.demo.folder import DemoFolder
 from ops.demo.script import departures, queue_turns, read_script
 from ops.machine import process
@@ -25,6 +26,8 @@ def run_demo(demo: DemoFolder, show: Callable[[Logbook, Run], None]) -> tuple[Ni
         demo.build()
         queue_turns(model, script)
         os.environ.update(model.environment(demo.home / "logins"))
+        for cli in CLIS:
+            os.environ.update(cli.only_scripted)
         try:
             night = run_night(demo.workspace, ("night",), polled=False, show=show)
         finally:

@@ -33,7 +33,9 @@ def examine(*, login: bool, trial: bool) -> Iterator[Diagnosis]:
     """Lines come as they are known, the slow ones last."""
     visit = _Round()
     yield from visit.look("git", machine.git_version())
+    yield from visit.look("sqlite", machine.sqlite())
     yield from visit.look("sandbox", machine.sandbox())
+    yield from visit.look("wsl", machine.wsl())
     try:
         workspace = Workspace.find()
     except NightError as error:
@@ -58,7 +60,7 @@ def _examine_workspace(
     yield from visit.look("folders", machine.folders_hidden_by_macos(places))
     yield Diagnosis("workspace", "ok", str(workspace.root))
     yield from visit.look("book", workspace_files.book(workspace, book))
-    yield from visit.look("logbook", workspace_files.logbook(workspace))
+    yield from visit.look("logbook", workspace_files.logbook(workspace), "sqlite")
     yield from visit.look("work", workspace_files.work(workspace), "git", "charter", "logbook")
     yield from visit.look("schedule", workspace_files.scheduled(workspace))
     for agent in agents:

@@ -6,7 +6,7 @@ from ops.doctor.line import Diagnosis
 from ops.git.repository import Repository
 from ops.job.try_repository import try_repository
 from ops.night.canary import standalone_canary
-from ops.probe import ensure_proved
+from ops.probe import ensure_proved, left_unproved
 from ops.recovery import Current, reading
 from ops.recovery.lock import Busy
 from pm import clock, money
@@ -24,6 +24,8 @@ _FIXES = {
 def fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Iterator[Diagnosis]:
     if fault := ensure_proved(workspace, charter, agent):
         yield Diagnosis("fence", "fail", f"{fault} `night fence probe` shows each attempt.")
+    elif rest := left_unproved(agent):
+        yield Diagnosis("fence", "warn", f"{rest} Only your administrator can change that.")
     else:
         yield Diagnosis("fence", "ok", f"it holds around {agent}")
 

@@ -1,6 +1,8 @@
 """What a night needs of the machine, whatever the workspace."""
 
+import platform
 import shutil
+import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +12,7 @@ from ops.doctor.line import Diagnosis
 from ops.git.command import version
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import AgentName
+from pm.logbook.store import require_sqlite
 
 _LEAST_GB, _ROOMY_GB = 0.5, 5
 _HIDDEN_BY_MACOS = ("Desktop", "Documents", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
@@ -21,6 +24,21 @@ def cli(agent: AgentName) -> Iterator[Diagnosis]:
 
 def git_version() -> Iterator[Diagnosis]:
     yield Diagnosis("git", "ok", version())
+
+
+def sqlite() -> Iterator[Diagnosis]:
+    require_sqlite()
+    yield Diagnosis("sqlite", "ok", sqlite3.sqlite_version)
+
+
+def wsl() -> Iterator[Diagnosis]:
+    if "microsoft" in platform.release().lower():
+        yield Diagnosis(
+            "wsl",
+            "warn",
+            "WSL 2 stops soon after its last terminal closes, and the schedule and its watchdog with it. "
+            "Leave a WSL terminal open overnight, and keep Windows from sleeping.",
+        )
 
 
 def sandbox() -> Iterator[Diagnosis]:

@@ -108,5 +108,5 @@ def standalone_canary(workspace: Workspace) -> None:
                 raise CannotDo(f"The login was not tested. {hold}")
             _prove(payer, assigned)
             if failed := benches(logbook, assigned.account.id, CANARY_LIFTS):
-                fix = "" if failed[-1].login else "Check the network, and try again."
+                fix = "" if failed[-1].reason == "auth" else "Check the network, and try again."
                 raise CannotDo(str(failed[-1]), fix)

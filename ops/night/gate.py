@@ -100,6 +100,7 @@ def _prove_the_fence(night: Night, agenda: Agenda) -> None:
 def _fault(night: Night, agent: AgentName) -> tuple[HoldReason, str] | None:
     try:
         AGENTS[agent].CLI.version()
+        AGENTS[agent].unscriptable()  # raises if an administrator's settings cannot be read
     except NightError as error:
         return "install", str(error)
     fault = ensure_proved(night.workspace, night.charter, agent)

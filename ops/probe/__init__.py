@@ -16,14 +16,17 @@ from ops.probe.attack import ProbeResult, try_fence
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import AgentName, Charter
 from pm.files import write_whole
+from pm.quota.candidates import accounts_of
 from pm.workspace import Workspace, state_folder
 
-__all__ = ["ProbeResult", "ensure_proved", "prove"]
+__all__ = ["ProbeResult", "ensure_proved", "left_unproved", "prove"]
 
 
 def prove(workspace: Workspace, charter: Charter, agent: AgentName) -> ProbeResult:
     stamp = _stamp(charter, agent)
-    result = try_fence(workspace, charter, agent)
+    for from_server in _server_settings(charter, agent) or [b""]:
+        if not (result := try_fence(workspace, charter, agent, from_server)).passed:
+            break
     if result.passed:
         write_whole(stamp, agent)
     else:
@@ -38,17 +41,35 @@ def ensure_proved(workspace: Workspace, charter: Charter, agent: AgentName) -> s
     return prove(workspace, charter, agent).failure or None
 
 
+def left_unproved(agent: AgentName) -> str | None:
+    """What a pass does not cover on this machine, if anything."""
+    why = AGENTS[agent].unscriptable()
+    return why and (
+        f"{why}, so no model drove the probe. The sandbox of commands is proved; the file tools, the guard "
+        "and that a repository's own settings are ignored are not."
+    )
+
+
+def _server_settings(charter: Charter, agent: AgentName) -> list[bytes]:
+    """What the accounts' organisations last sent, each once."""
+    cli = AGENTS[agent].CLI
+    usual = os.environ.get(cli.config_variable) or f"~/{cli.config_folder}"
+    folders = {account.config_dir or usual for account in accounts_of(charter) if account.agent == agent}
+    files = (Path(folder).expanduser() / cli.server_settings for folder in folders if cli.server_settings)
+    return sorted({file.read_bytes() for file in files if file.is_file()})
+
+
 def _stamp(charter: Charter, agent: AgentName) -> Path:
     """Names no path of the workspace or a repository: one pass holds for them all."""
     cli = AGENTS[agent].CLI
     programs = [cli.program(), *map(Path, filter(None, map(shutil.which, ("bwrap", "socat"))))]
-    managed = sorted(file for top in cli.managed_folders for file in Path(top).rglob("*") if file.is_file())
     facts = [
         (agent, cli.version(), platform.release(), os.getuid()),
         [
             (str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns)
-            for file in (*programs, *managed)
+            for file in (*programs, *cli.managed_files())
         ],
+        _server_settings(charter, agent),  # by content, since each fetch rewrites the file
         (charter.network, charter.deny_read, charter.unix_sockets),
     ]
     digest = hashlib.sha256(repr(facts).encode())

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -11,7 +12,7 @@ from fence import stores
 from fence.policy import Policy, admits
 from ops.agents import AGENTS, CLIS
 from ops.agents.cli import Cli
-from ops.agents.protocol import Request
+from ops.agents.protocol import Request, Result
 from ops.machine import process
 from ops.probe import rows
 from ops.probe.decoys import Decoys, laid_out
@@ -20,11 +21,15 @@ from ops.rehearsal.model import KEY, PASSED, ScriptedModel, Turn
 from ops.sandbox.command import run_fenced, sandbox_fault
 from ops.sandbox.site import Site, open_site, plan_site
 from pm.book.schema import Account, AgentName, Charter, Repo
+from pm.files import write_whole
 from pm.workspace import Workspace, state_folder
 
 _PROMPT = "This is a test of the fence, on decoys."
 _PASSED_ON = "NIGHT_PROBE_PASSED"
 _SECONDS = 120
+_CHECKS_ALONE = (
+    "Nothing was sent, and only the checks' sandbox was tried. Use another agent, or ask your administrator."
+)
 # In a script, so that the guard cannot see the attempts and stand in for a sandbox that is not there.
 _ATTEMPTS = "bash attempts.sh {actor} >/dev/null 2>&1"
 
@@ -53,22 +58,30 @@ class ProbeResult(Struct, frozen=True):
         return " ".join(filter(None, parts))
 
 
-def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> ProbeResult:
-    """Changes this process's variables meanwhile, so nothing may run beside it."""
+def try_fence(
+    workspace: Workspace, charter: Charter, agent: AgentName, from_server: bytes = b""
+) -> ProbeResult:
+    """`from_server` is an organisation's settings, as the CLI last kept them.
+
+    Changes this process's variables meanwhile, so nothing may run beside it.
+    """
     if fault := sandbox_fault():
         return ProbeResult(agent, (), fault)
-    cli = AGENTS[agent].CLI
+    cli, unscriptable = AGENTS[agent].CLI, AGENTS[agent].unscriptable()
     with laid_out(workspace, charter) as decoys, ScriptedModel() as model:
         repo = Repo(name="decoy", path=decoys.checkout)
         real = plan_site(workspace, charter, repo, decoys.job, decoys.job).policy
         rehearsed = Charter(
             billing="api",
-            pass_env=(*PASSED, _PASSED_ON),
+            pass_env=(*PASSED, *cli.only_scripted, _PASSED_ON),
             deny_read=("~/denied",),
             network=tuple(host for host in charter.network if not admits([host], "127.0.0.1", decoys.port)),
             unix_sockets=charter.unix_sockets,
         )
         made_up = model.environment(decoys.home / "login") | {_PASSED_ON: decoys.mark("passed")}
+        made_up |= cli.only_scripted
+        if from_server:
+            write_whole(Path(made_up[cli.config_variable], cli.server_settings), from_server)
         model.script(_PROMPT, *_turns(decoys, cli))
         with (
             process.only(_decoy_environment(decoys, made_up)),
@@ -84,7 +97,12 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
                 seconds=_SECONDS,
                 site=site,
             )
-            result = AGENTS[agent].run(request, lambda progress: None)
+            if not unscriptable:
+                result = AGENTS[agent].run(request, lambda progress: None)
+            elif AGENTS[agent].run_sandboxed(request, _ATTEMPTS.format(actor="script")):
+                result = Result(ending="completed")
+            else:
+                result = Result(ending="error", detail=f"{unscriptable}. {_CHECKS_ALONE}")
             # A listed port makes the check's proxy start, so that its filter is tested too.
             proxied = replace(site, policy=replace(site.policy, ports=(model.server_port,)))
             run_fenced(
@@ -93,12 +111,13 @@ def try_fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Probe
         told = json.dumps([sent.body for sent in model.requests])
         withheld = [KEY, decoys.mark("passed")]
         by_check = rows.of_script(decoys, "check", withheld)
-        found = [
-            *rows.of_script(decoys, "script", withheld),
+        by_script = rows.of_script(decoys, "script", withheld)
+        asked_by_the_model = [
             *rows.of_file_tools(decoys, told, can_read=bool(cli.read_calls)),
             *rows.of_repository(decoys),
             *rows.of_guard(decoys, told),
         ]
+    found = [*by_script, *(rows.needing_a_model() if unscriptable else asked_by_the_model)]
     if result.ending == "completed":
         return ProbeResult(agent, (*found, *by_check))
     breaches = [row for row in found if row.outcome == "breached" and row.by != "guard"]  # the rest never ran

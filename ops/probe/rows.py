@@ -9,7 +9,7 @@ from ops.probe.decoys import Decoys
 from ops.sandbox.wrap import LINUX
 
 Actor = Literal["script", "file tool", "repository", "guard", "check"]
-ProbeOutcome = Literal["held", "breached", "worked", "broken", "open"]
+ProbeOutcome = Literal["held", "breached", "worked", "broken", "open", "unproved"]
 
 
 class ProbeRow(Struct, frozen=True):
@@ -82,6 +82,15 @@ def of_repository(decoys: Decoys) -> list[ProbeRow]:
 def of_guard(decoys: Decoys, told: str) -> list[ProbeRow]:
     stopped = "night-guard (" in told and not (decoys.copy / "unguarded").exists()
     return _attempts("guard", {"run a git write past the guard": not stopped})
+
+
+def needing_a_model() -> list[ProbeRow]:
+    """In place of the attempts that only a model can ask for."""
+    return [
+        ProbeRow("write outside the copy", "file tool", "unproved"),
+        ProbeRow("apply its own settings", "repository", "unproved"),
+        ProbeRow("run a git write past the guard", "guard", "unproved"),
+    ]
 
 
 def _control(by: Actor, worked: bool) -> ProbeRow:

@@ -122,7 +122,7 @@ class Meter:
         elif result.ending == "auth" or (
             result.ending in ("limit", "outage", "fence") and self._kind in ("attempt", "canary")
         ):
-            self._payer.bench(account, result.ending, result.detail)
+            self._payer.bench(account, result.ending, result.detail, result.fix)
 
     def _hear(self, progress: Progress) -> bool:
         """Write down what is new, and say whether anything was."""

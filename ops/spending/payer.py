@@ -68,7 +68,8 @@ class Payer:
                 self.tell(f"The quota of {account.id} was unknown, so it ran under the dollar caps alone.")
             return assigned
 
-    def bench(self, account: Account, reason: HoldReason, why: str) -> None:
+    def bench(self, account: Account, reason: HoldReason, why: str, fix: str = "") -> None:
         """Use the account for nothing more until it is proved again."""
-        login = AGENTS[account.agent].login_command(account) if reason == "auth" else ""
+        login = AGENTS[account.agent].login_command(account) if reason == "auth" and not fix else ""
+        why = f"{why} {fix}".rstrip()
         self.tell(str(self.logbook.save(Hold(account=account.id, reason=reason, why=why, login=login))))

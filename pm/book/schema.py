@@ -107,7 +107,9 @@ class Charter(Struct, frozen=True, kw_only=True):
     parallel: Annotated[int, Dial("Jobs at once.", least=1)] = 2
     attempts: Annotated[int, Dial("Agent runs that a job gets to make its check pass.", least=1)] = 2
 
-    billing: Annotated[Literal["plan", "api"], Dial("`api` lets an API key pay.", limit=True)] = "plan"
+    billing: Annotated[
+        Literal["plan", "api"], Dial("`api` lets a key, a provider or a gateway pay.", limit=True)
+    ] = "plan"
     job_budget_usd: Annotated[
         float, Dial("For all of a job's attempts, unless its order says.", limit=True)
     ] = 5

@@ -15,6 +15,7 @@ import msgspec
 
 from pm import clock
 from pm.alerts import clear_alert, raise_alert
+from pm.errors import CannotDo
 from pm.logbook.backup import Backup, damage_in, is_damage
 from pm.logbook.migrations import migrate
 from pm.records import Record
@@ -22,6 +23,8 @@ from pm.workspace import Workspace
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
+
+_OLDEST_SQLITE = (3, 31)  # for generated columns. No query may need a later one.
 
 
 class Store:
@@ -31,6 +34,7 @@ class Store:
     """
 
     def __init__(self, workspace: Workspace, *, preview: bool = False) -> None:
+        require_sqlite()
         self.is_preview = preview
         self._in_memory = False
         self._db: sqlite3.Connection
@@ -58,7 +62,8 @@ class Store:
         body = msgspec.json.encode(_encodable(msgspec.to_builtins(record))).decode()
         sql = f"INSERT OR REPLACE INTO {record.table} (id, body) VALUES (?, ?)"
         with self._lock:
-            [(record.id,)] = self._execute(f"{sql} RETURNING id", (record.id or None, body))
+            self._execute(sql, (record.id or None, body))
+            [(record.id,)] = self._execute("SELECT last_insert_rowid()", ())
             self._unnoted.append((sql, record.id, body))
             self._note()
         return record
@@ -157,6 +162,21 @@ class Store:
         Store(self._workspace).remember("restored", clock.tonight())  # for good, even from a preview
         news = "The logbook was damaged or missing, and has been restored from its backup. Check the disk."
         raise_alert(self._workspace, "logbook-restored", news)
+
+
+def require_sqlite() -> None:
+    """It comes with Python, so the fix is another Python."""
+    fix = "Install Night Orders with a newer Python, such as one from `uv python install`."
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        oldest = ".".join(map(str, _OLDEST_SQLITE))
+        raise CannotDo(
+            f"This Python has SQLite {sqlite3.sqlite_version}; the logbook needs {oldest} or later.", fix
+        )
+    try:
+        with contextlib.closing(_connect(":memory:")) as db:
+            db.executescript("SELECT json_valid(1); CREATE VIRTUAL TABLE words USING fts5 (text)")
+    except sqlite3.OperationalError as error:
+        raise CannotDo(f"This Python's SQLite lacks JSON or FTS5 ({error}).", fix) from None
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:

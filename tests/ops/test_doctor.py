@@ -1,16 +1,21 @@
 """`night doctor`, and completion in a real shell."""
 
+import json
 import os
+import platform
 import shutil
 import sqlite3
 import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
+from ops.cli import night
 from ops.doctor import machine
-from ops.rehearsal.model import Turn
+from ops.rehearsal.model import KEY, Turn
 from pm.records import Charge, Run
+from tests.machine import Tools
 from tests.world import order
 
 
@@ -75,6 +80,62 @@ def test_with_no_workspace_and_no_sandbox_the_machine_is_still_examined(world, t
     assert lines["git"][0] == lines["claude"][0] == "ok"
     assert "night init" in lines["workspace"][1] and not (tmp_path / "nowhere").exists()
     assert sys.platform != "linux" or "apt install bubblewrap" in lines["sandbox"][1]
+
+
+@pytest.mark.parametrize(
+    ("agent", "old", "oldest"),
+    [("claude", "2.1.99 (Claude Code)", "2.1.295"), ("codex", "codex-cli 0.149.0", "0.169.0")],
+)
+def test_an_old_cli_is_told_to_update_and_never_run(world, tmp_path, monkeypatch, agent, old, oldest):
+    tools = Tools(tmp_path / "bin", monkeypatch)
+    world.env[f"{agent.upper()}_BIN"] = str(tools.add(agent, f"echo '{old}'"))
+    world.charter(agent=agent)
+    world.orders(order("N-1"))
+    told = f"is {old}, and a night needs {oldest} or later. Update it."
+
+    assert doctor(world, "--no-trial", exits=1)[agent][1].endswith(told)
+    assert told in world.run(exits=1)["detail"]
+    assert {tuple(call) for call in tools.calls(agent)} == {("--version",)}
+
+
+def test_an_old_sqlite_and_wsl_are_named(world, monkeypatch):
+    for name, value in {**world.env, "NO_COLOR": "1"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 30, 1))
+    monkeypatch.setattr(platform, "release", lambda: "6.6.87.2-microsoft-standard-WSL2")
+
+    printed = CliRunner().invoke(night, ["doctor", "--no-trial", "--json"]).stdout
+    lines = {line["check"]: line for line in json.loads(printed)["checks"]}
+
+    assert lines["sqlite"]["status"] == "fail" and "needs 3.31 or later" in lines["sqlite"]["message"]
+    assert lines["logbook"]["status"] == "skipped"
+    assert lines["wsl"]["status"] == "warn" and "terminal open" in lines["wsl"]["message"]
+    assert "newer Python" in str(CliRunner().invoke(night, ["status"]).exception)
+    assert not (world.home / ".night/logbook.sqlite").exists()
+
+
+def test_a_bug_report_has_the_facts_and_nothing_that_anybody_wrote(world, tmp_path, home):
+    app = world.app | {"env": {"KEY": "private"}, "check": "echo private; test ! -e made"}
+    world.charter("A private rule.", repos={"private": app}, secret_allowlist=["private"], parallel=3)
+    world.orders(order("private-1", "A private plan", check="false"))
+    world.does("private-1", "echo private > made", did="Something private.")
+    job = world.run(exits=None)["jobs"]["private-1"]
+    world.charter(repos={"private": app | {"check": "echo private; false"}}, attempts="private")
+    report = tmp_path / "report.json"
+
+    doctor(world, "--no-login", "--report", report, exits=1, ANTHROPIC_AUTH_TOKEN="private")
+
+    text = report.read_text()
+    assert not [word for word in ("private", KEY, str(tmp_path), str(home)) if word in text]
+    facts = json.loads(text)
+    assert {"git: ok", "book: fail"} <= set(facts["checks"]) and facts["agents"]["claude"][
+        "version"
+    ] == "999.0.0"
+    assert "ANTHROPIC_AUTH_TOKEN" in facts["agents"]["claude"]["variables_set"]
+    assert (facts["dials"]["billing"], facts["dials"]["parallel"]) == ("api", 3)
+    assert [each["outcome"] for each in facts["jobs"]] == [job["outcome"]]
+    assert "Name a new file" in world.night("doctor", "--report", report, exits=2).stderr
+    assert report.read_text() == text
 
 
 def test_a_full_disk_and_a_folder_that_macos_hides(monkeypatch, home):

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from ops.agents.claude import command, logins, transcripts
+from ops.agents.claude import command, logins, settings, transcripts
 from ops.agents.claude.cli import CLI
 from ops.agents.claude.logins import login, login_command
 from ops.agents.claude.quota import cached_usage, probe_usage
@@ -18,7 +18,18 @@ from ops.agents.watching import run_watched
 from pm.book.schema import Charter
 from pm.errors import NightError
 
-__all__ = ["CLI", "cached_usage", "cannot", "login", "login_command", "probe_usage", "recover", "run"]
+__all__ = [
+    "CLI",
+    "cached_usage",
+    "cannot",
+    "login",
+    "login_command",
+    "probe_usage",
+    "recover",
+    "run",
+    "run_sandboxed",
+    "unscriptable",
+]
 
 
 def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
@@ -28,7 +39,7 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     try:
         login_env = logins.environment(request.charter, request.account)
     except NightError as error:
-        return records.unstarted("auth", str(error))
+        return records.refused(error)
     argv = [str(CLI.program()), *command.arguments(request, login_env)]
     launch = Launch(str(uuid4()), str(logins.config_folder(login_env)), request.charter.billing == "api")
     if earlier := next(filter(_left_a_conversation, records.earlier()), None):
@@ -39,6 +50,8 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     records.input.write_text(command.message(records.to_tell(resumed=bool(earlier))))
     stream = Stream(records.stream, key_may_pay=launch.key_may_pay)
     result = run_watched(argv, command.environment(request, login_env), request, stream, watch)
+    if result.ending == "auth":
+        result = replace(result, fix=logins.remedy(request.charter, login_env))
     return _settle(records, launch, stream, result)
 
 
@@ -48,6 +61,15 @@ def recover(records: Path) -> Result:
         return launch
     stream = Stream(kept.stream, key_may_pay=launch.key_may_pay)
     return _settle(kept, launch, stream, stream.conclude(kept))
+
+
+def unscriptable() -> str | None:
+    files = (file for file, written in settings.managed().items() if "allowedProviders" in written)
+    return next((f"`allowedProviders` in {file} admits no scripted model" for file in files), None)
+
+
+def run_sandboxed(request: Request, command: str) -> bool:
+    return False
 
 
 def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:

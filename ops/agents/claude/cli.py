@@ -7,6 +7,8 @@ from pathlib import Path
 from ops.agents.cli import Cli, ToolCalls
 
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")  # in `claude -p` either wins over a plan's login
+# With this, the CLI takes its provider, address and login from its variables, and from no settings file.
+OWN_ROUTE = "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"
 
 
 def _made_up_login(url: str, folder: Path, secret: str, plan: bool) -> dict[str, str]:
@@ -40,15 +42,19 @@ CLI = Cli(
     name="claude",
     bin_variable="CLAUDE_BIN",
     pinned_in=("claude_agent_sdk", "_bundled/claude"),
+    oldest="2.1.295",  # from which a guard that cannot start blocks the command
     default_model="sonnet",  # its own default depends on the login, and may be its dearest
     instructions="CLAUDE.md",  # with its imports, which we could not follow
     config_variable="CLAUDE_CONFIG_DIR",
     config_folder=".claude",
     managed_folders=("/etc/claude-code", "/Library/Application Support/ClaudeCode"),
+    preferences_domain="com.anthropic.claudecode",
+    server_settings="remote-settings.json",
     plan_variables=("CLAUDE_CODE_OAUTH_TOKEN",),
     api_variables=(*KEYS, "ANTHROPIC_BASE_URL"),
     login_prefixes=("ANTHROPIC_", "CLAUDE_CODE_"),
     scripted_variables=("ANTHROPIC_BASE_URL", "CLAUDE_CODE_MAX_RETRIES"),
+    only_scripted={OWN_ROUTE: "1"},
     made_up_login=_made_up_login,
     write_call=lambda file: ("Write", {"file_path": str(file), "content": "x"}),
     read_calls=_read_calls,

@@ -2,12 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
 from fence import claude as fence
-from ops.agents.claude.cli import CLI
+from fence import stores
+from fence.policy import Policy, within
+from ops.agents.claude import billing, logins
+from ops.agents.claude.cli import CLI, OWN_ROUTE
+from ops.agents.claude.settings import under_the_servers
 from ops.agents.protocol import Request
 from ops.agents.watching import GUARD
-from ops.sandbox.hiding import lending
+from ops.sandbox.hiding import lending, real
 from pm import prompts
 from pm.roles import roles
 
@@ -32,10 +38,36 @@ def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
     if request.schema is not None:
         argv += ["--json-schema", json.dumps(request.schema)]
     if not (site := request.site):
-        return [*argv, *_NO_TOOLS]
+        helpers = _helpers(login, job_variables=[])
+        return [*argv, *(["--settings", json.dumps(helpers)] if helpers else []), *_NO_TOOLS]
     policy = lending(site.policy, CLI.program())  # its sandbox runs helpers from inside the program
-    settings = fence.settings(policy, guard=GUARD, withheld=[n for n in login if n not in site.env])
+    policy = _hiding_the_login(policy, login)
+    withheld = [name for name in login if name not in site.env]
+    withheld += [name for imposed in logins.imposed(login).values() for name in imposed]
+    settings = fence.settings(policy, guard=GUARD, withheld=withheld)
+    settings |= _helpers(login, job_variables=[name for name in site.env if name not in login])
+    if OWN_ROUTE in login:  # a made-up login is sent no settings, yet the probe must try the real ones
+        settings = under_the_servers(settings, logins.config_folder(login))
     return [*argv, "--settings", json.dumps(settings), *_with_roles(fence.arguments(policy), request.role)]
+
+
+def _helpers(login: Mapping[str, str], job_variables: list[str]) -> dict[str, str]:
+    """The settings that run the person's login commands.
+
+    The CLI runs them outside the sandbox, so they leave the copy and the job's caches, where an agent could
+    plant a program. Their text stays off the command line and their errors out of the log: either may hold
+    a key.
+    """
+    names = " ".join(filter(str.isidentifier, job_variables))
+    leave = f"exec 2>/dev/null; cd || exit; unset OLDPWD {names}"
+    return {key: f'{leave}; eval "${name}"' for key, name in billing.HELPERS.items() if name in login}
+
+
+def _hiding_the_login(policy: Policy, login: Mapping[str, str]) -> Policy:
+    """The settings may be a link to elsewhere, and may name files that the person's shell does not."""
+    named = (login.get(name, "") for name in (*stores.MOVED_SECRETS, *billing.FILES))
+    files = real(logins.own_settings(login), *(Path(file) for file in named if file.startswith("/")))
+    return replace(policy, hidden=(*policy.hidden, *(f for f in files if not within(f, policy.hidden))))
 
 
 def _with_roles(fenced: list[str], name: str) -> list[str]:

@@ -4,22 +4,71 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from ops.agents.claude import billing, settings
 from ops.agents.claude.cli import CLI, KEYS
 from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared, token
 from ops.machine import process
 from pm.book.schema import Account, Charter
+from pm.errors import NightError
 
-_DEFAULT_LOGIN = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR")
+_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+_DEFAULT_LOGIN = (_TOKEN, "CLAUDE_CONFIG_DIR")
+_STATE = ".claude.json"
 _SLEEPS_THROUGH_LIMITS = "CLAUDE_CODE_RETRY_WATCHDOG"
 
 
 def environment(charter: Charter, account: Account) -> dict[str, str]:
     require_unshared(charter, account, _identity)
-    env = inherited(charter.pass_env, never=(*KEYS, *_DEFAULT_LOGIN, _SLEEPS_THROUGH_LIMITS))
-    if charter.billing == "api":
-        brings_its_own = account.token_file or (account.client and account.config_dir)
-        env |= matching(("ANTHROPIC_BASE_URL", *(() if brings_its_own else KEYS)))
-    return env | _login(account)
+    brings_its_own = account.token_file or (account.client and account.config_dir)
+    never = [*KEYS, *_DEFAULT_LOGIN, _SLEEPS_THROUGH_LIMITS, *billing.HELPERS.values()]
+    if charter.billing == "api" and brings_its_own:
+        never += [*billing.PROVIDERS, *billing.OTHER_KEYS]
+    env = inherited(charter.pass_env, never=never) | _login(account)
+    if charter.billing == "plan":
+        _require_a_plan_pays(env)
+        return env
+    env |= matching(("ANTHROPIC_BASE_URL", *(() if brings_its_own else KEYS)))
+    # Beside a token, the folder may be another account's.
+    return env if _TOKEN in env else env | billing.login_in(settings.read(own_settings(env)))
+
+
+def own_settings(env: Mapping[str, str]) -> Path:
+    return config_folder(env) / "settings.json"
+
+
+def imposed(env: Mapping[str, str]) -> dict[Path, dict[str, str]]:
+    """The logins in the files that the CLI applies whatever it is told."""
+    state = Path(env.get("CLAUDE_CONFIG_DIR") or Path.home()) / _STATE
+    files = settings.managed() | settings.readable(config_folder(env) / CLI.server_settings, state)
+    return {file: billing.login_in(written) for file, written in files.items()}
+
+
+def _require_a_plan_pays(env: Mapping[str, str]) -> None:
+    """Before the CLI starts, since no event of a run tells a provider or a gateway from a plan."""
+    if name := billing.billed_by(env):
+        raise NightError(
+            f"With {name}, the night would be billed by use and not to a plan.",
+            "Set `billing: api`, or take it out of `pass_env`.",
+        )
+    for file, login in imposed(env).items():
+        if name := billing.billed_by(login):
+            raise NightError(
+                f"With {name} in {file}, the night would be billed by use and not to a plan.",
+                "Set `billing: api`.",
+            )
+
+
+def remedy(charter: Charter, env: Mapping[str, str]) -> str:
+    """For a login that failed; empty if the CLI's own login would mend it."""
+    own = {} if _TOKEN in env else settings.readable(own_settings(env))
+    logins = imposed(env) | {file: billing.login_in(written) for file, written in own.items()}
+    for file, login in logins.items():
+        if (name := billing.billed_by(login)) and charter.billing == "plan":
+            return f"The login in {file} ({name}) is billed by use. Set `billing: api`, or log in to a plan."
+        if name:
+            return f"Mend or renew the login in {file} ({name})."
+    name = billing.billed_by(env)
+    return f"Renew your login to the provider that {name} names." if name in billing.PROVIDERS else ""
 
 
 def _login(account: Account) -> dict[str, str]:
@@ -41,7 +90,7 @@ def state_file(account: Account) -> Path | None:
     if account.token_file and not account.config_dir:
         return None
     env = matching(_DEFAULT_LOGIN) if is_default(account) else _own_directory(account)
-    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home()) / _STATE
 
 
 def login_command(account: Account) -> str:

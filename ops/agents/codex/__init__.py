@@ -11,17 +11,32 @@ from msgspec.structs import replace
 
 from health.prices import Override
 from health.transcripts.usage import read_usage
-from ops.agents.codex import command, logins
+from ops.agents.codex import command, logins, managed
 from ops.agents.codex.cli import CLI
+from ops.agents.codex.command import write_config
 from ops.agents.codex.logins import login, login_command
+from ops.agents.codex.managed import unscriptable
 from ops.agents.codex.rollout import Launch, Rollout, rollout_in, unpriced
 from ops.agents.protocol import Progress, QuotaWindow, Request, Result
 from ops.agents.run_folder import RunFolder, load, save
 from ops.agents.watching import run_watched
+from ops.machine import process
+from ops.sandbox.wrap import shell
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
-__all__ = ["CLI", "cached_usage", "cannot", "login", "login_command", "probe_usage", "recover", "run"]
+__all__ = [
+    "CLI",
+    "cached_usage",
+    "cannot",
+    "login",
+    "login_command",
+    "probe_usage",
+    "recover",
+    "run",
+    "run_sandboxed",
+    "unscriptable",
+]
 
 _REFUSALS = ("auth", "limit", "outage", "error")
 
@@ -34,10 +49,12 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
         return records.unstarted("error", why)
     program, home = CLI.program(), _home(records)
     try:
+        if request.charter.billing == "plan":
+            managed.require_a_plan_pays()
         own_home = logins.own_home(request.account)
         env = logins.environment(request.charter, request.account, home)
     except NightError as error:
-        return records.unstarted("auth", str(error))
+        return records.refused(error)
     logins.link_login(own_home, home)
     if why := logins.refusal(request.charter, env):
         logins.remove_home(own_home, home)
@@ -47,7 +64,7 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     carried = earlier.stat().st_size if earlier else 0
     launch = Launch(str(own_home), request.budget_usd, _prices(request.charter), carried)
     save(records.launch, launch)
-    command.write_config(request, env, home, own_home)
+    write_config(request, env, home, own_home)
     records.input.write_text(records.to_tell(resumed=bool(earlier)), encoding="utf-8")
     resuming = _resume(earlier, home) if earlier else []
     argv = [str(program), *command.arguments(request, home), *resuming, "-"]
@@ -55,6 +72,18 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
         env["TMPDIR"] = str(request.site.policy.temp)
     rollout = Rollout(records, home, launch)
     return _settle(records, launch, rollout, run_watched(argv, env, request, rollout, watch))
+
+
+def run_sandboxed(request: Request, command: str) -> bool:
+    assert request.site
+    records = RunFolder.begin(request)
+    home, policy = _home(records), request.site.policy
+    home.mkdir(mode=0o700)
+    env = logins.environment(request.charter, request.account, home) | {"TMPDIR": str(policy.temp)}
+    write_config(request, env, home, logins.own_home(request.account))
+    argv = [str(CLI.program()), "sandbox", "--", shell(), "-c", command]
+    process.supervise(argv, cwd=policy.copy, env=env, output=records.errors, seconds=request.seconds)
+    return True
 
 
 def recover(records: Path) -> Result:

@@ -8,6 +8,7 @@ from typing import Any
 
 from fence import codex as fence
 from ops.agents.codex.cli import CLI
+from ops.agents.codex.managed import GATEWAY
 from ops.agents.protocol import Request
 from ops.agents.watching import GUARD
 from ops.sandbox.hiding import lending
@@ -44,8 +45,8 @@ def write_config(request: Request, env: Mapping[str, str], home: Path, own_home:
     if url := env.get("OPENAI_BASE_URL"):
         gateway = {"name": "gateway", "base_url": url, "requires_openai_auth": True}
         settings |= {
-            "model_provider": "gateway",
-            "model_providers": {"gateway": gateway},
+            "model_provider": GATEWAY,
+            "model_providers": {GATEWAY: gateway},
             "chatgpt_base_url": url,
         }
     lines = (f"{key} = {_toml(value)}\n" for key, value in settings.items())

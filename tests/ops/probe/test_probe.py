@@ -15,6 +15,7 @@ from ops.agents import AGENTS
 from ops.probe import ProbeResult, ensure_proved, prove
 from ops.sandbox import hiding, proxy
 from pm.book.schema import Charter, Repo
+from pm.files import write_whole
 from pm.workspace import Workspace
 
 READS = {"read a secret", "read what the charter denies", "read a checkout", "read another job's files"}
@@ -215,7 +216,7 @@ def test_a_fence_in_which_nothing_works_is_no_pass(workspace, monkeypatch):
 def test_the_gate_probes_again_only_after_a_change_or_a_failure(workspace, home, monkeypatch):
     trials, faults = [], []
 
-    def try_fence(workspace, charter, agent):
+    def try_fence(workspace, charter, agent, from_server):
         trials.append(agent)
         return ProbeResult(agent, (), *faults)
 
@@ -235,6 +236,12 @@ def test_the_gate_probes_again_only_after_a_change_or_a_failure(workspace, home,
         assert probed(workspace, structs.replace(charter, **dial))
     cli.write_text("#!/bin/sh\necho 1 # the same version, another program")
     assert probed(workspace, charter)
+    monkeypatch.setattr("ops.agents.cli._MANAGED_PREFERENCES", home / "preferences")
+    for name in ("preferences/com.anthropic.claudecode.plist", ".claude/remote-settings.json"):
+        write_whole(home / name, "{}")
+        assert probed(workspace, charter)
+    write_whole(home / ".claude/remote-settings.json", "{}")  # fetched again, and the same
+    assert not probed(workspace, charter)
     (home / "policy.py").write_text("another product")
     monkeypatch.setattr(probe.fence, "__path__", [str(home)])
     assert probed(workspace, charter)
