@@ -13,6 +13,7 @@ What each state waits for is in `pm/waiting.py`.
 """
 
 from enum import Flag, StrEnum, auto
+from posixpath import normpath
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -180,15 +181,27 @@ class Check(Struct, frozen=True, omit_defaults=True):
     dir: str = ""
     named: bool = False  # the order names it, so making it pass is the job
 
+    def same_as(self, other: "Check") -> bool:
+        return (self.command, normpath(self.dir)) == (other.command, normpath(other.dir))
+
 
 class Checked(Struct, frozen=True, omit_defaults=True):
-    """How a job's checks went, on one commit."""
+    """How a job's checks went, on one commit. Each list of tests holds only its first few."""
 
-    passed: bool
+    passed: bool  # but for `known_red` and `waived`
     commit: str
     failing: Check | None = None
     tail: str = ""  # of the output
     seconds: float = 0
+    results: str = ""  # the file with each check's results by test, relative to the workspace
+    red: tuple[str, ...] = ()  # tests that fail, and count
+    known_red: tuple[str, ...] = ()  # tests that fail, and are excused since they failed before the work
+    known_red_count: int = 0
+    waived: Check | None = None  # the repository's: it was red before too, and cannot be compared by test
+    unclear: str = ""  # why a red check could not be compared by test, as a clause
+    flaky: tuple[str, ...] = ()  # tests, or else a command, that failed and passed on the same files
+    base_tests: "Checked | None" = None  # where red turned green: the earlier tests, run on this code
+    findings: str = ""  # the file with what comparing it to the run before the work showed
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True):

@@ -7,6 +7,12 @@ import shlex
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # One underscore inside a word makes no emphasis, and is common enough to leave readable.
 _MARKUP = re.compile(r"[\\`*\[\]<|]|^[#>+-]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])")
+
+
+def without_colours(output: str) -> str:
+    """A program's output without whole escape sequences, of which `printable` marks only the first byte."""
+    return _ESCAPE.sub("", output).replace("\r\n", "\n")
 
 
 def printable(text: str) -> str:

@@ -170,13 +170,13 @@ class Copy(Workbench):
             note["left"] += [path for path in self.files.untracked() if path not in before]
             write_whole(self._note, json.dumps(note))
 
-    def check_clean(self, checks: Sequence[Check], commit: str) -> Checked:
+    def check_clean(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
         """Run `checks` on exactly `commit`, out of reach of anything else that the agent left behind."""
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.rename(self._beside("aside"))
         try:
             self.build(commit)
-            return self.check(checks, commit)
+            return self.check(checks, commit, every=every)
         except BrokeSetup as broken:
             return broken.checked
         finally:

@@ -3,17 +3,25 @@
 import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
+
+from health.results.reading import asking_for_names, read_results, without_passes
+from health.results.record import Run
 from ops.machine import process
-from ops.sandbox.command import run_fenced
+from ops.sandbox.command import NoSandbox, run_fenced
 from ops.sandbox.site import Purpose, Site, open_site
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.files import write_whole
 from pm.job import Check, Checked, Failed, Interrupted, Reason
+from pm.text import without_colours
 from pm.workspace import Workspace
+
+_STARTS = 3  # of one sandbox
+_MOST_READ = 64 * 2**20  # bytes of a command's output, or of a report
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,8 @@ class Ran:
     passed: bool
     tail: str
     seconds: float
+    output: str = ""
+    killed: bool = False  # by us or by a signal, or a program of it was not found
 
 
 @dataclass(kw_only=True)
@@ -67,29 +77,69 @@ class Workbench:
         hosts: tuple[str, ...] | None = None,
     ) -> Ran:
         """One fenced command, with its output kept among the job's logs."""
-        logs = (self.logs / f"{name}-{number}.log" for number in itertools.count(1))
-        output = next(log for log in logs if not log.exists())
-        with self.site(purpose, hosts) as site:
-            ended = run_fenced(site, command, dir=dir, seconds=minutes * 60, output=output, watch=self.watch)
-        tail = process.tail(output)
-        if output.stat().st_size > 2**20:
-            write_whole(output, "[cut]\n" + process.tail(output, 2**20))
+        log = self._unused(f"{name}-{{}}.log")
+        for tries_left in reversed(range(_STARTS)):
+            try:
+                with self.site(purpose, hosts) as site:
+                    site = replace(site, env=asking_for_names(site.env)) if name == "check" else site
+                    ended = run_fenced(
+                        site, command, dir=dir, seconds=minutes * 60, output=log, watch=self.watch
+                    )
+                break
+            except NoSandbox:  # as when a socket that it was to hide vanished meanwhile
+                if not tries_left:
+                    raise
+        output = without_colours(process.tail(log, _MOST_READ))
+        tail = without_passes(output)[-4000:]
+        if log.stat().st_size > 2**20:
+            write_whole(log, "[cut]\n" + process.tail(log, 2**20))
         if ended.stopped in ("timeout", "flood"):
             why = f"ran past {minutes:g} minutes" if ended.stopped == "timeout" else "flooded the machine"
-            return Ran(False, f"{tail}\n[stopped: it {why}]".strip(), ended.seconds)
+            return Ran(False, f"{tail}\n[stopped: it {why}]".strip(), ended.seconds, output, killed=True)
         if reason := ended.stopped or (ended.exit_code and self.watch()):
             raise Interrupted(Reason(reason))
-        return Ran(ended.exit_code == 0, tail, ended.seconds)
+        return Ran(ended.exit_code == 0, tail, ended.seconds, output, killed=not 0 <= ended.exit_code < 124)
 
-    def check(self, checks: Sequence[Check], commit: str) -> Checked:
-        """Run `checks` here, up to the first that fails."""
-        seconds, tail = 0.0, ""
+    def check(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
+        """Run `checks` here, going by exit codes. Unless `every`, a named one that fails is the last."""
+        seconds, runs = 0.0, []
         for check in checks:
+            earlier = self._reports()
             ran = self.run("check", check.command, self.charter.check_timeout_minutes, dir=check.dir)
-            seconds, tail = seconds + ran.seconds, ran.tail
-            if not ran.passed:
-                return Checked(False, commit, check, tail, seconds)
-        return Checked(True, commit, None, tail[-500:], seconds)
+            written = [file for file, at in self._reports().items() if earlier.get(file) != at]
+            results = read_results(ran.output, [file.read_bytes() for file in written])
+            if results and ran.killed:
+                results.gap = "it crashed or was stopped"
+            seconds += ran.seconds
+            runs.append(Run(check, ran.passed, ran.tail, results))
+            if check.named and not ran.passed and not every:
+                break
+        kept = self._unused("results-{}.json")
+        write_whole(kept, msgspec.json.encode(runs).decode())
+        red = next((run for run in runs if not run.passed), None)
+        tail = red.tail if red else "".join(run.tail[-500:] for run in runs[-1:])
+        failing = red.check if red else None
+        return Checked(not red, commit, failing, tail, seconds, self.workspace.relative(kept))
+
+    def runs(self, checked: Checked | None) -> list[Run]:
+        """Each check's own results; none if an earlier release ran them, or they have been cleared away."""
+        with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+            if checked and checked.results:
+                return msgspec.json.decode(
+                    (self.workspace.root / checked.results).read_bytes(), type=list[Run]
+                )
+        return []
+
+    def _reports(self) -> dict[Path, int]:
+        """When each JUnit report was written. A link is not one: it could lead out of the copy."""
+        root = self.path.resolve()
+        found = sorted({file for pattern in self.repo.junit for file in root.glob(pattern)})
+        plain = {file: file.stat() for file in found if file.is_file() and file.resolve() == file}
+        return {file: facts.st_mtime_ns for file, facts in plain.items() if facts.st_size <= _MOST_READ}
+
+    def _unused(self, name: str) -> Path:
+        files = (self.logs / name.format(number) for number in itertools.count(1))
+        return next(file for file in files if not file.exists())
 
     def _beside(self, name: str) -> Path:
         return self.folder.with_name(f"{self.folder.name}.{name}")

@@ -1,6 +1,8 @@
 """One shell command inside the runner's own sandbox: a setup, a check, a formatter."""
 
 import contextlib
+import os
+import secrets
 import shutil
 import socket
 import sys
@@ -18,9 +20,14 @@ from ops.sandbox.relay import accepting
 from ops.sandbox.site import Site
 from ops.sandbox.temp import private_temp
 from ops.sandbox.wrap import LINUX, sandbox, shell
+from pm.errors import CannotDo
 
 _PROXY_PORT = 3128  # on the sandbox's own loopback
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+class NoSandbox(CannotDo):
+    """The command never ran, so nothing is known of it."""
 
 
 def run_fenced(
@@ -30,11 +37,19 @@ def run_fenced(
     with _proxied(site.policy, output) as (policy, env):
         prelude = PRELUDE.read_text(encoding="utf-8") if "NIGHT_PROXY_SOCKET" in env else ""
         # The folder is entered from inside, since the agent may have made it a link to anywhere.
-        script = f'{prelude}\ncd "$1" && exec "$2" -c "$3"'
-        argv = [*sandbox(policy), "/bin/sh", "-c", script, "night", str(policy.copy / dir), shell(), command]
-        return process.supervise(
+        script = f'true >"$4"\n{prelude}\ncd "$1" && exec "$2" -c "$3"'
+        started = policy.temp / f".started-{secrets.token_hex(4)}"
+        operands = (str(policy.copy / dir), shell(), command, str(started))
+        argv = [*sandbox(policy), "/bin/sh", "-c", script, "night", *operands]
+        ended = process.supervise(
             argv, cwd=Path("/"), env={**site.env, **env}, output=output, seconds=seconds, watch=watch
         )
+    # A command may have emptied its temp folder, or run a sandbox of its own; so it takes both signs.
+    if ended.exit_code and not ended.stopped and not os.path.lexists(started):
+        said = process.tail(output).strip()
+        if said.startswith(("bwrap:", "sandbox-exec:")):
+            raise NoSandbox(f"The sandbox did not start ({said}).", "`night doctor` tries it again.")
+    return ended
 
 
 def sandbox_fault() -> str | None:

@@ -59,6 +59,9 @@ class Repo(Struct, frozen=True, kw_only=True):
     check: Annotated[
         str, Dial("Decides whether a job is done, for orders that name no check.", kind="command")
     ] = ""
+    junit: Annotated[
+        tuple[str, ...], Dial("JUnit reports that the check writes, as globs.", kind="inside")
+    ] = ()
     format: Annotated[str, Dial("Runs before the deciding check, since no hook does.", kind="command")] = ""
     carry: Annotated[
         tuple[str, ...], Dial("Ignored files to bring into the copy.", limit=True, kind="inside")

@@ -1,0 +1,162 @@
+"""Running checks on two commits, and comparing them by test.
+
+Everything here needs only a `Copy`, commits and checks: no job and no logbook. `compare` does it all.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
+
+from health.findings import Finding, worst_first
+from health.results import proof, rules
+from health.results.record import Run
+from health.results.steps import Tree
+from health.results.verdict import failures, few, twin, verdict
+from health.scorers import CONTEXT
+from health.scorers.asked import Asked
+from ops.git.objects import ChangedPath
+from ops.job.copy import Copy
+from pm.files import write_whole
+from pm.job import Check, Checked
+
+_MOST_COMPARED = 64 * 2**20  # bytes of a diff
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Checked
+    after: Checked
+    findings: list[Finding]
+
+
+def compare(copy: Copy, old: str, new: str, checks: Sequence[Check], *, asked: str = "") -> Comparison:
+    """Run `checks` on both commits in clean copies, and say what the change between them did.
+
+    It needs only `copy`, which need not have been built: no job, and no logbook. `asked` is what the change
+    was meant to do. If `after` has not passed, a finding says why. Raises NotAccepted if setup fails, and
+    NightError if the sandbox does not start.
+    """
+    before = as_baseline(copy, copy.check_clean(checks, old, every=True))
+    after = decide(copy, checks, new, before, waive=bool(before.waived or before.unclear))
+    after = examine(copy, before, after, asked=asked)
+    return Comparison(before, after, findings(copy, after) if after.passed else [rules.on_failure(after)])
+
+
+def as_baseline(copy: Copy, raw: Checked) -> Checked:
+    """A first run of every check. The repository's has passed if all that fails in it are named tests.
+
+    If more than that is wrong with it, it is `waived` where the order's own check fails too, since making
+    that one pass may mend both. Otherwise it is `failing`.
+    """
+    runs, tree = copy.runs(raw), _tree(copy, raw.commit)
+    own = [run for run in runs if run.check.named and not run.passed]
+    shared = [run for run in runs if not run.check.named]
+    checked = verdict(raw, shared, runs, tree, waive=bool(own)) if shared else raw
+    if not own:
+        return checked
+    return replace(checked, passed=False, failing=own[0].check, tail=own[0].tail, red=few(failures(own[0])))
+
+
+def decide(
+    copy: Copy,
+    checks: Sequence[Check],
+    commit: str,
+    before: Checked | None,
+    *,
+    waive: bool = False,
+    flaky: Collection[str] = (),
+    failed: Checked | None = None,
+) -> Checked:
+    """The deciding check. A failure is run once more, and once again if only tests known as `flaky` fail.
+
+    `failed` is an earlier failure on the same files, which counts as the first run. Each run has a new copy,
+    or what one left behind could make the next pass.
+    """
+    earlier, tree = copy.runs(before), _tree(copy, commit)
+
+    def run() -> Checked:
+        raw = copy.check_clean(checks, commit)
+        return verdict(raw, copy.runs(raw), earlier, tree, waive=waive)
+
+    tries = [failed or run()]
+    if not tries[-1].passed:
+        tries.append(run())
+    if not tries[-1].passed and tries[-1].red and set(tries[-1].red) <= set(flaky):
+        tries.append(run())
+    return replace(tries[-1], flaky=few(_flaked(copy, tries)))
+
+
+def _flaked(copy: Copy, tries: Sequence[Checked]) -> list[str]:
+    """What failed in an earlier try, and not in the last."""
+    found, last = [], copy.runs(tries[-1])
+    for tried in tries[:-1]:
+        for run in copy.runs(tried):
+            now = twin(run, last)
+            if not run.passed and now and (now.passed or (now.results and not now.results.gap)):
+                names = [name for name in failures(run) if name not in failures(now)]
+                found += names or ([run.check.command] if now.passed else [])
+    return list(dict.fromkeys(found))
+
+
+def beside(copy: Copy, checks: Sequence[Check], commit: str, base: str, *, waive: bool = False) -> Checked:
+    """For work that is checked in new company. Only if it is red is `base` run, for what is red there too."""
+    raw = copy.check_clean(checks, commit)
+    if raw.passed:
+        return raw
+    runs = copy.runs(raw)
+    red = [run for run in runs if not run.passed]
+    excusable = red and all(not run.check.named and (waive or failures(run)) for run in red)
+    before = copy.check_clean([run.check for run in red], base) if excusable else None
+    first = verdict(raw, runs, copy.runs(before), _tree(copy, commit), waive=waive)
+    return first if first.passed else decide(copy, checks, commit, before, waive=waive, failed=first)
+
+
+def examine(
+    copy: Copy, before: Checked, after: Checked, *, asked: str, flaky: Collection[str] = ()
+) -> Checked:
+    """`after`, with its `findings` and `base_tests`. `flaky` are the tests that were known to be."""
+    earlier, now, order = copy.runs(before), copy.runs(after), Asked(asked)
+    found = list(rules.on_flakes(after, earlier, flaky))
+    if after.passed:
+        patch = copy.objects.patch(before.commit, after.commit, _MOST_COMPARED, CONTEXT)
+        found += rules.on_results(after, earlier, now, patch, order)
+    if after.passed and (turned := proof.turned_green(earlier, now)):
+        undoing = {entry.path: entry for entry in copy.objects.differences(after.commit, before.commit)}
+        paths = proof.to_put_back(
+            list(undoing), _tree(copy, before.commit), _tree(copy, after.commit), turned
+        )
+        if paths:
+            after = replace(after, base_tests=_base_tests(copy, after, turned, [undoing[p] for p in paths]))
+            found += rules.on_base_tests(after.base_tests, paths, order)
+    if not (found and after.results):
+        return after
+    kept = (copy.workspace.root / after.results).with_suffix(".findings.json")
+    write_whole(kept, msgspec.json.encode(worst_first(found)).decode())
+    return replace(after, findings=copy.workspace.relative(kept))
+
+
+def findings(copy: Copy, checked: Checked | None) -> list[Finding]:
+    """What `examine` found."""
+    if not (checked and checked.findings):
+        return []
+    return msgspec.json.decode((copy.workspace.root / checked.findings).read_bytes(), type=list[Finding])
+
+
+def _base_tests(copy: Copy, after: Checked, turned: Sequence[Run], undoing: list[ChangedPath]) -> Checked:
+    objects = copy.objects
+    commit = objects.commit(objects.with_entries(after.commit, undoing), after.commit, "The earlier tests")
+    raw = copy.check_clean([run.check for run in turned], commit, every=True)
+    red = proof.still_red(turned, copy.runs(after), copy.runs(raw))
+    failing = raw.failing if red else None
+    return replace(raw, passed=not red, failing=failing, red=few(red), tail=raw.tail[-1500:])
+
+
+def _tree(copy: Copy, commit: str) -> Tree:
+    paths = copy.objects.listing(commit)
+
+    def read(path: str) -> str:
+        return copy.objects.read(f"{commit}:{path}").decode(errors="replace") if path in paths else ""
+
+    return Tree(paths, read)
