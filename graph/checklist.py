@@ -10,15 +10,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from graph.clauses import KINDS, Clause, Edge, clauses, without
-from graph.ids import family, split_ids
+from graph.ids import ID, family, split_ids
 from graph.markdown import BOX, LINE_END, Line, mask_code, scan
 from graph.outline import Box, outline
 from graph.passages import Field, Passage, as_field, passages, sections
 from graph.problems import LineProblem
+from graph.unseen import UNSEEN
 
 BoxState = Literal["open", "done", "dropped"]
 _STATES: dict[str, BoxState] = {" ": "open", "x": "done", "X": "done", "-": "dropped"}
 _TAG = re.compile(r"(?<![^\s\])])\[([A-Z][\w-]{0,15})\](?![(:])")
+_STRUCK = re.compile(rf"(?P<id>[*_]*(?:{ID}[*_.:]*\s+)?)~~(?P<words>.+?)~~(?P<rest>.*)", re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -50,12 +52,19 @@ def read(text: str) -> Checklist:
     document = scan(text)
     boxes = outline(document.lines)
     texts = [passages(box.rows) for box in boxes]
-    names = split_ids([title.text for title, *_ in texts])
+    titles = [unstruck(title.text) for title, *_ in texts]
+    names = split_ids([title for title, _ in titles])
     families = {family(name) for name, _ in names if name}
     entries = [
         _entry(box, name, title, below, families)
         for box, (name, title), (_, *below) in zip(boxes, names, texts, strict=True)
     ]
+    for entry, (title, struck) in zip(entries, titles, strict=True):
+        if entry.state == "open" and struck:
+            entry.state = "dropped"
+        elif entry.state == "open" and _STRUCK.match(title):
+            message = "only a part of this is struck through, so it is open. Write [-] to drop it."
+            document.warnings.append(LineProblem(entry.line, message))
     unknown_marks = [
         LineProblem(entry.line, f"[{entry.mark}] is read as open. Write [x] for done or [-] for dropped.")
         for entry in entries
@@ -64,9 +73,18 @@ def read(text: str) -> Checklist:
     return Checklist(entries, document.deps_blocks, sorted(document.warnings + unknown_marks))
 
 
+def unstruck(title: str) -> tuple[str, bool]:
+    """A title without its stroke, if it is struck through. A remark may follow, after a dash or a bracket."""
+    match = _STRUCK.match(title)
+    if not match or re.match(r"[\s*_]*[\w`]", match["rest"]):
+        return title, False
+    return "".join(match.groups()), True
+
+
 def tick(text: str, line: int) -> str:
     """`text` with the box on `line` marked `[x]` and nothing else changed. ValueError if it has no box."""
-    lines = scan(text).lines
+    document = scan(text)
+    lines = document.lines
     shown = lines[line - 1] if 0 < line <= len(lines) else None
     if not shown or shown.kind != "text" or not (match := BOX.match(shown.text)):
         raise ValueError(f"line {line} has no checkbox")
@@ -74,10 +92,11 @@ def tick(text: str, line: int) -> str:
         return text
     pieces = LINE_END.split(text)
     source = pieces[2 * (line - 1)]
-    unseen = len(source.rstrip()) - len(shown.text.rstrip())  # a BOM or a comment before the box
-    pieces[2 * (line - 1)] = (
-        source[: unseen + match.start("mark")] + "x" + source[unseen + match.end("mark") :]
-    )
+    stored = document.stored[line - 1]
+    columns = [column for column, character in enumerate(stored) if character != UNSEEN]
+    before = len(stored.replace(UNSEEN, "").rstrip()) - len(shown.text.rstrip())  # an HTML comment
+    start, end = (columns[before + position] for position in match.span("mark"))
+    pieces[2 * (line - 1)] = source[:start] + "x" + source[end:]
     return "".join(pieces)
 
 

@@ -38,6 +38,9 @@ _REFERENCE = re.compile(
     rf"[*_`]*(?:(?i:tasks?|steps?|items?)\s+)?(?P<reference>(?P<first>{ID})(?:(?:{_THROUGH}){ID})?)"
     r"(?![^\W_]|[-./][^\W_])(?:`|\*\*)?"
 )
+_LINK = re.compile(
+    r"[*_]*(?:\[\[(?:[^\[\]#|]*#\^?)?(?P<note>[^\[\]|]+)(?:\|[^\[\]]*)?\]\]|\[(?P<text>[^\[\]]+)\]\([^()\s]*\))"
+)
 _REMARK = r"(?:\s*\((?![^()]*:)[^()]{0,200}\))?"
 _AND = re.compile(rf"{_REMARK}(?:\s*(?:[,、，;&+]\s*(?:and\s+)?|and\s+)|\s+)")
 _PHRASE = re.compile(r"(?:(?!\sand\s|\.(?:\s|$)|\s[-–—]\s)[^,;|()\[\]\n]){1,200}")
@@ -101,14 +104,22 @@ def _references(text: str, position: int, families: Set[str] | None, literal: bo
     values: list[str] = []
     end, listed = position, True
     while not _is_next_clause(text, position):
-        match = _REFERENCE.match(text, position)
+        link = _LINK.match(text, position)
+        target = (link["note"] or link["text"]).strip() if link else ""
+        if literal and not link and not values and text.startswith("[", position):  # `[N-1, N-2]`
+            position += 1
+            continue
+        match = _REFERENCE.match(target) if link else _REFERENCE.match(text, position)
         if match and (families is None or family(match["first"]) in families) and not _is_quantity(match):
             values.append(" ".join(match["reference"].split()))
+        elif literal and link:
+            values.append(target)
+            match = link
         elif literal and listed and (match := _PHRASE.match(text, position)) and match[0].strip(" *_`."):
             values.append(match[0].strip(" *_`."))
         else:
             break
-        end = match.end()
+        end = (link or match).end()
         if not (joint := _AND.match(text, end)):
             break
         position, listed = joint.end(), joint[0].rstrip().endswith((",", "and"))

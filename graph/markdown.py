@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
+from graph import unseen
 from graph.problems import (
     MAX_CHARACTERS,
     MAX_DEPTH,
@@ -30,7 +31,8 @@ LINE_END = re.compile(r"(\r\n|\r|\n)")
 BULLET = r"(?:[-*+•]|\d{1,9}[.)])"
 # `[P]` is a tag and `[1]` a citation, `[x](…)` is a link, and Kiro writes `[ ]*` for an optional task.
 BOX = re.compile(
-    rf"(?P<margin>[\s>]*+){BULLET}\s*+\[(?P<mark> *+[xX-] *+(?!\]\([^\s)]*\))|\s*+|[^\]\dP](?=\](?:\s|$)))\]"
+    rf"(?P<margin>[\s>]*+)(?:~~)?{BULLET}\s*+(?:~~)?"
+    r"\[(?P<mark> *+[xX-] *+(?!\]\([^\s)]*\))|\s*+|[^\]\dP](?=\](?:\s|$)))\]"
     r"(?:\\?\*(?=\s))?"
 )
 _YAML_KEY = re.compile(r"[\w\"'][^:]*:(\s|$)")
@@ -52,15 +54,36 @@ class Document:
     lines: list[Line]
     deps_blocks: list[list[Line]]  # the lines inside each fence marked `deps`
     warnings: list[LineProblem]
+    stored: list[str]  # each line at its stored length, with what is not shown masked
 
 
 def scan(text: str) -> Document:
     """Classify each line. Raises PlanError past a limit."""
-    source = _within_limits(text.removeprefix("\ufeff"))
-    skipped = _front_matter_length(source)
-    source[:skipped] = [""] * skipped
+    stored = [unseen.masked(line) for line in _within_limits(text)]
+    skipped = _front_matter_length([line.replace(unseen.UNSEEN, "") for line in stored])
+    stored[:skipped] = [""] * skipped
+    document = _classified(stored)
+    if "%%" not in text:
+        return document
+    prose = [
+        "`" * len(whole) if line.kind in ("fence", "hidden") else mask_code(whole)
+        for line, whole in zip(document.lines, stored, strict=True)
+    ]
+    uncommented, unclosed = unseen.without_percent_comments(stored, prose)
+    document = _classified(uncommented)
+    for line, before, after in zip(document.lines, stored, uncommented, strict=True):
+        if before != after and not line.text.strip(" \t-*+"):
+            line.kind = "hidden"
+    if unclosed:
+        message = "this comment is never closed, so it hides what follows. End it with %%."
+        document.warnings.append(LineProblem(unclosed, message))
+    return document
+
+
+def _classified(stored: list[str]) -> Document:
+    source = [line.replace(unseen.UNSEEN, "") for line in stored]
     lines = [Line(number, line) for number, line in enumerate(source, 1)]
-    document = Document(lines, [], [])
+    document = Document(lines, [], [], stored)
     tokens = _block_parser()("\n".join(source))
     for index, token in enumerate(tokens):
         if token.map is None:

@@ -56,7 +56,8 @@ def outline(lines: list[Line]) -> list[Box]:
                 headings = {level: text for level, text in headings.items() if level < line.level}
                 headings[line.level] = line.text
         elif line.kind == "text" and (match := BOX.match(line.text)):
-            row = Row(line.number, _width(match["margin"]), line.text[match.end() :].strip())
+            struck = "~~" if "~~" in match[0] else ""  # the stroke may start before the box
+            row = Row(line.number, _width(match["margin"]), struck + line.text[match.end() :].strip())
             _leave(enclosing, boxes, row.indent - 1)  # one stray space does not make a child
             parent = enclosing[-1] if enclosing else None
             enclosing.append(len(boxes))

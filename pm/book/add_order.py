@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pm.book import front_matter, outline, values
 from pm.book.dials import Spec, specs
 from pm.book.draft import Draft
-from pm.book.lanes import lane_of
+from pm.book.lanes import lane_of, with_headings
 from pm.book.orders import REQUIRED, defaults_in, parse_orders
 from pm.book.schema import Charter, Lane, Order
 from pm.book.source import Setting
@@ -104,7 +104,7 @@ def _gist(orders: Iterable[Order]) -> list[Order]:
 def _candidates(orders: Draft, new: list[str], lane: Lane) -> Iterator[Draft]:
     source = orders.source()
     lines = source.lines
-    page = outline.read(front_matter.split(source)[1], source)
+    page = outline.read(with_headings(front_matter.split(source)[1]), source)
     ends = [*(heading.number - 1 for heading in page.headings[1:]), len(lines)]
     sections = [
         end

@@ -52,7 +52,7 @@ def _settings(lines: list[str], source: Source) -> list[Setting]:
         if depth > MAX_DEPTH or next(nodes) > MAX_NODES:  # aliases count each time that they are used
             raise _TooLarge
         if isinstance(node, yaml.ScalarNode):
-            return Setting(label, _text(node), line, quoted=bool(node.style))
+            return Setting(label, _text(node), line, quoted=bool(node.style), yaml=True)
         if isinstance(node, yaml.SequenceNode):
             items = [convert("", item.start_mark.line + 1, item, depth + 1) for item in node.value]
             return Setting(label, "", line, items)

@@ -4,16 +4,40 @@ import re
 from collections.abc import Sequence
 
 from pm.book import outline, values
-from pm.book.dials import squeezed
-from pm.book.schema import Lane
+from pm.book.dials import find, specs, squeezed
+from pm.book.schema import Lane, Order
 from pm.book.source import Setting, Source
 
 _LANE = re.compile(r"\b(?:tonight|today)\b", re.IGNORECASE)
-_ASIDE = re.compile(
-    r"^\W*(?:backlog|later|someday|tomorrow|parked|icebox|ideas|archived?|done)\b"
-    r"|\b(?:not|after) (?:for )?(?:tonight|today)",
+_NOT_YET = "backlog|later|someday|tomorrow|parked|icebox|ideas|archived?|done"
+_ASIDE = re.compile(rf"^\W*(?:{_NOT_YET})\b|\b(?:not|after) (?:for )?(?:tonight|today)", re.IGNORECASE)
+_SAYS_WHEN = re.compile(
+    rf"[^\w\s>+-]*+\s?(?:not )?(?:for )?(?:tonight|today|{_NOT_YET})(?:['’]s \w+)?(?: \(.*\))?[\W\d]*",
     re.IGNORECASE,
 )
+_BOLD = re.compile(r"(\*\*|__)(?P<words>(?:(?!\1|: ).)+)\1:?")
+
+
+def with_headings(body: list[str]) -> list[str]:
+    """`body` with a heading for each line that stands for one, as `**Tonight**` does in a notes app.
+
+    Any other bold line is a heading only below such a line, which it ends.
+    """
+    body, level, in_bold_section = list(body), 1, False
+    for line in Source("").scan(body):
+        if line.kind == "heading":
+            level, in_bold_section = line.level, False
+        elif line.kind == "text" and not re.match(r"\s|[-*+•] ", line.text):
+            bold = _BOLD.fullmatch(line.text.rstrip())
+            words = bold["words"] if bold else line.text
+            ends_section = bold and in_bold_section and not find(words, specs(Order))
+            is_prose = not bold and re.match(
+                r"[a-z]|Done|Ideas|.*\.\s*$", words
+            )  # wrapped, or a note's label
+            if (_SAYS_WHEN.fullmatch(words) and not is_prose) or ends_section:
+                body[line.number - 1] = f"{'#' * min(level + 1, 6)} {words}"
+                in_bold_section = True
+    return body
 
 
 def lane_of(headings: Sequence[str]) -> Lane | None:

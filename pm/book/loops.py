@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from graph.checklist import unstruck
 from graph.ids import slug
 from graph.markdown import Line
 from pm.book import front_matter, outline, values
@@ -31,6 +32,8 @@ def parse_loops(source: Source, charter: Charter, file: Path, orders: list[Order
     loops = []
     for heading, end, settings in _sections(page):
         loop = _loop(heading, settings, page.text_lines(heading.number + 1, end), defaults, source, file)
+        if loop.status in LIVE and unstruck(heading.text)[1]:
+            loop = replace(loop, status="parked")
         own = source if loop.status in LIVE else Source(source.name)
         fields = [setting for setting in settings if find(setting.label, _FIELDS)]
         notes = outline.without(page.lines[heading.number : end - 1], fields, first=heading.number + 1)

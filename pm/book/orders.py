@@ -17,7 +17,7 @@ from graph.problems import PlanError
 from pm.book import front_matter, outline
 from pm.book.dials import find, specs, squeezed
 from pm.book.form import Form, is_sentence
-from pm.book.lanes import lane_of, loops_off, sets_aside
+from pm.book.lanes import lane_of, loops_off, sets_aside, with_headings
 from pm.book.schema import Charter, Order, Problem
 from pm.book.source import Setting, Source, first_error
 from pm.text import one_line
@@ -29,6 +29,7 @@ _REMARKS = {"note", "notes", "context", "why", "background", "loops"}
 def parse_orders(source: Source, charter: Charter, file: Path) -> tuple[list[Order], bool]:
     """The orders, ticked ones too, and whether `loops: off` stands under Tonight."""
     front, body = front_matter.split(source)
+    body = with_headings(body)
     defaults = defaults_in(front, source)
     shared_fault = first_error(source.problems)
     try:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from graph.markdown import Line, scan
 from graph.problems import LineProblem, PlanError
+from graph.unseen import shown
 from pm.book.schema import Problem
 
 MAX_BYTES = 2**20
@@ -24,6 +25,7 @@ class Setting:
     children: list["Setting"] = field(default_factory=list)
     quoted: bool = False  # YAML has already said where it ends, so it holds no comment
     last: int = 0  # its last line, where it wraps
+    yaml: bool = False  # it is front matter, where no editor escapes markdown
 
     @property
     def written(self) -> str:
@@ -65,7 +67,8 @@ class Source:
 
     @property
     def lines(self) -> list[str]:
-        return self.text.replace("\xa0", " ").split("\n")  # pasted text brings no-break spaces
+        """As they are shown: pasted text brings no-break spaces, zero-width ones and colours."""
+        return [shown(line) for line in self.text.replace("\xa0", " ").split("\n")]
 
     def scan(self, lines: list[str]) -> list[Line]:
         """`lines` as markdown; none if they are past a limit."""

@@ -47,7 +47,11 @@ def parse(setting: Setting, spec: Spec) -> Any:
         setting = Setting("", setting.children[0].written, setting.line)
     text = bare(setting)
     if kind == "command":
-        return None if text.lower() in ("", "none", "n/a") else _command(text) or None
+        if text.lower() in ("", "none", "n/a"):
+            return None
+        command = _command(text)
+        _refuse_typography(command, in_markdown=command == text and not (setting.quoted or setting.yaml))
+        return command or None
     text = unwrapped(text)
     if not text:
         return None
@@ -100,6 +104,20 @@ def _command(text: str) -> str:
     if text.startswith("`"):  # the shell would run what is between them, and then its output
         raise ValueError("Put the whole command, and nothing else, in one pair of backticks.")
     return text
+
+
+def _refuse_typography(command: str, *, in_markdown: bool) -> None:
+    """A shell takes what an editor put there for letters, so `! grep -q “TODO” a.py` would always pass."""
+    unquoted = re.sub(r"""(\\.)|"(?:\\.|[^"\\])*"|'[^']*'|(?<!\S)#.*""", lambda m: m[1] or "_", command)
+    if re.search("[“”„‟‘’‚«»]", unquoted):
+        raise ValueError("A shell does not take curly quotes for quotes. Type straight ones.")
+    if re.search(r"(?<!\S)-?[\u2010-\u2015\u2212]", unquoted):
+        raise ValueError("A shell does not take a long dash for a hyphen. Type `-` or `--`.")
+    escaped = re.search(r"\\[][_*&|<>#!~=+`-]|&(?:amp|lt|gt|quot);", unquoted) or "\\_" in command
+    if in_markdown and escaped:
+        raise ValueError("An editor may have escaped it. Put it in backticks, as the shell should get it.")
+    if in_markdown and re.search(r"(?<!\S)~~\S.*~~", unquoted):
+        raise ValueError("A shell would run what is struck through. Remove that.")
 
 
 def _items(setting: Setting, kind: ValueKind) -> tuple[str, ...] | None:
