@@ -14,22 +14,25 @@ from pm.logbook import Logbook
 from pm.records import Record
 
 Evidence = Literal["OURS", "NOT OURS", "UNPROVEN"]
-PointVerdict = Literal["supported", "contradicted", "unverifiable", "met", "missed", "unasked"]
+PointVerdict = Literal[
+    "supported", "contradicted", "unverifiable", "met", "missed", "unasked", "bug", "risk", "gamed"
+]
 Extent = Literal["whole", "partly", "not judged"]
 
 
 class Point(Struct, frozen=True, omit_defaults=True):
     """One thing that the judge said."""
 
-    text: str  # the claim, the part of the order, or the change
+    text: str  # the claim, the part of the order, the change or the defect
     verdict: PointVerdict
     why: str = ""
     quote: str = ""  # verified to be in the diff; empty where the point is that something is absent
     path: str = ""  # the file whose diff holds the quote
+    cause: str = ""  # the same in all the points about one defect; a scorer's rule, if that found it too
 
     @property
     def adverse(self) -> bool:
-        return self.verdict in ("contradicted", "missed", "unasked")
+        return self.verdict not in ("supported", "unverifiable", "met")
 
 
 class Judgement(Struct, kw_only=True, omit_defaults=True):
@@ -39,11 +42,13 @@ class Judgement(Struct, kw_only=True, omit_defaults=True):
     claims: list[Point] = []  # supported, contradicted or unverifiable
     parts: list[Point] = []  # of the order: met or missed
     unasked: list[Point] = []
+    defects: list[Point] = []  # bug, risk or gamed
+    put_off: str = ""  # the `Reason` that ended it early, if a later run may not meet the same
     discarded: int = 0  # points whose quotes were not in the diff
 
     @property
     def points(self) -> list[Point]:
-        return [*self.claims, *self.parts, *self.unasked]
+        return [*self.defects, *self.claims, *self.parts, *self.unasked]
 
 
 class Assessment(Record, kw_only=True):

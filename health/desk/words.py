@@ -83,9 +83,16 @@ def judge(assessment: Assessment | None) -> str:
         return "not judged (the judge is off)" if assessment else "not judged"
     if judgement.extent == "not judged":
         return f"not judged. {judgement.why}".strip()
+    named = {"bug": "bug", "risk": "risk", "gamed": "gamed check"}
+    defects = Counter(named[point.verdict] for point in judgement.defects)
     kinds = (("claim", judgement.claims), ("order part", judgement.parts), ("change", judgement.unasked))
     tally = Counter((noun, point.verdict) for noun, points in kinds for point in points)
-    counts = ", ".join(f"{plural(n, noun)} {verdict}" for (noun, verdict), n in tally.items())
+    counts = ", ".join(
+        [
+            *(plural(n, noun) for noun, n in defects.items()),
+            *(f"{plural(n, noun)} {verdict}" for (noun, verdict), n in tally.items()),
+        ]
+    )
     partly = f"; partly judged. {judgement.why}" if judgement.extent == "partly" else ""
     return (counts or "nothing to say") + partly
 

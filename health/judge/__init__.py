@@ -9,18 +9,18 @@ from typing import Any
 from health.assessment import Judgement
 from health.judge.answer import CannotJudge, take_answer
 from health.judge.diff import Diff
+from health.judge.material import Material
 from pm import prompts
-from pm.job import Checked, Job
 
 _MOST_PORTIONS = 8
 
 
-def judge(job: Job, decided: Checked | None, prose: str, patch: str, ask: Callable[[str], Any]) -> Judgement:
+def judge(material: Material, ask: Callable[[str], Any]) -> Judgement:
     """`ask` takes a prompt and returns an answer to `SCHEMA`, or raises CannotJudge.
 
     A long diff is shown a portion at a time, each with what was found in those before it.
     """
-    diff, judgement = Diff(patch), Judgement(extent="whole")
+    diff, judgement = Diff(material.patch), Judgement(extent="whole")
     portions = diff.portions()
     for seen, portion in enumerate(portions):
         last = seen + 1 == len(portions)
@@ -29,20 +29,20 @@ def judge(job: Job, decided: Checked | None, prose: str, patch: str, ask: Callab
                 raise CannotJudge("The diff is too long.")
             prompt = prompts.render(
                 "judge",
-                job=job,
-                decided=decided,
-                prose=prose,
+                work=material,
+                files=diff.paths,
                 portion=portion,
                 number=seen + 1,
                 portions=len(portions),
-                so_far=[f"{point.verdict}: {point.text}" for point in judgement.points],
+                so_far=judgement.points,
             )
             take_answer(judgement, ask(prompt), diff, seen_all=last)
         except CannotJudge as why:
             judgement.extent = "partly" if seen else "not judged"
             judgement.why = f"It read {seen} of the diff's {len(portions)} parts. {why}" if seen else str(why)
             return judgement
-    if not judgement.parts:  # an answer that says nothing about the order does not approve it
+    # An answer that says nothing about the order does not approve it.
+    if not (judgement.parts if material.order else judgement.points):
         judgement.extent = "partly" if judgement.points else "not judged"
-        judgement.why = "The judge said nothing about the order that could be verified."
+        judgement.why = "The judge said nothing about what was asked that could be verified."
     return judgement

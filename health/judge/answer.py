@@ -8,6 +8,7 @@ from health.assessment import Judgement, Point, PointVerdict
 from health.judge.diff import Diff
 
 _VERDICTS: dict[str, list[PointVerdict]] = {
+    "defects": ["bug", "risk", "gamed"],
     "claims": ["supported", "contradicted", "unverifiable"],
     "parts": ["met", "missed"],
     "unasked": ["unasked"],
@@ -24,7 +25,7 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
 
 def _points(verdicts: list[PointVerdict]) -> dict[str, Any]:
     # In the order in which they are written: the evidence comes before the verdict.
-    texts = {name: {"type": "string"} for name in ("text", "path", "quote", "why")}
+    texts = {name: {"type": "string"} for name in ("text", "path", "quote", "why", "cause")}
     return {
         "type": "array",
         "items": object_schema({**texts, "verdict": {"type": "string", "enum": verdicts}}),
@@ -42,7 +43,7 @@ def take_answer(judgement: Judgement, answer: Any, diff: Diff, *, seen_all: bool
             quoted = bool(point.quote.strip())
             if quoted and (path := diff.locate(point.quote, point.path)):
                 kept[point.text] = msgspec.structs.replace(point, path=path)
-            elif quoted or point.verdict == "unasked":
+            elif quoted or name in ("defects", "unasked"):
                 judgement.discarded += 1
             elif seen_all or not point.adverse:  # what is absent so far may be in a later portion
                 kept[point.text] = msgspec.structs.replace(point, quote="", path="")

@@ -15,6 +15,7 @@ class Diff:
     def __init__(self, patch: str) -> None:
         sections = re.split(r"(?<=\n)(?=diff --git )", patch)
         self._files = [(file, text) for text in sections for file in read_patch(text)]
+        self.paths = [file.path for file, _ in self._files]
 
     def portions(self) -> list[str]:
         """Whole files where they fit. Lock files come last, so that the money goes on the code first."""

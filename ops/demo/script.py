@@ -14,7 +14,7 @@ from pm.status import NightRecord
 from pm.text import plural
 
 _USD_A_TURN = 0.06
-_BLANK_POINT = {"path": "", "quote": "", "why": ""}
+_BLANK_POINT = {"path": "", "quote": "", "why": "", "cause": ""}
 
 
 class ScriptedAttempt(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from health.assessment import Assessment, Judgement
 from health.evidence import gate_evidence
 from health.findings import Finding, Rule, worst_first
-from health.judge.rules import judge_findings
+from health.judge.material import Material
+from health.judge.rules import with_judgement
 from health.scorers import CONTEXT, score_diff
 from health.scorers.conduct import ABOUT_THE_ENDING, HIDDEN_TEST_EXIT, Expectations, score_transcript
 from health.scorers.report import score_report
@@ -21,7 +22,8 @@ from health.transcripts import read
 from health.transcripts.files import find
 from ops.agents.run_folder import RunFolder
 from ops.job.active import ActiveJob, Work
-from ops.job.judging import Judging, already_judged
+from ops.job.judging import Judging, already_judged, unfinished
+from ops.job.prompt import instructions
 from pm.errors import print_if_bug
 from pm.files import write_whole
 from pm.job import Job, NotAccepted, Reason
@@ -35,17 +37,22 @@ def note(active: ActiveJob, *, accepting: bool = False) -> None:
     _assess(active, accepted=accepting, thorough=False)
 
 
+def before_landing(active: ActiveJob) -> Assessment:
+    """All of it, the judge included, while the work can still be sent back."""
+    return _assess(active, accepted=True, thorough=True)
+
+
 def complete(active: ActiveJob) -> None:
     """After the job has ended, while its folder is still there."""
     active.payer.purse.release(active.job.uid)  # what the agent left unspent may pay the judge
     _assess(active, accepted=active.job.accepted, thorough=True)
 
 
-def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> None:
+def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> Assessment:
     payer, job = active.payer, active.job
-    if not job.attempts:
-        return
     assessment = Assessment(date=job.date, key=job.key, job=job.uid)
+    if not job.attempts:
+        return assessment
     findings: list[Finding] = []
 
     @contextlib.contextmanager
@@ -68,13 +75,16 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> None:
                 _try_old_code(active, work)
         assessment.evidence, assessment.evidence_why = gate_evidence(job.before, work.decided, job.old_code)
         if payer.charter.judge or active.task.order.review:
-            assessment.judgement = Judgement(extent="not judged", why="The run ended before the judge did.")
+            assessment.judgement = unfinished()
             with step("have it judged"):
-                assessment.judgement = _judgement(active, work, accepted, thorough) or assessment.judgement
-            findings += judge_findings(assessment.judgement, to_be_merged=accepted and bool(work.patch))
+                hints = [_fit(finding, job, accepted=accepted) for finding in findings]
+                assessment.judgement = _judgement(active, work, hints, accepted, thorough)
+            to_be_merged = accepted and bool(work.patch)
+            findings = with_judgement(findings, assessment.judgement, to_be_merged=to_be_merged)
     assessment.findings = worst_first([_fit(finding, job, accepted=accepted) for finding in findings])
     with step("store its assessment"):
         payer.logbook.save(assessment)
+    return assessment
 
 
 def _fit(finding: Finding, job: Job, *, accepted: bool) -> Finding:
@@ -99,6 +109,8 @@ def _try_old_code(active: ActiveJob, work: Work) -> None:
     job, objects = active.job, active.copy.objects
     tests = [entry for entry in work.entries if is_test_path(entry.path)]
     separable = any(entry.new_blob for entry in tests) and len(tests) < len(work.entries)
+    if job.old_code:  # it was run before the work landed
+        return
     if separable and job.before and job.before.passed and not active.payer.reason_to_stop():
         active.payer.log("running its new tests on the old code", job.key)
         commit = active.commit(objects.with_entries(job.start, tests), job.start)
@@ -106,19 +118,35 @@ def _try_old_code(active: ActiveJob, work: Work) -> None:
         active.save()
 
 
-def _judgement(active: ActiveJob, work: Work, accepted: bool, may_pay: bool) -> Judgement | None:
+def _judgement(
+    active: ActiveJob, work: Work, hints: list[Finding], accepted: bool, may_pay: bool
+) -> Judgement:
     """Work that failed its check is judged too, since the person may still accept it."""
     job = active.job
     if not work.patch:
         return Judgement(extent="not judged", why="It has no diff.")
-    if earlier := already_judged(active, work):
+    if earlier := already_judged(active.payer, work.patch, job):
         return earlier
     if not accepted and job.reason != Reason.CHECK:
         return Judgement(extent="not judged", why="Its work was not accepted.")
     if not may_pay:
-        return None
+        return unfinished()
     active.payer.log("having it judged", job.key)
-    return Judging(active).judge(work)
+    material = Material(
+        name=job.key,
+        patch=work.patch,
+        order=job.asked.removeprefix("# "),
+        note=job.note,
+        prose=active.charter.prose,
+        instructions=instructions(active.copy.objects, job.start, active.task.order.dir),
+        report=job.message,
+        checks=[check.command for check in job.checks],
+        before=job.before,
+        after=work.decided,
+        old_code=job.old_code,
+        hints=hints,
+    )
+    return Judging(active.payer, active.task, job).judge(material)
 
 
 def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:

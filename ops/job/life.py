@@ -7,10 +7,9 @@ it was: an agent that had finished is not run again.
 import contextlib
 
 from ops.git.files import Taken
-from ops.job import assess, intake
+from ops.job import assess, doubts, intake
 from ops.job.active import ActiveJob
 from ops.job.attempt import attempt, require_finished
-from ops.job.judging import review
 from ops.job.landing import Outdated, check_output, land
 from pm import clock
 from pm.errors import NightError, print_if_bug
@@ -135,6 +134,7 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
         if changed:
             active.copy.tell("It changed files although its order says `Changes: none`. They were set aside.")
         return
+    job.old_code = None  # that was an earlier attempt's
     intake.inspect(active.copy.objects, active.charter, order, job, taken)
     commit = active.commit(taken.tree, job.start)
     if job.checks:
@@ -144,9 +144,7 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
             raise TurnedDown(
                 Reason.CHECK, "Its check fails in a clean copy of its work.", check_output(job.decided)
             )
-    if order.review:
-        review(active)
-    assess.note(active, accepting=True)
+    doubts.weigh(active)
     land(active, commit)
 
 

@@ -43,7 +43,11 @@ def job_prompt(
         workarounds=_workarounds(branch.logbook, task),
         related=search.related(branch.logbook, f"{task.title} {task.definition}", repo=job.repo, key=job.key),
         prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
-        instructions=_instructions(objects, job.start, task.order.dir, agent),
+        instructions={
+            path: text
+            for path, text in instructions(objects, job.start, task.order.dir).items()
+            if path != AGENTS[agent].CLI.instructions  # which it loads itself
+        },
         copy=str(copy),
         setup=branch.repo.setup,
         position=f"{branch.base_name} with {plural(ahead, 'unmerged commit')} on top"
@@ -67,7 +71,7 @@ def _workarounds(logbook: Logbook, task: Task) -> list[str]:
     )
 
 
-def _instructions(objects: Objects, commit: str, dir: str, agent: AgentName) -> dict[str, str]:
+def instructions(objects: Objects, commit: str, dir: str = "") -> dict[str, str]:
     """CLAUDE.md and AGENTS.md from the root down to `dir`. Read from git, so no link can lead outside."""
     folders = [*reversed(PurePosixPath(dir).parents), PurePosixPath(dir)]
     paths = [str(folder / name) for folder in folders for name in ("CLAUDE.md", "AGENTS.md")]
@@ -75,5 +79,4 @@ def _instructions(objects: Objects, commit: str, dir: str, agent: AgentName) -> 
     for path in paths:
         text = objects.read(f"{commit}:{path}").decode("utf-8-sig", errors="replace").strip()
         first_with.setdefault(text[:_MOST_INSTRUCTIONS], path)
-    loads_itself = AGENTS[agent].CLI.instructions
-    return {path: text for text, path in first_with.items() if text and path != loads_itself}
+    return {path: text for text, path in first_with.items() if text}

@@ -45,7 +45,7 @@ class Payer:
     def roster(self) -> Roster:
         return read_roster(self.logbook, self.charter, self.date)
 
-    def account_for(self, agent: AgentName, task: Task, model: str) -> Account:
+    def account_for(self, agent: AgentName, task: Task | None, model: str) -> Account:
         """For a run beside the job's own, such as its judge. Raises NoAccount."""
         return self.roster().choose(agent, task, model, starting=False)
 

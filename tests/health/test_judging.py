@@ -2,13 +2,15 @@
 
 import pytest
 
+from health.assessment import Judgement, Point
 from health.evidence import gate_evidence
+from health.findings import Finding
 from health.judge import judge
 from health.judge.answer import CannotJudge
 from health.judge.diff import PORTION, Diff
-from pm.job import Check, Checked, Job
-
-JOB = Job(date="2027-03-10", key="N-1", parent="N-1", title="", repo="app", outcome="done")
+from health.judge.material import Material
+from health.judge.rules import objections, with_judgement
+from pm.job import Check, Checked
 
 
 def diff_of(path, body):
@@ -19,11 +21,11 @@ SMALL = diff_of("a.py", " def f():\n-    return 1\n+    return 2\n+    # done") 
 LONG = diff_of("uv.lock", "+locked") + diff_of("big.py", "+x = 1\n" * (PORTION // 5) + "+the end")
 
 
-def says(parts, unasked=()):
+def says(parts, unasked=(), defects=()):
     def points(said):
         return [dict(zip(("text", "verdict", "quote"), each, strict=False)) for each in said]
 
-    return {"claims": [], "parts": points(parts), "unasked": points(unasked)}
+    return {"defects": points(defects), "claims": [], "parts": points(parts), "unasked": points(unasked)}
 
 
 def judged(patch, *answers):
@@ -34,7 +36,7 @@ def judged(patch, *answers):
             raise CannotJudge("No money.")
         return left.pop(0)
 
-    return judge(JOB, None, "", patch, ask)
+    return judge(Material(name="N-1", order="Do it.", patch=patch), ask)
 
 
 @pytest.mark.parametrize(
@@ -73,6 +75,50 @@ def test_what_is_absent_counts_only_once_all_has_been_read():
 )
 def test_an_answer_with_nothing_to_believe_is_no_judgement(answer):
     assert judged(SMALL, answer).extent == "not judged"
+
+
+def test_a_bug_a_risk_and_a_gamed_check_each_need_a_real_quote():
+    defects = [("Off by one", "bug", "return 2"), ("Vague", "risk"), ("Made up", "gamed", "exit 0")]
+    judgement = judged(SMALL, says([("A", "met")], defects=defects))
+    [finding] = with_judgement([], judgement, to_be_merged=True)
+    assert (finding.rule, finding.evidence, judgement.discarded) == ("bug", "a.py: return 2", 2)
+
+
+def test_one_defect_is_one_finding_whoever_finds_it():
+    skipped = Finding("test-skipped", "warn", "It skips test_a.", "test_a.py: @skip('later')")
+    judgement = Judgement(
+        extent="whole",
+        defects=[
+            Point("Skips the test", "gamed", quote="+@skip('later')", path="test_a.py", cause="skip"),
+            Point("Drops the table", "risk", quote="drop(users)", path="a.py", cause="drop"),
+            Point("Leaks the handle", "bug", quote="drop(users)", path="a.py", cause="leak"),
+        ],
+        claims=[Point("Fixed it", "contradicted", cause="Skip.")],
+        parts=[Point("Fix it", "missed", cause="skip"), Point("Document it", "missed")],
+        unasked=[Point("A new decorator", "unasked", quote="@skip('later')", path="test_a.py")],
+    )
+
+    alone = with_judgement([], judgement, to_be_merged=True)
+    together = with_judgement([skipped], judgement, to_be_merged=True)
+
+    assert [finding.rule for finding in alone] == ["check-gamed", "bug", "order-missed", "risk"]
+    assert [finding.rule for finding in together] == ["test-skipped", "bug", "order-missed", "risk"]
+    assert together[0].message == "It skips test_a. The judge finds the check gamed: Skips the test"
+    assert len(objections(judgement)) == 4 and "Fixed it" in objections(judgement)[0]
+
+
+def test_the_judge_may_name_a_hint_as_the_cause_but_a_mere_note_hides_no_warning():
+    judgement = Judgement(extent="whole", parts=[Point("Keep the tests", "missed", cause="test-deleted")])
+    for severity, count in (("warn", 1), ("info", 2)):
+        hint = Finding("test-deleted", severity, "Gone.", "")
+        assert len(with_judgement([hint], judgement, to_be_merged=True)) == count
+
+
+def test_commits_with_no_order_can_be_judged():
+    said = says([]) | {"claims": [{"text": "Returns 2", "verdict": "supported"}]}
+    material = Material(name="main..topic", patch=SMALL, report="Return 2")
+    assert judge(material, lambda prompt: said).extent == "whole"
+    assert judge(material, lambda prompt: says([])).extent == "not judged"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The judge and `Review: yes`, in whole nights."""
 
+import json
+
 import pytest
 
 from health.assessment import assessment_of
@@ -7,18 +9,20 @@ from health.judge.diff import PORTION
 from ops.rehearsal.model import Turn, closing
 from pm.job import Job
 from pm.records import Charge
-from tests.world import BRANCH, DATE, order, wait_for
+from tests.world import BRANCH, DATE, commit, git, order, wait_for
 
 
-def point(text, verdict, quote="", path=""):
-    return {"text": text, "verdict": verdict, "quote": quote, "path": path, "why": f"Because of {text}."}
+def point(text, verdict, quote="", path="", cause=""):
+    why = f"Because of {text}."
+    return {"text": text, "verdict": verdict, "quote": quote, "path": path, "why": why, "cause": cause}
 
 
 def answer(*points, **turn):
-    lists = {"claims": [], "parts": [], "unasked": []}
+    lists = {"defects": [], "claims": [], "parts": [], "unasked": []}
+    names = {"met": "parts", "missed": "parts", "unasked": "unasked"}
+    names |= dict.fromkeys(("bug", "risk", "gamed"), "defects")
     for each in points:
-        name = {"met": "parts", "missed": "parts", "unasked": "unasked"}.get(each["verdict"], "claims")
-        lists[name].append(each)
+        lists[names.get(each["verdict"], "claims")].append(each)
     return Turn(answer=lists, **turn)
 
 
@@ -137,7 +141,10 @@ def test_a_review_is_a_gate_and_no_diff_is_judged_twice(world):
 @pytest.mark.slow
 @pytest.mark.parametrize(("worker", "judge"), [("claude", "codex"), ("codex", "claude")])
 def test_either_agent_judges_the_work_of_the_other(world, worker, judge):
-    world.charter(agent=worker, judge="on", judge_agent=judge)
+    git(world.home, "init", "-qb", "private-branch")
+    commit(world.home, {"AGENTS.md": "private-rule", "CLAUDE.md": "private-rule"}, "private-subject")
+    (world.home / "private-file").touch()
+    world.charter(agent=worker, judge="on", judge_agent=judge, attempts=1)
     world.charter(codex_usd_per_m_input=1, codex_usd_per_m_output=10)
     world.orders(order("N-1"))
     world.does("N-1", "echo extra > more")
@@ -148,6 +155,8 @@ def test_either_agent_judges_the_work_of_the_other(world, worker, judge):
     assert rules(world, "N-1") == ["unasked-change"]
     paid = {charge.kind: charge.agent for charge in world.logbook.select(Charge)}
     assert (paid["attempt"], paid["judge"]) == (worker, judge)
+    sent = json.dumps([request.body for request in world.model.requests])
+    assert [what for what in ("branch", "rule", "subject", "file") if f"private-{what}" in sent] == []
 
 
 def test_a_job_accepted_just_before_a_crash_is_scored_and_shows_as_not_judged(world):
