@@ -24,7 +24,11 @@ _UNATTENDED = {
 _NO_TOOLS = ("--tools", "", "--permission-mode", "dontAsk", "--setting-sources", "", "--strict-mcp-config")
 # The CLI's own ten retries take three minutes, which is too long for the canary, the judge or the planner.
 _FEWER_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "4"}
-_NOTHING_BUT_THE_PROMPT = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
+_NOTHING_BUT_THE_PROMPT = {
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # or it sends the workspace's branch, status and commits
+}
 
 
 def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
