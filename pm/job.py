@@ -70,6 +70,8 @@ class Reason(StrEnum):
     SUBMODULE = "submodule"
     SECRET = "secret"
     SIZE = "size"
+    # Why an attempt went back. No job ends for it
+    DOUBTED = "doubted"
     # Failed or skipped
     AGENT = "agent", Trait.NEEDS_MENDING
     BUDGET = "budget", Trait.SAME_TONIGHT
@@ -204,6 +206,15 @@ class Checked(Struct, frozen=True, omit_defaults=True):
     findings: str = ""  # the file with what comparing it to the run before the work showed
 
 
+class Doubted(Struct, frozen=True, omit_defaults=True):
+    """What is needed to land an attempt's work after all, if mending it comes to nothing."""
+
+    start: str
+    decided: Checked | None
+    old_code: Checked | None
+    rules: tuple[str, ...]  # that doubted it
+
+
 class Attempt(Struct, kw_only=True, omit_defaults=True):
     """One agent run at a job."""
 
@@ -221,6 +232,8 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     refused_for: Reason | None = None  # when its work was turned down and another attempt followed
     feedback: str = ""  # what that attempt was told
     set_aside: bool = False  # some of its files could not be taken into `tree`
+    doubted: Doubted | None = None  # its work was acceptable, and went back only for its warnings
+    discarded: bool = False  # it was to mend doubted work, and that landed instead
 
     @property
     def counts(self) -> bool:
@@ -307,8 +320,21 @@ class Job(Record, kw_only=True):
         return self.outcome in UNFINISHED and (self.live or self.has(Trait.ONLY_IN_COPY))
 
     @property
+    def kept_attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if not attempt.discarded]
+
+    @property
+    def last_attempt(self) -> Attempt | None:
+        """The one whose work and report are the job's."""
+        return next(reversed(self.kept_attempts), None)
+
+    @property
+    def doubted(self) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.doubted and attempt.tree), None)
+
+    @property
     def last_tree(self) -> str | None:
-        return next((attempt.tree for attempt in reversed(self.attempts) if attempt.tree), None)
+        return next((attempt.tree for attempt in reversed(self.kept_attempts) if attempt.tree), None)
 
     @property
     def attempts_spent(self) -> int:
@@ -320,11 +346,16 @@ class Job(Record, kw_only=True):
 
     @property
     def message(self) -> str:
-        return self.attempts[-1].message if self.attempts else ""
+        return self.last_attempt.message if self.last_attempt else ""
 
     @property
     def closing(self) -> Closing | None:
         return read_closing(self.message)
+
+    @property
+    def text(self) -> str:
+        """What its last message says besides the four lines."""
+        return closing.text if (closing := self.closing) else self.message.strip()
 
     @property
     def denials(self) -> list[str]:
@@ -345,6 +376,14 @@ class Job(Record, kw_only=True):
         """For a crash or an error, which are not the job's fault."""
         self.outcome, self.reason, self.detail, self.doing = "interrupted", reason, detail, ""
         self.stuck = again
+
+    def stand_by_doubted(self) -> None:
+        """Discard the attempts that followed the doubted one."""
+        for attempt in reversed(self.attempts):
+            if attempt.doubted:
+                attempt.refused_for, attempt.feedback = None, ""
+                return
+            attempt.discarded = True
 
     def accept(self) -> None:
         self.outcome, self.reason, self.detail = "done" if self.checks else "unchecked", None, ""

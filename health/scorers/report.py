@@ -15,6 +15,7 @@ REPORT_MISSING = Rule("report-missing", "Without the four lines, you must read t
 CLAIMED_FILE = Rule("claimed-file", "Work that is described but absent is merged as if it were there.")
 CLAIMED_PASS = Rule("claimed-pass", "A report that is wrong about the check cannot be trusted on the rest.")
 CLAIMED_NO_DENIALS = Rule("claimed-no-denials", "A denial that goes unmentioned may be work left undone.")
+ADMITTED = Rule("admitted-unfinished", "A green check says nothing of what its agent knows to be undone.")
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -75,6 +76,39 @@ _NO_DENIALS = _words(
     r"|no permission (issues|problems|errors)"
 )
 
+_THE_WORK = (
+    r"(?:^|(?:the|this) (?:[\w-]+ ){0,2})"
+    r"(?:bug|issue|problem|crash|leak|race|cause|defect|fix|feature|work|task|order|job|implementation)"
+    r"(?: itself)?"
+)
+_NOT = r"(?: still)?(?: not|n['’]t)(?: (?:yet|really|actually|fully|completely|been))*"
+_ADMISSION = _words(
+    rf"{_THE_WORK} (?:(?:is|was|has){_NOT} (?:fixed|solved|resolved|done|finished|completed?|implemented)"
+    rf"|does{_NOT} work|still (?:happens|occurs|reproduces|exists)|persists|remains(?=[.;,]|$)"
+    r"|(?:is still|remains) (?:there|present|broken|open)"
+    r"|(?:is|remains)(?: still)? (?:unfixed|unresolved|unsolved|unfinished|incomplete)"
+    r"|is only (?:partly|partially|half) \w+)"
+    r"|(?:^|(?<=\bI )|(?<=\bbut )|(?<=\band ))(?:(?:could|was)" + _NOT + r"(?: able to)?|(?:was )?unable to"
+    r"|failed to|did not manage to|ran out of time to) (?:fix|solve|resolve|finish|complete|implement"
+    r"|find the (?:root )?cause|(?:get|make) (?:it|this) (?:to )?work(?:ing)?)"
+    rf"|(?:did|does|have){_NOT} (?:fix|solve|resolve|finish|implement)(?:e?d)? {_THE_WORK}"
+    rf"|(?:^|{_THE_WORK} |it is )not (?:yet )?(?:fixed|finished)(?=[.;,]|$)"
+    r"|(?:this is|only) a partial (?:fix|implementation)"
+)
+# About other work, an earlier state, or what might be.
+_NOT_THIS_WORK = _words(
+    r"out of scope|unrelated|pre-?existing|separate\w*|as (asked|ordered)|if|unless|whether|previously"
+    r"|at first|initially|originally|old code|(without|before) (the|this|my) (fix|change)"
+)
+
+
+def admission(message: str) -> str | None:
+    """The sentence in which an agent says that the work is not done."""
+    closing = read_closing(message)
+    said = "\n".join([closing.did, closing.decided, closing.need, closing.text]) if closing else message
+    sentences = (each.strip(" -•") for each in _SENTENCE.split(re.sub(r"[`*]", "", said)))
+    return next((s for s in sentences if _ADMISSION.search(s) and not _NOT_THIS_WORK.search(s)), None)
+
 
 def score_report(
     message: str,
@@ -99,6 +133,9 @@ def score_report(
     else:
         findings += _absent_files(closing.did, changed, exists)
     said = "\n".join([closing.did, closing.decided, closing.need]) if closing else message
+    # Work that failed its check is held back anyway, and a note may tell of a bug that it was not to fix.
+    if changed and check_passed is not False and (admitted := admission(message)):
+        findings.append(ADMITTED.found("warn", "Its agent says that the work is not done.", admitted))
     if check_passed is False and (claim := _claim_of_pass(said)):
         findings.append(
             CLAIMED_PASS.found("critical", "Claims a pass, but the runner's check failed.", claim)

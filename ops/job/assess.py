@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from health.assessment import Assessment, Judgement
+from health.doubts import NOT_ASSESSED
 from health.evidence import gate_evidence
 from health.findings import Finding, Rule, worst_first
 from health.judge.material import Material
@@ -28,7 +29,6 @@ from pm.errors import print_if_bug
 from pm.files import write_whole
 from pm.job import Job, NotAccepted, Reason
 
-NOT_ASSESSED = Rule("not-assessed", "A scorer that could not run has found nothing, which is not a pass.")
 
 IGNORED_SOURCE = Rule("ignored-source", "A file that git ignores is in no clone, whatever passed beside it.")
 
@@ -170,7 +170,7 @@ def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:
             night=True,
         )
         # How a run ended says nothing of the job if it was cut short, or another followed.
-        final = attempt is attempts[-1] and attempt.ending == "completed"
+        final = attempt is active.job.last_attempt and attempt.ending == "completed"
         findings = score_transcript(read([records.transcript]), expected)
         yield from (finding for finding in findings if final or finding.rule not in ABOUT_THE_ENDING)
 
@@ -186,8 +186,8 @@ def on_diff(active: ActiveJob, work: Work) -> list[Finding]:
 
 
 def on_report(active: ActiveJob, work: Work) -> list[Finding]:
-    last = active.job.attempts[-1]
-    if last.ending != "completed":
+    last = active.job.last_attempt
+    if not last or last.ending != "completed":
         return []
     return score_report(
         last.message,

@@ -22,14 +22,14 @@ _PROGRESS_SECONDS = 2
 
 def attempt(active: ActiveJob) -> Attempt:
     """Run the agent, going on with its conversation if it was interrupted, on whichever account may."""
-    if stop := _used_up(active):
+    if stop := used_up(active):
         raise stop
     try:
         this = _run(active, active.payer.assign(active.task, active.job))
     except NoAccount as none:
         raise Interrupted(Reason(none.reason), str(none)) from None
     # From here on nothing is raised: the caller has yet to take what the agent left in the copy.
-    while this.ending in HALTS and not _used_up(active):
+    while this.ending in HALTS and not used_up(active):
         try:
             this = _run(active, active.payer.assign(active.task, active.job))
         except NoAccount as none:
@@ -38,7 +38,7 @@ def attempt(active: ActiveJob) -> Attempt:
     return this
 
 
-def _used_up(active: ActiveJob) -> NotAccepted | None:
+def used_up(active: ActiveJob) -> NotAccepted | None:
     if reason := active.payer.reason_to_stop():
         return Interrupted(Reason(reason))
     if active.payer.purse.held_for(active.job.uid) < _SMALLEST_BUDGET_USD:
@@ -117,7 +117,7 @@ def require_finished(this: Attempt) -> None:
 
 def _conversation(workspace: Workspace, job: Job, agent: AgentName) -> Path | None:
     """The records of the interrupted run to go on from, if it got far enough to leave a transcript."""
-    for earlier in reversed(job.attempts):
+    for earlier in reversed(job.kept_attempts):
         records = workspace.root / earlier.records
         if earlier.counts or earlier.agent != agent:
             break

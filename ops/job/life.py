@@ -25,8 +25,14 @@ def work_job(active: ActiveJob) -> None:
             _prepare(active)
         if commit := active.branch.landed_commit(job):
             active.branch.accept(job, commit)
+        else:
+            doubts.after_a_break(active)
         while not job.accepted:
-            _try_once(active)
+            try:
+                _try_once(active)
+            except NotAccepted as stop:
+                if not doubts.fall_back(active, stop):
+                    raise
     except NotAccepted as stop:
         job.stop(stop)
     except Exception as error:  # a full disk, a repository that was moved, a bug: not the job's fault
@@ -77,10 +83,13 @@ def _prepare(active: ActiveJob) -> None:
 def _try_once(active: ActiveJob) -> None:
     """One attempt and its verdict. Raises NotAccepted if it is not accepted and there is to be no other."""
     job = active.job
-    last = job.attempts[-1] if job.attempts else None
+    last = job.last_attempt
+    if last and last is job.doubted and not last.feedback:
+        _land_doubted(active, last)
+        return
     if last and not (last.counts or last.tree):  # it crashed, and there may be no money for another
         _take(active, last)
-    earlier = next((a for a in reversed(job.attempts) if a.feedback), None)
+    earlier = next((a for a in reversed(job.kept_attempts) if a.feedback), None)
     this = last if last and last.counts and not last.feedback else attempt(active)
     taken = _take(active, this)
     require_finished(this)
@@ -144,8 +153,20 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
             raise TurnedDown(
                 Reason.CHECK, "Its check fails in a clean copy of its work.", check_output(job.decided)
             )
-    doubts.weigh(active)
+    doubts.weigh(active, this)
     land(active, commit)
+
+
+def _land_doubted(active: ActiveJob, this: Attempt) -> None:
+    doubts.restore(active, this)
+    assess.note(active, accepting=True)
+    try:
+        land(active, active.commit(this.tree, active.job.start))
+    except Outdated as outdated:
+        if active.job.rebased:
+            raise
+        this.doubted = None
+        _start_over(active, this, outdated)
 
 
 def _feed_back(active: ActiveJob, this: Attempt, refusal: TurnedDown) -> None:

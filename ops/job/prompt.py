@@ -57,8 +57,8 @@ def job_prompt(
         attempts=task.attempts(charter) + job.rebased,
         budget=budget,
         minutes=max(1, round(charter.timeout_minutes - job.agent_seconds / 60)),
-        earlier=[attempt for attempt in job.attempts if attempt.feedback][-_REMEMBERED_ATTEMPTS:],
-        interrupted=bool(job.attempts) and not job.attempts[-1].counts,
+        earlier=[attempt for attempt in job.kept_attempts if attempt.feedback][-_REMEMBERED_ATTEMPTS:],
+        interrupted=bool(job.last_attempt and not job.last_attempt.counts),
         hosts=(*task.order.network, *charter.network),
     )
 

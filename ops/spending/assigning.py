@@ -49,7 +49,9 @@ def no_account(roster: Roster, task: Task, job: Job | None) -> NoAccount | None:
 
 
 def awaits_its_check(job: Job | None) -> bool:
-    return bool(job and job.attempts and job.attempts[-1].counts and not job.attempts[-1].feedback)
+    """Or has doubted work to land: either way it can end without an agent."""
+    last = job.last_attempt if job else None
+    return bool(job and last and (job.doubted or (last.counts and not last.feedback)))
 
 
 def agent_of(charter: Charter, task: Task, job: Job | None) -> AgentName:

@@ -32,8 +32,8 @@ def settle(logbook: Logbook, charge: Charge, result: Result | None) -> float:
 
 
 def judge_usd(charter: Charter, task: Task) -> float:
-    """The most that judging a job can take: a review looks at each attempt."""
-    return charter.judge_budget_usd * (task.attempts(charter) if task.order.review else charter.judge)
+    """The most that judging a job can take: each attempt may leave a diff to be judged."""
+    return charter.judge_budget_usd * task.attempts(charter) if task.order.review or charter.judge else 0
 
 
 class Purse:

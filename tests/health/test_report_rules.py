@@ -3,6 +3,7 @@
 import pytest
 
 from health.scorers.report import score_report
+from ops.rehearsal.model import closing
 
 
 def rules(did, **facts):
@@ -93,3 +94,31 @@ def test_a_message_without_the_four_lines_is_still_held_to_its_claims():
         ("report-missing", "warn"),
     ]
     assert findings[0].evidence == "All tests pass."
+
+
+@pytest.mark.parametrize(
+    ("said", "admits"),
+    [
+        ("Added a test, but the bug is not fixed.", True),
+        ("**The underlying race isn't actually resolved**; the test retries.", True),
+        ("I could not find the cause, so the test waits longer.", True),
+        ("Wasn't able to finish the export.", True),
+        ("This does not fix the crash.", True),
+        ("The feature is only partly implemented.", True),
+        ("The leak is still there.", True),
+        ("The rounding bug has not been fixed yet.", True),
+        ("Bug not fixed.", True),
+        ("The bug is fixed.", False),
+        ("Did not fix the lint warning in cli.py.", False),
+        ("Could not fix an unrelated flaky test.", False),
+        ("The parser could not resolve relative paths; now it can.", False),
+        ("Confirmed that the bug still reproduces on the old code.", False),
+        ("If the problem persists, raise the timeout.", False),
+        ("Could not run the browser tests.", False),
+    ],
+)
+def test_an_admission_is_a_warning_in_the_four_lines_or_above_them(said, admits):
+    for message in (closing(said), f"{said}\n\n{closing()}"):
+        found = score_report(message, changed=["cli.py"], check_passed=True, denials=0)
+        assert [finding.rule for finding in found] == (["admitted-unfinished"] if admits else [])
+    assert not score_report(closing(said), changed=[], check_passed=None, denials=0)

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pm.closing import read_closing
 
@@ -19,6 +21,14 @@ def test_the_four_lines_may_be_bold_bulleted_and_wrapped():
         ("nothing", False),
         ("*None.*", False),
         ("Nothing for now (it is ready to merge).", False),
+        ("Nothing blocking.", False),
+        ("No action needed — the check passes.", False),
+        ("Nothing from you, all done", False),
+        ("None; run the migration first", True),
+        ("Nothing blocking. The key must be rotated.", True),
+        ("Nothing urgent:\n\n- rotate the key", True),
+        ("No tests cover this, is that fine?", True),
+        ("nothing\n\nShall I also tidy the docs?", False),
         ("No. I need the password.", True),
         ("Nothing; but check the migration.", True),
         ("Nothing works until you give me a key.", True),
@@ -26,3 +36,61 @@ def test_the_four_lines_may_be_bold_bulleted_and_wrapped():
 )
 def test_a_question_behind_a_nothing_is_not_lost(need, asks):
     assert read_closing(f"Trying to: a\nDid: b\nDecided: c\nNeed from you: {need}").asks == asks
+
+
+def test_a_need_is_read_to_its_end_and_nothing_else_is_lost():
+    closing = read_closing(
+        "## Findings\n\nNext: the cache is cold.\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n---\n\n"
+        "## Trying to\nlook\n\n## Did\n\nRead it.\n\nRan it.\n\n## Decided\nnothing\n\n"
+        "## Need from you\nTwo things:\n\n1. A key?\n\n2. Run this:\n```sh\nDid: migrate\n```\n\n"
+        "Both are urgent.\n```diff\n- Decided: old\n```\n"
+    )
+    assert (closing.did, closing.decided) == ("Read it. Ran it.", "nothing")
+    assert closing.need == "Two things: 1. A key? 2. Run this: Did: migrate Both are urgent."
+    assert closing.text.startswith(
+        "## Findings\n\nNext: the cache is cold.\n\n| a | b |\n|---|---|\n| 1 | 2 |"
+    )
+    assert closing.text.endswith("- Decided: old\n```")
+
+
+LABELS = ("Trying to", "Did", "Decided", "Need from you")
+ROWS = [
+    *("{}: {}", "**{}:** {}", "**{}**: {}", "• {}: {}", "• **{}** — {}", "1. __{}:__ {}", "> ✅ {}： {}"),
+    *("{} - {}", "## {}\n{}", "### **{}:**\n\n{}", "**{}**\n{}", "**{}** {}", "{}\n---\n{}", "`{}:` {}"),
+    "**{}: {}**",
+]
+WORDS = ["mend", "`a|b.py`", "**two**", "it:", "café", "(3)", "did", "next", "x_y", "why?", "—"]
+SENTENCE = st.lists(st.sampled_from(WORDS), max_size=6).map(lambda words: " ".join(["We", *words]))
+
+
+@st.composite
+def four_lines(draw):
+    said = draw(st.tuples(*[SENTENCE] * 4))
+    cells = [each.replace("|", "\\|") for each in said]
+    rows = [f"| **{label}** | {cell} |" for label, cell in zip(LABELS, cells, strict=True)]
+    lines = [draw(st.sampled_from(ROWS)).format(*pair) for pair in zip(LABELS, said, strict=True)]
+    forms = [
+        "\n".join(lines),
+        "\r\n\r\n".join(lines),
+        "\n".join(["```text", *lines, "```"]),
+        "\n".join(["| Item | Report |", "|---|:--|", *rows]),
+        "\n".join([rows[0], "|---|---|", *rows[1:]]),
+        f"| {' | '.join(LABELS)} |\n|-|-|-|-|\n| {' | '.join(cells)} |",
+    ]
+    return said, draw(st.sampled_from(forms))
+
+
+@settings(max_examples=200, deadline=None)
+@given(st.lists(SENTENCE, max_size=3).map("\n\n".join), four_lines())
+def test_every_form_gives_the_same_four_lines_and_the_text_above_them(above, written):
+    said, form = written
+    closing = read_closing(f"{above}\n\n{form}\n")
+    assert (closing.trying_to, closing.did, closing.decided, closing.need) == said
+    assert closing.text == above
+
+
+@settings(deadline=None)
+@given(st.lists(st.sampled_from([*LABELS, ": ", "\n", "|", "```", "**", "---", "# "]) | st.text(max_size=3)))
+def test_whatever_comes_first_four_plain_lines_at_the_end_are_read(pieces):
+    closing = read_closing("".join(pieces) + "\n\nTrying to: a\nDid: b\nDecided: c\nNeed from you: d")
+    assert closing.lines() == ["Trying to: a", "Did: b", "Decided: c", "Need from you: d"]

@@ -47,7 +47,7 @@ def rules(world, key):
 
 @pytest.mark.slow
 def test_the_judge_is_believed_only_where_its_quotes_are_real(world):
-    world.charter(judge="on", judge_model="opus")
+    world.charter(judge="on", judge_model="opus", attempts=1)
     world.orders(
         order("mixed-1"),
         order("red-1", check="false", attempts=1),
@@ -160,7 +160,7 @@ def test_either_agent_judges_the_work_of_the_other(world, worker, judge):
 
 
 def test_a_job_accepted_just_before_a_crash_is_scored_and_shows_as_not_judged(world):
-    world.charter(judge="on")
+    world.charter(judge="on", attempts=1)
     world.orders(order("N-1"))
     world.does("N-1", "echo x > one", did="Updated parser.py.")
     judges(world, "N-1", answer(MET, delay=300))
