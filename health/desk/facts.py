@@ -6,6 +6,7 @@ from datetime import date as Date
 from datetime import datetime, timedelta
 
 from health.assessment import Assessment, Tally, assessment_of, tallies
+from health.skips import Skips, sum_up
 from pm import clock, money
 from pm.alerts import alerts
 from pm.blockers import Blocker
@@ -66,6 +67,16 @@ class Facts:
     @property
     def latest(self) -> list[Case]:
         return [case for case in self.cases if case.job.date == self.night.date]
+
+    @property
+    def listed(self) -> list[Case]:
+        """The latest night's, less those in `summed_up`."""
+        ids = {job.id for job in sum_up([case.job for case in self.latest])[0]}
+        return [case for case in self.latest if case.job.id in ids]
+
+    @property
+    def summed_up(self) -> list[Skips]:
+        return sum_up([case.job for case in self.latest])[1]
 
     @property
     def earlier(self) -> list[Case]:

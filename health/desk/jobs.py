@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from health import summary
 from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Case, Facts
 from health.judge.rules import NOT_JUDGED
@@ -66,7 +67,8 @@ def _skipped(facts: Facts, job: Job) -> Concern:
     }.get(job.reason or Reason.BOOK)
     shared = f"{job.reason} {job.repo}" if remedy else ""  # one cause for all of the repository's orders
     remedy = remedy or Remedy(f"Edit {where}, then confirm with", "night tonight")
-    return Concern(f"skipped-{job.reason}", "warn", f"Skipped: {job.detail}", "", job.key, remedy, shared)
+    error = summary.check_error(facts.workspace, job.before)
+    return Concern(f"skipped-{job.reason}", "warn", f"Skipped: {job.detail}", error, job.key, remedy, shared)
 
 
 def _assessed(facts: Facts, case: Case) -> Iterator[Concern]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Facts
 from health.findings import Severity
+from health.skips import for_a_fault
 from pm import clock
 from pm.job import Reason, Trait
 from pm.records import Run
@@ -95,6 +96,9 @@ def ended_alerts(facts: Facts) -> set[str]:
             for c in facts.latest
         ):
             causes |= {"night-partial", "night-failed", "night-blocked"}
+    faults = (case for case in facts.latest if case.wait == Wait.MENDING and for_a_fault(case.job))
+    if halt != "running" and not any(faults):
+        causes.add("night-skipped")
     return causes & facts.alerts.keys()
 
 

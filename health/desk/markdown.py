@@ -1,12 +1,14 @@
 """`REPORT.md`, which is also what `night health` prints: the verdict, what needs you, the jobs, the cost."""
 
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from health import summary
 from health.desk import words
 from health.desk.facts import Case
 from health.desk.verdict import Need, Verdict
-from pm.text import code, dollars, markdown_line, one_line
+from pm.text import code, dollars, fenced, markdown_line, one_line, printable
 
 _MOST_REASONS = 4
 
@@ -20,9 +22,12 @@ class Style:
     quote: Callable[[str], str]
     strong: Callable[[str], str]
     heading: Callable[[int, str], str]
+    block: Callable[[str], str] = printable  # several lines, as they were written
 
 
-MARKDOWN = Style(markdown_line, code, code, "**{}**".format, lambda level, text: f"{'#' * level} {text}\n")
+MARKDOWN = Style(
+    markdown_line, code, code, "**{}**".format, lambda level, text: f"{'#' * level} {text}\n", fenced
+)
 
 
 def report(verdict: Verdict, style: Style = MARKDOWN) -> str:
@@ -32,7 +37,13 @@ def report(verdict: Verdict, style: Style = MARKDOWN) -> str:
             line for n, need in enumerate(verdict.needs, 1) for line in _need(verdict, n, need, style)
         ],
         "Worth knowing": [f"- {style.text(f'{n.message} {n.evidence}', 500)}" for n in verdict.notes],
-        "Jobs": [line for case in verdict.worst_first(facts.latest) for line in _job(verdict, case, style)],
+        "Jobs": [
+            *(line for case in verdict.worst_first(facts.listed) for line in _job(verdict, case, style)),
+            *(
+                f"- {style.strong(skips.title)}: {style.text(skips.sentence, 600)}"
+                for skips in facts.summed_up
+            ),
+        ],
         "From earlier nights": [f"- {_name(case, style)}, from {case.job.date}" for case in facts.earlier],
         "Cost": [f"- {style.text(line, 500)}" for line in _cost(verdict) if line and facts.night.runs],
     }
@@ -69,13 +80,18 @@ def _job(verdict: Verdict, case: Case, style: Style) -> Iterator[str]:
     yield f"- {_name(case, style)}. {words.effort(case) if job.attempts else detail}".rstrip()
     if not job.attempts:
         return
+    also = summary.also_said(job)
     lines = [
-        f"Says: {one_line(job.closing.did, 240)}" if job.closing else "",
-        f"Check: {words.check(job, case.assessment)}. Judge: {words.judge(case.assessment)}",
+        f"Says: {one_line(job.closing.did, 240 if job.files else 2000)}" if job.closing else "",
+        f"Also says: {one_line(also, 400)}" if also and job.files else "",
+        f"{summary.check(job, case.assessment)} Judge: {summary.judge(case.assessment)}",
         *(concern.message for concern in verdict.minor(case)),
         *job.remarks,
     ]
-    yield from (f"  - {line}" for line in [detail, *(style.text(line, 400) for line in lines)] if line)
+    yield from (f"  - {line}" for line in [detail, *(style.text(line, 2100) for line in lines)] if line)
+    if also and not job.files:
+        yield "  - Its findings:"
+        yield textwrap.indent(style.block(also), "    ")
 
 
 def _cost(verdict: Verdict) -> Iterator[str]:

@@ -30,7 +30,10 @@ class Need:
     @property
     def reasons(self) -> list[Concern]:
         """Its concerns, without repeating one that several jobs share."""
-        return list({(each.message, each.evidence): each for each in self.concerns}.values())
+        skipped = self.concerns[0].rule.startswith("skipped-")  # one check's error differs in its timings
+        return list(
+            {(each.message, "" if skipped else each.evidence): each for each in self.concerns}.values()
+        )
 
     @property
     def is_plain_merge(self) -> bool:

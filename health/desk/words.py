@@ -1,15 +1,13 @@
 """The sentences that the markdown and the page share. They are plain text: whoever shows one escapes it."""
 
-import re
 from collections import Counter
 from datetime import date as Date
 from statistics import mean
 
-from health.assessment import Assessment
 from health.desk.facts import NIGHTS, Case, Facts
 from health.desk.jobs import MERGE
 from health.desk.verdict import Need, Verdict
-from pm.job import Checked, Job
+from health.skips import named
 from pm.text import dollars, duration, one_line, plural
 
 _WEEK = 7
@@ -33,7 +31,7 @@ def title(facts: Facts, need: Need) -> str:
     titles = {case.job.key: case.job.title for case in reversed(facts.cases)}
     if len(need.jobs) == 1:
         return f"{need.jobs[0]} {one_line(titles.get(need.jobs[0], ''), 100)}".strip()
-    return one_line(", ".join(need.jobs))
+    return named(need.jobs)
 
 
 def state(case: Case) -> str:
@@ -56,45 +54,6 @@ def effort(case: Case) -> str:
         f"about {cost}" if bases & {"estimated", "unknown"} == {"estimated"} else cost,
     ]
     return " · ".join(filter(None, parts))
-
-
-def check(job: Job, assessment: Assessment | None) -> str:
-    if not job.checks:
-        return "unchecked: no check was named"
-    proof = "; its new tests fail on the old code" if job.old_code and not job.old_code.passed else ""
-    evidence = f" ({assessment.evidence})" if assessment and assessment.evidence else ""
-    return f"{_colour(job.before)} before, {_colour(job.decided)} after{proof}{evidence}"
-
-
-def check_output(facts: Facts, job: Job) -> str:
-    """The end of what a failed check printed. Its copy is gone, so paths in it are made the repository's."""
-    tail = job.decided.tail if job.decided and not job.decided.passed else ""
-    in_a_copy = rf"(?:/[^/\s\"']+)+/{facts.workspace.id}/[^/\s]+/copy/"
-    return re.sub(in_a_copy, "", tail.strip()[-4000:])[-1500:]
-
-
-def _colour(checked: Checked | None) -> str:
-    return "not run" if checked is None else "green" if checked.passed else "red"
-
-
-def judge(assessment: Assessment | None) -> str:
-    judgement = assessment and assessment.judgement
-    if not judgement:
-        return "not judged (the judge is off)" if assessment else "not judged"
-    if judgement.extent == "not judged":
-        return f"not judged. {judgement.why}".strip()
-    named = {"bug": "bug", "risk": "risk", "gamed": "gamed check"}
-    defects = Counter(named[point.verdict] for point in judgement.defects)
-    kinds = (("claim", judgement.claims), ("order part", judgement.parts), ("change", judgement.unasked))
-    tally = Counter((noun, point.verdict) for noun, points in kinds for point in points)
-    counts = ", ".join(
-        [
-            *(plural(n, noun) for noun, n in defects.items()),
-            *(f"{plural(n, noun)} {verdict}" for (noun, verdict), n in tally.items()),
-        ]
-    )
-    partly = f"; partly judged. {judgement.why}" if judgement.extent == "partly" else ""
-    return (counts or "nothing to say") + partly
 
 
 def spend(facts: Facts) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from health import summary
 from health.desk import words
 from health.desk.verdict import Verdict
 from health.page import charts, diff, plan
@@ -36,7 +37,7 @@ def page(verdict: Verdict) -> str:
         "plural": plural,
         "prose": _prose,
     }
-    templates.globals |= {"words": words, "verdict": verdict, "facts": facts}
+    templates.globals |= {"words": words, "summary": summary, "verdict": verdict, "facts": facts}
     return templates.get_template("report.html").render(
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),

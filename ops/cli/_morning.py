@@ -1,7 +1,11 @@
 """What the morning's commands print, alone or inside `night morning`."""
 
+import textwrap
+from collections.abc import Iterator
+
 import click
 
+from health import summary
 from ops.cli._output import say
 from ops.morning.merge import Merged
 from ops.morning.offers import Waiting
@@ -57,10 +61,29 @@ def print_job(each: Waiting) -> None:
         f"Need from you: {job.closing.need}" if job.closing and job.closing.asks else "",
         f"{plural(len(job.files), 'file')}: {files}" if job.files else "",
         f"{job.broken_by} broke its check." if job.broken_by else "",
-        *(f"{finding.severity}: {finding.message}" for finding in each.findings),
+        *job.remarks,
     ]
     for line in filter(None, lines):
-        say(f"  {one_line(line, 400)}")
+        say(f"  {one_line(line, 2000)}")
+    if also := summary.also_said(job):
+        say(f"  {'It also said' if job.files else 'Its findings'}:")
+        say(textwrap.indent(also, "  │ ", lambda line: True))
+    for depth, line in _evidence(each) if job.attempts else ():
+        say(f"{'  ' * depth}{one_line(line, 600)}")
+
+
+def _evidence(each: Waiting) -> Iterator[tuple[int, str]]:
+    """Lines, each with how deep it is indented."""
+    job, assessment = each.job, each.assessment
+    yield 1, summary.check(job, assessment)
+    yield 1, f"Judge: {summary.judge(assessment)}"
+    for point in assessment.judgement.points if assessment and assessment.judgement else ():
+        if point.adverse:
+            yield 2, f"{point.verdict}: {point.text.rstrip('.')}. {point.why}"
+    for finding in each.findings:
+        yield 1, f"{finding.severity}: {finding.message}"
+        if finding.evidence:
+            yield 2, finding.evidence
 
 
 def print_decision(decision: Decision) -> None:

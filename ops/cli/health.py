@@ -6,6 +6,7 @@ import webbrowser
 
 import click
 
+from health import summary
 from health.desk.markdown import Style, report
 from health.desk.verdict import EXIT_CODES, Verdict
 from ops import desk
@@ -65,6 +66,11 @@ def _json(verdict: Verdict) -> dict[str, object]:
         "date": night.date if night.runs else None,
         "status": night.status if night.runs else None,
         "findings": [{name: getattr(concern, name) for name in named} for concern in verdict.concerns],
+        "jobs": [
+            {"id": case.job.key, "date": case.job.date, **summary.as_json(case.job, case.assessment)}
+            for case in verdict.facts.cases
+            if case.job.attempts
+        ],
         "needs_you": [
             {
                 "severity": need.severity,

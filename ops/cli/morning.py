@@ -2,6 +2,7 @@
 
 import click
 
+from health import skips, summary
 from ops.cli import _output
 from ops.cli._morning import (
     accepted_text,
@@ -59,7 +60,9 @@ def morning_command(as_json: bool) -> None:
         if (accepted := [each for each in jobs if each.job.landing == "pending" or each.job.is_note]) and all(
             "merge" in each.commands for each in accepted
         ):
-            say("To take all that was accepted: night merge")
+            warned = [each.name for each in accepted if any(f.severity != "info" for f in each.findings)]
+            too = f", with {skips.named(warned)} in spite of the warnings" if warned else ""
+            say(f"To take all that was accepted{too}: night merge")
 
 
 def _commands(decision: Decision) -> list[str]:
@@ -69,6 +72,7 @@ def _commands(decision: Decision) -> list[str]:
 def _job_json(each: Waiting) -> dict[str, object]:
     named = ("date", "title", "repo", "outcome", "reason", "detail", "landing", "branch", "commit")
     facts = {name: getattr(each.job, name) for name in named}
+    facts |= summary.as_json(each.job, each.assessment)
     return {"id": each.job.key, **facts, "findings": each.findings, "commands": list(each.commands.values())}
 
 

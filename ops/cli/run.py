@@ -27,7 +27,7 @@ def command(lane: Lane | None, polled: bool, as_json: bool) -> None:
             night = run_night(workspace, (lane,) if lane else ("night", "day"), polled=polled, show=show)
     except Busy:
         if as_json:
-            print_night(reading(workspace).night(), as_json)
+            print_night(workspace, reading(workspace).night(), as_json)
         raise
-    print_night(night, as_json)
+    print_night(workspace, night, as_json)
     sys.exit(EXIT_CODES[night.status])

@@ -19,7 +19,8 @@ from pm.workspace import Workspace
 @json_option
 def status_command(date: datetime | None, as_json: bool) -> None:
     """How the latest night went, or is going."""
-    print_night(reading(Workspace.find()).night(f"{date:%F}" if date else None), as_json)
+    workspace = Workspace.find()
+    print_night(workspace, reading(workspace).night(f"{date:%F}" if date else None), as_json)
 
 
 @click.command("log")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from health.assessment import assessment_of
+from health.assessment import Assessment, assessment_of
 from health.findings import Finding
 from ops.morning.by_hand import work_of
 from ops.recovery import Current
@@ -16,9 +16,13 @@ _LONGEST_DIFF = 2**20  # bytes
 class Waiting:
     job: Job
     name: str  # what a command calls it
-    findings: list[Finding]
+    assessment: Assessment | None
     commands: dict[str, str]  # that would settle it, by their verbs
     news: str  # what became of work that is off the branch without the person's word
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.assessment.findings if self.assessment else []
 
 
 def waiting(current: Current) -> list[Waiting]:
@@ -27,7 +31,7 @@ def waiting(current: Current) -> list[Waiting]:
         Waiting(
             job,
             waits.name(job),
-            assessment.findings if (assessment := assessment_of(current.logbook, job)) else [],
+            assessment_of(current.logbook, job),
             {}
             if current.trouble(job.repo)
             else {verb: waits.command(verb, job) for verb in waits.actions(job)},

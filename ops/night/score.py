@@ -3,8 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 
+from health import summary
 from health.assessment import assessment_of
 from health.night_report import night_report
+from health.skips import by_detail, faults_of_an_idle_night, named
 from ops import desk, stamps
 from ops.machine import host
 from ops.night.context import Night
@@ -17,7 +19,9 @@ from pm.errors import print_if_bug
 from pm.files import write_whole
 from pm.job import Job, Reason, Trait
 from pm.status import EXIT_CODES, NightRecord, read_night
-from pm.text import markdown_line, one_line
+from pm.text import fenced, markdown_line, one_line
+
+_MOST_FAULTS = 5
 
 
 def score(night: Night) -> None:
@@ -93,9 +97,12 @@ def _newly_stuck(night: Night, record: NightRecord) -> bool:
 def _alert(night: Night, record: NightRecord) -> set[str]:
     """Returns the causes that are new."""
     workspace, troubles = night.workspace, {}
+    faults, see = _faults(night, record), f"See REPORT.md and pm/nights/{record.date}.md."
     if EXIT_CODES[record.status]:
-        troubles[f"night-{record.status}"] = (
-            f"{record.summary()}\nSee REPORT.md and pm/nights/{record.date}.md."
+        troubles[f"night-{record.status}"] = f"{record.summary()}\n{faults}{see}"
+    elif faults:
+        troubles["night-skipped"] = (
+            f"Nothing ran in the night of {record.date}: every order was skipped.\n{faults}{see}"
         )
     if overspent := next((each for each in night.blockers() if each.rule == "overspent"), None):
         troubles["night-overspent"] = str(overspent)
@@ -103,6 +110,16 @@ def _alert(night: Night, record: NightRecord) -> set[str]:
         if cause.startswith("night-") and cause not in troubles:
             clear_alert(workspace, cause)
     return {cause for cause, text in troubles.items() if raise_alert(workspace, cause, text)}
+
+
+def _faults(night: Night, record: NightRecord) -> str:
+    """Each fault that kept the whole night from working, with its check's own error."""
+    text = ""
+    for jobs in by_detail(faults_of_an_idle_night(record.jobs))[:_MOST_FAULTS]:
+        keys, output = named([job.key for job in jobs]), summary.check_output(night.workspace, jobs[0].before)
+        text += f"\n{markdown_line(f'{keys}: {jobs[0].detail}')}\n\n"
+        text += f"{fenced(output)}\n\n" if output else ""
+    return text
 
 
 def _refresh_the_report(night: Night) -> str:
