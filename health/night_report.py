@@ -28,7 +28,8 @@ def night_report(night: NightRecord, assessments: Mapping[str, Assessment | None
 def _skips(skips: Skips) -> Iterator[str]:
     yield f"## {skips.title}\n"
     for jobs in by_detail(skips.jobs):
-        yield f"- {markdown_line(', '.join(job.key for job in jobs), 100_000)}: {markdown_line(jobs[0].detail)}"
+        keys = ", ".join(markdown_line(job.key) for job in jobs)
+        yield f"- {keys}: {markdown_line(jobs[0].detail)}"
 
 
 def _job(night: NightRecord, job: Job, assessment: Assessment | None) -> Iterator[str]:

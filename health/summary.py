@@ -1,4 +1,4 @@
-"""One job's evidence in plain sentences and as JSON, the same in every view. Whoever shows text escapes it."""
+"""One job's evidence in sentences and as JSON, the same in every view. Whoever shows text escapes it."""
 
 import re
 from collections import Counter
