@@ -18,7 +18,7 @@ _ERROR = re.compile(r"fail|error|not found|no such|cannot|panic|not ok", re.IGNO
 
 def check(job: Job, assessment: Assessment | None) -> str:
     if not job.checks:
-        return "No check was named."
+        return "It is unchecked: no check was named."
     if not (assessment and assessment.evidence):
         return f"The check {went(job.before)} before and {went(job.decided)} after."
     unproven = " So it does not prove the work." if assessment.evidence == "UNPROVEN" else ""

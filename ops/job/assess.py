@@ -29,7 +29,6 @@ from pm.errors import print_if_bug
 from pm.files import write_whole
 from pm.job import Job, NotAccepted, Reason
 
-
 IGNORED_SOURCE = Rule("ignored-source", "A file that git ignores is in no clone, whatever passed beside it.")
 
 

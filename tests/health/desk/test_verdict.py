@@ -38,6 +38,7 @@ def test_before_any_night_nothing_needs_you(morning):
         "date": None,
         "status": None,
         "findings": [],
+        "jobs": [],
         "needs_you": [],
     }
     assert morning.read() == "# OK: nothing needs you\n\nNo night has run yet.\n"
