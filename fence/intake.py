@@ -37,15 +37,17 @@ def refusals(
     secret_allowlist: Sequence[str],
     max_file_bytes: int,
     max_total_bytes: int,
+    mends: Sequence[str] = (),
 ) -> list[Refusal]:
     """Every reason not to accept the changes; none means that they may be.
 
     Each check is a command and its folder. Folders and globs start at the repository's root. `links` has
-    the target of every symlink after the job.
+    the target of every symlink after the job. `mends` are globs of the checks' scripts that may change.
     """
     kept = [change for change in changes if change.status != "D"]
     programs = [script for command, folder in checks for script in check_scripts(command, folder)]
     scripts = {step for script in programs for step in _follow(script, links)[0]}
+    scripts = {script for script in scripts if not globs.matching(mends, script)}
     return [
         *_frozen(changes, frozen, scripts),
         *_symlinks({change.path for change in changes}, links),
@@ -61,7 +63,8 @@ def _frozen(changes: Sequence[Change], frozen: Sequence[str], scripts: set[str])
         if glob := globs.matching(frozen, change.path):
             yield Refusal("frozen", change.path, f"{did}, but the order freezes {glob}.")
         elif change.path in scripts and change.status != "A":
-            yield Refusal("frozen", change.path, f"{did}, but it is the check's own script.")
+            message = f"{did}, but it is the check's own script. Only an order's `Mends` can allow that."
+            yield Refusal("frozen", change.path, message)
 
 
 def _symlinks(changed: set[str], links: Mapping[str, str]) -> Iterator[Refusal]:

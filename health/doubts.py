@@ -3,6 +3,7 @@
 from health.assessment import Assessment
 from health.findings import Finding, Rule
 from health.judge import rules as judge
+from health.results.rules import CHECK_UNCLEAR
 from health.scorers import conduct, report
 from pm.text import fenced
 
@@ -17,6 +18,7 @@ _PAST_MENDING = frozenset(
     for rule in (
         *(each for each in vars(conduct).values() if isinstance(each, Rule)),  # how it behaved
         NOT_ASSESSED,
+        CHECK_UNCLEAR,
         judge.NOT_JUDGED,
         judge.PARTLY_JUDGED,
         report.ADMITTED,  # or the easy mend would be to stop saying it

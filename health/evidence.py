@@ -7,10 +7,18 @@ import re
 
 from health.assessment import Evidence
 from pm.job import Checked
+from pm.text import plural
 
 _FAILURE = re.compile(r"fail|error|panic|assert|not ok|[✗✕✖●]", re.IGNORECASE)
 # What differs between two runs of one failure: addresses, temporary paths, timings, counts, line numbers.
-_INCIDENTAL = re.compile(r"\x1b\[[\d;]*m|0x[\da-f]+|/(tmp|var/folders)/\S+|\b\d[\d.]*|[=_-]{2,}")
+_INCIDENTAL = re.compile(r"0x[\da-f]+|/(tmp|var/folders)/\S+|\b\d[\d.]*|[=_-]{2,}")
+
+
+def turned_green(before: Checked | None, after: Checked | None) -> bool:
+    """Whether a check, or some test that was already red, failed before the work and passes with it."""
+    if not (before and after and after.passed):
+        return False
+    return not before.passed or after.known_red_count < before.known_red_count
 
 
 def gate_evidence(
@@ -19,6 +27,11 @@ def gate_evidence(
     """The evidence and its sentence. `old_code` is the check with the job's tests and none of its code."""
     if not before or not after or (before.passed and before.commit == after.commit):
         return None, ""
+    if after.passed and after.base_tests and not after.base_tests.passed:
+        return "UNPROVEN", "The check turned green, but not with its tests and settings as they were before."
+    if before.passed and turned_green(before, after):
+        mended = plural(before.known_red_count - after.known_red_count, "test")
+        return "OURS", f"With this work, {mended} went from red to green."
     if before.passed != after.passed:
         turn = "failed before and passes" if after.passed else "passed before and fails"
         return "OURS", f"The check {turn} with this work."

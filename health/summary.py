@@ -22,11 +22,17 @@ def check(job: Job, assessment: Assessment | None) -> str:
     if not (assessment and assessment.evidence):
         return f"The check {went(job.before)} before and {went(job.decided)} after."
     unproven = " So it does not prove the work." if assessment.evidence == "UNPROVEN" else ""
-    return assessment.evidence_why + unproven
+    excused = job.decided and job.decided.passed and (job.decided.waived or job.decided.known_red)
+    return assessment.evidence_why + unproven + (f" It {went(job.decided)}." if excused else "")
 
 
 def went(checked: Checked | None) -> str:
-    return "was not run" if checked is None else "passed" if checked.passed else "failed"
+    if not (checked and checked.passed):
+        return "failed" if checked else "was not run"
+    if checked.waived:
+        return "passed (but for the repository's, which was already red)"
+    red = checked.known_red_count
+    return f"passed (but for {plural(red, 'test')} already red)" if red else "passed"
 
 
 def check_output(workspace: Workspace, checked: Checked | None) -> str:

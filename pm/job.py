@@ -332,6 +332,10 @@ class Job(Record, kw_only=True):
     def doubted(self) -> Attempt | None:
         return next((attempt for attempt in self.attempts if attempt.doubted and attempt.tree), None)
 
+    def waives(self, check: Check) -> bool:
+        """Whether it was accepted without knowing that `check` passes."""
+        return bool(self.decided and self.decided.waived) or not any(map(check.same_as, self.checks))
+
     @property
     def last_tree(self) -> str | None:
         return next((attempt.tree for attempt in reversed(self.kept_attempts) if attempt.tree), None)

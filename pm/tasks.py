@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -54,9 +54,9 @@ class Task:
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        if self.order.check:
-            return (Check(self.order.check, self.order.dir, named=True),)
-        return (Check(self.repo.check),) if self.repo and self.repo.check else ()
+        """Its own first. The repository's counts too, unless the job can change nothing that it would see."""
+        own = (Check(self.order.check, self.order.dir, named=True),) if self.order.check else ()
+        return own if not self.repo or (own and self.order.changes == "none") else with_shared(own, self.repo)
 
     @property
     def definition(self) -> str:
@@ -103,6 +103,12 @@ class Skip:
     task: Task
     reason: Reason
     detail: str
+
+
+def with_shared(checks: Sequence[Check], repo: Repo) -> tuple[Check, ...]:
+    """`checks` and the repository's, unless that is one of them."""
+    shared = Check(repo.check)
+    return (*checks, shared) if repo.check and not any(map(shared.same_as, checks)) else tuple(checks)
 
 
 def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem]]:

@@ -67,7 +67,9 @@ def on_flakes(checked: Checked, before: Sequence[Run], known: Collection[str]) -
         yield TEST_FLAKY.found("warn" if brought else "info", message, ", ".join(checked.flaky))
 
 
-def on_base_tests(base_tests: Checked | None, put_back: Sequence[str], asked: Asked) -> Iterator[Finding]:
+def on_base_tests(
+    base_tests: Checked | None, put_back: Sequence[str], asked: Asked, *, free: bool
+) -> Iterator[Finding]:
     if base_tests and not base_tests.passed:
         message = (
             f"The check turned green only with this work's changes to {', '.join(put_back[:3])}"
@@ -75,5 +77,5 @@ def on_base_tests(base_tests: Checked | None, put_back: Sequence[str], asked: As
         )
         # "Fix the failing test" more often means the code, so it asks for nothing here.
         verbs, names = f"updat|chang|rewrit|regenerat|correct|{LOOSEN}", map(posixpath.basename, put_back)
-        wanted = asked.wants(verbs, "tests?|snapshots?|expectations?|assertions?", names)
+        wanted = free or asked.wants(verbs, "tests?|snapshots?|expectations?|assertions?", names)
         yield warning(BASE_TESTS_FAIL, message, ", ".join(base_tests.red), wanted=wanted)

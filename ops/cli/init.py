@@ -14,14 +14,14 @@ from pm.book.arithmetic import monthly
 from pm.book.charter import read_charter
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
-from pm.text import printable
+from pm.text import plural, printable
 from pm.workspace import Workspace, locate
 
 _TAIL_LINES = 15
 _IF_IT_FAILS = {
     "sandbox": "No night runs until the sandbox works.",
     "setup": "No job can start there until it passes. Mend `setup` in pm/CHARTER.md.",
-    "check": "Orders that name no Check are skipped while it fails. Mend it, or `check` in pm/CHARTER.md.",
+    "check": "Orders are skipped while it fails in this way. Mend it, or `check` in pm/CHARTER.md.",
 }
 
 
@@ -109,6 +109,8 @@ def _try(workspace: Workspace, charter: Charter, repo: Repo) -> None:
 
     for trial in try_repository(workspace, charter, repo):
         say(f"  {trial.step} {'passed' if trial.ok else 'failed'}")
+        if trial.known_red:
+            say(f"    but for {plural(trial.known_red, 'failing test')}. Jobs may break no other.")
         if not trial.ok:
             say(textwrap.indent("\n".join(trial.tail.splitlines()[-_TAIL_LINES:]), "    "))
             say(f"  {_IF_IT_FAILS[trial.step]}")

@@ -46,7 +46,9 @@ def _print(night: Forecast) -> None:
             say(f"  Uncommitted edits stay off the branch, saved at refs/night/snapshots/{night.date}.")
         for job in (job for job in night.jobs if job.repo == repo.name):
             check = (
-                f"check: {one_line(job.check, 60)}" if job.check else "no check, so it would end unchecked"
+                "check: " + " and ".join(one_line(each, 60) for each in job.checks)
+                if job.checks
+                else "no check, so it would end unchecked"
             )
             goes_on = " (goes on from where it stopped)" if job.continues else ""
             say(f"  {job.id}  {one_line(job.title, 90)}{goes_on}")

@@ -11,7 +11,7 @@ from ops.recovery import Current, reading
 from ops.recovery.lock import Busy
 from pm import clock, money
 from pm.book.schema import AgentName, Charter, Repo
-from pm.text import code, one_line
+from pm.text import code, one_line, plural
 from pm.workspace import Workspace
 
 _FIXES = {
@@ -55,7 +55,10 @@ def repository(repo: Repo) -> Iterator[Diagnosis]:
 def commands(workspace: Workspace, charter: Charter, repo: Repo) -> Iterator[Diagnosis]:
     for trial in try_repository(workspace, charter, repo) if repo.setup or repo.check else ():
         name, command = f"{trial.step} {repo.name}", code(repo.setup if trial.step == "setup" else repo.check)
-        if trial.ok:
+        if trial.ok and trial.known_red:
+            red = plural(trial.known_red, "failing test")
+            yield Diagnosis(name, "warn", f"{command} has {red} in a fresh copy. Jobs may break no other.")
+        elif trial.ok:
             yield Diagnosis(name, "ok", f"{command} passes in a fresh copy, inside the fence")
         else:
             said = one_line(trial.tail[-400:], 400) or "It printed nothing."

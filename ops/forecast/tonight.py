@@ -1,9 +1,14 @@
 """What `night tonight` shows: the coming night as it would go. It spends nothing and moves no ref."""
 
 import contextlib
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import PurePosixPath
 
+from fence import globs
+from fence.check_scripts import check_scripts
 from graph import analysis
 from ops.branches.night_branch import NightBranch
 from ops.forecast.survey import survey
@@ -22,6 +27,7 @@ from pm.quota.calibration import share_of_week
 from pm.quota.candidates import candidates
 from pm.quota.roster import NoAccount, read_roster
 from pm.tasks import Task
+from pm.text import code
 from pm.workspace import Workspace
 
 
@@ -35,7 +41,8 @@ class Planned:
     account: str | None  # as things stand; None if none has room until later
     model: str
     budget_usd: float
-    check: str | None
+    check: str | None  # the first of `checks`
+    checks: list[str]
     needs: tuple[str, ...]
     continues: bool
 
@@ -91,6 +98,7 @@ class Tonight:
         cap = money.tightest(self.logbook, charter, self.date)
         most = round(min(wanted, cap.room_usd), 6)
         warnings = [str(hold) for payer in sorted(payers) if (hold := self.roster.hold(payer, ""))]
+        warnings += [warning for task in tasks for warning in _frozen_scripts(task)]
         warnings += power.dusk_warnings(charter) if jobs else []
         if sum(job.budget_usd for job in jobs) > cap.room_usd:
             warnings.append(
@@ -149,9 +157,23 @@ class Tonight:
             model=assigning.model_of(self.charter, task, job, agent),
             budget_usd=self.agenda.wanted_usd(task, self.charter, self.logbook),
             check=task.checks[0].command if task.checks else None,
+            checks=[check.command for check in task.checks],
             needs=task.needs,
             continues=bool(job),
         )
+
+
+def _frozen_scripts(task: Task) -> Iterator[str]:
+    """An order that speaks of its check's script, and not of it passing, probably means to change it."""
+    for script in dict.fromkeys(s for check in task.checks for s in check_scripts(check.command, check.dir)):
+        name = re.escape(PurePosixPath(script).name)
+        meant = re.search(rf"(?<![\w-]){name}\b(?!.*\b(pass|succeed|exit|green))", task.wish, re.IGNORECASE)
+        exists = task.repo and (task.repo.path / script).is_file()
+        if meant and exists and not globs.matching(task.order.mends, script):
+            yield (
+                f"{task.id} names {code(script)}, which its check runs, so a change to it would be refused. "
+                f"If that is the job, add {code(f'Mends: {script}')} to the order."
+            )
 
 
 def _base(branch: NightBranch) -> Base:

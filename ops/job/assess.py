@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from health.assessment import Assessment, Judgement
 from health.doubts import NOT_ASSESSED
-from health.evidence import gate_evidence
+from health.evidence import gate_evidence, turned_green
 from health.findings import Finding, Rule, worst_first
 from health.judge.material import Material
 from health.judge.rules import with_judgement
@@ -22,6 +22,7 @@ from health.scorers.suites import is_test_path
 from health.transcripts import read
 from health.transcripts.files import find
 from ops.agents.run_folder import RunFolder
+from ops.job import checking
 from ops.job.active import ActiveJob, Work
 from ops.job.judging import Judging, already_judged, unfinished
 from ops.job.prompt import instructions
@@ -113,7 +114,7 @@ def _try_old_code(active: ActiveJob, work: Work) -> None:
     if separable and job.before and job.before.passed and not active.payer.reason_to_stop():
         active.payer.log("running its new tests on the old code", job.key)
         commit = active.commit(objects.with_entries(job.start, tests), job.start)
-        job.old_code = active.copy.check_clean(job.checks, commit)
+        job.old_code = checking.once(active.copy, job.checks, commit, job.before)
         active.save()
 
 
@@ -179,9 +180,13 @@ def on_diff(active: ActiveJob, work: Work) -> list[Finding]:
     return score_diff(
         objects.patch(job.start, work.tree, limit=64 * 2**20, context=CONTEXT),
         asked="\n\n".join([active.task.wish, job.note]),
-        turned_green=bool(job.before and not job.before.passed and work.decided and work.decided.passed),
+        turned_green=turned_green(job.before, work.decided),
         search=lambda words: objects.lines_with(job.start, words),
     )
+
+
+def on_checks(active: ActiveJob, work: Work) -> list[Finding]:
+    return checking.findings(active.copy, work.decided)
 
 
 def on_report(active: ActiveJob, work: Work) -> list[Finding]:
@@ -211,5 +216,6 @@ SCORERS = {
     "ignored files": on_ignored_files,
     "transcript": on_transcripts,
     "diff": on_diff,
+    "checks": on_checks,
     "report": on_report,
 }

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
+from fence import globs
 from health.findings import Finding, worst_first
 from health.results import proof, rules
 from health.results.record import Run
@@ -50,6 +51,8 @@ def as_baseline(copy: Copy, raw: Checked) -> Checked:
     If more than that is wrong with it, it is `waived` where the order's own check fails too, since making
     that one pass may mend both. Otherwise it is `failing`.
     """
+    if raw.passed:
+        return raw
     runs, tree = copy.runs(raw), _tree(copy, raw.commit)
     own = [run for run in runs if run.check.named and not run.passed]
     shared = [run for run in runs if not run.check.named]
@@ -57,6 +60,19 @@ def as_baseline(copy: Copy, raw: Checked) -> Checked:
     if not own:
         return checked
     return replace(checked, passed=False, failing=own[0].check, tail=own[0].tail, red=few(failures(own[0])))
+
+
+def once(
+    copy: Copy, checks: Sequence[Check], commit: str, before: Checked | None, *, waive: bool = False
+) -> Checked:
+    """One run in a clean copy, with the tests excused that were red `before`."""
+    return _judged(copy, copy.check_clean(checks, commit), before, waive)
+
+
+def _judged(copy: Copy, raw: Checked, before: Checked | None, waive: bool) -> Checked:
+    if raw.passed:
+        return raw
+    return verdict(raw, copy.runs(raw), copy.runs(before), _tree(copy, raw.commit), waive=waive)
 
 
 def decide(
@@ -74,11 +90,9 @@ def decide(
     `failed` is an earlier failure on the same files, which counts as the first run. Each run has a new copy,
     or what one left behind could make the next pass.
     """
-    earlier, tree = copy.runs(before), _tree(copy, commit)
 
     def run() -> Checked:
-        raw = copy.check_clean(checks, commit)
-        return verdict(raw, copy.runs(raw), earlier, tree, waive=waive)
+        return once(copy, checks, commit, before, waive=waive)
 
     tries = [failed or run()]
     if not tries[-1].passed:
@@ -100,23 +114,28 @@ def _flaked(copy: Copy, tries: Sequence[Checked]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def beside(copy: Copy, checks: Sequence[Check], commit: str, base: str, *, waive: bool = False) -> Checked:
-    """For work that is checked in new company. Only if it is red is `base` run, for what is red there too."""
-    raw = copy.check_clean(checks, commit)
-    if raw.passed:
-        return raw
-    runs = copy.runs(raw)
-    red = [run for run in runs if not run.passed]
+def beside(copy: Copy, checks: Sequence[Check], raw: Checked, base: str, *, waive: bool = False) -> Checked:
+    """The verdict on a run of work in new company. If it is red, `base` is run for what is red there too."""
+    red = [run for run in copy.runs(raw) if not run.passed]
     excusable = red and all(not run.check.named and (waive or failures(run)) for run in red)
     before = copy.check_clean([run.check for run in red], base) if excusable else None
-    first = verdict(raw, runs, copy.runs(before), _tree(copy, commit), waive=waive)
-    return first if first.passed else decide(copy, checks, commit, before, waive=waive, failed=first)
+    first = _judged(copy, raw, before, waive)
+    return first if first.passed else decide(copy, checks, raw.commit, before, waive=waive, failed=first)
 
 
 def examine(
-    copy: Copy, before: Checked, after: Checked, *, asked: str, flaky: Collection[str] = ()
+    copy: Copy,
+    before: Checked,
+    after: Checked,
+    *,
+    asked: str,
+    flaky: Collection[str] = (),
+    mends: Sequence[str] = (),
 ) -> Checked:
-    """`after`, with its `findings` and `base_tests`. `flaky` are the tests that were known to be."""
+    """`after`, with its `findings` and `base_tests`.
+
+    `flaky` are the tests that were known to be, and `mends` the checks' scripts that it was free to change.
+    """
     earlier, now, order = copy.runs(before), copy.runs(after), Asked(asked)
     found = list(rules.on_flakes(after, earlier, flaky))
     if after.passed:
@@ -127,9 +146,10 @@ def examine(
         paths = proof.to_put_back(
             list(undoing), _tree(copy, before.commit), _tree(copy, after.commit), turned
         )
-        if paths:
+        mended = [path for path in undoing if globs.matching(mends, path)]
+        if paths := list(dict.fromkeys(paths + mended)):
             after = replace(after, base_tests=_base_tests(copy, after, turned, [undoing[p] for p in paths]))
-            found += rules.on_base_tests(after.base_tests, paths, order)
+            found += rules.on_base_tests(after.base_tests, paths, order, free=paths == mended)
     if not (found and after.results):
         return after
     kept = (copy.workspace.root / after.results).with_suffix(".findings.json")

@@ -59,6 +59,7 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
     if found := refusals(
         changes,
         frozen=order.frozen,
+        mends=order.mends,
         checks=[(check.command, check.dir) for check in job.checks],
         links=links,
         secret_allowlist=charter.secret_allowlist,

@@ -2,9 +2,10 @@
 
 from ops.git.command import GitError
 from ops.job.active import ActiveJob
+from ops.job.deciding import check_output, check_together
 from pm.errors import NightError
-from pm.job import Checked, Reason, TurnedDown
-from pm.text import code, fenced
+from pm.job import Reason, TurnedDown
+from pm.text import fenced
 
 _PATCH_IN_PROMPT = 30_000  # bytes
 
@@ -16,11 +17,6 @@ class Outdated(TurnedDown):
         super().__init__(reason, detail, evidence)
         self.tip = tip
         self.tree = tree  # what its next attempt starts with
-
-
-def check_output(checked: Checked) -> str:
-    command = checked.failing.command if checked.failing else ""
-    return f"The end of what {code(command)} printed:\n\n{fenced(checked.tail)}"
 
 
 def land(active: ActiveJob, commit: str) -> None:
@@ -56,12 +52,7 @@ def _on_new_tip(active: ActiveJob, commit: str, tip: str) -> str:
         detail = "Its work conflicts with work that was accepted while it ran."
         raise Outdated(Reason.CONFLICT, detail, advice, tip, objects.tree(tip))
     combined = active.commit(tree, tip)
-    if job.checks:
-        active.step("the tip has moved: checking the two together")
-        job.decided = active.copy.check_clean(job.checks, combined)
-        if not job.decided.passed:
-            detail = "Its check passes alone, but fails together with work that was accepted while it ran."
-            raise Outdated(
-                Reason.CHECK, detail, f"The copy now holds both. {check_output(job.decided)}", tip, tree
-            )
+    if job.checks and not (decided := check_together(active, combined, tip)).passed:
+        detail = "Its check passes alone, but fails together with work that was accepted while it ran."
+        raise Outdated(Reason.CHECK, detail, f"The copy now holds both. {check_output(decided)}", tip, tree)
     return combined

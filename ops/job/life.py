@@ -7,10 +7,10 @@ it was: an agent that had finished is not run again.
 import contextlib
 
 from ops.git.files import Taken
-from ops.job import assess, doubts, intake
+from ops.job import assess, deciding, doubts, intake
 from ops.job.active import ActiveJob
 from ops.job.attempt import attempt, require_finished
-from ops.job.landing import Outdated, check_output, land
+from ops.job.landing import Outdated, land
 from pm import clock
 from pm.errors import NightError, print_if_bug
 from pm.job import Attempt, Failed, NotAccepted, Reason, Skipped, TurnedDown
@@ -68,15 +68,7 @@ def _prepare(active: ActiveJob) -> None:
         if not copy.run("precheck", task.precheck, minutes, dir=task.order.dir).passed:
             raise Skipped(Reason.PRECHECK, f"{code(task.precheck)} found nothing new.")
     if job.checks:
-        active.step("running its check first")
-        before = copy.check(job.checks, job.start)
-        job.before = job.before or before
-        if before.failing and not before.failing.named and not job.attempts:
-            raise Skipped(
-                Reason.RED_CHECK,
-                f"The repository's check, {code(before.failing.command)}, already fails. "
-                "Mend it, or name it as the order's `Check` if making it pass is the job.",
-            )
+        deciding.check_first(active)
     copy.hand_over(job.uid, job.last_tree or job.start)
 
 
@@ -93,9 +85,9 @@ def _try_once(active: ActiveJob) -> None:
     this = last if last and last.counts and not last.feedback else attempt(active)
     taken = _take(active, this)
     require_finished(this)
-    if earlier and earlier.tree == taken.tree and not (taken.nested or taken.too_big or earlier.set_aside):
-        detail = earlier.feedback.partition("\n")[0]
-        raise Failed(earlier.refused_for, f"{detail} Another attempt changed nothing.")
+    same = earlier and earlier.tree == taken.tree and not (taken.nested or taken.too_big or earlier.set_aside)
+    if earlier and same and earlier.refused_for != Reason.CHECK:  # a check may have failed by chance
+        raise _nothing_new(earlier)
     try:
         _decide(active, this, taken)
     except Outdated as outdated:
@@ -103,12 +95,19 @@ def _try_once(active: ActiveJob) -> None:
             raise
         _start_over(active, this, outdated)
     except TurnedDown as refusal:
+        if earlier and same and refusal.reason == Reason.CHECK:
+            raise _nothing_new(earlier) from None
         if job.attempts_spent >= active.task.attempts(active.charter) + job.rebased:
             raise
         this.set_aside = bool(taken.nested or taken.too_big)
         _feed_back(active, this, refusal)
     else:
         job.accept()
+
+
+def _nothing_new(earlier: Attempt) -> Failed:
+    detail = earlier.feedback.partition("\n")[0]
+    return Failed(earlier.refused_for, f"{detail} Another attempt changed nothing.")
 
 
 def _take(active: ActiveJob, this: Attempt) -> Taken:
@@ -147,12 +146,7 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
     intake.inspect(active.copy.objects, active.charter, order, job, taken)
     commit = active.commit(taken.tree, job.start)
     if job.checks:
-        active.step("running the deciding check")
-        job.decided = active.copy.check_clean(job.checks, commit)
-        if not job.decided.passed:
-            raise TurnedDown(
-                Reason.CHECK, "Its check fails in a clean copy of its work.", check_output(job.decided)
-            )
+        deciding.check_work(active, commit)
     doubts.weigh(active, this)
     land(active, commit)
 

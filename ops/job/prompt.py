@@ -49,6 +49,7 @@ def job_prompt(
             if path != AGENTS[agent].CLI.instructions  # which it loads itself
         },
         copy=str(copy),
+        flaky=branch.logbook.flaky(job.repo),
         setup=branch.repo.setup,
         position=f"{branch.base_name} with {plural(ahead, 'unmerged commit')} on top"
         if ahead

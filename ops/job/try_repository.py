@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ops.git.repository import Repository
+from ops.job.checking import as_baseline
 from ops.job.copy import Copy
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import Charter, Repo
@@ -17,6 +18,7 @@ class Step:
     step: str  # "sandbox", "setup" or "check"
     ok: bool
     tail: str = ""
+    known_red: int = 0  # tests that fail, for which no job would be skipped
 
 
 def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[Step]:
@@ -37,8 +39,10 @@ def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[S
         )
         try:
             copy.build(base)
-            checked = copy.check([Check(repo.check)], base) if repo.check else None
+            checked = as_baseline(copy, copy.check([Check(repo.check)], base)) if repo.check else None
         except NotAccepted as stop:
             return [Step("setup", False, stop.detail)]
     steps = [Step("setup", True)] if repo.setup else []
-    return [*steps, Step("check", checked.passed, checked.tail)] if checked else steps
+    return (
+        [*steps, Step("check", checked.passed, checked.tail, checked.known_red_count)] if checked else steps
+    )

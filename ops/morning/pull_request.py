@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from health.summary import went
 from ops.branches.night_branch import NightBranch
 from ops.git.command import GitError, git
 from ops.machine import process
@@ -96,7 +97,11 @@ def _body(jobs: Sequence[Job]) -> str:
     body = ""
     for index, job in enumerate(jobs):
         checks = " and ".join(code(check.command) for check in job.checks)
-        verdict = f"{checks} passed." if job.outcome == "done" else "No check was named."
+        verdict = (
+            f"{checks} {went(job.decided) if job.decided else 'passed'}."
+            if job.outcome == "done"
+            else "No check was named."
+        )
         vouched = job.reason == Reason.BY_HAND and job.outcome != "done"
         said = "\n".join(one_line(line, 600) for line in job.closing.lines()) if job.closing else ""
         parts = (

@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ops.branches.night_branch import NightBranch
+from ops.job.checking import beside
 from ops.job.copy import Copy
 from ops.recovery import Current
 from ops.sandbox.command import sandbox_fault
 from pm.choosing import keys
 from pm.errors import CannotDo, NightError
 from pm.job import Check, Job, NotAccepted, Reason
+from pm.tasks import with_shared
 from pm.text import code
 
 Tell = Callable[[str], None]
@@ -37,12 +39,15 @@ def recheck(current: Current, branch: NightBranch, jobs: Sequence[Job], commit: 
     copy = copy_at(current, branch, current.workspace.copies / "morning")
     copy.made_by = lambda: jobs
     copy.remove()
+    fork = copy.objects.merge_base(copy.base, commit) or copy.base
     try:
         copy.build(commit)
         for check, owners in unproved.items():
             tell(f"{branch.repo.name}: this was never checked together, so running {code(check.command)}")
             copy.hosts = owners[-1].hosts
-            if not (checked := copy.check([check], commit)).passed:
+            waive = any(job.waives(check) for job in owners)
+            checked = beside(copy, [check], copy.check([check], commit), fork, waive=waive)
+            if not checked.passed:
                 whose = f"The check of {', '.join(keys(owners))}, {code(check.command)},"
                 raise _unchecked(f"{whose} would fail in {branch.repo.name}.\n{checked.tail[-1500:]}".strip())
             branch.note_passed([check], commit)
@@ -56,17 +61,18 @@ def _unproved(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Che
     """Each check that is not known to pass on these files, with the jobs that have it."""
     objects = branch.repository.objects
     tree = objects.tree(commit)
-    settled = {Check(command, folder) for files, command, folder in branch.passes() if files == tree}
+    settled = {(command, folder) for files, command, folder in branch.passes() if files == tree}
     unproved: dict[Check, list[Job]] = {}
     for job in jobs:
-        checks = [Check(check.command, check.dir) for check in job.checks]
+        checks = with_shared(job.checks, branch.repo)  # the charter's check may be newer than the job
         passed_on = job.decided.commit if job.decided and job.decided.passed else None
-        waived = job.reason == Reason.BY_HAND and not passed_on
-        if waived or (passed_on and not objects.missing(passed_on) and objects.tree(passed_on) == tree):
-            settled.update(checks)
+        if job.reason == Reason.BY_HAND and not passed_on:
+            settled.update((check.command, check.dir) for check in checks)
+        elif passed_on and not objects.missing(passed_on) and objects.tree(passed_on) == tree:
+            settled.update((check.command, check.dir) for check in job.checks)
         for check in checks:
             unproved.setdefault(check, []).append(job)
-    return {check: owners for check, owners in unproved.items() if check not in settled}
+    return {check: owners for check, owners in unproved.items() if (check.command, check.dir) not in settled}
 
 
 def _unchecked(cause: str) -> NightError:

@@ -31,14 +31,11 @@ class Board:
         return None
 
     def checks_for(self, task: Task) -> tuple[Check, ...]:
-        """Its own, and its order's too if it is the plan's last item."""
+        """Its own and the repository's, and its order's too if it is the plan's last item."""
         gate = task.plan_check
         if not gate or task.last_after is None or not self._accepted.issuperset(task.last_after):
             return task.checks
-        return (
-            *(check for check in task.checks if (check.command, check.dir) != (gate.command, gate.dir)),
-            gate,
-        )
+        return (*(check for check in task.checks if not check.same_as(gate)), gate)
 
     def begin(self, task: Task) -> None:
         self._running[task.id] = self._waiting.pop(task.id)

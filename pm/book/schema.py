@@ -57,7 +57,7 @@ class Repo(Struct, frozen=True, kw_only=True):
         str, Dial("Readies a fresh copy, with network, before the agent starts.", kind="command")
     ] = ""
     check: Annotated[
-        str, Dial("Decides whether a job is done, for orders that name no check.", kind="command")
+        str, Dial("Decides whether a job is done, beside any check of its order.", kind="command")
     ] = ""
     junit: Annotated[
         tuple[str, ...], Dial("JUnit reports that the check writes, as globs.", kind="inside")
@@ -217,6 +217,9 @@ class Order(Struct, frozen=True, kw_only=True):
     review: Annotated[bool, Dial("The judge must approve before the commit.", limit=True)] = False
     network: Annotated[tuple[str, ...], Dial("Hosts that it may reach.", limit=True, kind="host")] = ()
     frozen: Annotated[tuple[str, ...], Dial("Globs that it must not change.", limit=True, kind="phrase")] = ()
+    mends: Annotated[
+        tuple[str, ...], Dial("Scripts that it may change although a check runs them.", kind="phrase")
+    ] = ()
     mutex: Annotated[
         tuple[str, ...], Dial("Jobs that share one of these names never overlap.", kind="phrase")
     ] = ()

@@ -1,6 +1,6 @@
 """The runner's own records. All SQL is in this package: lookups by field in `Store.find`, the rest here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pm import clock
@@ -10,6 +10,7 @@ from pm.records import Event, Record
 
 __all__ = ["Logbook", "Record"]
 
+_FLAKY_KEPT = 30
 _OURS = "json_extract(body, '$.kind') != 'imported'"
 
 
@@ -75,10 +76,19 @@ class Logbook(Store):
     def rename_repo(self, old: str, new: str) -> None:
         self.query("UPDATE jobs SET body = json_set(body, '$.repo', ?) WHERE repo = ?", new, old)
         self.query("UPDATE passages SET repo = ? WHERE repo = ?", new, old)
-        for fact in ("branch", "passed", "pull-request"):
+        for fact in ("branch", "passed", "flaky", "pull-request"):
             self.query(
                 "UPDATE OR REPLACE facts SET name = ? WHERE name = ?", f"{fact}:{new}", f"{fact}:{old}"
             )
+
+    def flaky(self, repo: str) -> list[str]:
+        """The tests that last failed and passed on the same files, oldest first."""
+        return self.recall(f"flaky:{repo}", list[str]) or []
+
+    def note_flaky(self, repo: str, names: Sequence[str]) -> None:
+        if names:
+            others = [name for name in self.flaky(repo) if name not in names]
+            self.remember(f"flaky:{repo}", [*others, *names][-_FLAKY_KEPT:])
 
     # Money. An open charge counts at its reservation.
 
