@@ -104,6 +104,7 @@ def _start(workspace: Workspace, lane: Lane, memory: Memory, now: datetime) -> s
 
 def _prove_login(workspace: Workspace) -> None:
     from ops.capture.launch import run_canary
+    from ops.capture.repositories import unreadable
 
     stamps.remove(workspace, PROOF_WANTED)
-    write_whole(stamps.path(workspace, PROOF), run_canary(workspace) or "")
+    write_whole(stamps.path(workspace, PROOF), unreadable(workspace) or run_canary(workspace) or "")

@@ -42,12 +42,12 @@ def _on(workspace: Workspace, system: System, as_json: bool) -> None:
             warn(f"Left as it is. To unload it: launchctl unload -w '{plist}'")
     if names := proof.left_behind(workspace, charter):
         warn(f"Not recorded, as possibly secret: {', '.join(names)}. Set them in {workspace.private}/env.")
-    warn(f"Loading the jobs into {system}, and testing the login from there with one tiny turn.")
+    warn(f"Loading the jobs into {system}, and testing the repositories and the login from there.")
     fault = proof.turn_on_and_prove(workspace, system)
     _print_status(schedule.status(workspace), as_json)
     if fault:
         raise CannotDo(
-            f"The schedule is on, but the test of its login failed.\n{fault}",
+            f"The schedule is on, but its test failed.\n{fault}",
             "When that is mended, `night schedule on` tests it again.",
         )
     warn("The login works from inside the scheduler.")

@@ -64,6 +64,8 @@ def _agent(workspace: Workspace, program: Program) -> str:
             "EnvironmentVariables": scheduler.environment(),
             # Unlike StartInterval, a tick missed in sleep is made up for on waking.
             "StartCalendarInterval": [{"Minute": minute} for minute in scheduler.MINUTES[program]],
+            # Anything less throttles the CPU and the disk, and a check that passes by day would time out.
+            "ProcessType": "Interactive" if program == "poller" else "Standard",
             "ExitTimeOut": scheduler.SECONDS_TO_WIND_DOWN,
         }
     ).decode()

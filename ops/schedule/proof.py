@@ -1,7 +1,7 @@
 """Proving the login from inside the scheduler, where a terminal's login often fails.
 
 The request is a stamp, and the poller's own job answers it. So the proof also covers that job's
-PATH, its interpreter and its access to the workspace.
+PATH, its interpreter and its access to the workspace and to each repository.
 """
 
 import os
@@ -29,7 +29,7 @@ def charter_for_this_machine(workspace: Workspace) -> Charter:
 
 
 def turn_on_and_prove(workspace: Workspace, system: System) -> str | None:
-    """Load the schedule. The answer is what keeps its nights from logging in, if anything does."""
+    """Load the schedule. The answer is what keeps its nights from starting, if anything does."""
     stamps.remove(workspace, PROOF)
     stamps.path(workspace, PROOF_WANTED).parent.mkdir(exist_ok=True)
     stamps.path(workspace, PROOF_WANTED).touch()  # before loading, or the first tick might start a night
@@ -64,7 +64,8 @@ def _answer(workspace: Workspace, system: System) -> str | None:
             return f"The poller failed:\n{process.tail(workspace.private / 'logs/poller.log', 1000).strip()}"
         time.sleep(0.1)
     if not stamps.path(workspace, PROOF_WANTED).exists():
-        return "The agent did not answer in time. Run `night doctor`."
+        dialog = " Allow what macOS may be asking on the screen." if system == "launchd" else ""
+        return f"The poller's test did not end in time.{dialog} Run `night doctor`."
     if system == "launchd":
         return (
             "The poller never ran. macOS hides Desktop, Documents, Downloads and cloud folders from "

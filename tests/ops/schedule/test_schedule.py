@@ -83,6 +83,7 @@ def test_plists_round_trip(workspace):
     polls, watches = (plistlib.loads(text.encode()) for text in printed("launchd").values())
     assert [plistlib.dumps(each).decode() for each in (polls, watches)] == list(printed("launchd").values())
     assert polls["ProgramArguments"][2:] == [str(workspace.root), sys.executable]
+    assert polls["ProcessType"] == "Interactive"
     assert len(polls["StartCalendarInterval"]) == 6
     assert watches["StartCalendarInterval"] == polls["StartCalendarInterval"][:1]
 
@@ -173,6 +174,25 @@ def test_status_names_each_fix(workspace, tools):
 def test_a_login_that_fails_inside_the_scheduler_fails_the_command(workspace, canary):
     canary[0] = "Not logged in. Run `claude auth login`."
     with pytest.raises(NightError, match="claude auth login") as failure:
+        run("on")
+    assert failure.value.exit_code == 1
+
+
+def test_a_repository_that_the_job_cannot_read_fails_the_command(workspace, home, monkeypatch):
+    repo = home / "Documents/app"
+    bare_workspace(workspace.root, f"repos: {{app: {{path: {repo}}}}}")
+    with pytest.raises(NightError, match=r"repository app.*Mend its `path`"):
+        run("on")
+    subprocess.run(["git", "init", "-q", repo], check=True)
+    run("on")
+
+    def as_on_a_mac(folder, listing=Path.iterdir):  # where it can still be stat-ed
+        if "Documents" in folder.parts:
+            raise PermissionError(1, "Operation not permitted", str(folder))
+        return listing(folder)
+
+    monkeypatch.setattr(Path, "iterdir", as_on_a_mac)
+    with pytest.raises(NightError, match=r"repository app.*macOS hides") as failure:
         run("on")
     assert failure.value.exit_code == 1
 
