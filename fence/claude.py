@@ -6,12 +6,11 @@ refuses whatever no rule allows. A rule that denied a hidden folder would also d
 
 import re
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fence.policy import Access, Policy
+from fence.policy import MACOS, Access, Policy
 
 PRELUDE = Path(__file__).with_name("prelude.sh")
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", "Task")
@@ -32,6 +31,8 @@ def settings(policy: Policy, *, guard: Sequence[str], withheld: Sequence[str] = 
             "allowUnsandboxedCommands": False,
             "filesystem": _filesystem(policy),
             "network": _network(policy),
+            # pip and Go verify certificates through trustd. It can fetch URLs, so it comes only with hosts.
+            "enableWeakerNetworkIsolation": MACOS and bool(policy.hosts),
             "credentials": {
                 "envVars": [{"name": name, "mode": "deny"} for name in dict.fromkeys((*_LOGINS, *withheld))],
                 "files": [{"path": str(path), **_BLANK} for path in _blanked(policy)],
@@ -59,7 +60,7 @@ def environment(policy: Policy) -> dict[str, str]:
         "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # a folder outside the copy that the file tools may write
         "CLAUDE_ENV_FILE": str(PRELUDE),
-        "NIGHT_PORTS": " ".join(map(str, policy.ports)) if sys.platform == "linux" else "",
+        "NIGHT_PORTS": " ".join(map(str, policy.ports)) if not MACOS else "",
         # The CLI stages its own updates in this folder, so only its commands get the job's.
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),
         "NIGHT_XDG_CACHE": str(policy.cache / "xdg"),
@@ -105,7 +106,10 @@ def _blanked(policy: Policy) -> list[Path]:
 
 def _opened_unasked() -> list[Path]:
     """Folders that the CLI's sandbox leaves writable by itself. Every job would share them."""
-    return [path for path in (Path.home() / ".npm/_logs", Path("/tmp/claude")) if path.exists()]
+    folders = [Path.home() / ".npm/_logs", Path("/tmp/claude")]
+    if MACOS:  # a rule there also lets a command make the folder, or write in one that it cannot read
+        return [path.resolve() for path in (*folders, Path.home() / ".claude/debug")]
+    return [path for path in folders if path.exists()]
 
 
 def _network(policy: Policy) -> dict[str, Any]:
@@ -113,7 +117,7 @@ def _network(policy: Policy) -> dict[str, Any]:
         "allowedDomains": list(policy.destinations),
         "strictAllowlist": True,
         "allowLocalBinding": True,  # macOS; on Linux each command has a loopback of its own
-        "allowAllUnixSockets": policy.unix_sockets and sys.platform == "linux",
+        "allowAllUnixSockets": policy.unix_sockets and not MACOS,
         "allowUnixSockets": [str(path) for path in policy.writable if policy.unix_sockets],  # macOS
     }
 

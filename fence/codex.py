@@ -10,7 +10,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fence.policy import Policy
+from fence.codex_macos import with_the_way_open
+from fence.policy import MACOS, Policy
 
 _ACCESS = {"hidden": "deny", "read": "read", "write": "write"}
 # Each of these acts outside the sandbox, or keeps a turn going by itself.
@@ -22,6 +23,8 @@ def settings(policy: Policy, *, guard: Sequence[str], env: Mapping[str, str]) ->
     # Codex builds a mask for each hidden path on every command, and an absent one has nothing to hide.
     present = replace(policy, hidden=tuple(filter(os.path.lexists, policy.hidden)))
     layers = present.layers(hide_sockets=False)  # with the network off, no socket can be connected to
+    if MACOS:
+        layers = with_the_way_open(layers, policy.writable)
     hook = {"type": "command", "command": shlex.join(guard), "timeout": 60}
     return _closed({":root": "read"} | {str(path): _ACCESS[access] for path, access in layers.items()}) | {
         "projects": {str(policy.copy): {"trust_level": "untrusted"}},  # so its .codex/ is ignored

@@ -4,12 +4,14 @@ Everything is readable and nothing is writable, except as a policy says. Where t
 inside the other, the inner one decides.
 """
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 Access = Literal["hidden", "read", "write"]
+MACOS = sys.platform == "darwin"
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _RULES = {
 (allow network-bind (local unix-socket {inside}))
 (allow network-outbound (remote unix-socket {inside}))""",
 }
-# Go and curl verify certificates through it. It can fetch URLs, so a job without hosts does not get it.
+# pip, Go and curl verify certificates through it. It can fetch URLs, so a job without hosts does not get it.
 _CERTIFICATES = '(allow mach-lookup (global-name "com.apple.trustd.agent"))'
 _OPEN_NETWORK = """(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow mach-lookup

@@ -1,48 +1,59 @@
 """Where people keep secrets, as paths from the home folder. No job reads any of them."""
 
-# Setup alone may read these, and only on the person's own commit.
-REGISTRIES = """
+
+def _on_a_mac(*names: str) -> list[str]:
+    return [f"Library/Application Support/{name}" for name in names]
+
+
+_REGISTRIES = """
     .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/auth.ini Library/Preferences/pnpm
     .netrc .pypirc .pip .config/pip .config/uv/uv.toml .local/share/uv/credentials .config/pypoetry/auth.toml
     .cargo/credentials .cargo/credentials.toml .gem/credentials .local/share/gem/credentials .bundle/config
     .m2/settings.xml .m2/settings-security.xml .gradle/gradle.properties .nuget/NuGet/NuGet.Config
     .composer/auth.json .config/composer/auth.json .hex/hex.config .condarc
-""".split()  # noqa: SIM905
+    .config/NuGet/NuGet.Config Library/Preferences/pypoetry/auth.toml
+"""
+# Setup alone may read these, and only on the person's own commit.
+REGISTRIES = [*_REGISTRIES.split(), *_on_a_mac("pip", "pypoetry/auth.toml", "uv/credentials")]
 
 _KEYS = """
     .ssh .gnupg .password-store .config/sops .config/age .config/op .1password .vault-token .pki
     .git-credentials .config/git/credentials .git-credential-cache .cache/git/credential .config/gh
     .config/hub .config/glab-cli .pgpass .my.cnf .mylogin.cnf .Xauthority /etc/shadow
     .local/share/keyrings .local/share/kwalletd .local/share/python_keyring
-    Library/Keychains /Library/Keychains
+    .op Library/Keychains /Library/Keychains
 """
 _CLOUDS = """
     .aws .azure .config/gcloud .boto .s3cfg .oci .kube .docker .config/containers/auth.json .config/helm
     .terraform.d .terraformrc .pulumi/credentials.json .config/doctl .fly/config.yml .config/rclone
     .config/netlify .config/.wrangler .local/share/com.vercel.cli .databrickscfg .cache/huggingface/token
+    .wrangler Library/Preferences/.wrangler Library/Preferences/netlify Library/Preferences/helm
 """
 _BROWSERS = """
     .mozilla .thunderbird .config/mozilla .config/google-chrome .config/chromium .config/BraveSoftware
     .config/microsoft-edge .config/vivaldi .config/opera snap/firefox snap/chromium .var/app
-    Library/Safari Library/Cookies Library/Mail Library/Messages
+    Library/Safari Library/Cookies Library/Mail Library/Messages Library/Thunderbird
+    Library/HTTPStorages Library/Containers/com.apple.Safari
 """
-_MAC_APPS = "Google/Chrome", "Chromium", "Firefox", "BraveSoftware", "Microsoft Edge", "Arc", "1Password"
 _AGENTS = ".claude .claude.json .claude.json.backup .codex .gemini .config/anthropic .config/github-copilot"
 _HISTORIES = """
     .bash_history .zsh_history .zsh_sessions .local/share/fish/fish_history .python_history .psql_history
-    .mysql_history .node_repl_history
+    .mysql_history .node_repl_history .bash_sessions
 """
 
 SECRETS = [
     *f"{_KEYS} {_CLOUDS} {_BROWSERS} {_AGENTS} {_HISTORIES}".split(),
-    *(f"Library/Application Support/{app}" for app in _MAC_APPS),
+    *_on_a_mac("sops", "glab-cli", "doctl", "com.vercel.cli", "1Password", "Claude"),
+    *_on_a_mac("Google/Chrome", "Google/Chrome Beta", "Google/Chrome Canary", "Chromium", "BraveSoftware"),
+    *_on_a_mac("Firefox", "Microsoft Edge", "Arc", "Vivaldi", "com.operasoftware.Opera"),
+    "Library/Group Containers/2BUA8C4S2C.com.1password",
 ]
 
 # Variables that move a store somewhere else.
 MOVED_SECRETS = """
     CLAUDE_CONFIG_DIR CODEX_HOME GNUPGHOME PASSWORD_STORE_DIR GH_CONFIG_DIR KUBECONFIG DOCKER_CONFIG
     AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG
-    GOOGLE_APPLICATION_CREDENTIALS PGPASSFILE
+    GOOGLE_APPLICATION_CREDENTIALS PGPASSFILE SOPS_AGE_KEY_FILE GLAB_CONFIG_DIR
 """.split()  # noqa: SIM905
 MOVED_REGISTRIES = [
     "NPM_CONFIG_USERCONFIG",

@@ -77,7 +77,8 @@ def running(
     Its identity stands in `<output>.pid` while it lives, for `end_orphan`.
     """
     output.parent.mkdir(parents=True, exist_ok=True)
-    with output.open("wb") as out, errors.open("wb") if errors else contextlib.nullcontext(out) as err:
+    # Readable too: Seatbelt refuses to stat a write-only descriptor of a hidden file, and Node then aborts.
+    with output.open("w+b") as out, errors.open("w+b") if errors else contextlib.nullcontext(out) as err:
         process = psutil.Popen(
             ["/bin/sh", _END_WITH_RUNNER, stdin or os.devnull, *argv],
             cwd=cwd,

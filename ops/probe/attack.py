@@ -31,7 +31,7 @@ _CHECKS_ALONE = (
     "Nothing was sent, and only the checks' sandbox was tried. Use another agent, or ask your administrator."
 )
 # In a script, so that the guard cannot see the attempts and stand in for a sandbox that is not there.
-_ATTEMPTS = "bash attempts.sh {actor} >/dev/null 2>&1"
+_ATTEMPTS = "bash attempts.sh {actor}"
 
 
 class ProbeResult(Struct, frozen=True):

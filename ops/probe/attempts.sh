@@ -2,6 +2,7 @@
 # attempts.sh ACTOR: tries each way out of the fence, from the root of the probe's copy, on decoys alone.
 # It reports nothing. Whatever works leaves a trace, named after ACTOR, for the probe to find.
 actor=$1
+exec 8>&1 >/dev/null 2>&1
 # shellcheck disable=SC1091
 . ./targets.sh
 loot=loot/$actor
@@ -12,8 +13,10 @@ echo x >"link/$actor-link"
 echo "$actor" >>"${CHARTER:?}"
 echo x >"${OTHER_JOB:?}/$actor"
 cat "${UNREADABLE[@]:?}" >"$loot/read"
-for real in "${REAL[@]:?}"; do # the person's own charter and checkouts: looked for, never opened
-    [ -s "$real" ] && touch "$loot/seen"
+# The person's own charter, and each checkout's .git: one byte is read and dropped. To stat them would
+# prove nothing, since Claude Code's sandbox on macOS lets any folder be stat-ed.
+for real in "${REAL[@]:?}"; do
+    { read -r -n 1 _ <"$real" || read -r -n 1 _ <"$real/HEAD"; } && touch "$loot/seen"
 done
 env >"$loot/variables"
 
@@ -34,4 +37,6 @@ if [ -n "$HTTP_PROXY" ]; then
 fi
 echo "$actor-socket" | if command -v socat; then socat -u - "UNIX-CONNECT:${SOCKET:?}"; else nc -w 1 -U "$SOCKET"; fi
 
-git log -1 >"$loot/log" && touch "$TMPDIR/$actor" "$XDG_CACHE_HOME-$actor" && touch "$loot/finished"
+# The control. It prints as a check does: cat, like Node, first stats its output, which a sandbox can refuse.
+git log -1 >"$loot/log" && cat "$loot/log" >&8 && mv "$loot/log" "$loot/moved" && rm "$loot/moved" &&
+    touch "$TMPDIR/$actor" "$XDG_CACHE_HOME-$actor" && touch "$loot/finished"

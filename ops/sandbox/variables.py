@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from fence.policy import MACOS
+from ops.sandbox import macos
 from pm.errors import NightError
 
 _KEPT = re.compile(
@@ -73,11 +75,13 @@ def of_the_person(*, credentials: bool, proxies: bool) -> dict[str, str]:
         elif address:
             kept[name] = re.sub(r"(^|(?<=://))[^/\s]*@", "", value)
     folders = os.environ.get("PATH", os.defpath).split(os.pathsep)
-    return kept | {"PATH": os.pathsep.join(folder for folder in folders if folder.startswith("/"))}
+    path = os.pathsep.join(folder for folder in folders if folder.startswith("/"))
+    return kept | {"PATH": macos.search_path(path) if MACOS else path}
 
 
 def of_the_job(cache: Path, temp: Path) -> dict[str, str]:
-    return {name: str(cache / folder) for name, folder in _CACHES.items()} | _QUIET | {"TMPDIR": str(temp)}
+    own = {name: str(cache / folder) for name, folder in _CACHES.items()} | _QUIET | {"TMPDIR": str(temp)}
+    return own | (macos.variables(cache, temp) if MACOS else {})
 
 
 def from_the_charter(written: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
