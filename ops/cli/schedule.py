@@ -47,7 +47,7 @@ def _on(workspace: Workspace, system: System, as_json: bool) -> None:
     _print_status(schedule.status(workspace), as_json)
     if fault:
         raise CannotDo(
-            f"The schedule is on, but its test failed.\n{fault}",
+            f"The schedule is on, but the test of its repositories and login failed.\n{fault}",
             "When that is mended, `night schedule on` tests it again.",
         )
     warn("The login works from inside the scheduler.")
