@@ -64,6 +64,9 @@ def environment(policy: Policy) -> dict[str, str]:
         # The CLI stages its own updates in this folder, so only its commands get the job's.
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),
         "NIGHT_XDG_CACHE": str(policy.cache / "xdg"),
+        "XDG_STATE_HOME": str(Path.home() / ".local/state"),
+        "NIGHT_XDG_STATE": str(policy.cache / "state"),
+        "NIGHT_TOOLS_OF": str(policy.copy),
     }
 
 

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from fence.claude import PRELUDE
 from fence.codex_macos import with_the_way_open
 from fence.policy import MACOS, Policy
 
@@ -26,12 +27,14 @@ def settings(policy: Policy, *, guard: Sequence[str], env: Mapping[str, str]) ->
     if MACOS:
         layers = with_the_way_open(layers, policy.writable)
     hook = {"type": "command", "command": shlex.join(guard), "timeout": 60}
+    # Not PATH itself, on which Codex looks for the programs that make its sandbox.
+    tools = {"BASH_ENV": str(PRELUDE), "NIGHT_TOOLS_OF": str(policy.copy)}
     return _closed({":root": "read"} | {str(path): _ACCESS[access] for path, access in layers.items()}) | {
         "projects": {str(policy.copy): {"trust_level": "untrusted"}},  # so its .codex/ is ignored
         "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]},
         # Both keep the person's shell profile, and what it exports, out. SHLVL does so for ~/.bashrc.
         "allow_login_shell": False,
-        "shell_environment_policy": {"inherit": "none", "set": {"SHLVL": "1", **env}},
+        "shell_environment_policy": {"inherit": "none", "set": {"SHLVL": "1", **tools, **env}},
     }
 
 

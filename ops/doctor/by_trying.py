@@ -58,11 +58,13 @@ def commands(workspace: Workspace, charter: Charter, repo: Repo) -> Iterator[Dia
         if trial.ok and trial.known_red:
             red = plural(trial.known_red, "failing test")
             yield Diagnosis(name, "warn", f"{command} has {red} in a fresh copy. Jobs may break no other.")
+        elif trial.step == "remark":
+            yield Diagnosis(f"fresh setup {repo.name}", "warn", trial.cause)
         elif trial.ok:
             yield Diagnosis(name, "ok", f"{command} passes in a fresh copy, inside the fence")
         else:
-            said = one_line(trial.tail[-400:], 400) or "It printed nothing."
-            said = f"{command} fails in a fresh copy: {said}" if trial.step == "check" else said
+            said = one_line(trial.cause, 600) or "It printed nothing."
+            said = f"{command} fails in a fresh copy: {said}" if trial.step != "sandbox" else said
             yield Diagnosis(name, "fail", f"{said} {_FIXES.get(trial.step, '')}".strip())
     if not repo.check:
         fix = "Give it a `check` in pm/CHARTER.md."

@@ -1,48 +1,127 @@
-"""Trying a repository's setup and check in a fresh copy inside the fence, as a night would."""
+"""Trying a repository's commands in a fresh copy inside the fence, as a night would."""
 
+import contextlib
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
+from ops.git.objects import ChangedPath
 from ops.git.repository import Repository
-from ops.job.checking import as_baseline
+from ops.job.cause import cause
+from ops.job.checking import as_baseline, once
 from ops.job.copy import Copy
+from ops.machine import process
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import Charter, Repo
-from pm.job import Check, NotAccepted
+from pm.job import Check, Checked, NotAccepted
 from pm.workspace import Workspace
+
+_NO_LANGUAGE = ")]} this line is broken on purpose\n"
 
 
 @dataclass(frozen=True)
 class Step:
-    step: str  # "sandbox", "setup" or "check"
+    step: Literal["sandbox", "setup", "check", "lint", "format", "break", "remark"]
     ok: bool
-    tail: str = ""
+    subject: str = ""  # the command, or the file that was broken
+    cause: str = ""
     known_red: int = 0  # tests that fail, for which no job would be skipped
 
 
-def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[Step]:
-    if fault := sandbox_fault():
-        return [Step("sandbox", False, fault)]
-    repository = Repository(repo.path)
-    base = repository.base_commit(repo.base or repository.default_branch())
-    workspace.copies.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="trial-", dir=workspace.copies) as scratch:
-        copy = Copy(
+class Trial:
+    """One setup, and whatever is tried after it."""
+
+    def __init__(self, workspace: Workspace, charter: Charter, repo: Repo, scratch: Path) -> None:
+        repository = Repository(repo.path)
+        self._remarks: list[str] = []
+        self._before: Checked | None = None
+        self.copy = Copy(
             workspace=workspace,
             charter=charter,
             repo=repo,
             objects=repository.objects,
-            base=base,
-            folder=Path(scratch, "job"),
-            logs=Path(scratch, "logs"),
+            base=repository.base_commit(repo.base or repository.default_branch()),
+            folder=scratch / "job",
+            logs=scratch / "logs",
+            tell_once=self._remarks.append,
         )
+
+    def set_up(self) -> Step:
+        """A fresh copy of the base. Only the first call runs the setup."""
         try:
-            copy.build(base)
-            checked = as_baseline(copy, copy.check([Check(repo.check)], base)) if repo.check else None
+            self.copy.build(self.copy.base)
         except NotAccepted as stop:
-            return [Step("setup", False, stop.detail)]
-    steps = [Step("setup", True)] if repo.setup else []
-    return (
-        [*steps, Step("check", checked.passed, checked.tail, checked.known_red_count)] if checked else steps
-    )
+            return Step("setup", False, self.copy.repo.setup, self._cause("setup") or stop.detail)
+        return Step("setup", True, self.copy.repo.setup)
+
+    def check(self, command: str) -> Step:
+        try:
+            checked = as_baseline(self.copy, self.copy.check([Check(command)], self.copy.base))
+        except NotAccepted as stop:  # a service did not start
+            return Step("setup", False, self.copy.repo.setup, stop.detail)
+        self._before = checked
+        why = self._cause("check", checked.tail) if checked.known_red_count or not checked.passed else ""
+        return Step("check", checked.passed, command, why, checked.known_red_count)
+
+    def run(self, step: Literal["lint", "format"], command: str) -> Step:
+        """It must pass, and leave the tracked files as they are."""
+        before = self._tracked()
+        ran = self.copy.run(step, command, self.copy.charter.check_timeout_minutes)
+        if changed := [path for path, now in self._tracked().items() if now != before[path]]:
+            self.set_up()
+            return Step(step, False, command, f"It rewrites {changed[0]}, which no job has touched.")
+        return Step(step, ran.passed, command, "" if ran.passed else self._cause(step, ran.tail))
+
+    def break_file(self, path: str, check: str) -> Step:
+        """It is `ok` if a night would turn down work that breaks `path`. Call `check` first."""
+        objects, base = self.copy.objects, self.copy.base
+        blob = objects.git("hash-object", "-w", "--stdin", stdin=_NO_LANGUAGE)
+        tree = objects.with_entries(base, [ChangedPath(path, None, blob, "100644")])
+        try:
+            checked = once(self.copy, [Check(check)], objects.commit(tree, base, "A trial"), self._before)
+        except NotAccepted as stop:  # which says nothing of the check
+            return Step("setup", False, self.copy.repo.setup, stop.detail)
+        return Step("break", not checked.passed, path)
+
+    def set_up_again(self) -> Iterator[Step]:
+        """As for a job's commit. Yields only a failure."""
+        objects, base = self.copy.objects, self.copy.base
+        try:
+            self.copy.build(objects.commit(objects.tree(base), base, "A trial"))
+        except NotAccepted as stop:
+            yield Step("setup", False, self.copy.repo.setup, self._cause("resetup") or stop.detail)
+
+    def remarks(self) -> list[Step]:
+        """What a night would say about the repository, once it has set up a commit other than the base."""
+        return [Step("remark", True, cause=remark) for remark in dict.fromkeys(self._remarks)]
+
+    def _tracked(self) -> dict[str, int | None]:
+        files = {path: self.copy.path / path for path in self.copy.objects.listing(self.copy.base)}
+        plain = {path: file for path, file in files.items() if not file.is_symlink() and file.is_file()}
+        return {path: hash(plain[path].read_bytes()) if path in plain else None for path in files}
+
+    def _cause(self, name: str, tail: str = "") -> str:
+        logs = sorted(self.copy.logs.glob(f"{name}-*.log"), key=lambda log: (len(log.name), log.name))
+        return cause(process.tail(logs[-1], 2**18) + "\n" + "".join(tail.splitlines()[-1:])) if logs else ""
+
+
+@contextlib.contextmanager
+def trial(workspace: Workspace, charter: Charter, repo: Repo) -> Iterator[Trial]:
+    workspace.copies.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="trial-", dir=workspace.copies) as scratch:
+        yield Trial(workspace, charter, repo, Path(scratch))
+
+
+def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[Step]:
+    """The setup and check that the charter has."""
+    if fault := sandbox_fault():
+        return [Step("sandbox", False, cause=fault)]
+    with trial(workspace, charter, repo) as tried:
+        if not (setup := tried.set_up()).ok:
+            return [setup]
+        checked = [tried.check(repo.check)] if repo.check else []
+        if failed := [step for step in checked if step.step == "setup"] or list(tried.set_up_again()):
+            return failed
+        return [*([setup] if repo.setup else []), *checked, *tried.remarks()]

@@ -31,9 +31,17 @@ _REGISTRIES = re.compile(
 _AGENTS_OWN = ("ANTHROPIC_", "CLAUDE_", "CODEX_")  # these would change who pays, or where the model is
 _CACHES = {
     "XDG_CACHE_HOME": "xdg",
+    "XDG_STATE_HOME": "state",
     "UV_CACHE_DIR": "uv",
     "PIP_CACHE_DIR": "pip",
     "POETRY_CACHE_DIR": "poetry",
+    "PDM_CACHE_DIR": "pdm",
+    "PDM_LOG_DIR": "pdm-log",
+    "PIXI_CACHE_DIR": "pixi",
+    "HATCH_DATA_DIR": "hatch",
+    "VIRTUALENV_OVERRIDE_APP_DATA": "virtualenv",
+    "MPLCONFIGDIR": "matplotlib",
+    "IPYTHONDIR": "ipython",
     "npm_config_cache": "npm",
     "PNPM_HOME": "pnpm",
     "YARN_CACHE_FOLDER": "yarn",
@@ -49,6 +57,9 @@ _QUIET = {
     "UV_LINK_MODE": "copy",  # the cache is another mount
     "npm_config_update_notifier": "false",  # it would show as a blocked connection in a run that passed
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PDM_CHECK_UPDATE": "false",
+    "POETRY_VIRTUALENVS_IN_PROJECT": "true",  # where the agent's PATH finds it
+    "YARN_ENABLE_TELEMETRY": "0",
     "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
     "GIT_TERMINAL_PROMPT": "0",
     "GOFLAGS": "-modcacherw",  # so that the cache can be removed
@@ -60,6 +71,7 @@ OFFLINE = {
     "UV_VENV_CLEAR": "1",  # or `uv venv` refuses to run over the base's result
     "PIP_RETRIES": "0",
     "npm_config_offline": "true",
+    "YARN_ENABLE_NETWORK": "0",
     "CARGO_NET_OFFLINE": "true",
     "GOPROXY": "off",
 }
@@ -74,6 +86,9 @@ def of_the_person(*, credentials: bool, proxies: bool) -> dict[str, str]:
             kept[name] = value
         elif address:
             kept[name] = re.sub(r"(^|(?<=://))[^/\s]*@", "", value)
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):  # Yarn 2 and later read only their own
+        if proxy := kept.get(name.lower()) or kept.get(name):
+            kept.setdefault(f"YARN_{name}", proxy)
     folders = os.environ.get("PATH", os.defpath).split(os.pathsep)
     path = os.pathsep.join(folder for folder in folders if folder.startswith("/"))
     return kept | {"PATH": macos.search_path(path) if MACOS else path}

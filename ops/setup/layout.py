@@ -8,7 +8,7 @@ from ops.git.repository import Repository
 from pm.book.add_to_list import add_repo
 from pm.book.charter import parse_charter
 from pm.book.draft import Draft, writing
-from pm.book.schema import Repo
+from pm.book.schema import Charter, Repo
 from pm.roles import PLUGIN
 from pm.templates import render
 from pm.workspace import Workspace
@@ -16,8 +16,8 @@ from pm.workspace import Workspace
 _IGNORED = ".night/\nSTOP\nALERT.md\n"
 
 
-def listed_repos(workspace: Workspace) -> tuple[Repo, ...]:
-    return parse_charter(_charter(workspace).source(), workspace.root).repos
+def charter_so_far(workspace: Workspace) -> Charter:
+    return parse_charter(_charter(workspace).source(), workspace.root)
 
 
 def _charter(workspace: Workspace) -> Draft:

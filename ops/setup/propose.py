@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import count
 from pathlib import Path
 
-from ops.git.command import split_z
 from ops.git.repository import NoBase, NoCheckout, Repository
+from ops.setup.project import Project, Suggestion
 from ops.setup.suggest import suggest
 from pm.book.schema import Repo
 from pm.errors import NightError
 
+Proposal = tuple[Repo, list[Suggestion]]  # the entry has the likeliest suggestion's setup and check
+
 
 def propose_new(
     paths: Sequence[Path], base: str, listed: Sequence[Repo], warn: Callable[[str], None]
-) -> list[tuple[Repo, str]]:
+) -> list[Proposal]:
     """A proposal for each of `paths` that the charter does not list yet."""
-    proposed: list[tuple[Repo, str]] = []
+    proposed: list[Proposal] = []
     for path in paths:
         known = [*listed, *(repo for repo, _ in proposed)]
         if same := next((repo for repo in known if repo.path == path), None):
@@ -26,8 +29,7 @@ def propose_new(
     return proposed
 
 
-def propose(path: Path, base: str, listed: Sequence[Repo]) -> tuple[Repo, str]:
-    """The entry, and the file that its setup and check were suggested by."""
+def propose(path: Path, base: str, listed: Sequence[Repo]) -> Proposal:
     repository = Repository(path)
     try:
         repository.require_workable()
@@ -37,10 +39,15 @@ def propose(path: Path, base: str, listed: Sequence[Repo]) -> tuple[Repo, str]:
         raise NightError(error.cause, "Give --repo the folder of a git checkout.") from None
     except NoBase as error:
         raise NightError(error.cause, "Name a branch with --base.") from None
-    files = set(split_z(repository.git("ls-tree", "--name-only", "-z", commit)))
-    found = suggest(files, lambda name: repository.git("cat-file", "blob", f"{commit}:{name}", ok=(0, 128)))
-    repo = Repo(name=_name(path, listed), path=path, base=base, setup=found.setup, check=found.check)
-    return repo, found.source
+    objects = repository.objects
+
+    @cache
+    def read(name: str) -> str:
+        return objects.read(f"{commit}:{name}").decode("utf-8-sig", errors="replace")
+
+    found = suggest(Project(objects.listing(commit).keys(), read))
+    first = found[0] if found else Suggestion()
+    return Repo(name=_name(path, listed), path=path, base=base, setup=first.setup, check=first.check), found
 
 
 def _name(path: Path, listed: Sequence[Repo]) -> str:

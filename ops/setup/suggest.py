@@ -1,86 +1,91 @@
-"""A repository's likely setup and check, from the files at the top of its base commit."""
+"""A repository's likely commands, from its base commit. A check has no network, so none looks for one."""
 
-import contextlib
-import json
 import re
-import tomllib
-from collections.abc import Callable, Set
-from dataclasses import dataclass, replace
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-Read = Callable[[str], str]  # a file's text, which is empty if there is no such file
+from ops.setup import node_rules, python_rules
+from ops.setup.project import Project, Suggestion, strings, table
+from ops.setup.stated import Stated, stated
 
-
-@dataclass(frozen=True)
-class Suggestion:
-    source: str = ""  # the file that it rests on
-    setup: str = ""
-    check: str = ""
+_BUILD = '"$XDG_CACHE_HOME/cmake"'  # outside the copy, so that nothing built is taken for the agent's work
 
 
-def suggest(files: Set[str], read: Read) -> Suggestion:
-    found = _by_lock_file(files, read)
-    makefile = read("Makefile") if "Makefile" in files else ""
-    target = re.search(r"^(test|check) *:(?!=)", makefile, re.MULTILINE)
-    if target and not found.check:
-        return replace(found, source=found.source or "Makefile", check=f"make {target[1]}")
-    return found
+def suggest(project: Project) -> list[Suggestion]:
+    """The likeliest first. One with no check comes only if there is nothing better."""
+    said = stated(project)
+    python = [*_pixi(project), *python_rules.suggestions(project, said)]
+    node = list(node_rules.suggestions(project, said))
+    compiled = [*_cargo(project, said), *_go(project, said)]
+    if project.files & {"uv.lock", "poetry.lock", "pdm.lock", "pixi.lock"}:
+        found = [*python, *node, *compiled]
+    else:
+        found = [*node, *compiled, *python] if node_rules.is_locked(project) else [*compiled, *python, *node]
+    ready = found[0] if found else Suggestion()
+    found += [*_cmake(project), *_make(project, said, ready)]
+    return list(dict.fromkeys([each for each in found if each.check] or found))
 
 
-def _by_lock_file(files: Set[str], read: Read) -> Suggestion:
-    """A check has no network, so each is told not to look for one."""
-    if "uv.lock" in files:
-        runner = "pytest -q" if 'name = "pytest"' in read("uv.lock") else "python -m unittest"
-        extra = _test_extra(read)
-        setup = f"uv sync --frozen --extra {extra}" if extra else "uv sync --frozen"
-        return Suggestion("uv.lock", setup, f"uv run --no-sync {runner}")
-    yarn = "yarn install --immutable" if ".yarnrc.yml" in files else "yarn install --frozen-lockfile"
-    node = {
-        "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-        "yarn.lock": yarn,
-        "package-lock.json": "npm ci",
-    }
-    for lock, setup in node.items():
-        if lock in files:
-            return Suggestion(lock, setup, _test_script(setup.split()[0], read))
-    if "Cargo.toml" in files:
-        return Suggestion("Cargo.toml", "cargo fetch", "cargo test --offline")
-    if "go.mod" in files:
-        return Suggestion("go.mod", "go mod download", "go test ./...")
-    if pip := _pip(files, read):
-        return pip
-    if "package.json" in files:
-        return Suggestion("package.json", "npm install --no-package-lock", _test_script("npm", read))
-    return Suggestion()
+def _runs(said: Sequence[Stated], *words: str) -> list[tuple[str, ...]]:
+    return [each.words for each in said if each.words[: len(words)] == words and each.is_literal]
 
 
-def _pip(files: Set[str], read: Read) -> Suggestion | None:
-    lists = sorted(
+def _pixi(project: Project) -> Iterator[Suggestion]:
+    manifest = project.data("pixi.toml") or table(project.data("pyproject.toml"), "tool", "pixi")
+    if not manifest:
+        return
+    lock = " --frozen" if "pixi.lock" in project.files else ""
+    features = [
+        name for name in table(manifest, "feature") if "test" in table(manifest, "feature", name, "tasks")
+    ]
+    having = [
         name
-        for name in files
-        if re.fullmatch(r"((dev|tests?)[-_])?requirements([-_](dev|tests?))?\.txt", name)
-    )
-    wanted = [f"-r {name}" for name in lists]
-    project = next((name for name in ("setup.py", "pyproject.toml") if name in files), "")
-    if project == "setup.py" or (
-        project and re.search(r"^\[(project|build-system)\]", read(project), re.MULTILINE)
-    ):
-        extra = _test_extra(read)
-        wanted.append(f"-e '.[{extra}]'" if extra else "-e .")
-    if not wanted:
-        return None
-    setup = f"python3 -m venv .venv && .venv/bin/pip install {' '.join(wanted)} pytest"
-    return Suggestion(lists[-1] if lists else project, setup, ".venv/bin/python -m pytest -q")
+        for name, listed in table(manifest, "environments").items()
+        if set(features) & set(strings(table(listed).get("features", listed)))
+        and re.fullmatch(r"\w[\w-]*", name)
+    ]
+    place = f" -e {having[0]}" if having and "default" not in having else ""
+    task = "test" if features or "test" in table(manifest, "tasks") else "pytest"
+    source = "pixi.toml" if "pixi.toml" in project.files else "pyproject.toml"
+    yield Suggestion(source, f"pixi install{lock}{place}", f"pixi run --as-is{place} {task}")
 
 
-def _test_extra(read: Read) -> str:
-    with contextlib.suppress(ValueError, KeyError, TypeError):
-        extras = tomllib.loads(read("pyproject.toml"))["project"]["optional-dependencies"]
-        return next((name for name in ("test", "tests", "testing", "dev") if name in extras), "")
-    return ""
+def _cargo(project: Project, said: Sequence[Stated]) -> Iterator[Suggestion]:
+    if "Cargo.toml" in project.files:
+        locked = "Cargo.lock" in project.files and any("--locked" in words for words in _runs(said, "cargo"))
+        used = {word for words in _runs(said, "cargo", "test") for word in words}
+        wide = "".join(f" {flag}" for flag in ("--workspace", "--all-features") if flag in used)
+        lints = [shlex.join(("cargo", "clippy", "--offline", *w[2:])) for w in _runs(said, "cargo", "clippy")]
+        for flags in (wide, ""):
+            setup = "cargo fetch --locked" if locked else "cargo fetch"
+            formats = ("cargo fmt --all",) if _runs(said, "cargo", "fmt") else ()
+            yield Suggestion("Cargo.toml", setup, f"cargo test --offline{flags}", tuple(lints[:1]), formats)
 
 
-def _test_script(manager: str, read: Read) -> str:
-    with contextlib.suppress(ValueError, KeyError, TypeError):
-        if "no test specified" not in json.loads(read("package.json"))["scripts"]["test"]:
-            return f"{manager} test"
-    return ""
+def _go(project: Project, said: Sequence[Stated]) -> Iterator[Suggestion]:
+    if "go.mod" in project.files:
+        lints = ("go vet ./...",) if _runs(said, "go", "vet") else ()
+        yield Suggestion("go.mod", "go mod download", "go test ./...", lints, ("go fmt ./...",))
+
+
+def _cmake(project: Project) -> Iterator[Suggestion]:
+    text = project.text("CMakeLists.txt")
+    if re.search(r"enable_testing|include *\( *CTest|add_subdirectory *\( *test", text, re.IGNORECASE):
+        switches = re.findall(r"(?i:option) *\(\s*((?:\w+_)?TEST(?:S|ING)?)\s", text)
+        options = "".join(
+            f" -D{name}=ON" for name in dict.fromkeys(switches) if not re.search("NO_|DISABLE|SKIP", name)
+        )
+        check = (
+            f"cmake --build {_BUILD} -j 4 && ctest --test-dir {_BUILD} --output-on-failure --no-tests=error"
+        )
+        yield Suggestion("CMakeLists.txt", f"cmake -S . -B {_BUILD}{options}", check)
+
+
+def _make(project: Project, said: Sequence[Stated], ready: Suggestion) -> Iterator[Suggestion]:
+    targets = re.findall(r"^([\w-]+) *:(?!=)", project.text("Makefile"), re.MULTILINE)
+    lints = ("make lint",) if "lint" in targets and _runs(said, "make", "lint") else ()
+    formats = tuple(f"make {target}" for target in ("format", "fmt") if target in targets)
+    for target in ("test", "check"):
+        if target in targets:
+            yield replace(ready, source="Makefile", check=f"make {target}", lints=lints, formats=formats)

@@ -49,6 +49,7 @@ def add_repo(charter: Draft, repo: Repo, root: Path) -> Draft:
     """Its path is written so that the book can be moved, or synced to another machine."""
     path = repo.path.relative_to(root) if repo.path.is_relative_to(root) else from_home(repo.path)
     dials = {"path": str(path), "base": repo.base, "setup": repo.setup, "check": repo.check}
+    dials["format"] = repo.format
     return add_to_list(charter, "repos", repo, dials, root)
 
 

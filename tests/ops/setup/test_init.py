@@ -2,10 +2,12 @@ import json
 
 import pytest
 
-from ops.setup.suggest import suggest
+from ops.rehearsal.model import Turn
 from pm.book.reader import read_book
 from pm.book.schema import Repo
+from pm.records import Charge
 from pm.workspace import Workspace
+from tests.world import order
 
 NPM = {"package-lock.json": "{}", "package.json": '{"scripts": {"test": "node t.js"}}'}
 
@@ -72,6 +74,7 @@ def test_on_a_terminal_it_asks(converse, checkout, workspace):
         ["init"],
         ("Which repository", "~/gone"),
         ("Which repository", "~/app"),
+        ("inside the fence", "n"),
         ("[npm ci]", "none"),
         ("[npm test]", "grep -q 'test\": ' package.json"),
         ("inside the fence", "y"),
@@ -87,6 +90,7 @@ def test_a_failed_trial_shows_its_output_and_keeps_the_entry(converse, checkout,
     app = checkout()
     screen = converse(
         ["init", "--repo", app],
+        ("propose commands", "n"),
         ("Setup", "true"),
         ("Check", "tr a-z A-Z < README; false"),
         ("inside the fence", ""),
@@ -95,24 +99,85 @@ def test_a_failed_trial_shows_its_output_and_keeps_the_entry(converse, checkout,
     assert read_book(workspace).charter.repos[0].setup == "true"
 
 
-@pytest.mark.parametrize(
-    ("files", "setup", "check"),
-    [
-        ({"uv.lock": 'name = "pytest"'}, "uv sync --frozen", "uv run --no-sync pytest -q"),
-        ({"requirements.txt": ""}, "install -r requirements.txt pytest", ".venv/bin/python -m pytest -q"),
-        (
-            {"pyproject.toml": "[project]\noptional-dependencies = {test = []}"},
-            "-e '.[test]'",
-            ".venv/bin/python -m pytest -q",
-        ),
-        (NPM | {"pnpm-lock.yaml": ""}, "pnpm install", "pnpm test"),
-        (NPM | {"yarn.lock": "", ".yarnrc.yml": ""}, "--immutable", "yarn test"),
-        (NPM | {"package.json": "[", "Makefile": "all:\ncheck: all\n"}, "npm ci", "make check"),
-        ({"Cargo.toml": ""}, "cargo fetch", "cargo test --offline"),
-        ({"go.mod": ""}, "go mod download", "go test ./..."),
-        ({"pyproject.toml": "[tool.ruff]"}, "", ""),
-    ],
-)
-def test_suggestions(files, setup, check):
-    found = suggest(files.keys(), files.__getitem__)
-    assert (setup in found.setup, bool(found.setup), found.check) == (True, bool(setup), check)
+def test_try_goes_on_until_a_check_passes_and_can_fail(night, checkout, git, workspace):
+    makefile = (
+        "test:\n\t@echo a demo, which loads nothing\n"
+        "check:\n\t@sh app.sh\n"
+        "lint:\n\t@true\n"
+        "format:\n\t@echo >> app.sh\n"
+        "fmt:\n\t@true\n"
+    )
+    ci = "all:\n  script: [make lint, touch $HOME/ran]\n"
+    app = checkout(files={"Makefile": makefile, "app.sh": "true\n", ".gitlab-ci.yml": ci})
+    (added,) = json.loads(night("init", "--repo", app, "--try", "--json").stdout)["added"]
+    (repo,) = read_book(workspace).charter.repos
+    assert (added["verdict"], repo.check, repo.format) == ("proved", "make check && make lint", "make fmt")
+    assert [step["ok"] for step in added["tried"] if step["step"] == "break"] == [False, True]
+    assert "It rewrites app.sh" in str(added["tried"])
+    assert git(app, "status", "--porcelain") == git(workspace.root, "status", "--porcelain") == ""
+    assert not (app.parent / "ran").exists()
+
+
+def test_try_exits_1_with_the_cause_or_with_a_check_that_cannot_fail(night, checkout):
+    red = checkout("red", {"Makefile": "test:\n\t@printf 'KeyError: DB\\033[2J\\n'; seq 5000; false\n"})
+    idle = checkout("idle", {"Makefile": "test:\n\t@true\n", "app.sh": "true\n"})
+    done = night("init", "--repo", red, "--repo", idle, "--try")
+    assert done.returncode == 1
+    assert "check failed: make test\n    KeyError: DB\n  No check passed" in done.stdout
+    assert "with app.sh broken, it still passes" in done.stdout
+
+
+def test_init_and_doctor_say_when_setup_cannot_be_repeated(converse, night, checkout):
+    app = checkout(files={"app.sh": "true\n"})
+    screen = converse(
+        ["init", "--repo", app],
+        ("propose commands", "n"),
+        ("Setup", 'test -z "$UV_OFFLINE"'),
+        ("Check", "sh app.sh"),
+        ("inside the fence", ""),
+    )
+    assert "fails, as it should" in screen
+    assert "The setup of app cannot run again" in screen
+    assert "The setup of app cannot run again" in " ".join(night("doctor", "--no-login").stdout.split())
+
+
+@pytest.mark.slow
+def test_an_agent_proposes_what_the_rules_cannot_and_is_paid_for(converse, world, checkout, monkeypatch):
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    app = checkout(files={"app.sh": "true\n"})
+    answer = {"setup": "", "check": "sh app.sh", "format": ""}
+    world.model.script("# Propose", Turn(run="echo false >> app.sh; ls"), Turn(answer=answer, usd=0.02))
+    screen = converse(
+        ["init", "--repo", app],
+        ("propose commands", "y"),
+        ("Try these", "y"),
+        ("Setup", ""),
+        ("[sh app.sh]", ""),
+    )
+    assert screen.index("    sh app.sh") < screen.index("Try these") < screen.index("fails, as it should")
+    assert read_book(Workspace(world.home)).charter.repos[-1].check == "sh app.sh"
+    assert [charge.kind for charge in world.logbook.select(Charge)] == ["proposal"]
+    assert (app / "app.sh").read_text() == "true\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_agents_python_is_the_projects_and_its_state_is_thrown_away(world, agent):
+    python = "mkdir -p .venv/bin && echo 'echo ours' > .venv/bin/python && chmod +x .venv/bin/python"
+    world.charter(agent=agent, app={"setup": python})
+    world.orders(order("N-1", check="grep -x ours said", attempts=1))
+    world.does("N-1", 'mkdir -p "$XDG_STATE_HOME/tool" "$PDM_LOG_DIR" && python > said')
+    assert world.run()["jobs"]["N-1"]["outcome"] == "done"
+
+
+def test_a_check_with_a_failing_test_is_proved_by_a_further_one(night, checkout):
+    tests = (
+        "import unittest\nclass T(unittest.TestCase):\n"
+        "    def test_red(self): self.fail()\n"
+        "    def test_app(self): import app\n"
+    )
+    makefile = "test:\n\t@python3 -m unittest -v\n"
+    app = checkout(files={"Makefile": makefile, "test_app.py": tests, "app.py": "x = 1\n"})
+    done = night("init", "--repo", app, "--try")
+    assert (done.returncode, "but for 1 failing test" in done.stdout) == (0, True), done.stdout
