@@ -127,14 +127,17 @@ def _extent(section: _Section) -> int:
     """How many of its lines are the label's. A list goes on; a question does too, up to a sign-off."""
     lines = section.said
     first = next((n for n, line in enumerate(lines) if line.strip()), len(lines))
-    for n in range(first + 1, len(lines)):
-        if lines[n - 1].strip() or not lines[n].strip() or _ITEM.match(lines[n]):
-            continue
+    paragraphs = [
+        n
+        for n in range(first + 1, len(lines))
+        if lines[n].strip() and not lines[n - 1].strip() and not _ITEM.match(lines[n])
+    ]
+    for n in paragraphs:
         so_far = " ".join(" ".join(lines[:n]).split())
         if section.name == "need" and _after_nothing(so_far) is None:
-            if _SIGN_OFF.fullmatch(" ".join(lines[n:]).strip()):
-                return n
-        elif not so_far.endswith(":"):
+            signs_off = _SIGN_OFF.fullmatch(" ".join(lines[paragraphs[-1] :]).strip())
+            return paragraphs[-1] if signs_off else len(lines)
+        if not so_far.endswith(":"):
             return n
     return len(lines)
 

@@ -85,10 +85,12 @@ N-3:
         path: tally/split.py
         quote: "return [round(cents / people)] * people"
         why: Its check fails.
+        cause: equal shares
     parts:
       - text: The shares always add up to the bill
         verdict: missed
         why: Three equal shares of 1000 still add up to 999.
+        cause: equal shares
 
 N-4.1:
   outcome: done
