@@ -213,6 +213,7 @@ class Doubted(Struct, frozen=True, omit_defaults=True):
     decided: Checked | None
     old_code: Checked | None
     rules: tuple[str, ...]  # that doubted it
+    ignored: tuple[str, ...] = ()
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True):

@@ -31,7 +31,8 @@ def weigh(active: ActiveJob, this: Attempt) -> None:
     if (doubts := doubts_in(assessment)) and _may_try_again(active):
         for attempt in job.attempts:
             attempt.doubted = None
-        this.doubted = Doubted(job.start, job.decided, job.old_code, tuple(each.rule for each in doubts))
+        rules = tuple(each.rule for each in doubts)
+        this.doubted = Doubted(job.start, job.decided, job.old_code, rules, tuple(job.ignored))
         first = one_line(doubts[0].message, 300)
         job.remarks.append(f"Attempt {job.attempts_spent} went back to the agent. {first}")
         raise TurnedDown(Reason.DOUBTED, f"Its work is in doubt. {first}", feedback(assessment))
@@ -83,6 +84,7 @@ def restore(active: ActiveJob, this: Attempt) -> None:
     job = active.job
     if kept := this.doubted:
         job.start, job.decided, job.old_code = kept.start, kept.decided, kept.old_code
+        job.ignored = list(kept.ignored)
     job.files = [entry.path for entry in active.copy.objects.differences(job.start, this.tree)]
 
 
