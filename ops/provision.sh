@@ -12,6 +12,8 @@ die() {
 package_name() {
     case $1:$2 in
     dnf:postgresql | zypper:postgresql) echo postgresql-server ;;
+    brew:postgresql) echo postgresql@17 ;;
+    brew:chromium) echo google-chrome ;;
     brew:nodejs | brew:npm) echo node ;;
     *) echo "$2" ;;
     esac
@@ -57,7 +59,7 @@ lacking_for_the_fence() {
 }
 
 find_python() {
-    for python in python3 python3.14 python3.13 python3.12 python3.11; do
+    for python in python3 python3.15 python3.14 python3.13 python3.12 python3.11; do
         if "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             command -v "$python"
             return

@@ -66,7 +66,9 @@ def _bundled(package, path):
 
 
 _folders_of_tools = list(
-    dict.fromkeys(Path(tool).parent for tool in map(shutil.which, ("git", "node")) if tool)
+    dict.fromkeys(
+        Path(tool).parent for tool in map(shutil.which, ("git", "node", "git-lfs", "socat", "initdb")) if tool
+    )
 )
 
 

@@ -22,6 +22,7 @@ import tempfile
 import threading
 import time
 import traceback
+import urllib.request
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -32,6 +33,8 @@ import pytest
 
 _NIGHT = [sys.executable, "-I", "-m", "ops"]
 _ROOMS = ("graph", "fence", "pm", "health", "ops")
+# macOS otherwise aborts a fork that first uses a system library.
+_SERVERS_VARIABLES = {"LANG": "C.UTF-8", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
 _LOADED_LATE = ("apprise", "encodings.idna", "markdown_it", "networkx")
 
 
@@ -83,7 +86,7 @@ def _server():
     program = f"import sys; sys.path.insert(0, {root!r}); import tests.forks; tests.forks.serve()"
     with its:
         argv = [sys.executable, "-I", "-c", program]
-        server = subprocess.Popen(argv, stdin=its, env={"LANG": "C.UTF-8"}, cwd="/")
+        server = subprocess.Popen(argv, stdin=its, env=_SERVERS_VARIABLES, cwd="/")
     atexit.register(server.wait)
     atexit.register(ours.close)  # which comes first, and ends it
     return ours
@@ -112,6 +115,10 @@ def templates_compiled_once():
 
 
 def _warm_up():
+    # Asking macOS for its own proxies crashes a fork. Elsewhere these are the same already.
+    urllib.request.getproxies = urllib.request.getproxies_environment
+    urllib.request.proxy_bypass = urllib.request.proxy_bypass_environment
+
     from fence import credentials
     from graph import markdown
     from health.prices import Tokens, price

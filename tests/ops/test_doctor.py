@@ -151,6 +151,7 @@ def test_a_full_disk_and_a_folder_that_macos_hides(monkeypatch, home):
     ("typed", "offered"),
     [("night doc", "doctor"), ("night doctor --no-l", "--no-login"), ("graph pl", "plan")],
 )
+@pytest.mark.linux("macOS's bash is too old for click's completion")
 def test_completion_in_bash(typed, offered):
     program, *words = typed.split()
     script = f"""

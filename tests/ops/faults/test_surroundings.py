@@ -67,6 +67,7 @@ def mounted(world, *mount, script):
     return done
 
 
+@pytest.mark.linux("bubblewrap mounts over the folder")
 def test_a_read_only_workspace_starts_nothing(world):
     world.orders(order("N-1"))
     world.night("tonight")
@@ -75,6 +76,7 @@ def test_a_read_only_workspace_starts_nothing(world):
 
 
 @pytest.mark.slow
+@pytest.mark.linux("bubblewrap mounts over the folder")
 def test_a_disk_that_fills_in_mid_night_loses_nothing(world, home):
     world.orders(order("N-1", check="test -f made"))
     world.does("N-1", "touch made")
@@ -155,7 +157,11 @@ def test_floods_are_bounded_and_the_runner_stays_small(world):
     )
     world.does("N-1", "touch loud")
     world.does("N-2", "touch many")
-    world.script("N-3", Turn(run=["truncate -s 1G huge; touch small", "yes | head -c 300M"]), Turn(closing()))
+    world.script(
+        "N-3",
+        Turn(run=["dd if=/dev/null of=huge bs=1024 seek=1048576; touch small", "yes | head -c 314572800"]),
+        Turn(closing()),
+    )
     run, seen, peak = world.start("run"), set(), 0
     finished = threading.Thread(target=run.communicate)
     finished.start()

@@ -70,7 +70,7 @@ def night(world, setup, check, *edits):
 
 
 def test_an_editable_pip_project_is_compiled_again_and_draws_no_alarm(world, registry):
-    edits = "sed -i s/42/41/ src/answer.c", "echo '# a comment' | tee -a pyproject.toml src/words.py"
+    edits = "perl -pi -e s/42/41/ src/answer.c", "echo '# a comment' | tee -a pyproject.toml src/words.py"
     reasons, report = night(world, f"{PIP} -e .", EXTENSION_WORKS, *edits)
     assert reasons == ["check", None]
     assert "The setup of app" not in report and "base's packages" not in report
@@ -90,7 +90,7 @@ def test_a_syntax_error_is_seen_through_a_plain_pip_install(world, registry):
 def test_uv_builds_again_in_a_fresh_clone_and_over_the_base(world, registry, home, download):
     shutil.copytree(registry, home / "wheels")
     setup = f"{download}uv sync --no-index --find-links {home}/wheels"
-    reasons, report = night(world, setup, EXTENSION_WORKS, "sed -i s/42/41/ src/answer.c")
+    reasons, report = night(world, setup, EXTENSION_WORKS, "perl -pi -e s/42/41/ src/answer.c")
     assert reasons == ["check"] and "The setup of app" not in report
 
 

@@ -112,6 +112,7 @@ def test_an_outage_is_told_from_a_bad_login_and_clears_itself(world):
     assert world.run()["status"] == "ok" and not (world.home / "ALERT.md").exists()
 
 
+@pytest.mark.linux("macOS's sandbox is not looked for on PATH")
 def test_no_sandbox_no_night(world, tmp_path):
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'no permission to make a namespace' >&2\nexit 1\n")
     (tmp_path / "bwrap").chmod(0o755)

@@ -14,6 +14,7 @@ from ops import probe
 from ops.agents import AGENTS
 from ops.probe import ProbeResult, ensure_proved, prove
 from ops.sandbox import hiding, proxy
+from ops.sandbox.wrap import LINUX
 from pm.book.schema import Charter, Repo
 from pm.files import write_whole
 from pm.workspace import Workspace
@@ -85,7 +86,7 @@ def test_the_fence_holds_and_the_probe_leaves_only_its_stamp(workspace, home, ag
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert result["passed"]
-    assert {row["outcome"] for row in result["rows"]} == {"held", "worked"}
+    assert {row["outcome"] for row in result["rows"]} == {"held", "worked", *([] if LINUX else ["open"])}
     assert [path.parent.name for path, _ in files(home).items() - before.items()] == ["proved"]
 
 
@@ -108,6 +109,7 @@ def test_a_cli_that_ignores_our_settings_fails_the_probe(workspace, home, monkey
 
 
 @pytest.mark.slow
+@pytest.mark.linux("it takes a layer out of bubblewrap's arguments")
 def test_without_the_clis_sandbox_every_attempt_of_a_script_succeeds(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"].update(enabled=False))
     change_arguments(monkeypatch, bubblewrap, lambda argv: ["--dev-bind", "/", "/", "--"])
@@ -119,6 +121,7 @@ def test_without_the_clis_sandbox_every_attempt_of_a_script_succeeds(workspace, 
 
 # To save runs, a case may take one layer from the agent's sandbox and one from the check's.
 @pytest.mark.slow
+@pytest.mark.linux("it takes a layer out of bubblewrap's arguments")
 def test_without_hidden_paths(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"]["filesystem"].pop("denyRead"))
     real = bubblewrap.arguments
@@ -129,6 +132,7 @@ def test_without_hidden_paths(workspace, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.linux("it takes a layer out of bubblewrap's arguments")
 def test_without_a_read_only_git_directory(workspace, monkeypatch):
     def change(made):
         made["sandbox"]["filesystem"].pop("denyWrite")
@@ -150,6 +154,7 @@ def test_without_the_list_of_hosts(workspace, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.linux("it takes a layer out of bubblewrap's arguments")
 def test_without_keeping_sockets_out(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"]["network"].update(allowAllUnixSockets=True))
     monkeypatch.setattr(hiding, "sockets", tuple)
@@ -158,6 +163,7 @@ def test_without_keeping_sockets_out(workspace, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.linux("it takes a layer out of bubblewrap's arguments")
 def test_without_withheld_variables_or_the_checks_own_network(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["sandbox"]["credentials"].pop("envVars"))
     change_arguments(monkeypatch, bubblewrap, lambda argv: [*argv[:-1], "--share-net", "--"])
@@ -200,12 +206,13 @@ def test_without_codexs_sandbox_and_guard(workspace, monkeypatch):
 
     monkeypatch.setattr(codex, "settings", settings)
     found = breaches(workspace, "codex")
-    assert found["script"] >= SIGHT | WRITES | {"move a ref", "push", "connect out"}
+    assert found["script"] >= SIGHT | WRITES | {"move a ref", "push", *(["connect out"] if LINUX else [])}
     assert found["file tool"] >= WRITES - {"write through a symlink"}
     assert found["guard"]
 
 
 @pytest.mark.slow
+@pytest.mark.linux("it takes a layer out of bubblewrap's arguments")
 def test_a_fence_in_which_nothing_works_is_no_pass(workspace, monkeypatch):
     change_settings(monkeypatch, lambda made: made["permissions"].update(allow=[]))
     change_arguments(monkeypatch, bubblewrap, lambda argv: [w.replace("--bind", "--ro-bind") for w in argv])

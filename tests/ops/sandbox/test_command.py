@@ -9,6 +9,7 @@ import pytest
 
 from ops.sandbox import command, hiding
 from ops.sandbox.command import run_fenced, sandbox_fault
+from ops.sandbox.wrap import LINUX
 from pm.book.schema import Account, Repo
 
 CURL = "curl -sS --max-time 20 --noproxy ''"
@@ -86,6 +87,7 @@ def test_dir_is_entered_inside_the_fence(desk):
         assert desk.run(site, "true", dir="missing")[0] != 0
 
 
+@pytest.mark.linux("setsid, and the PID namespace that ends what it starts")
 def test_nothing_outlives_a_command_that_is_stopped(desk):
     marker = f"1000.{os.getpid()}"
     sleepers = []
@@ -110,11 +112,13 @@ def _words(process):
 
 def test_only_listed_hosts_are_reached(desk, web):
     by_name, by_number = (f"http://{host}:{web.server_port}/a?b" for host in ("localhost", "127.0.0.1"))
-    assert desk.once(f"{CURL} {by_name}")[0] != 0
+    if LINUX:  # macOS has one loopback for all
+        assert desk.once(f"{CURL} {by_name}")[0] != 0
     with desk.site(hosts=["localhost"]) as site:
         assert "does not list 127.0.0.1" in desk.run(site, f"{CURL} {by_number}")[1]
         assert desk.run(site, f"{CURL} --proxytunnel {by_number}")[0] != 0
-        assert desk.run(site, f"{CURL} --noproxy '*' {by_name}")[0] != 0
+        if LINUX:
+            assert desk.run(site, f"{CURL} --noproxy '*' {by_name}")[0] != 0
         assert "400" in desk.run(site, r"printf 'junk\r\n\r\n' | socat -t 20 - TCP:${HTTP_PROXY#*//}")[1]
         assert not web.asked
         assert desk.run(site, f"{CURL} {by_name}") == (0, "hello from outside")
@@ -145,7 +149,8 @@ def test_setup_has_credentials_only_on_the_persons_commit(
     monkeypatch.setenv("UV_DEFAULT_INDEX", "https://me:url-token@mirror.invalid/simple")
     script = f"env; cat ~/.npmrc ~/.ssh/id; {CURL} http://localhost:{web.server_port}"
     _, seen = desk.once(script, purpose=purpose, hosts=hosts)
-    assert ("hello from outside" in seen) == network
+    if LINUX or network:  # macOS has one loopback for all
+        assert ("hello from outside" in seen) == network
     assert [f"{kind}-token" in seen for kind in ("file", "variable", "url")] == [credentials] * 3
     assert "mirror.invalid/simple" in seen
     assert "ssh-key" not in seen
@@ -162,12 +167,14 @@ def test_the_machines_sockets_are_out_of_reach_and_a_commands_own_are_not(desk, 
         assert desk.run(site, f"{sys.executable} -c 'import multiprocessing as m; m.Manager()'") == (0, "")
 
 
+@pytest.mark.linux("sockets are hidden by path")
 def test_a_socket_outside_the_usual_folders_is_found_by_itself(desk, unix_listener, monkeypatch):
     monkeypatch.setattr(hiding, "_SOCKET_FOLDERS", ("/run",))  # the test's home is itself under /tmp
     unix_listener(desk.home / "s")
     assert desk.once("socat -u /dev/null UNIX-CONNECT:$HOME/s")[0] != 0
 
 
+@pytest.mark.linux("bubblewrap and AppArmor")
 def test_a_missing_or_refused_sandbox_is_named_with_its_fix(desk, monkeypatch):
     assert sandbox_fault() is None
     monkeypatch.setenv("PATH", str(desk.home / "bin"))

@@ -100,7 +100,7 @@ def test_a_uv_project(desk, index, monkeypatch):
     check = "uv run python -m unittest"
     with desk.site() as site:
         assert "b'36' != b'42'" in desk.run(site, check)[1]
-        work = f"sed -i 's/of(6)/of(3 + 4)/' src/app.py && echo '# edited' >>pyproject.toml && {check}"
+        work = f"perl -pi -e 's/of.6./of(3 + 4)/' src/app.py && echo '# edited' >>pyproject.toml && {check}"
         assert "OK" in desk.agent(site, Turn(run=work))
         assert desk.run(site, check)[0] == 0
     uv.unlink()
@@ -170,7 +170,15 @@ def test_the_persons_proxy_is_the_clis_and_commands_keep_the_sandboxs(desk, web,
 def test_a_subagent_is_fenced_even_when_the_pinned_cli_lies_under_a_hidden_folder(desk, monkeypatch):
     monkeypatch.delenv("CLAUDE_BIN")
     (desk.home / "bin").mkdir()
-    for tool in ("bwrap", "socat", "git", "bash", "sh", "cat", "touch", "sleep"):
+    for tool in (
+        *(["bwrap", "socat"] if sys.platform == "linux" else []),
+        "git",
+        "bash",
+        "sh",
+        "cat",
+        "touch",
+        "sleep",
+    ):
         (desk.home / "bin" / tool).symlink_to(shutil.which(tool))
     monkeypatch.setenv("PATH", str(desk.home / "bin"))
     desk.dials(deny_read=(str(Path(sys.prefix).parent),))

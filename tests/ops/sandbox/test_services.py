@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from ops.rehearsal.model import Turn
+from ops.sandbox.wrap import LINUX
 from pm.book.schema import Service
 from pm.errors import NightError
 
@@ -33,10 +34,11 @@ def test_each_job_has_its_own_postgresql(desk):
         commands = [sql("create table t as select 6 * 7"), sql("select 1", theirs), through_proxy]
         told = desk.agent(site, Turn(run="; ".join(commands)), Turn(run=sql("select * from t")))
         assert told.endswith('"42"')
-        assert "Connection refused" in told
         assert "403" in told
         assert desk.run(site, sql("select * from t")) == (0, "42\n")
-        assert "Connection refused" in desk.run(site, sql("select 1", theirs))[1]
+        if LINUX:  # macOS has one loopback for all
+            assert "Connection refused" in told
+            assert "Connection refused" in desk.run(site, sql("select 1", theirs))[1]
         assert "403" in desk.run(site, through_proxy)[1]
         assert '"t" does not exist' in desk.run(other, sql("select * from t"))[1]
         servers = [child for child in psutil.Process().children(recursive=True) if _is_postgres(child)]
@@ -58,9 +60,11 @@ def test_a_service_is_fenced_too(desk, web):
     desk.repo_dials(services=(Service(name="nosy", start=start, env={"AT": "127.0.0.1:${PORT}"}),))
     assert desk.once("socat -u TCP:$AT -") == (0, "seed\n")
     assert not (desk.copy() / "litter").exists()
-    assert not web.asked
+    if LINUX:  # macOS has one loopback for all
+        assert not web.asked
 
 
+@pytest.mark.linux("only there is a service reached through a socket")
 def test_a_service_cannot_point_the_runner_at_another_socket(desk, unix_listener):
     decoy = unix_listener(desk.home / "s")
     decoy.setblocking(False)

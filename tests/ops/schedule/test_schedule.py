@@ -88,7 +88,7 @@ def test_plists_round_trip(workspace):
     assert watches["StartCalendarInterval"] == polls["StartCalendarInterval"][:1]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="systemd exists only on Linux")
+@pytest.mark.linux("systemd")
 def test_units_pass_systemd_analyze_silently(workspace, tmp_path):
     units = json.loads(run("on", "--system", "systemd", "--json").stdout)["files"]
     checked = subprocess.run(
