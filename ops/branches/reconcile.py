@@ -3,6 +3,7 @@
 import contextlib
 import zlib
 from functools import cache
+from itertools import takewhile
 
 import msgspec
 
@@ -128,9 +129,14 @@ def _follow_the_base(
                 job.merge(found[job.uid], found[job.uid] if found[job.uid] in gains.messages else target)
             if not (rest := [job for job in rest if job.uid not in found]):
                 break
-        for job in (job for job in rest if job.landing == "merged"):
+        missed = [job for job in rest if job.landing == "merged"]
+        # A reset takes the latest merges; the files of an older one may have been deleted since.
+        absent = list(
+            takewhile(lambda job: job.commit in gone and _never_had(objects, base, job), missed[::-1])
+        )
+        for job in missed:
             # Another branch, or a history that is new or cut short, says nothing about the merge.
-            if other_base or (replaced if job.commit in gone else not fork):
+            if other_base or (replaced and job not in absent if job.commit in gone else not fork):
                 job.merged_in = ""
             else:
                 job.merged_in = job.merged_in or last_base
@@ -138,6 +144,12 @@ def _follow_the_base(
     ahead = objects.log(upstream, f"^{base}") if upstream and objects.contains(upstream, base) else {}
     if upstream and any(job.landing == "merged" and job.merged_in in ahead for job in jobs):
         branch.build_on(upstream)
+
+
+def _never_had(objects: Objects, base: str, job: Job) -> bool:
+    """Whether the base's whole history lacks one of the job's files."""
+    is_whole = objects.git("rev-parse", "--is-shallow-repository") == "false"
+    return is_whole and not all(objects.git("rev-list", "-1", base, "--", path) for path in job.files)
 
 
 def _follow_the_branch(

@@ -86,6 +86,27 @@ def test_merged_work_stays_merged(world, lose):
     assert world.landed() == ["N-2"]
 
 
+@losses
+def test_a_merge_that_was_undone_before_the_loss_does_not_pass_for_merged(world, lose):
+    finish(world, "N-1", "N-2")
+    world.night("merge")
+    world.git("reset", "-q", "--hard", "main~")
+    lose(world.repo)
+    add(world, order("N-3", needs="N-2"))
+
+    assert landings(world) == {"N-1": "merged", "N-2": "lost"} and not would_run(world)
+
+
+def test_merged_work_outlasts_a_history_that_begins_anew(world):
+    finish(world, "N-1", "N-2")
+    world.night("merge")
+    world.git("rm", "-q", "N-1.txt")
+    world.git("reset", "-q", world.git("commit-tree", world.git("write-tree"), "-m", "A fresh start"))
+    clone_again(world.repo)
+
+    assert landings(world) == {"N-1": "merged", "N-2": "merged"}
+
+
 def test_an_interrupted_job_whose_start_is_gone_starts_anew(world):
     world.orders(order("N-1"))
     interrupt(world, "N-1")
