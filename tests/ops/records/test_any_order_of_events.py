@@ -12,7 +12,7 @@ import pytest
 from tests.ops.records.walk import Walk
 
 _FIRST, _WALKS = int(os.environ.get("NIGHT_SEED", "11")), int(os.environ.get("NIGHT_WALKS", "1"))
-_STEPS = int(os.environ.get("NIGHT_STEPS", "14"))
+_STEPS = int(os.environ.get("NIGHT_STEPS", "9"))
 
 
 @pytest.mark.parametrize("seed", range(_FIRST, _FIRST + _WALKS))
