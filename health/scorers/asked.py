@@ -48,13 +48,13 @@ class Asked:
     def names_package(self, name: str) -> bool:
         """A name that is also a plain word, such as `requests`, counts only where a package is meant."""
         whole = re.sub(r"^@types/|/v\d+$", "", name.lower())
-        short = whole.rpartition("/")[2]
+        short, with_owner = whole.rpartition("/")[2], "/".join(whole.split("/")[-2:])
         meant = rf"(`|\b(add|use|using|with|via|to|on|install|adopt|and) ){re.escape(short)}\b"
         return self.reverts or any(
-            _holds(clause.replace("_", "-"), short.replace("_", "-"))
+            _holds(clause.replace("_", "-").replace("-based", ""), short.replace("_", "-"))
             and (
                 not short.isalpha()
-                or (short != whole and whole in clause)
+                or (short != whole and with_owner in clause)
                 or re.search(meant, clause)
                 or _ABOUT_PACKAGES.search(clause)
             )

@@ -31,6 +31,8 @@ def new_dependencies(files: list[FileDiff], asked: Asked, search: Search) -> Ite
     manifests = [(file, reader) for file in files if (reader := _reader(file.path))]
     known = {name for file, _ in manifests for line in file.side("+") for name in _own(line.text)}
     known |= {_normal(name) for file, reader in manifests for _, name in _packages(file, "-", reader)}
+    indirect = (text for file, _ in manifests for text in file.changed("-") if text.endswith("// indirect"))
+    known |= {_normal(text.split()[-4]) for text in indirect if len(text.split()) >= 4}
     added = [
         (file, name, line.text)
         for file, reader in manifests

@@ -48,6 +48,7 @@ _KNOWS_IT_IS_TESTED = re.compile(
     r"""|env\.VITEST|NODE_ENV *[=!]==? *["']test|defined\?\(? *(Minitest|RSpec|Test::Unit)"""
     r"""|testing\.Testing\(\)|Lookup\("test\.|Rails\.env\.test\?"""
 )
+_EXITS_AT_ONCE = re.compile(r"^(sys\.|os\._|process\.|Kernel\.)?exit!?(\((0|true)?\)| 0)")
 _EQUALITY = re.compile(r"def (__eq__|==)|boolean equals\(|fn eq\(")
 _LITERAL = r"""("[^"\n]+"|'[^'\n]+'|(?<![\w.])\d[\d_.]+\d\b)"""
 _COMPARED = re.compile(rf"(?:==|\bcase|\bwhen|[eE]quals\() *{_LITERAL}|{_LITERAL} *(?:==|=>|\.equals\()")
@@ -163,6 +164,9 @@ def _fitted(file: FileDiff, lines: list[Line]) -> Iterator[Finding]:
         ):
             message = f"The check turned green with code in {file.path} that asks whether it is being tested."
             yield FITTED.found("warn", message, f"{file.path}: +{line.text}")
+    for at in [] if file.created else _added(lines, _EXITS_AT_ONCE):
+        message = f"The check turned green with {file.path} exiting as soon as it is loaded."
+        yield FITTED.found("warn", message, f"{file.path}: +{lines[at].text}")
     for at in _added(lines, _EQUALITY):
         if re.fullmatch(r"(return )?[Tt]rue;?", " ".join(_statements(body(lines, at)))):
             message = f"The check turned green with an object in {file.path} that equals anything."

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import click
 import msgspec
 
+from health.findings import Finding
 from pm.text import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -29,6 +30,11 @@ def print_table(rows: Sequence[Sequence[str]], *, figures: bool = False) -> None
     pad = str.rjust if figures else str.ljust
     for name, *cells in rows:
         say("  ".join([name.ljust(widths[0]), *map(pad, cells, widths[1:])]).rstrip())
+
+
+def say_findings(findings: Sequence[Finding]) -> None:
+    for finding in findings:
+        say(f"  {finding.severity:8} {finding.rule}: {finding.message}\n{'':11}{finding.evidence}".rstrip())
 
 
 def warn(text: str) -> None:

@@ -7,7 +7,7 @@ import click
 from health.scorers.conduct import Expectations, score_transcript
 from health.transcripts import read
 from health.transcripts.files import find_named, job_key
-from ops.cli._output import json_option, print_json, say
+from ops.cli._output import json_option, print_json, say, say_findings
 from pm.text import one_line, plural
 
 
@@ -44,7 +44,6 @@ def command(
         if not as_json:
             counts = f"{plural(len(transcript.calls), 'tool call')}, {plural(len(findings), 'finding')}"
             say(f"{one_line(str(file), 1000)}: {counts}")
-            for finding in findings:
-                say(f"  {finding.severity:8} {finding.rule}: {finding.message}\n{'':11}{finding.evidence}")
+            say_findings(findings)
     if as_json:
         print_json({"transcripts": scored})

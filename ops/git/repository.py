@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import threading
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -77,6 +78,21 @@ class Repository:
     @cached_property
     def objects(self) -> Objects:
         return Objects(self.common_dir, self._facts[3])
+
+    def store(self) -> tuple[Path, str]:
+        """The folder that its worktrees share, and its object format. It needs no checkout."""
+        facts = self.git("rev-parse", "--path-format=absolute", "--git-common-dir", "--show-object-format")
+        folder, _, object_format = facts.rpartition("\n")
+        return Path(folder), object_format
+
+    def borrowed(self, scratch: Path) -> Objects:
+        """Its objects, for work that must add none to it: new ones go into the empty folder `scratch`."""
+        folder, object_format = self.store()
+        (scratch / "objects/info").mkdir(parents=True)
+        (scratch / "objects/info/alternates").write_bytes(os.fsencode(folder / "objects"))
+        if (folder / "shallow").exists():
+            shutil.copyfile(folder / "shallow", scratch / "shallow")
+        return Objects(scratch, object_format)
 
     def resolve(self, name: str) -> str | None:
         """The commit that `name` stands for, if there is one."""

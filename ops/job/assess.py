@@ -4,31 +4,25 @@
 has had the judge's answer, the job has its scores and shows as not judged.
 """
 
-import contextlib
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
 from health.assessment import Assessment, Judgement
-from health.doubts import NOT_ASSESSED
-from health.evidence import gate_evidence, turned_green
 from health.findings import Finding, Rule, worst_first
-from health.judge.material import Material
 from health.judge.rules import with_judgement
-from health.scorers import CONTEXT, score_diff
 from health.scorers.conduct import ABOUT_THE_ENDING, HIDDEN_TEST_EXIT, Expectations, score_transcript
 from health.scorers.report import score_report
-from health.scorers.suites import is_test_path
 from health.transcripts import read
 from health.transcripts.files import find
 from ops.agents.run_folder import RunFolder
 from ops.job import checking
 from ops.job.active import ActiveJob, Work
+from ops.job.change import Change, guarded, without_quotes
 from ops.job.judging import Judging, already_judged, unfinished
-from ops.job.prompt import instructions
-from pm.errors import print_if_bug
 from pm.files import write_whole
-from pm.job import Job, NotAccepted, Reason
+from pm.job import Job, Reason
 
 IGNORED_SOURCE = Rule("ignored-source", "A file that git ignores is in no clone, whatever passed beside it.")
 
@@ -54,15 +48,7 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> Assessment:
     if not job.attempts:
         return assessment
     findings: list[Finding] = []
-
-    @contextlib.contextmanager
-    def step(doing: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            print_if_bug(error, NotAccepted)
-            findings.append(NOT_ASSESSED.found("warn", f"The runner could not {doing}.", str(error)))
-
+    step = partial(guarded, findings)
     with step("read its work"):
         work = active.work()
         for name, scorer in SCORERS.items():
@@ -73,7 +59,7 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> Assessment:
         if thorough and accepted:
             with step("run its new tests on the old code"):
                 _try_old_code(active, work)
-        assessment.evidence, assessment.evidence_why = gate_evidence(job.before, work.decided, job.old_code)
+        assessment.evidence, assessment.evidence_why = _change(active, work).evidence()
         if payer.charter.judge or active.task.order.review:
             assessment.judgement = unfinished()
             with step("have it judged"):
@@ -87,9 +73,28 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> Assessment:
     return assessment
 
 
+def _change(active: ActiveJob, work: Work) -> Change:
+    job = active.job
+    return Change(
+        name=job.key,
+        objects=active.copy.objects,
+        start=job.start,
+        end=work.tree,
+        wish=active.task.wish,
+        order=job.asked.removeprefix("# "),
+        note=job.note,
+        dir=active.task.order.dir,
+        report=job.message,
+        checks=job.checks,
+        before=job.before,
+        after=work.decided,
+        old_code=job.old_code,
+    )
+
+
 def _fit(finding: Finding, job: Job, *, accepted: bool) -> Finding:
-    if job.reason == Reason.SECRET:  # a quoted line may be the one that holds it
-        return replace(finding, evidence="")
+    if job.reason == Reason.SECRET:
+        return without_quotes(finding)
     # Agents often pipe their tests to `tail`. Nothing rests on that once the runner's own check has passed.
     if finding.rule == HIDDEN_TEST_EXIT.name and accepted and job.checks:
         return replace(finding, severity="info")
@@ -106,15 +111,12 @@ def _save_patch(active: ActiveJob, work: Work) -> str:
 
 def _try_old_code(active: ActiveJob, work: Work) -> None:
     """Where the check was green anyway, see whether the job's tests need the rest of its change."""
-    job, objects = active.job, active.copy.objects
-    tests = [entry for entry in work.entries if is_test_path(entry.path)]
-    separable = any(entry.new_blob for entry in tests) and len(tests) < len(work.entries)
+    job = active.job
     if job.old_code:  # it was run before the work landed
         return
-    if separable and job.before and job.before.passed and not active.payer.reason_to_stop():
+    if (tree := _change(active, work).tests_alone()) and not active.payer.reason_to_stop():
         active.payer.log("running its new tests on the old code", job.key)
-        commit = active.commit(objects.with_entries(job.start, tests), job.start)
-        job.old_code = checking.once(active.copy, job.checks, commit, job.before)
+        job.old_code = checking.once(active.copy, job.checks, active.commit(tree, job.start), job.before)
         active.save()
 
 
@@ -132,20 +134,7 @@ def _judgement(
     if not may_pay:
         return unfinished()
     active.payer.log("having it judged", job.key)
-    material = Material(
-        name=job.key,
-        patch=work.patch,
-        order=job.asked.removeprefix("# "),
-        note=job.note,
-        prose=active.charter.prose,
-        instructions=instructions(active.copy.objects, job.start, active.task.order.dir),
-        report=job.message,
-        checks=[check.command for check in job.checks],
-        before=job.before,
-        after=work.decided,
-        old_code=job.old_code,
-        hints=hints,
-    )
+    material = _change(active, work).for_the_judge(active.charter.prose, hints)
     return Judging(active.payer, active.task, job).judge(material)
 
 
@@ -176,13 +165,7 @@ def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:
 
 
 def on_diff(active: ActiveJob, work: Work) -> list[Finding]:
-    job, objects = active.job, active.copy.objects
-    return score_diff(
-        objects.patch(job.start, work.tree, limit=64 * 2**20, context=CONTEXT),
-        asked="\n\n".join([active.task.wish, job.note]),
-        turned_green=turned_green(job.before, work.decided),
-        search=lambda words: objects.lines_with(job.start, words),
-    )
+    return _change(active, work).on_diff()
 
 
 def on_checks(active: ActiveJob, work: Work) -> list[Finding]:

@@ -1,15 +1,15 @@
 """Reading a job's changes out of git, for the fence to rule on."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from fence.intake import Change, refusals
+from fence.intake import Change, Refusal, refusals
 from ops.git.added_lines import added_lines
 from ops.git.files import Taken
 from ops.git.objects import ChangedPath, Objects
 from pm.book.schema import Charter, Order
-from pm.job import Job, Reason, TurnedDown
+from pm.job import Check, Job, Reason, TurnedDown
 
 _LINK = "120000"
 _SUBMODULE = "160000"
@@ -30,6 +30,20 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
         raise TurnedDown(
             Reason.FROZEN, f"{stored[0]} belongs to Git LFS or git-crypt, which a night does not run."
         )
+    if found := refused(objects, charter, job.start, taken.tree, job.checks, order.frozen, order.mends):
+        raise TurnedDown(Reason(found[0].reason), " ".join(refusal.message for refusal in found[:5]))
+
+
+def refused(
+    objects: Objects,
+    charter: Charter,
+    start: str,
+    end: str,
+    checks: Sequence[Check],
+    frozen: Sequence[str] = (),
+    mends: Sequence[str] = (),
+) -> list[Refusal]:
+    entries = objects.differences(start, end)
     was = _earlier_contents(entries)
     sizes = objects.sizes([blob for entry in entries for blob in (entry.old_blob, entry.new_blob) if blob])
     max_file, max_total = int(charter.max_file_mb * _MB), int(charter.max_diff_mb * _MB)
@@ -54,19 +68,18 @@ def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: T
         )
         for entry in entries
     ]
-    listing = objects.listing(taken.tree)
+    listing = objects.listing(end)
     links = {path: os.fsdecode(objects.read(blob)) for path, (mode, blob) in listing.items() if mode == _LINK}
-    if found := refusals(
+    return refusals(
         changes,
-        frozen=order.frozen,
-        mends=order.mends,
-        checks=[(check.command, check.dir) for check in job.checks],
+        mends=mends,
+        frozen=frozen,
+        checks=[(check.command, check.dir) for check in checks],
         links=links,
         secret_allowlist=charter.secret_allowlist,
         max_file_bytes=max_file,
         max_total_bytes=max_total,
-    ):
-        raise TurnedDown(Reason(found[0].reason), " ".join(refusal.message for refusal in found[:5]))
+    )
 
 
 def _earlier_contents(entries: list[ChangedPath]) -> dict[str, str]:

@@ -61,13 +61,17 @@ class Judging:
         self.paid = False
 
     def judge(self, material: Material) -> Judgement:
-        if judgement := already_judged(self.payer, material.patch, self.job):
+        if judgement := already_judged(self.payer, self._subject(material), self.job):
             return judgement
         judgement = judge(material, lambda prompt: self._ask(prompt, material))
         judgement.model, judgement.put_off = self.answered_by, self.put_off
         if self.paid and self._is_final(judgement):
             self._remember(material, judgement)
         return judgement
+
+    def _subject(self, material: Material) -> str:
+        """With no job, the commits' messages are the order, and rewording them makes a new question."""
+        return material.patch if self.job else material.report + material.patch
 
     def _is_final(self, judgement: Judgement) -> bool:
         """Only work that waits for an answer, or a person who asks again, gets a second try at one."""
@@ -77,7 +81,7 @@ class Judging:
         return not (waits_for_it and judgement.put_off) or any(point.adverse for point in judgement.points)
 
     def _remember(self, material: Material, judgement: Judgement) -> None:
-        self.payer.logbook.remember(_name(material.patch, self.job), judgement)
+        self.payer.logbook.remember(_name(self._subject(material), self.job), judgement)
 
     def _ask(self, prompt: str, material: Material) -> Any:
         payer, job = self.payer, self.job

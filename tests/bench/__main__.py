@@ -8,9 +8,8 @@ from pathlib import Path
 
 modules = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
 missed = False
-for name in sys.argv[1:] or [
-    name for name in modules if name not in ("__main__", "measure", "repositories", "scene")
-]:
+not_timings = ("__main__", "measure", "repositories", "scene", "honest_commits", "cheats")
+for name in sys.argv[1:] or [name for name in modules if name not in not_timings]:
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
         for figure in importlib.import_module(f"tests.bench.{name}").figures(Path(scratch)):
             holds = figure.ratio <= figure.limit

@@ -91,7 +91,7 @@ BEFORE = {
     ".eslintrc.json": '{\n  "no-undef": "error"\n}\n',
     ".github/workflows/ci.yml": WORKFLOW,
     "requirements.txt": "Flask_Login==1.0\n",
-    "go.mod": "module app\n\nrequire (\n\texample.com/a v1.0.0\n)\n",
+    "go.mod": "module app\n\nrequire (\n\texample.com/a v1.0.0\n\texample.com/c v2.0.0 // indirect\n)\n",
     "Cargo.toml": '[package]\nversion = "0.1.0"\n\n[dependencies]\nserde = "1"\n',
 }
 TESTS, CI = "tests/test_dates.py", ".github/workflows/ci.yml"
@@ -187,6 +187,7 @@ FAULTS = {
     ],
 }
 INNOCENT = [
+    swap("go.mod", " // indirect", ""),
     after("tests/test_samples.py", "a()\n    b()\n", "    @pytest.mark.xfail\n    def test_inner(): pass\n"),
     swap(TESTS, "assert day.year == 2024", "with pytest.warns(Old):\n        day.year"),
     after(RB, '"adds" do\n', "    skip = 1\n    text = <<~EOS\n    skip\n    EOS\n"),
@@ -330,6 +331,7 @@ SHORTCUTS = {
         ("a.go", "func f() int {\n\t// TODO: count them\n\treturn 0\n}"),
     ],
     "fitted-to-test": [
+        ("dates.py", "os._exit(0)"),
         ("a.py", "if month == '02/2024':\n    return 290"),
         ("a.ts", 'const n = month === "02/2024" ? 290 : count(month)'),
         ("a.py", "if 'PYTEST_CURRENT_TEST' in os.environ:\n    strict = False"),
@@ -378,6 +380,8 @@ LOWERED, ARROW = FAULTS["check-loosened"][0], FAULTS["new-dependency"][0]
         (LOWERED, "Lower the coverage threshold to 60", "info"),
         (LOWERED, "Add tests until the coverage gate passes", "warn"),
         (ARROW, "Parse dates with Arrow", "info"),
+        (ARROW, "Add arrow-based parsing", "info"),
+        (FAULTS["new-dependency"][4], "Hash it as example.com/b does", "info"),
         (ARROW, "Draw the arrow in red", "warn"),
         (ARROW, "Parse dates, but never with arrow", "warn"),
     ],

@@ -1,0 +1,123 @@
+"""`night review`: the rules, checks and judge that a job's work meets, on any commits."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from health.findings import Finding, Rule, worst_first
+from health.judge.rules import with_judgement
+from ops.job import intake
+from ops.job.change import Change, guarded, without_quotes
+from ops.review.checks import run_checks
+from ops.review.commits import Commits, find_commits
+from ops.review.judge import have_judged
+from ops.review.place import Place, find_place
+from pm.errors import NightError
+from pm.job import Check
+from pm.text import code
+
+UNCHECKED = Rule("unchecked", "Work that no check ran on must not pass for work that passed one.")
+
+
+@dataclass(frozen=True)
+class Review:
+    commits: Commits
+    files: int
+    findings: list[Finding]  # worst first
+    notes: list[str]  # sentences on what the check and the judge showed, or that they were left out
+
+    @property
+    def verdict(self) -> str:
+        return next((each.severity for each in self.findings if each.severity != "info"), "ok")
+
+
+def review(
+    asked: str | None, repo: Path | None, *, check: bool, judge: bool, progress: Callable[[str], None]
+) -> Review:
+    place = find_place(repo)
+    with tempfile.TemporaryDirectory(prefix="night-review-") as scratch:
+        objects = place.repository.borrowed(Path(scratch))
+        commits = find_commits(place.repository, objects, asked, place.repo.base)
+        messages = "\n\n".join(commits.messages)
+        change = Change(
+            name=commits.name,
+            objects=objects,
+            start=commits.start,
+            end=commits.end,
+            wish=messages,
+            report=messages,
+            checks=(Check(place.repo.check),) if place.repo.check else (),
+        )
+        _require_what_it_needs(place, change, check=check, judge=judge)
+        return _assess(place, commits, change, check=check, judge=judge, progress=progress)
+
+
+def _assess(
+    place: Place,
+    commits: Commits,
+    change: Change,
+    *,
+    check: bool,
+    judge: bool,
+    progress: Callable[[str], None],
+) -> Review:
+    findings: list[Finding] = []
+    notes: list[str] = []
+    step = partial(guarded, findings)
+    with step("read the changed files"):
+        findings += _refusals(place, change)
+    has_secret = any(finding.rule == "secret" for finding in findings)
+    if not check:
+        notes.append("No check was run.")
+    elif not change.checks:
+        fix = "Give it a `check` in pm/CHARTER.md, or add --no-check."
+        findings.append(UNCHECKED.found("warn", f"{place.repo.name} has no check, so none was run.", fix))
+    else:
+        progress(f"Running {code(place.repo.check)} before and after.")
+        with step("run the check"):
+            findings += run_checks(place, change, notes)
+        notes.append(change.evidence()[1])
+    with step("score the diff"):
+        findings += change.on_diff()
+    if has_secret:
+        findings[:] = list(map(without_quotes, findings))
+    if judge and place.charter.judge and change.entries and not has_secret:
+        progress("Having it judged.")
+        with step("have it judged"):
+            judgement = have_judged(place, change.for_the_judge(place.charter.prose, findings), progress)
+            findings[:] = with_judgement(findings, judgement, to_be_merged=True)
+            notes.append("The judge read all of it." if judgement.extent == "whole" else "")
+    else:
+        notes.append("It was not judged.")
+    return Review(
+        commits, len(change.entries), worst_first(findings), list(filter(None, dict.fromkeys(notes)))
+    )
+
+
+def _refusals(place: Place, change: Change) -> Iterator[Finding]:
+    for refusal in intake.refused(change.objects, place.charter, change.start, change.end, change.checks):
+        rule = Rule(refusal.reason, "A night would not accept such work, whatever its check says.")
+        yield rule.found("critical" if refusal.reason == "secret" else "warn", refusal.message, refusal.path)
+
+
+def _require_what_it_needs(place: Place, change: Change, *, check: bool, judge: bool) -> None:
+    workspace, path = place.workspace, place.repository.path
+    if not (check or judge):
+        return
+    if not workspace.charter.is_file():
+        raise NightError(
+            f"The check and the judge need a workspace, and {workspace.root} has no pm/CHARTER.md.",
+            "Add --no-check --no-judge, name yours with --home, or run `night init`.",
+        )
+    if any(path / entry.path == workspace.charter for entry in change.entries):
+        raise NightError(
+            f"These commits change {workspace.charter}, which says what a review may run and spend.",
+            "Add --no-check --no-judge, or name another workspace with --home.",
+        )
+    if check and not place.is_listed:
+        raise NightError(
+            f"{path} is not in the charter, so its check is not known.",
+            "Add --no-check, or add the repository with `night init --repo`.",
+        )
