@@ -7,7 +7,7 @@ import re
 
 from health.assessment import Evidence
 from pm.job import Checked
-from pm.text import plural
+from pm.text import one_line, plural
 
 _FAILURE = re.compile(r"fail|error|panic|assert|not ok|[✗✕✖●]", re.IGNORECASE)
 # What differs between two runs of one failure: addresses, temporary paths, timings, counts, line numbers.
@@ -29,6 +29,8 @@ def gate_evidence(
         return None, ""
     if after.passed and after.base_tests and not after.base_tests.passed:
         return "UNPROVEN", "The check turned green, but not with its tests and settings as they were before."
+    if after.passed and after.unrun and not after.base_tests:
+        return "UNPROVEN", f"{one_line(after.unrun[0])} failed before, and no longer runs."
     if before.passed and turned_green(before, after):
         mended = plural(before.known_red_count - after.known_red_count, "test")
         return "OURS", f"With this work, {mended} went from red to green."

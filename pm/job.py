@@ -202,6 +202,7 @@ class Checked(Struct, frozen=True, omit_defaults=True):
     waived: Check | None = None  # the repository's: it was red before too, and cannot be compared by test
     unclear: str = ""  # why a red check could not be compared by test, as a clause
     flaky: tuple[str, ...] = ()  # tests, or else a command, that failed and passed on the same files
+    unrun: tuple[str, ...] = ()  # tests that were red before the work, and no longer run
     base_tests: "Checked | None" = None  # where red turned green: the earlier tests, run on this code
     findings: str = ""  # the file with what comparing it to the run before the work showed
 

@@ -31,6 +31,17 @@ def turned_green(before: Sequence[Run], after: Sequence[Run]) -> list[Run]:
     return [run for run, now in pairs if now and (now.passed or set(failures(run)) - set(failures(now)))]
 
 
+def unrun(turned: Sequence[Run], after: Sequence[Run]) -> list[str]:
+    """Tests that stopped failing only because they no longer run, as far as their names tell."""
+    found = []
+    for before in turned:
+        now = twin(before, after)
+        if before.results and not before.results.gap and now and now.results and now.results.names_all:
+            ran = {*now.results.passed, *now.results.failed_tests}
+            found += [name for name in before.results.failed_tests if name not in ran]
+    return found
+
+
 def to_put_back(changed: Sequence[str], old: Tree, new: Tree, turned: Sequence[Run]) -> list[str]:
     """Those of the `changed` paths that are tests, snapshots or a check's settings.
 

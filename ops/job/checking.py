@@ -142,6 +142,7 @@ def examine(
         patch = copy.objects.patch(before.commit, after.commit, _MOST_COMPARED, CONTEXT)
         found += rules.on_results(after, earlier, now, patch, order)
     if after.passed and (turned := proof.turned_green(earlier, now)):
+        after = replace(after, unrun=few(proof.unrun(turned, now)))
         undoing = {entry.path: entry for entry in copy.objects.differences(after.commit, before.commit)}
         paths = proof.to_put_back(
             list(undoing), _tree(copy, before.commit), _tree(copy, after.commit), turned

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from health.evidence import gate_evidence
 from health.results import proof, rules
 from health.results.lost import vanished
 from health.results.reading import asking_for_names, read_results, without_passes
@@ -245,3 +246,13 @@ def test_only_what_was_red_before_counts_against_the_proof():
     assert proof.still_red(run(A), run(), run(A, B)) == [A]
     assert proof.still_red(run(A), run(), run(B)) == []
     assert proof.still_red(run(A), run(), [Run(Check("t"), False)]) == ["t"]
+
+
+def test_a_red_test_that_no_longer_runs_is_no_proof():
+    before, ignored = red(printed("cargo")), named("src/lib.rs > tests::adds")
+    unrun = proof.unrun([before], [Run(before.check, True, "", ignored)])
+    assert unrun == ["src/lib.rs > tests::divides"]
+    assert not proof.unrun([before], [Run(before.check, True, "", named(*unrun))])
+    was = Checked(True, "a", known_red_count=1)
+    assert gate_evidence(was, Checked(True, "b", unrun=tuple(unrun)), None)[0] == "UNPROVEN"
+    assert gate_evidence(was, Checked(True, "b"), None)[0] == "OURS"
