@@ -99,7 +99,7 @@ def _remedy(facts: Facts, case: Case, *, grave: bool = False) -> Remedy | None:
     if case.wait == Wait.CHOICE:
         verb = next(verb for verb in ("accept", "retry", "drop") if verb in offered)
         leads = {"accept": "To have it back on the night branch", "retry": "To have it done again"}
-        let_go = f"`{facts.waits.command('drop', job)}` lets it go"
+        let_go = f"To let it go, {facts.waits.command('drop', job)}"
         return remedy(f"{let_go}. {leads[verb]}" if verb in leads else "To let it go", verb)
     if case.wait == Wait.MERGE and "merge" not in offered:
         return remedy(f"Merge the base into {job.branch} by hand, or else", "drop")

@@ -80,7 +80,7 @@ def queue_of(workspace: Workspace, lane: Lane, now: datetime) -> Queue:
         return Queue(False, None, str(held[0]))
     logbook, agenda = current.logbook, survey(current, date, [lane])
     runs, tonight = logbook.find(Run, date=date), {job.key: job for job in logbook.find(Job, date=date)}
-    if (last := logbook.latest(Run)) and last.killed and lane in last.lanes and not last.probe:
+    if (last := logbook.latest(Run)) and last.killed and lane == last.lanes[0] and not last.probe:
         return Queue(True, None, "the last run was killed before its report")
     broken = (skip.task for skip in agenda.skipped if Trait.NEEDS_MENDING in skip.reason.traits)
     if any(task.order.lane == lane and task.id not in tonight for task in broken):

@@ -12,9 +12,10 @@ from tests.world import git, order
 ROOT = Path(__file__).parents[3]
 
 
-def test_the_next_tick_goes_on_with_a_killed_night(world):
+@pytest.mark.parametrize("command", ["poll", "run"])
+def test_the_next_tick_goes_on_with_a_killed_night(world, command):
     world.orders(order("N-1"))
-    cut_the_power(world, "poll", "N-1")
+    cut_the_power(world, command, "N-1")
     world.on(THIRD)
     world.does("N-1", "touch N-1.txt")
 

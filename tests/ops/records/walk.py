@@ -122,8 +122,6 @@ class Walk:
         self._wait(hours=2.1)  # longer than the poller ever backs off
         self._look("time passing")
         tick = self.world.json("poll")
-        if tick["started"] == "day":  # to report on a killed `night run`, which had both lanes
-            tick = self.world.json("poll")
         self._assert_ran_as_forecast()
         return f"{tick['status']} {self.begun}"
 
