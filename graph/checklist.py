@@ -6,12 +6,12 @@ It reports what is written and resolves nothing: an edge's reference is text unt
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from graph.clauses import KINDS, Clause, Edge, clauses, without
 from graph.ids import ID, family, split_ids
-from graph.markdown import BOX, LINE_END, Line, mask_code, scan
+from graph.markdown import BOX, LINE_END, Document, Line, mask_code, scan
 from graph.outline import Box, outline
 from graph.passages import Field, Passage, as_field, passages, sections
 from graph.problems import LineProblem
@@ -23,21 +23,23 @@ _TAG = re.compile(r"(?<![^\s\])])\[([A-Z][\w-]{0,15})\](?![(:])")
 _STRUCK = re.compile(rf"(?P<id>[*_]*(?:{ID}[*_.:]*\s+)?)~~(?P<words>.+?)~~(?P<rest>.*)", re.DOTALL)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Entry:
-    mark: str
+    kind: Literal["box", "heading", "file"] = "box"
+    mark: str = " "
     state: BoxState
     id: str | None
     title: str  # on one line, without id, tags and clauses
     line: int
-    headings: tuple[str, ...]  # outermost first
-    parent: int | None  # the enclosing checkbox's index in `entries`
-    tags: tuple[str, ...]  # without their brackets
-    edges: list[Edge]
-    empty_clauses: tuple[str, ...]  # the words of clauses such as `needs: none`
-    estimate: str | None  # as written
-    fields: list[Field]
+    headings: tuple[str, ...] = ()  # outermost first
+    parent: int | None = None  # the enclosing checkbox's index in `entries`
+    tags: tuple[str, ...] = ()  # without their brackets
+    edges: list[Edge] = field(default_factory=list)
+    empty_clauses: tuple[str, ...] = ()  # the words of clauses such as `needs: none`
+    estimate: str | None = None  # as written
+    fields: list[Field] = field(default_factory=list)
     body: str  # the whole source, child checkboxes included, dedented
+    steps: list["Entry"] = field(default_factory=list)  # the boxes that are a part of it, and no tasks
 
 
 @dataclass
@@ -45,6 +47,8 @@ class Checklist:
     entries: list[Entry]
     deps_blocks: list[list[Line]]
     warnings: list[LineProblem]
+    document: Document
+    criteria: list[Entry] = field(default_factory=list)  # boxes that are no tasks, and a part of none
 
 
 def read(text: str) -> Checklist:
@@ -70,7 +74,7 @@ def read(text: str) -> Checklist:
         for entry in entries
         if entry.mark not in _STATES
     ]
-    return Checklist(entries, document.deps_blocks, sorted(document.warnings + unknown_marks))
+    return Checklist(entries, document.deps_blocks, sorted(document.warnings + unknown_marks), document)
 
 
 def unstruck(title: str) -> tuple[str, bool]:
@@ -81,23 +85,26 @@ def unstruck(title: str) -> tuple[str, bool]:
     return "".join(match.groups()), True
 
 
-def tick(text: str, line: int) -> str:
-    """`text` with the box on `line` marked `[x]` and nothing else changed. ValueError if it has no box."""
-    document = scan(text)
-    lines = document.lines
-    shown = lines[line - 1] if 0 < line <= len(lines) else None
-    if not shown or shown.kind != "text" or not (match := BOX.match(shown.text)):
-        raise ValueError(f"line {line} has no checkbox")
-    if match["mark"] == "X":
-        return text
-    pieces = LINE_END.split(text)
-    source = pieces[2 * (line - 1)]
-    stored = document.stored[line - 1]
-    columns = [column for column, character in enumerate(stored) if character != UNSEEN]
-    before = len(stored.replace(UNSEEN, "").rstrip()) - len(shown.text.rstrip())  # an HTML comment
-    start, end = (columns[before + position] for position in match.span("mark"))
-    pieces[2 * (line - 1)] = source[:start] + "x" + source[end:]
+def tick(text: str, *lines: int) -> str:
+    """`text` with the boxes on `lines` marked `[x]` and nothing else changed. ValueError if one has none."""
+    document, pieces = scan(text), LINE_END.split(text)
+    for line in set(lines):
+        shown = document.lines[line - 1] if 0 < line <= len(document.lines) else None
+        if not shown or shown.kind != "text" or not (match := BOX.match(shown.text)):
+            raise ValueError(f"line {line} has no checkbox")
+        if match["mark"] == "X":
+            continue
+        source, stored = pieces[2 * (line - 1)], document.stored[line - 1]
+        columns = [column for column, character in enumerate(stored) if character != UNSEEN]
+        before = len(stored.replace(UNSEEN, "").rstrip()) - len(shown.text.rstrip())  # an HTML comment
+        start, end = (columns[before + position] for position in match.span("mark"))
+        pieces[2 * (line - 1)] = source[:start] + "x" + source[end:]
     return "".join(pieces)
+
+
+def entry_of(box: Box, name: str | None, title: str, families: Set[str]) -> Entry:
+    """For a box whose id and title are known already."""
+    return _entry(box, name, title, passages(box.rows)[1:], families)
 
 
 def _entry(box: Box, name: str | None, title: str, below: list[Passage], families: Set[str]) -> Entry:

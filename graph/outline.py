@@ -81,6 +81,16 @@ def outline(lines: list[Line]) -> list[Box]:
     return boxes
 
 
+def section_box(heading: Line, headings: tuple[str, ...], lines: list[Line]) -> Box:
+    """A heading and lines of its section, as a checkbox would hold them."""
+    rows, follows = [Row(heading.number, 0, heading.text)], 0
+    for line in lines:
+        if line.kind == "fence" or (line.kind == "text" and line.text.strip()):
+            rows.append(_row(line, False, after_gap=line.number != follows))
+            follows = line.number + 1
+    return Box(" ", False, headings, None, rows)
+
+
 def _leave(enclosing: list[int], boxes: list[Box], indent: int) -> None:
     while enclosing and boxes[enclosing[-1]].indent >= indent:
         enclosing.pop()

@@ -9,6 +9,8 @@ from graph.checklist import BoxState, Checklist, Entry, read
 from graph.clauses import Edge, EdgeKind
 from graph.problems import MAX_EDGES, LineProblem, PlanError, past_limit
 from graph.references import Names, read_deps
+from graph.scopes import scoped
+from graph.sections import regroup
 
 __all__ = ["Item", "Plan", "PlanError", "jobs", "parse"]
 
@@ -33,18 +35,29 @@ class Item:
 
 @dataclass
 class Plan:
-    items: list[Item]  # every checkbox, with the edges that it states
+    items: list[Item]  # every task and group, with the edges that it states
     leaves: list[Item]  # those without children, with their groups' edges, all pointing at leaves
     states_edges: bool  # it uses `needs`, `after` or a `deps` block, so file order means nothing
     warnings: list[LineProblem]
+    criteria: list[Entry] = field(default_factory=list)  # boxes that are no tasks, and a part of none
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether it has other tasks than it has when read `by_box`."""
+        return bool(self.criteria) or any(item.entry.steps or item.entry.kind != "box" for item in self.items)
 
 
-def parse(text: str) -> Plan:
-    """Raises PlanError with every problem at once."""
+def parse(text: str, *, by_box: bool = False) -> Plan:
+    """With `by_box`, every checkbox is an item and nothing else is. Raises PlanError with every problem."""
     checklist = read(text)
+    if not by_box:
+        checklist = regroup(checklist, text)
+        checklist.entries = scoped(checklist.entries)
     names = Names(checklist.entries)
     states_none = any(word in _OWN_WORDS for entry in checklist.entries for word in entry.empty_clauses)
-    plan = Plan([], [], states_none or bool(checklist.deps_blocks), list(checklist.warnings))
+    plan = Plan(
+        [], [], states_none or bool(checklist.deps_blocks), list(checklist.warnings), checklist.criteria
+    )
     for name, entry in zip(names.ids, checklist.entries, strict=True):
         item = Item(name, entry.title, entry.state, entry.line, entry, parallel="P" in entry.tags)
         if entry.estimate is not None:

@@ -4,34 +4,42 @@ from collections import Counter
 from typing import Any
 
 from graph import analysis
+from graph.checklist import Entry
 from graph.estimates import written
 from graph.plan import Item, Plan
 
 
 def summary(plan: Plan) -> dict[str, Any]:
-    """Counts and `items` cover every checkbox. The rest is about leaves, since a group is no work itself."""
-    counts = Counter(item.state for item in plan.items)
+    """`items` has every checkbox and every task. The rest is about leaves, since a group is no work."""
+    counted = [item.entry for item in plan.items if item.entry.kind == "box" or not item.entry.steps]
+    counted += [*plan.criteria, *(step for item in plan.items for step in item.entry.steps)]
+    counts, tasks = Counter(entry.state for entry in counted), Counter(item.state for item in plan.leaves)
     waves, path = analysis.waves(plan.leaves), analysis.critical_path(plan.leaves)
     working = {name for wave in waves for name in wave}
     estimated = any(item.estimate_minutes is not None and item.id in working for item in plan.leaves)
     slack = analysis.slack(plan.leaves) if estimated else {}
     return {
         "counts": {state: counts[state] for state in ("open", "done", "dropped")},
+        "tasks": {state: tasks[state] for state in ("open", "done", "dropped")},
         "ready": analysis.ready(plan.leaves),
         "waves": waves,
         "critical_path": path,
         "critical_path_minutes": analysis.remaining_path(plan.leaves)[path[0]] if estimated else None,
         "blocked": [{"id": name, "why": why} for name, why in analysis.blocked(plan.leaves).items()],
         "states_edges": plan.states_edges,
-        "items": [_item(item, slack.get(item.id)) for item in plan.items],
+        "items": [
+            *(each for item in plan.items for each in _with_steps(item, slack.get(item.id))),
+            *_boxes("criteria", plan.criteria, "criterion"),
+        ],
         "warnings": [{"line": warning.line, "message": warning.message} for warning in plan.warnings],
     }
 
 
 def text(data: dict[str, Any]) -> str:
-    counts, items = data["counts"], {item["id"]: item for item in data["items"]}
-    dropped = f", {counts['dropped']} dropped" if counts["dropped"] else ""
-    lines = [f"{counts['done']} done, {counts['open']} open{dropped}"]
+    items = {item["id"]: item for item in data["items"]}
+    lines = [_counted(data["counts"])]
+    if any(item["kind"] in ("step", "criterion") for item in data["items"]):
+        lines.append(f"as tasks, without steps and criteria: {_counted(data['tasks'])}")
     lines.append(f"ready now: {', '.join(data['ready']) or 'nothing'}")
     for number, wave in enumerate(data["waves"], 1):
         lines += ["", f"wave {number}: {', '.join(wave)}"]
@@ -51,6 +59,23 @@ def text(data: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def _counted(counts: dict[str, int]) -> str:
+    dropped = f", {counts['dropped']} dropped" if counts["dropped"] else ""
+    return f"{counts['done']} done, {counts['open']} open{dropped}"
+
+
+def _with_steps(item: Item, slack: float | None) -> list[dict[str, Any]]:
+    steps = _boxes(item.id, item.entry.steps, "step")
+    return [_item(item, slack) | {"steps": [step["id"] for step in steps]}, *steps]
+
+
+def _boxes(owner: str, boxes: list[Entry], kind: str) -> list[dict[str, Any]]:
+    return [
+        _item(Item(f"{owner}/{number}", box.title, box.state, box.line, box), None) | {"kind": kind}
+        for number, box in enumerate(boxes, 1)
+    ]
+
+
 def _item(item: Item, slack: float | None) -> dict[str, Any]:
     return {
         "id": item.id,
@@ -61,6 +86,8 @@ def _item(item: Item, slack: float | None) -> dict[str, Any]:
         "after": item.after,
         "requires_terminal": item.requires_terminal,
         "children": item.children,
+        "kind": item.entry.kind,
+        "steps": [],
         "tags": item.entry.tags,
         "estimate_minutes": item.estimate_minutes,
         "slack_minutes": slack,

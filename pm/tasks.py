@@ -1,5 +1,6 @@
 """The book as one graph of tasks: an order or a loop is one task, and a plan one for each of its items."""
 
+import contextlib
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
 from pm.book.source import Source
 from pm.decisions.asked import Answer
 from pm.job import Check, Reason
+from pm.logbook import Logbook
 from pm.workspace import Workspace
 
 
@@ -37,6 +39,7 @@ class Task:
     estimate_minutes: float | None = None
     item: str = ""  # a plan item's text
     plan: Path | None = None
+    by_box: bool = False  # its plan was begun with a job for each checkbox, and goes on so
     plan_check: Check | None = None  # gates whichever item of the plan is last
     last_after: tuple[str, ...] | None = None  # it is that last item, once these are accepted
     loop: Loop | None = None
@@ -111,7 +114,7 @@ def with_shared(checks: Sequence[Check], repo: Repo) -> tuple[Check, ...]:
     return (*checks, shared) if repo.check and not any(map(shared.same_as, checks)) else tuple(checks)
 
 
-def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem]]:
+def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple[list[Task], list[Problem]]:
     """Every order's tasks, closed ones too, then the loops. Edges of orders become edges of tasks."""
     repos = {repo.name: repo for repo in book.charter.repos}
     problems: list[Problem] = []
@@ -126,7 +129,7 @@ def tasks_of(workspace: Workspace, book: Book) -> tuple[list[Task], list[Problem
             fault=order.fault,
         )
         has_items = order.plan and order.state == "open" and not order.fault
-        tasks = _items(workspace, whole, book.charter, problems) if has_items else [whole]
+        tasks = _items(workspace, whole, book.charter, logbook, problems) if has_items else [whole]
         twin = by_order.get(order.key.casefold())  # the reader has reported it
         if not twin or twin[0].state != "open":
             by_order[order.key.casefold()] = tasks
@@ -188,7 +191,25 @@ def _missing_folders(workspace: Workspace, tasks: list[Task]) -> Iterator[Proble
             yield Problem(workspace.relative(order.file), order.line, message, "warning")
 
 
-def _items(workspace: Workspace, whole: Task, charter: Charter, problems: list[Problem]) -> list[Task]:
+def _as_begun(text: str, order: str, logbook: Logbook | None) -> tuple[plans.Plan, bool]:
+    """The plan, and whether it is read box by box: it is if a night has worked a box that is no task now."""
+    plan = plans.parse(text)
+    if not logbook or not plan.is_grouped:
+        return plan, False
+
+    def named(read: plans.Plan) -> set[tuple[str, str]]:
+        return {(item_key(order, leaf.id), leaf.title) for leaf in read.leaves}
+
+    if strangers := {(job.key, job.title) for job in logbook.started_items(order)} - named(plan):
+        with contextlib.suppress(plans.PlanError):  # then no night can have read it that way
+            if strangers & named(boxes := plans.parse(text, by_box=True)):
+                return boxes, True
+    return plan, False
+
+
+def _items(
+    workspace: Workspace, whole: Task, charter: Charter, logbook: Logbook | None, problems: list[Problem]
+) -> list[Task]:
     order, repos = whole.order, {repo.name: repo for repo in charter.repos}
 
     def unusable(found: list[Problem]) -> list[Task]:
@@ -200,7 +221,7 @@ def _items(workspace: Workspace, whole: Task, charter: Charter, problems: list[P
         missing = f"The plan {order.plan} is in neither {order.repo} nor the workspace. Mend its path."
         return unusable([problem_at(workspace, order.file, order.line, missing)])
     try:
-        plan = plans.parse(file.read_text(encoding="utf-8-sig"))
+        plan, by_box = _as_begun(file.read_text(encoding="utf-8-sig"), order.key, logbook)
         items = plans.jobs(plan)
     except UnicodeDecodeError:
         return unusable([problem_at(workspace, file, 1, "This is not UTF-8 text. Save it as UTF-8.")])
@@ -234,6 +255,7 @@ def _items(workspace: Workspace, whole: Task, charter: Charter, problems: list[P
             estimate_minutes=item.estimate_minutes,
             item=item.entry.body,
             plan=file,
+            by_box=by_box,
             plan_check=Check(order.check, order.dir, named=True) if order.check else None,
         )
 

@@ -98,7 +98,7 @@ class Landed:
         return said
 
     def _task(self, key):
-        tasks, _ = tasks_of(self.workspace, read_book(self.workspace))
+        tasks, _ = tasks_of(self.workspace, read_book(self.workspace), None)
         return next((task for task in tasks if task.id == key and task.state == "open"), None)
 
     def _commit(self, branch, job, files):

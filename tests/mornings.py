@@ -71,7 +71,7 @@ class Morning:
             self.order(key)
         if not self.logbook.newest(Run, "date = ?", date):
             self.run(date)
-        tasks = tasks_of(self.workspace, read_book(self.workspace))[0]
+        tasks = tasks_of(self.workspace, read_book(self.workspace), None)[0]
         job = blank(next(task for task in tasks if task.id == key), date)
         job.outcome = outcome
         if outcome != "skipped":

@@ -16,7 +16,7 @@ from pm.workspace import Workspace
 
 
 def book(workspace: Workspace, read: Book) -> Iterator[Diagnosis]:
-    problems = [*read.problems, *([] if read.unreadable else tasks_of(workspace, read)[1])]
+    problems = [*read.problems, *([] if read.unreadable else tasks_of(workspace, read, None)[1])]
     for problem in problems:
         yield Diagnosis("book", "fail" if problem.severity == "error" else "warn", str(problem))
     if not problems:

@@ -1,4 +1,4 @@
-"""Ticking the boxes of finished work, in the book and in plans. Only the mark in the box changes.
+"""Ticking the boxes of finished work, in the book and in plans. Only the mark changes.
 
 What is due is read afresh from the book and the logbook, so it does not matter who merged the work, or when.
 """
@@ -6,7 +6,7 @@ What is due is read afresh from the book and the logbook, so it does not matter 
 from collections import Counter
 from pathlib import Path
 
-from graph import checklist
+from graph import checklist, ticking
 from graph import plan as plans
 from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import Advance
@@ -53,8 +53,10 @@ def tick_finished(current: Current, tell: Tell, chosen: list[Job] | None) -> lis
     with writing(current.workspace) as write:
         orders = [o for o in read_book(current.workspace).orders if o.key in closing and o.state == "open"]
         if orders:
-            write(Draft("pm/ORDERS.md", _ticked(file.read_bytes(), [o.line for o in orders]).decode()))
-    now = tasks_of(current.workspace, read_book(current.workspace))[0]
+            write(
+                Draft("pm/ORDERS.md", checklist.tick(file.read_bytes().decode(), *(o.line for o in orders)))
+            )
+    now = tasks_of(current.workspace, read_book(current.workspace), logbook)[0]
     reconcile_with_book(logbook, now)  # frees the keys now, before anyone reuses one
     return ticked + [order.key for order in orders]
 
@@ -63,7 +65,7 @@ def _tasks(current: Current) -> list[Task]:
     """Without loops, and without orders that share a key: a job could be either's."""
     book = read_book(current.workspace)
     uses = Counter(order.key.casefold() for order in book.orders)
-    tasks, _ = tasks_of(current.workspace, book)
+    tasks, _ = tasks_of(current.workspace, book, current.logbook)
     return [task for task in tasks if task.kind != "loop" and uses[task.order.key.casefold()] == 1]
 
 
@@ -88,21 +90,20 @@ def _tick_plan(current: Current, plan: Path, items: list[Task]) -> list[str]:
     """A committed plan is ticked in a commit: changes left in the checkout would be in a merge's way."""
     home = _committed_in(current, plan.resolve())
     if not home:
-        text = plan.read_bytes()
-        write_whole(plan, _ticked(text, list(_lines(text, items).values())))
+        write_whole(plan, _ticked_plan(plan.read_bytes(), items)[0])
         return [task.id for task in items]
     branch, path = home
     repository, objects, base = branch.repository, branch.repository.objects, branch.base()
     mode, blob = objects.listing(base)[path]
-    text = objects.read(blob)
-    if lines := _lines(text, items):
+    text, keys = _ticked_plan(objects.read(blob), items)
+    if keys:
         draft = objects.git_dir / "ticked"
-        draft.write_bytes(_ticked(text, list(lines.values())))
+        draft.write_bytes(text)
         entry = ChangedPath(path, blob, objects.git("hash-object", "-w", "--no-filters", draft), mode)
-        message = f"Tick finished items in {path}\n\n{', '.join(lines)}\n"
+        message = f"Tick finished items in {path}\n\n{', '.join(keys)}\n"
         commit = objects.commit(objects.with_entries(base, [entry]), base, message, repository.author())
         Advance(repository, branch.base_name, commit).make()
-    return list(lines)
+    return keys
 
 
 def _committed_in(current: Current, file: Path) -> tuple[NightBranch, str] | None:
@@ -115,21 +116,14 @@ def _committed_in(current: Current, file: Path) -> tuple[NightBranch, str] | Non
     return None
 
 
-def _lines(text: bytes, items: list[Task]) -> dict[str, int]:
-    """Where the open boxes of `items` are in this version of their plan."""
-    leaves = [
-        leaf for leaf in plans.parse(text.decode("utf-8-sig", "replace")).leaves if leaf.state == "open"
-    ]
-    return {
-        task.id: leaf.line
+def _ticked_plan(content: bytes, items: list[Task]) -> tuple[bytes, list[str]]:
+    """This version of their plan with `items` ticked, and those of them that were open in it."""
+    text = content.decode(errors="surrogateescape")
+    leaves = [leaf for leaf in plans.parse(text, by_box=items[0].by_box).leaves if leaf.state == "open"]
+    found = {
+        task.id: leaf.entry
         for task in items
         for leaf in leaves
         if (item_key(task.order.key, leaf.id), leaf.title) == (task.id, task.title)
     }
-
-
-def _ticked(content: bytes, lines: list[int]) -> bytes:
-    text = content.decode(errors="surrogateescape")
-    for line in lines:
-        text = checklist.tick(text, line)
-    return text.encode(errors="surrogateescape")
+    return ticking.ticked(text, list(found.values())).encode(errors="surrogateescape"), list(found)

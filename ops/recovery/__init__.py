@@ -35,7 +35,7 @@ class Current:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        return [] if self.book.unreadable else tasks_of(self.workspace, self.book)[0]
+        return [] if self.book.unreadable else tasks_of(self.workspace, self.book, self.logbook)[0]
 
     def waits(self) -> Waits:
         return Waits(

@@ -58,7 +58,7 @@ def draw_up(
     if book.unreadable:
         return Agenda(date, problems=list(book.problems))
     charter, page = book.charter, read_page(workspace)
-    tasks, problems = tasks_of(workspace, book)
+    tasks, problems = tasks_of(workspace, book, logbook)
     answers = Answers(logbook, page.decisions)
     records = LoopRecords(workspace, logbook, charter, answers)
     waits = Waits(book, logbook, tasks, answers)

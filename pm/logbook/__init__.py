@@ -61,6 +61,11 @@ class Logbook(Store):
         of_plan = "key > ? AND key < ?" + (" AND json_extract(body, '$.absent')" if absent else "")
         return self.select(Job, f"{of_plan} AND +outcome IN (?, ?, ?, ?)", f"{plan}.", f"{plan}/", *ENDED)
 
+    def started_items(self, plan: str) -> list[Job]:
+        return self.select(
+            Job, "key > ? AND key < ? AND +outcome NOT IN ('skipped', 'queued')", f"{plan}.", f"{plan}/"
+        )
+
     def unsettled_jobs(self) -> list[Job]:
         """All that started, and are neither merged nor dropped."""
         return self.select(
