@@ -35,7 +35,19 @@ _BROWSERS = """
     Library/Safari Library/Cookies Library/Mail Library/Messages Library/Thunderbird
     Library/HTTPStorages Library/Containers/com.apple.Safari
 """
-_AGENTS = ".claude .claude.json .claude.json.backup .codex .gemini .config/anthropic .config/github-copilot"
+# Settings may hold a key. The person's are named apart, since they are often a link into a dotfiles folder.
+_AGENTS = """
+    .claude .claude.json .claude.json.backup .codex .gemini .config/anthropic .config/github-copilot
+    .claude/settings.json .codex/config.toml
+"""
+_MANAGED = [
+    "/etc/claude-code/managed-settings.json",
+    "/etc/claude-code/managed-settings.d",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.d",
+    "/etc/codex/config.toml",
+    "/etc/codex/managed_config.toml",
+]
 _HISTORIES = """
     .bash_history .zsh_history .zsh_sessions .local/share/fish/fish_history .python_history .psql_history
     .mysql_history .node_repl_history .bash_sessions
@@ -43,6 +55,7 @@ _HISTORIES = """
 
 SECRETS = [
     *f"{_KEYS} {_CLOUDS} {_BROWSERS} {_AGENTS} {_HISTORIES}".split(),
+    *_MANAGED,
     *_on_a_mac("sops", "glab-cli", "doctl", "com.vercel.cli", "1Password", "Claude"),
     *_on_a_mac("Google/Chrome", "Google/Chrome Beta", "Google/Chrome Canary", "Chromium", "BraveSoftware"),
     *_on_a_mac("Firefox", "Microsoft Edge", "Arc", "Vivaldi", "com.operasoftware.Opera"),
@@ -53,7 +66,7 @@ SECRETS = [
 MOVED_SECRETS = """
     CLAUDE_CONFIG_DIR CODEX_HOME GNUPGHOME PASSWORD_STORE_DIR GH_CONFIG_DIR KUBECONFIG DOCKER_CONFIG
     AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG
-    GOOGLE_APPLICATION_CREDENTIALS PGPASSFILE SOPS_AGE_KEY_FILE GLAB_CONFIG_DIR
+    GOOGLE_APPLICATION_CREDENTIALS PGPASSFILE SOPS_AGE_KEY_FILE GLAB_CONFIG_DIR ANTHROPIC_CONFIG_DIR
 """.split()  # noqa: SIM905
 MOVED_REGISTRIES = [
     "NPM_CONFIG_USERCONFIG",

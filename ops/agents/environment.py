@@ -37,6 +37,11 @@ def matching(patterns: Iterable[str]) -> dict[str, str]:
     }
 
 
+def is_a_credential(header: str) -> bool:
+    """Going by the name of an HTTP header."""
+    return any(word in header.lower() for word in ("auth", "key", "token", "secret"))
+
+
 def is_default(account: Account) -> bool:
     """Whether this is the login that the CLI would use if the person typed its name."""
     return not (account.config_dir or account.token_file)

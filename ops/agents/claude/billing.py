@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from ops.agents.claude import settings
 from ops.agents.claude.cli import KEYS
+from ops.agents.environment import is_a_credential
 from ops.agents.run_folder import Json
 
 # Each makes the CLI pass over a plan's login.
@@ -36,7 +37,6 @@ _PART_OF_A_LOGIN = re.compile(
     |GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_PROJECT)""",
     re.VERBOSE,
 )
-_CREDENTIAL_HEADER = re.compile(r"^[^:\n]*(auth|key|token|secret)[^:\n]*:", re.IGNORECASE | re.MULTILINE)
 
 
 def login_in(written: Json) -> dict[str, str]:
@@ -49,10 +49,11 @@ def login_in(written: Json) -> dict[str, str]:
 
 def billed_by(env: Mapping[str, str]) -> str | None:
     """The name of what would have these variables billed by use, if anything would."""
+    headers = (line.partition(":")[0] for line in env.get(HEADERS, "").splitlines())
     found = [
         *(name for name in PROVIDERS if env.get(name, "").strip().lower() in ("1", "true", "yes", "on")),
         *(name for name in (*KEYS, *OTHER_KEYS) if env.get(name)),
         *(["apiKeyHelper"] if env.get(HELPERS["apiKeyHelper"]) else []),
-        *([HEADERS] if _CREDENTIAL_HEADER.search(env.get(HEADERS, "")) else []),
+        *([HEADERS] if any(map(is_a_credential, headers)) else []),
     ]
     return next(iter(found), None)

@@ -1,5 +1,6 @@
 """Who pays: the environment that gives Claude Code one account's login and no other."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,8 @@ from pm.errors import NightError
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _DEFAULT_LOGIN = (_TOKEN, "CLAUDE_CONFIG_DIR")
 _STATE = ".claude.json"
+# The CLI finds a Console profile there unasked, and reports its runs as it does a plan's.
+_NO_PROFILES = {"ANTHROPIC_CONFIG_DIR": os.devnull}
 _SLEEPS_THROUGH_LIMITS = "CLAUDE_CODE_RETRY_WATCHDOG"
 
 
@@ -26,10 +29,11 @@ def environment(charter: Charter, account: Account) -> dict[str, str]:
     env = inherited(charter.pass_env, never=never) | _login(account)
     if charter.billing == "plan":
         _require_a_plan_pays(env)
-        return env
+        return env | _NO_PROFILES
     env |= matching(("ANTHROPIC_BASE_URL", *(() if brings_its_own else KEYS)))
-    # Beside a token, the folder may be another account's.
-    return env if _TOKEN in env else env | billing.login_in(settings.read(own_settings(env)))
+    if _TOKEN not in env:  # beside a token, the folder may be another account's
+        env |= billing.login_in(settings.read(own_settings(env)))
+    return env | _NO_PROFILES if brings_its_own and "ANTHROPIC_PROFILE" not in env else env
 
 
 def own_settings(env: Mapping[str, str]) -> Path:
@@ -55,6 +59,11 @@ def _require_a_plan_pays(env: Mapping[str, str]) -> None:
             raise NightError(
                 f"With {name} in {file}, the night would be billed by use and not to a plan.",
                 "Set `billing: api`.",
+            )
+    for file, written in settings.managed().items():
+        if written.get("forceLoginMethod") == "gateway" or written.get("forceLoginGatewayUrl"):
+            raise NightError(
+                f"{file} has you sign in to a gateway, and not to a plan.", "Set `billing: api`."
             )
 
 

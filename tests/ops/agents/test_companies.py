@@ -10,6 +10,7 @@ import pytest
 
 from ops.agents import claude, codex
 from ops.agents.claude import logins
+from ops.agents.protocol import Request
 from ops.probe import prove
 from ops.rehearsal.model import PASSED, ScriptedModel, Turn, closing
 from pm.book.schema import Account, Charter
@@ -198,6 +199,17 @@ def test_codexs_probe_uses_no_model_under_a_managed_provider(world, gateway, tmp
     assert not gateway.requests
 
 
+@own_etc
+@pytest.mark.slow
+def test_a_key_in_managed_settings_is_hidden_from_a_check(world, tmp_path):
+    files = {f"claude-code/managed-settings{name}.json": '{"env": {"K": "made-up"}}' for name in ("", ".d/a")}
+    files |= {"codex/managed_config.toml": "# made-up", "claude-code/CLAUDE.md": "made-up"}
+    check = 'test "$(grep -rls made-up /etc/claude-code /etc/codex)" = /etc/claude-code/CLAUDE.md'
+    world.charter(repos=[{"name": "app", "path": str(world.repo), "check": check}])
+    lines = managed(world, tmp_path, files, "doctor", "--no-login", exits=0)["checks"]
+    assert [line["status"] for line in lines if line["check"] == "check app"] == ["ok"]
+
+
 def test_a_provider_in_codexs_managed_preferences(preferences):
     def prefer(toml):
         preferences(codex, {"config_toml_base64": base64.b64encode(toml.encode()).decode()})
@@ -223,3 +235,54 @@ def test_the_probe_tries_what_an_accounts_server_last_sent(home):
     result = prove(Workspace(home / "night"), charter, "claude")
 
     assert [row.by for row in result.rows if not row.passed] == ["guard"]
+
+
+@pytest.mark.slow
+def test_a_console_profile_pays_only_under_billing_api_and_never_for_a_client(home, monkeypatch, gateway):
+    """The CLI uses it unasked, and reports the run as it does a plan's."""
+    profiles = home / ".config/anthropic"
+    write_whole(profiles / "configs/default.json", json.dumps({"authentication": {"type": "user_oauth"}}))
+    login = {"version": "1.0", "type": "oauth_token", "access_token": "console", "expires_at": 2**32}
+    write_whole(profiles / "credentials/default.json", json.dumps(login))
+    (profiles / "credentials/default.json").chmod(0o600)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", gateway.url)
+    gateway.script("", Turn("Yes.", repeat=True))
+
+    def ending(billing, account):
+        request = Request(
+            prompt="Answer",
+            charter=Charter(billing=billing, pass_env=("ANTHROPIC_BASE_URL",)),
+            account=account,
+            records=home / f"{billing}-{account.id}/records",
+            budget_usd=1,
+            seconds=60,
+        )
+        return claude.run(request, lambda progress: None).ending
+
+    client = Account(id="acme", config_dir="~/acme", client="acme")
+    assert (ending("plan", DEFAULT), ending("api", client), gateway.requests) == ("auth", "auth", [])
+    assert ending("api", DEFAULT) == "completed" and gateway.requests[0].login == "console"
+
+
+@pytest.mark.parametrize(
+    "forced", [{"forceLoginMethod": "gateway"}, {"forceLoginGatewayUrl": "https://gateway.invalid"}]
+)
+def test_a_sign_in_to_a_gateway_needs_billing_api(preferences, forced):
+    preferences(claude, {"forceLoginMethod": "claudeai"})
+    logins.environment(Charter(), DEFAULT)
+    preferences(claude, forced)
+    logins.environment(Charter(billing="api"), DEFAULT)
+    with pytest.raises(NightError, match=r"gateway.*billing: api"):
+        logins.environment(Charter(), DEFAULT)
+
+
+@pytest.mark.parametrize(
+    "own", ['env_key = "KEY"', 'experimental_bearer_token = "made-up"', 'http_headers.api-key = "made-up"']
+)
+def test_a_codex_provider_with_a_key_of_its_own_needs_billing_api_though_it_asks_for_a_login(
+    preferences, own
+):
+    toml = f'model_provider = "corp"\n[model_providers.corp]\nrequires_openai_auth = true\n{own}'
+    preferences(codex, {"config_toml_base64": base64.b64encode(toml.encode()).decode()})
+    with pytest.raises(NightError, match="billing: api"):
+        codex.managed.require_a_plan_pays()

@@ -42,3 +42,4 @@ def test_every_agent_has_an_adapter_whose_logins_the_fence_hides():
     assert [cli.name for cli in CLIS] == list(AGENTS) == list(get_args(AgentName))
     for cli in CLIS:
         assert cli.config_folder in stores.SECRETS and cli.config_variable in stores.MOVED_SECRETS
+        assert set(cli.managed_folders) <= {str(Path(path).parent) for path in stores.SECRETS}
