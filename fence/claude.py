@@ -66,6 +66,7 @@ def environment(policy: Policy) -> dict[str, str]:
         "NIGHT_XDG_CACHE": str(policy.cache / "xdg"),
         "XDG_STATE_HOME": str(Path.home() / ".local/state"),
         "NIGHT_XDG_STATE": str(policy.cache / "state"),
+        "NIGHT_XCRUN_DB": str(policy.temp / "xcrun_db") if MACOS else "",  # the CLI has one of its own
         "NIGHT_TOOLS_OF": str(policy.copy),
     }
 

@@ -5,10 +5,13 @@ in them is denied instead: by name for what is there now, and by a glob for what
 """
 
 import re
+import string
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from fence.policy import Access
+
+_PLAIN = f"-._{string.digits}{string.ascii_letters}"  # the hyphen first, where a class takes it as itself
 
 
 def with_the_way_open(layers: Mapping[Path, Access], writable: Iterable[Path]) -> dict[Path, Access]:
@@ -29,11 +32,18 @@ def _access(layers: Mapping[Path, Access], path: Path) -> Access:
 
 
 def _all_but(folder: Path, needed: set[str]) -> list[Path]:
-    """Globs for all else in `folder`, if one plain name is needed. Codex lets nothing overrule a glob."""
-    name, *more = needed
-    if more or not re.fullmatch(r"[\w.-]+", name, re.ASCII) or re.search(r'[*?\[\]{}\\"]', str(folder)):
+    """Globs for all else in `folder`, if the needed names are plain. Codex lets nothing overrule a glob."""
+    if not set("".join(needed)) <= set(_PLAIN) or re.search(r'[*?\[\]{}\\"]', str(folder)):
         return []
-    shorter = [name[:length] for length in range(1, len(name))]
-    different = [f"{name[:place]}[!{letter}]*" for place, letter in enumerate(name)]
-    others = folder / f"{{{','.join([*shorter, *different, f'{name}?*'])}}}"
+    starts = {name[:length] for name in needed for length in range(len(name) + 1)}
+    patterns = sorted(starts - needed - {""})
+    for start in sorted(starts):
+        follow = "".join(letter for letter in _PLAIN if start + letter in starts)
+        if not follow:
+            patterns.append(f"{start}?*")
+        elif start in needed:  # on macOS `[!...]` would match the slash behind this name too
+            patterns.append(f"{start}[{''.join(letter for letter in _PLAIN if letter not in follow)}]*")
+        else:
+            patterns.append(f"{start}[!{follow}]*")
+    others = folder / f"{{{','.join(patterns)}}}"
     return [others, others / "**"]

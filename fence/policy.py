@@ -4,6 +4,7 @@ Everything is readable and nothing is writable, except as a policy says. Where t
 inside the other, the inner one decides.
 """
 
+import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ class Policy:
     def layers(self, *, hide_sockets: bool) -> dict[Path, Access]:
         """Each path at which access changes, outermost first."""
         wanted: dict[Path, Access] = dict.fromkeys(self.hidden, "hidden")
+        wanted.pop(Path(os.devnull), None)  # people send a history or a config file there
         wanted |= dict.fromkeys(self.sockets if hide_sockets else (), "hidden")
         wanted |= dict.fromkeys((*self.lent, self.copy / ".git"), "read")
         wanted |= dict.fromkeys(self.writable, "write")

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from fence.policy import MACOS
 from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow, Request, Result
 from ops.agents.run_folder import RunFolder
 from ops.machine import process
+from ops.sandbox import macos
 from pm.text import duration, one_line, printable
 
 GUARD = (sys.executable, "-I", "-m", "fence.guard", "--night")
@@ -105,7 +107,7 @@ def run_watched(
     ended = process.supervise(
         argv,
         cwd=request.site.policy.copy if request.site else records.folder,
-        env=env,
+        env={**env, **macos.outside_the_fence(records.folder)} if MACOS else env,
         stdin=records.input,
         output=records.stream,
         errors=records.errors,

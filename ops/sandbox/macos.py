@@ -17,6 +17,11 @@ def variables(cache: Path, temp: Path) -> dict[str, str]:
     }
 
 
+def outside_the_fence(folder: Path) -> dict[str, str]:
+    """For an agent's CLI. Apple's git starts whichever program this file names, so no job may write it."""
+    return {"xcrun_db": str(folder / "xcrun_db")}
+
+
 def search_path(path: str) -> str:
     """`path` with our `mktemp` before Apple's, and behind any that the person prefers."""
     folders = path.split(os.pathsep)

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from fence import bubblewrap, claude, codex, seatbelt
-from ops.agents import AGENTS
+from fence import bubblewrap, claude, codex, codex_macos, seatbelt
+from fence.policy import within
+from ops.agents import AGENTS, watching
 from ops.agents.protocol import Request
 from ops.probe import prove
 from ops.rehearsal.model import PASSED, ScriptedModel, Turn
@@ -138,7 +139,7 @@ def test_codex_can_stat_the_copys_parents_and_still_reads_no_other_job(desk, mon
     def settings(policy, **options):
         made = real(policy, **options)
         rules.update(made["permissions"]["night"]["filesystem"])
-        for later in ("N-1", "N-1-10", "N-2-1", "N_1-1", "../workspace/N-1-1"):
+        for later in ("N-1", "N-1-10", "N-1-1.aside", "N-2-1", "N_1-1", "../workspace/N-1-1"):
             desk.write(desk.workspace.copies / later / "copy/notes", "a later job's")
         return made
 
@@ -149,10 +150,15 @@ def test_codex_can_stat_the_copys_parents_and_still_reads_no_other_job(desk, mon
     for module in ("temp", "site"):
         monkeypatch.setattr(f"ops.sandbox.{module}.temp_root", lambda: root)
     desk.write(desk.copy("N-1-1") / "notes", "its own")
-    with ScriptedModel() as model, desk.site("N-1-1") as site:
+    lent = desk.write(desk.workspace.copies / "N-1-1.lent/plan", ", and its plan").parent
+    with ScriptedModel() as model, desk.site("N-1-1", lent=[lent]) as site:
         for name, value in model.environment(desk.home / "login").items():
             monkeypatch.setenv(name, value)
-        model.script("Work", Turn(run=["cat ../../../*/*/copy/notes >read; touch done"]), Turn("Done."))
+        model.script(
+            "Work",
+            Turn(run=["cat ../../../*/*/copy/notes ../../*.lent/plan >read; touch done"]),
+            Turn("Done."),
+        )
         request = Request(
             prompt="Work",
             charter=Charter(billing="api", pass_env=PASSED),
@@ -165,7 +171,62 @@ def test_codex_can_stat_the_copys_parents_and_still_reads_no_other_job(desk, mon
         result = AGENTS["codex"].run(request, lambda progress: None)
     assert result.ending == "completed", result.detail
     assert (site.policy.copy / "done").exists(), model.requests[-1].body["input"][-1]
-    assert (site.policy.copy / "read").read_text() == "its own"
+    assert (site.policy.copy / "read").read_text() == "its own, and its plan"
     denied = {Path(path) for path, access in rules.items() if access == "deny"}
     assert not denied & {parent for folder in site.policy.writable for parent in folder.parents}
     assert {desk.workspace.copies / "earlier", desk.workspace.root} <= denied
+
+
+def test_a_store_that_was_sent_to_dev_null_does_not_take_it_away(desk, monkeypatch):
+    (desk.home / ".bash_history").symlink_to(os.devnull)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    with desk.site() as site:
+        assert not [each for each in seatbelt.arguments(site.policy) if each.endswith("=/dev/null")]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_cli_does_not_find_apples_git_through_a_file_that_the_job_can_write(desk, monkeypatch, agent):
+    """/usr/bin/git starts whatever program `xcrun_db` names, and a CLI runs git outside its sandbox."""
+    for module in (variables, watching, claude):
+        monkeypatch.setattr(module, "MACOS", True)
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
+
+    def started(argv, env, **_):
+        raise InterruptedError(env)
+
+    monkeypatch.setattr(watching.process, "supervise", started)
+    with desk.site() as site, pytest.raises(InterruptedError) as start:
+        request = Request(
+            prompt="Work",
+            charter=Charter(billing="api"),
+            account=Account(id="default", agent=agent),
+            records=desk.workspace.private / "records",
+            budget_usd=1,
+            seconds=120,
+            site=site,
+        )
+        AGENTS[agent].run(request, lambda progress: None)
+    [env] = start.value.args
+    assert not within(Path(env["xcrun_db"]), site.policy.writable)
+    if agent == "claude":  # Codex is told its commands' variables one by one
+        script = f". {shlex.quote(str(claude.PRELUDE))}; printenv xcrun_db"
+        assert (
+            subprocess.check_output(["sh", "-c", script], env=env, text=True) == f"{site.env['xcrun_db']}\n"
+        )
+
+
+def test_settings_that_may_hold_a_login_are_hidden_from_checks_too(desk):
+    desk.write(".claude/other", "")
+    (desk.home / ".claude/settings.json").symlink_to(desk.write("dotfiles/claude.json", "made-up-key"))
+    assert "made-up-key" not in desk.once("cat ~/dotfiles/claude.json")[1]
+
+
+def test_codexs_globs_spare_the_jobs_folders_where_a_class_matches_a_slash():
+    """As Codex turns a glob into a Seatbelt expression."""
+    needed = {"N-1-1", "N-1-1.lent"}
+    glob = codex_macos._all_but(Path("/c"), needed)[0].name
+    table = {".": r"\.", "*": "[^/]*", "?": "[^/]", "{": "(", "}": ")", ",": "|"}
+    regex = re.sub(r"\[.+?]|.", lambda m: table.get(m[0], m[0].replace("[!", "[^")), glob)
+    others = {"N", "N-1-10", "N-1-1-2", "N-1-1.aside", "N-1-1.lent2", "N-2-1.lent", "morning"}
+    denied = {name for name in needed | others if re.fullmatch(f"{regex}/.*", f"{name}/copy/file")}
+    assert denied == others
