@@ -1,6 +1,7 @@
 """The command line and the variables of one `claude -p`."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -49,7 +50,8 @@ def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
     withheld = [name for name in login if name not in site.env]
     withheld += [name for imposed in logins.imposed(login).values() for name in imposed]
     settings = fence.settings(policy, guard=GUARD, withheld=withheld)
-    settings |= _helpers(login, job_variables=[name for name in site.env if name not in login])
+    the_jobs = [name for name, value in site.env.items() if value != login.get(name)]
+    settings |= _helpers(login, [name for name in the_jobs if name not in ("PATH", "HOME", "USER")])
     if OWN_ROUTE in login:  # a made-up login is sent no settings, yet the probe must try the real ones
         settings = under_the_servers(settings, logins.config_folder(login))
     return [*argv, "--settings", json.dumps(settings), *_with_roles(fence.arguments(policy), request.role)]
@@ -69,7 +71,8 @@ def _helpers(login: Mapping[str, str], job_variables: list[str]) -> dict[str, st
 
 def _hiding_the_login(policy: Policy, login: Mapping[str, str]) -> Policy:
     """The settings may be a link to elsewhere, and may name files that the person's shell does not."""
-    named = (login.get(name, "") for name in (*stores.MOVED_SECRETS, *billing.FILES))
+    names = (*stores.MOVED_SECRETS, *billing.FILES)
+    named = (os.path.expanduser(login.get(name, "")) for name in names)  # noqa: PTH111 (it never raises)
     files = real(logins.own_settings(login), *(Path(file) for file in named if file.startswith("/")))
     return replace(policy, hidden=(*policy.hidden, *(f for f in files if not within(f, policy.hidden))))
 

@@ -4,15 +4,18 @@ import base64
 import json
 import plistlib
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from fence.policy import Policy
 from ops.agents import claude, codex
-from ops.agents.claude import logins
+from ops.agents.claude import command, logins
 from ops.agents.protocol import Request
 from ops.probe import prove
 from ops.rehearsal.model import PASSED, ScriptedModel, Turn, closing
+from ops.sandbox.site import Site
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 from pm.files import write_whole
@@ -286,3 +289,25 @@ def test_a_codex_provider_with_a_key_of_its_own_needs_billing_api_though_it_asks
     preferences(codex, {"config_toml_base64": base64.b64encode(toml.encode()).decode()})
     with pytest.raises(NightError, match="billing: api"):
         codex.managed.require_a_plan_pays()
+
+
+def test_a_helper_gets_no_job_cache_and_a_file_under_tilde_is_hidden(home):
+    """The person's own shell sets the same variable, and `pass_env` lets it through."""
+    policy = Policy(home / "copy", home / "temp", home / "cache", ())
+    login = {"PATH": "/bin:.", "UV_CACHE_DIR": "/own", "AWS_SHARED_CREDENTIALS_FILE": "~/aws"}
+    login["NIGHT_KEY_HELPER"] = 'echo "$PATH ${UV_CACHE_DIR-none}"'
+    request = Request(
+        prompt="Work",
+        charter=Charter(billing="api"),
+        account=DEFAULT,
+        records=home / "records",
+        budget_usd=1,
+        seconds=60,
+        site=Site(policy, {"PATH": "/bin", "UV_CACHE_DIR": str(policy.cache)}),
+    )
+    argv = command.arguments(request, login)
+    settings = json.loads(argv[argv.index("--settings") + 1])
+
+    env = command.environment(request, login) | {"HOME": str(home)}
+    assert subprocess.check_output(["/bin/sh", "-c", settings["apiKeyHelper"]], env=env) == b"/bin none\n"
+    assert str(home / "aws") in settings["sandbox"]["filesystem"]["denyRead"]
