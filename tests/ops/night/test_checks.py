@@ -5,6 +5,8 @@ import shlex
 import shutil
 import sys
 
+import pytest
+
 from health.assessment import assessment_of
 from pm.job import Job
 from tests.world import commit, order
@@ -88,6 +90,7 @@ test -z "$fault"
 """
 
 
+@pytest.mark.linux("it stands in for bubblewrap")
 def test_a_flaky_test_and_a_sandbox_that_does_not_start_cost_no_work(world, tmp_path):
     """A stand-in for bubblewrap counts the check's runs, and throws the dice that the check reads."""
     (tools := tmp_path / "tools/bin").mkdir(parents=True)
