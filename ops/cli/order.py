@@ -7,7 +7,7 @@ import click
 
 from ops.cli._output import attended, json_option, show, warn
 from ops.setup.ordering import missing_fields, place_order
-from pm.book.add_order import field_value
+from pm.book.add_order import USUAL, field_value
 from pm.book.charter import trusted_charter
 from pm.book.dials import Spec, specs
 from pm.book.schema import Charter, Order
@@ -72,9 +72,12 @@ def _ask(spec: Spec, charter: Charter) -> Any:
         return click.prompt("Repo", type=names, err=True)
     optional = spec.name == "check"
     question = "Check (Enter for the repository's own)" if optional else spec.label
+    usual = USUAL.get(spec.name, "")
     while True:
         try:
-            value = field_value(spec, [click.prompt(question, default="", show_default=False, err=True)])
+            value = field_value(
+                spec, [click.prompt(question, default=usual, show_default=bool(usual), err=True)]
+            )
         except ValueError as fix:
             warn(str(fix))
             continue

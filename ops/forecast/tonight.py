@@ -27,7 +27,7 @@ from pm.quota.calibration import share_of_week
 from pm.quota.candidates import candidates
 from pm.quota.roster import NoAccount, read_roster
 from pm.tasks import Task
-from pm.text import code
+from pm.text import code, one_line
 from pm.workspace import Workspace
 
 
@@ -99,6 +99,9 @@ class Tonight:
         most = round(min(wanted, cap.room_usd), 6)
         warnings = [str(hold) for payer in sorted(payers) if (hold := self.roster.hold(payer, ""))]
         warnings += [warning for task in tasks for warning in _frozen_scripts(task)]
+        if unverified := [task.id for task in tasks if not _can_be_verified(task)]:
+            fix = "Give each a `Check`, or its repository a `check`."
+            warnings.append(f"Nothing can verify {one_line(', '.join(unverified))}. {fix}")
         warnings += power.dusk_warnings(charter) if jobs else []
         if sum(job.budget_usd for job in jobs) > cap.room_usd:
             warnings.append(
@@ -161,6 +164,11 @@ class Tonight:
             needs=task.needs,
             continues=bool(job),
         )
+
+
+def _can_be_verified(task: Task) -> bool:
+    """A note has no diff to verify, and a review gates work as a check does."""
+    return bool(task.checks or task.plan_check or task.order.review or task.order.changes == "none")
 
 
 def _frozen_scripts(task: Task) -> Iterator[str]:

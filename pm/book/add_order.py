@@ -26,6 +26,12 @@ def next_id(in_book: Sequence[str], also_taken: Sequence[str]) -> str:
     return f"{prefix}{int(digits) + 1:0{len(digits)}}"
 
 
+USUAL = {
+    "out_of_scope": "Whatever the order does not ask for.",
+    "if_blocked": "Say what you tried and stop.",
+}
+
+
 def wanted(orders: Draft, charter: Charter) -> list[Spec]:
     """The fields that a new order has to state."""
     source = orders.source()

@@ -6,6 +6,7 @@ from pm.book.reader import read_book
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.workspace import Workspace
+from tests.world import make_repo
 
 REQUIRED = ["--definition-of-done", "It works.", "--out-of-scope", "The rest.", "--if-blocked", "Stop."]
 
@@ -39,6 +40,15 @@ def test_an_order_from_flags(night, workspace):
     assert (order.budget, order.review, order.needs, order.fault) == (2.5, True, ("N-7",), "")
 
 
+def test_in_a_new_workspace_an_order_needs_only_its_definition_of_done(night, home):
+    night("init", "--repo", make_repo(home / "app"))
+    assert night("order", "Fix it", "--definition-of-done", "It works.").returncode == 0
+    night("order", "Prove it", "--definition-of-done", "It works.", "--check", "true")
+    tonight = json.loads(night("tonight", "--json").stdout)
+    assert [job["id"] for job in tonight["jobs"]] == ["N-1", "N-2"]
+    assert any(warning.startswith("Nothing can verify N-1. ") for warning in tonight["warnings"])
+
+
 def test_an_id_that_was_worked_is_not_given_out_again(night, workspace):
     Logbook(workspace).save(
         Job(date="2027-01-01", key="N-4.T1", parent="N-4", title="", repo="app", outcome="done")
@@ -68,12 +78,13 @@ def test_on_a_terminal_it_asks_for_what_the_defaults_lack(converse, workspace):
         ("What should be done", "Fix it"),
         ("Definition of done", ""),
         ("Definition of done", "It works."),
-        ("Out of scope", "The rest."),
+        ("Out of scope", ""),
         ("Repo", "web"),
         ("Check", "`make` it"),
         ("Check", "make"),
     )
     (order,) = read_book(workspace).orders
+    assert order.out_of_scope == "Whatever the order does not ask for."
     assert (order.key, order.title, order.repo, order.check, order.fault) == (
         "N-1",
         "Fix it",
