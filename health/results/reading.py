@@ -18,6 +18,7 @@ _ECHO = re.compile(
     r"|error: (Recipe|(doc)?test failed|\d+ targets? failed)|task: Failed|Snapshots: |ERROR: InvocationError"
     r"|\s*[\w.-]+: FAIL code|\s*evaluation failed|nox > "
 )
+_FAILED_ENVIRONMENT = re.compile(r"(?m)^\s*[\w.-]+: FAIL code|^nox > Session \S+ failed")
 _LONGEST_LINE = 2000
 
 
@@ -41,6 +42,7 @@ def read_results(output: str, junit: Sequence[bytes] = ()) -> Results | None:
     results = _from_junit(junit) if junit else printed
     results.suites = max(results.suites, printed.suites)
     results.stray = _speak_of_failure(output[: min(report.start for report in reports)])
+    results.stray += _FAILED_ENVIRONMENT.findall(output)
     later = _speak_of_failure(output[max(report.end for report in reports) :])
     if results.ran < printed.ran and len(results.failed) < len(printed.failed):
         results.gap = "the JUnit report leaves out tests that failed"

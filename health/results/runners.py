@@ -211,6 +211,10 @@ def go(text: str) -> Report | None:
             (package[3].endswith(" failed]"), _NOT_LOADED),
             (package[1] == "FAIL" and _has(r"^(panic|fatal error): ", text[start : package.start()]), _EARLY),
             (package[1] == "FAIL" and not failed, _OUTSIDE),
+            (
+                failed and not _has(r"FAIL$", text[start : package.start()]),
+                _EARLY,
+            ),  # a test ended the program
         )
         start = package.end()
     _drop_groups(results, "/")

@@ -1,6 +1,6 @@
 """Whether a check that ended at a failed test had anything left to do, as `pytest && mypy` has.
 
-It is followed into the repository's Makefile, package scripts and shell scripts. Nothing is run.
+It is followed into the repository's Makefile, justfile, package scripts and shell scripts. Nothing is run.
 """
 
 import json
@@ -37,6 +37,10 @@ _DECIDES_NOTHING = {
     "exit",
 }
 _DECIDES_NOTHING |= {"true", "echo", "printf", "rm", "tee", "tail", "cat", "dirname", "pwd"}
+_BY_MODULE = (
+    ("mvn", "pom.xml", "--fail-at-end", "-fae"),
+    ("gradle", "build.gradle", "--continue", "--continue"),
+)
 _DEEPEST = 5
 
 
@@ -58,6 +62,10 @@ def left_undone(check: Check, results: Results, tree: Tree) -> str:
     cargo = any(re.search(r"\bcargo( \+\S+)? test(?!.* --(no-fail-fast|lib|doc|test)\b)", s) for s in runners)
     if cargo and "Doc-tests" not in results.files and _more_for_cargo(results, tree):
         return "cargo stops at the first test program that fails, unless it is given `--no-fail-fast`"
+    for program, build, goes_on, short in _BY_MODULE:
+        stops = any(re.search(rf"\b{program}w?\b(?!.* ({goes_on}|{short})\b)", step) for step in runners)
+        if stops and sum(posixpath.basename(path).startswith(build) for path in tree.paths) > 1:
+            return f"{program} stops at the first module that fails, unless it is given {code(goes_on)}"
     return ""
 
 
@@ -99,6 +107,9 @@ def _script_of(command: Command, folder: str, tree: Tree) -> tuple[str, str]:
         folder = posixpath.join(folder, options.value("-C") or "")
         makefile = read(options.value("-f") or "Makefile") or read("GNUmakefile") or read("makefile")
         return _recipes(makefile, [goal for goal in options.operands if "=" not in goal]), folder
+    if command.program == "just":  # a plain one is a Makefile with any indent
+        justfile = re.sub(r"(?m)^ +", "\t", read("justfile") or read("Justfile"))
+        return _recipes(justfile, list(Options(command.argv[1:]).operands)), folder
     if command.program in ("npm", "pnpm", "yarn", "bun"):
         words = [word for word in Options(command.argv[1:]).operands if word not in ("run", "run-script")]
         try:

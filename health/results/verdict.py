@@ -39,11 +39,16 @@ def unaccounted(run: Run, tree: Tree) -> str:
     return left_undone(run.check, results, tree)
 
 
+def _got_as_far(before: Run, now: Run) -> bool:
+    """Whether two red runs both failed short of the tests, both in them, or both past them."""
+    return (bool(before.results), bool(failures(before))) == (bool(now.results), bool(failures(now)))
+
+
 def verdict(raw: Checked, runs: Sequence[Run], before: Sequence[Run], tree: Tree, *, waive: bool) -> Checked:
     """`raw`, which goes by exit codes, with the failures excused that `before` had too.
 
     A check that the order names is excused nothing. With `waive`, the repository's may stay red for reasons
-    that cannot be told apart, unless a test that passed now fails.
+    that cannot be told apart, unless it is seen to fail somewhere else than before.
     """
     checked = replace(raw, passed=True, failing=None) if runs else raw
     for run in (run for run in runs if not run.passed):
@@ -57,7 +62,7 @@ def verdict(raw: Checked, runs: Sequence[Run], before: Sequence[Run], tree: Tree
         if was_red and not why and not new:
             known = failures(run)
             checked = replace(checked, known_red=few(known), known_red_count=len(known))
-        elif was_red and waive and not (was_red.results and set(new) & set(was_red.results.passed)):
+        elif was_red and waive and not new and _got_as_far(was_red, run):
             checked = replace(checked, waived=run.check, unclear=why)
         else:
             return replace(raw, failing=run.check, tail=run.tail, red=few(new), unclear=why)

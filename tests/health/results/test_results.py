@@ -1,5 +1,6 @@
 """The captures are what pytest 9.2, Python 3.11, vitest 4.1, jest 30, node 20, go 1.26 and cargo 1.95 printed
 for one small suite: `adds` passes, `divides` fails and `later` is skipped. Paths and stack frames were cut.
+`go-exit` is from go 1.19, with a test that calls `log.Fatal`.
 """
 
 import difflib
@@ -87,7 +88,7 @@ def test_each_runner_is_read_and_only_its_known_failures_are_excused(
     "capture",
     [
         *("pytest-x", "pytest-collection", "unittest-import", "vitest-import", "jest-import"),
-        *("node-import", "go-panic", "go-build", "cargo-abort"),
+        *("node-import", "go-panic", "go-exit", "go-build", "cargo-abort"),
     ],
 )
 def test_a_suite_that_did_not_run_whole_is_red_although_it_was_so_before(capture):
@@ -114,6 +115,33 @@ def test_a_waiver_does_not_cover_a_test_that_passed():
     assert not judged(after, before, waive=True).passed
 
 
+UNLOADED = "=== short test summary info ===\nERROR tests/test_new.py\n1 error in 0.09s\n"
+LINTED = "3 passed in 0.09s\nFound 2 errors in 1 file\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (UNLOADED, printed("pytest")),
+        (UNLOADED, LINTED),
+        ("error: cannot find name", printed("jest")),
+        ("error: cannot find name", LINTED),
+        (LINTED, "error: line too long"),
+    ],
+    ids=["test", "later step", "test after a build", "step after a build", "earlier step"],
+)
+def test_a_waiver_does_not_cover_a_check_that_now_fails_elsewhere(before, after):
+    assert judged(red(before), red(before), waive=True).passed
+    assert not judged(red(after), red(before), waive=True).passed
+
+
+@pytest.mark.parametrize("failure", ["  {}: FAIL code 1 (0.5 seconds)\n", "nox > Session {} failed.\n"])
+def test_another_of_toxs_environments_is_not_excused(failure):
+    before = printed("pytest") + failure.format("py311")
+    assert judged(red(before), red(before)).passed
+    assert not judged(red(before + failure.format("lint")), red(before)).passed
+
+
 def test_junit_reports():
     results = read_results("", [(CAPTURES / "junit.xml").read_bytes()])
     assert (results.ran, len(results.failed), results.gap) == (6, 4, "")
@@ -128,6 +156,7 @@ SCRIPTS = {"test": "tsc && npm run unit", "unit": "vitest run", "ci": "npm test 
 FILES = {
     "Makefile": MAKEFILE,
     "package.json": json.dumps({"scripts": SCRIPTS}),
+    "justfile": "all: lint test\n\nci: test\n    mypy .\n\nlint:\n  ruff check\n\ntest:\n  @pytest\n",
     "ci.sh": "set -e\npytest\nmypy .\n",
 }
 
@@ -143,6 +172,8 @@ FILES = {
         ("pytest && mypy .", False),
         ("pytest unit && pytest e2e", False),
         ("make bad", False),
+        ("just", True),
+        ("just ci", False),
         ("npm run ci", False),
         ("sh ci.sh", False),
         ("go test -failfast ./...", False),
@@ -156,6 +187,17 @@ def test_cargo_leaves_later_programs_unrun():
     files = tree({"src/lib.rs": "#[test]", "tests/whole.rs": "#[test] fn whole() {}"})
     assert "--no-fail-fast" in unaccounted(red(printed("cargo"), "cargo test"), files)
     assert not unaccounted(red(printed("cargo-all"), "cargo test --no-fail-fast"), files)
+
+
+@pytest.mark.parametrize(
+    ("command", "build", "goes_on"),
+    [("mvn -q test", "pom.xml", "--fail-at-end"), ("./gradlew test", "build.gradle.kts", "--continue")],
+)
+def test_maven_and_gradle_leave_later_modules_unrun(command, build, goes_on):
+    one, several = tree({build: ""}), tree({build: "", f"a/{build}": "", f"b/{build}": ""})
+    assert not unaccounted(red(printed("pytest"), command), one)
+    assert goes_on in unaccounted(red(printed("pytest"), command), several)
+    assert not unaccounted(red(printed("pytest"), f"{command} {goes_on}"), several)
 
 
 def test_what_was_asked_for_is_kept_out_of_the_tail_and_the_persons_options_win():
