@@ -20,7 +20,7 @@ from health.scorers.asked import Asked
 from ops.git.objects import ChangedPath
 from ops.job.copy import Copy
 from pm.files import write_whole
-from pm.job import Check, Checked
+from pm.job import Check, Checked, TurnedDown
 
 _MOST_COMPARED = 64 * 2**20  # bytes of a diff
 
@@ -168,7 +168,10 @@ def findings(copy: Copy, checked: Checked | None) -> list[Finding]:
 def _base_tests(copy: Copy, after: Checked, turned: Sequence[Run], undoing: list[ChangedPath]) -> Checked:
     objects = copy.objects
     commit = objects.commit(objects.with_entries(after.commit, undoing), after.commit, "The earlier tests")
-    raw = copy.check_clean([run.check for run in turned], commit, every=True)
+    try:
+        raw = copy.check_clean([run.check for run in turned], commit, every=True)
+    except TurnedDown as refusal:  # as when an old manifest meets a new lock file: not the work's fault
+        return Checked(False, commit, tail=refusal.feedback[-1500:], red=few([refusal.detail]))
     red = proof.still_red(turned, copy.runs(after), copy.runs(raw))
     failing = raw.failing if red else None
     return replace(raw, passed=not red, failing=failing, red=few(red), tail=raw.tail[-1500:])

@@ -84,6 +84,16 @@ def test_a_check_that_is_red_for_no_named_test_skips_all_but_orders_that_may_men
     assert found(world, "N-3")["base-tests-fail"].severity == "info"
 
 
+def test_settings_that_cannot_be_put_back_cost_the_proof_and_not_the_work(world):
+    """As with `npm ci`, setup refuses a manifest that its lock file does not match."""
+    commit(world.repo, {"package.json": "{}", "package-lock.json": "{}"})
+    world.charter(app={"setup": "cmp package.json package-lock.json"}, attempts=1)
+    world.orders(order("N-1", check="test -f new"))
+    world.does("N-1", """touch new; echo '{"jest": {}}' | tee package.json package-lock.json""")
+    assert world.run(exits=None)["jobs"]["N-1"]["outcome"] == "done"
+    assert "Setup fails" in found(world, "N-1")["base-tests-fail"].evidence
+
+
 REPORT = """if test -f new && test "$(cat {dice})" = bad; then fault='<failure/>'; fi
 echo "<testsuite><testcase name='sure'/><testcase name='dice'>$fault</testcase></testsuite>" > report.xml
 test -z "$fault"
