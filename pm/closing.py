@@ -152,9 +152,10 @@ def _after_nothing(text: str) -> str | None:
 def _sections(lines: list[str], *, in_code: bool) -> list[_Section]:
     """A label in a code block is quoted, unless `in_code`: some models put all four lines in one."""
     sections, fence = [_Section()], ""
-    for line in lines:
+    last_mark = max((n for n, line in enumerate(lines) if _FENCE.fullmatch(line)), default=-1)
+    for n, line in enumerate(lines):
         current, mark = sections[-1], _FENCE.fullmatch(line)
-        if mark and in_code:
+        if mark and (in_code or (n == last_mark and not fence)):  # a block that is never closed hides nothing
             sections.append(_Section())
             continue
         if fence:

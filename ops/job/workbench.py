@@ -21,7 +21,7 @@ from pm.text import without_colours
 from pm.workspace import Workspace
 
 _STARTS = 3  # of one sandbox
-_MOST_READ = 64 * 2**20  # bytes of a command's output, or of a report
+_MOST_READ = 8 * 2**20  # bytes of a command's output, or of a report
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Ran:
     tail: str
     seconds: float
     output: str = ""
-    killed: bool = False  # by us or by a signal, or a program of it was not found
+    partial: bool = False  # it was killed, or `output` is only the end of what it printed
 
 
 @dataclass(kw_only=True)
@@ -89,16 +89,19 @@ class Workbench:
             except NoSandbox:  # as when a socket that it was to hide vanished meanwhile
                 if not tries_left:
                     raise
-        output = without_colours(process.tail(log, _MOST_READ))
+        cut = log.stat().st_size > _MOST_READ
+        output = without_colours(process.tail(log, 2**20 if cut else _MOST_READ))
         tail = without_passes(output)[-4000:]
         if log.stat().st_size > 2**20:
             write_whole(log, "[cut]\n" + process.tail(log, 2**20))
         if ended.stopped in ("timeout", "flood"):
             why = f"ran past {minutes:g} minutes" if ended.stopped == "timeout" else "flooded the machine"
-            return Ran(False, f"{tail}\n[stopped: it {why}]".strip(), ended.seconds, output, killed=True)
+            return Ran(False, f"{tail}\n[stopped: it {why}]".strip(), ended.seconds, output, partial=True)
         if reason := ended.stopped or (ended.exit_code and self.watch()):
             raise Interrupted(Reason(reason))
-        return Ran(ended.exit_code == 0, tail, ended.seconds, output, killed=not 0 <= ended.exit_code < 124)
+        return Ran(
+            ended.exit_code == 0, tail, ended.seconds, output, partial=cut or not 0 <= ended.exit_code < 124
+        )
 
     def check(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
         """Run `checks` here, going by exit codes. Unless `every`, a named one that fails is the last."""
@@ -108,8 +111,8 @@ class Workbench:
             ran = self.run("check", check.command, self.charter.check_timeout_minutes, dir=check.dir)
             written = [file for file, at in self._reports().items() if earlier.get(file) != at]
             results = read_results(ran.output, [file.read_bytes() for file in written])
-            if results and ran.killed:
-                results.gap = "it crashed or was stopped"
+            if results and ran.partial:
+                results.gap = "it crashed, was stopped or printed too much to read"
             seconds += ran.seconds
             runs.append(Run(check, ran.passed, ran.tail, results))
             if check.named and not ran.passed and not every:
