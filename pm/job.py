@@ -392,7 +392,10 @@ class Job(Record, kw_only=True):
             attempt.discarded = True
 
     def accept(self) -> None:
-        self.outcome, self.reason, self.detail = "done" if self.checks else "unchecked", None, ""
+        """It is `done` only if every check has vouched for it."""
+        still_red = bool(self.decided and self.decided.waived)
+        self.outcome, self.reason = "done" if self.checks and not still_red else "unchecked", None
+        self.detail = "Its own check passes, but the repository's is still red." if still_red else ""
 
     # What git shows of its work.
 

@@ -100,7 +100,7 @@ def _body(jobs: Sequence[Job]) -> str:
         verdict = (
             f"{checks} {went(job.decided) if job.decided else 'passed'}."
             if job.outcome == "done"
-            else "No check was named."
+            else job.detail or "No check was named."
         )
         vouched = job.reason == Reason.BY_HAND and job.outcome != "done"
         said = "\n".join(one_line(line, 600) for line in job.closing.lines()) if job.closing else ""

@@ -80,6 +80,7 @@ def test_a_check_that_is_red_for_no_named_test_skips_all_but_orders_that_may_men
     jobs = world.run(exits=None)["jobs"]
     assert jobs["N-1"]["reason"] == "red-check" and record(world, "N-1").before.tail == "broken\n"
     assert world.landed() == ["N-2", "N-3"]
+    assert (jobs["N-2"]["outcome"], jobs["N-3"]["outcome"]) == ("unchecked", "done")
     assert found(world, "N-2")["check-unclear"].severity == "warn"
     assert found(world, "N-3")["base-tests-fail"].severity == "info"
 
