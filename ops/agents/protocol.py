@@ -111,5 +111,8 @@ class Agent(Protocol):
     def run_sandboxed(self, request: Request, command: str) -> bool:
         """Run a command in the CLI's sandbox as a job's would be, with no model. False if the CLI cannot."""
 
+    def require_right_billing(self, charter: Charter, account: Account) -> None:
+        """Raises NightError if it is plain, with nothing started, that the login may not pay."""
+
     def cannot(self, charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:
         """Why this agent cannot keep the promises for such a job, if it cannot."""

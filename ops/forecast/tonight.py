@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from fence import globs
 from fence.check_scripts import check_scripts
 from graph import analysis
+from ops.agents import AGENTS
 from ops.branches.night_branch import NightBranch
 from ops.forecast.survey import survey
 from ops.git.files import uncommitted
@@ -24,7 +25,7 @@ from pm.book.schema import AgentName, Problem
 from pm.errors import NightError
 from pm.job import Reason
 from pm.quota.calibration import share_of_week
-from pm.quota.candidates import candidates
+from pm.quota.candidates import accounts_of, candidates
 from pm.quota.roster import NoAccount, read_roster
 from pm.tasks import Task
 from pm.text import code, one_line
@@ -102,6 +103,11 @@ class Tonight:
         if unverified := [task.id for task in tasks if not _can_be_verified(task)]:
             fix = "Give each a `Check`, or its repository a `check`."
             warnings.append(f"Nothing can verify {one_line(', '.join(unverified))}. {fix}")
+        for account in (account for account in accounts_of(charter) if account.id in payers):
+            try:
+                AGENTS[account.agent].require_right_billing(charter, account)
+            except NightError as error:
+                warnings.append(f"No job will start on {account.id}. {error}")
         warnings += power.dusk_warnings(charter) if jobs else []
         if sum(job.budget_usd for job in jobs) > cap.room_usd:
             warnings.append(

@@ -15,7 +15,7 @@ from ops.agents.claude.transcripts import Launch
 from ops.agents.protocol import Progress, Request, Result
 from ops.agents.run_folder import RunFolder, load, save
 from ops.agents.watching import run_watched
-from pm.book.schema import Charter
+from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "login_command",
     "probe_usage",
     "recover",
+    "require_right_billing",
     "run",
     "run_sandboxed",
     "unscriptable",
@@ -70,6 +71,10 @@ def unscriptable() -> str | None:
 
 def run_sandboxed(request: Request, command: str) -> bool:
     return False
+
+
+def require_right_billing(charter: Charter, account: Account) -> None:
+    logins.environment(charter, account)
 
 
 def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:

@@ -33,6 +33,7 @@ __all__ = [
     "login_command",
     "probe_usage",
     "recover",
+    "require_right_billing",
     "run",
     "run_sandboxed",
     "unscriptable",
@@ -49,8 +50,7 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
         return records.unstarted("error", why)
     program, home = CLI.program(), _home(records)
     try:
-        if request.charter.billing == "plan":
-            managed.require_a_plan_pays()
+        require_right_billing(request.charter, request.account)
         own_home = logins.own_home(request.account)
         env = logins.environment(request.charter, request.account, home)
     except NightError as error:
@@ -101,6 +101,11 @@ def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Quot
 
 def cached_usage(account: Account) -> tuple[float, tuple[QuotaWindow, ...]]:
     return 0, ()
+
+
+def require_right_billing(charter: Charter, account: Account) -> None:
+    if charter.billing == "plan":
+        managed.require_a_plan_pays()
 
 
 def cannot(charter: Charter, *, model: str, hosts: tuple[str, ...], services: bool) -> str | None:

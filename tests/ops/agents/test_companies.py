@@ -126,6 +126,8 @@ def test_only_the_login_is_taken_from_an_accounts_own_settings(home, monkeypatch
 def test_a_plan_night_names_billing_api_as_the_fix(world):
     world.orders(order("N-1"))
     world.charter(pass_env=[*PASSED, "CLAUDE_CODE_USE_BEDROCK"])
+    warnings = world.json("tonight", CLAUDE_CODE_USE_BEDROCK="1")["warnings"]
+    assert any("CLAUDE_CODE_USE_BEDROCK" in each and "`billing: api`" in each for each in warnings)
     by_a_provider = world.run(exits=1, CLAUDE_CODE_USE_BEDROCK="1")
     write_whole(Path(world.env["CLAUDE_CONFIG_DIR"], "settings.json"), '{"apiKeyHelper": "echo made-up"}')
     by_a_helper = world.run(exits=1, CLAUDE_CODE_OAUTH_TOKEN="")
