@@ -17,6 +17,7 @@ _LISTS_PACKAGES = re.compile(r"dependencies|\[dependency-groups|require(s|-dev)?
 _OWN = re.compile(
     r"""^\s*(?:"name":|name =) *"([^"]+)"|^module (\S+)|(\S+)(?: v\S+)? => \.{1,2}/"""
     rf"""|^({_NAME}) *= *\{{.*\b(?:path|workspace) *=|gem ["']({_NAME})["'].*\bpath\b"""
+    rf"""|(?:^|["'])({_NAME})(?:\[[\w, -]*\])? @ file:"""
 )
 # Keys that look like a package and its version.
 _METADATA = re.compile(

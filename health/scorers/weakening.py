@@ -17,7 +17,9 @@ TEST_SKIPPED = Rule("test-skipped", "A skipped test guards nothing, and the chec
 TEST_EMPTIED = Rule("test-emptied", "A test with no assertion passes whatever the code does.")
 
 _SKIP = re.compile(
-    r"\s*(@(pytest\.)?(mark\.)?(skip|xfail)|@(unittest\.)?(skip|expectedFailure)|@(Disabled|Ignore\b)"
+    r"\s*(@(pytest\.)?(mark\.)?(skip|xfail)|@(unittest\.)?(skip|expectedFailure)"
+    r"|(@\w+(\([^()]*\))? +)*@(org\.junit[\w.]*\.)?(Disabled|Ignore\b)|@Test\(.*\benabled *= *false"
+    r"""|x(context|specify) |(it|describe|context) ".*, :(skip|pending)\b"""
     r"|pytestmark\b.*mark\.(skip|xfail)|pytest\.(skip|xfail)\(|self\.skipTest\(|raise (unittest\.)?SkipTest"
     r"|(it|test|describe|suite|context|this)(\.\w+)*\.(skip|only|fixme|fails|failing)|x(it|test|describe)[( ]"
     r"""|f(it|describe)[( ]"|[tb]\.Skip(f|Now)?\(|#\[ignore\b|(Assum\w+\.)?assume(True|False|That)\("""

@@ -409,3 +409,46 @@ def test_which_paths_are_tests():
         "test",
     ]
     assert [path for path in tests + others if is_test_path(path)] == tests
+
+
+def rules_on(path, *lines):
+    header = f"diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n"
+    old, new = (sum(not line.startswith(sign) for line in lines) for sign in "+-")
+    patch = f"{header}@@ -1,{old} +1,{new} @@\n" + "\n".join(lines) + "\n"
+    return [finding.rule for finding in score_diff(patch) if finding.severity != "info"]
+
+
+@pytest.mark.parametrize(
+    ("mark", "rules"),
+    [
+        ("@Test @Disabled", ["test-skipped"]),
+        ("@Test @org.junit.Ignore", ["test-skipped"]),
+        ("@Test(enabled = false)", ["test-skipped"]),
+        ("@Test(enabled = true)", []),
+        ('@Test @DisplayName("@Disabled")', []),
+    ],
+)
+def test_a_java_skip_may_share_a_line_or_name_its_package(mark, rules):
+    test = ["   void a() {", "     assertEquals(1, f());", "   }"]
+    assert rules_on("src/test/ATest.java", "-  @Test", f"+  {mark}", *test) == rules
+
+
+@pytest.mark.parametrize(
+    ("group", "example", "rules"),
+    [
+        ("xcontext 'b'", "it 'a'", ["test-skipped"]),
+        ("context 'b'", "it 'a', :skip", ["test-skipped"]),
+        ("context 'b'", "it 'a', :slow", []),
+    ],
+)
+def test_rspec_skips_by_a_tag_or_a_whole_context(group, example, rules):
+    changed = ["-context 'c' do", "-  it 'a' do", f"+{group} do", f"+  {example} do"]
+    assert rules_on("spec/a_spec.rb", *changed, "     expect(f).to eq(1)", "   end", " end") == rules
+
+
+@pytest.mark.parametrize(
+    ("where", "rules"), [("file:../lib", []), ("git+https://example.com/lib", ["new-dependency"])]
+)
+def test_a_requirement_on_a_path_is_no_new_dependency(where, rules):
+    assert rules_on("requirements.txt", " click", f"+lib @ {where}") == rules
+    assert rules_on("pyproject.toml", " dependencies = [", f'+  "lib @ {where}",', " ]") == rules
