@@ -38,16 +38,21 @@ SCHEMA = object_schema({name: _points(verdicts) for name, verdicts in _VERDICTS.
 def take_answer(judgement: Judgement, answer: Any, diff: Diff, *, seen_all: bool) -> None:
     """Add what can be verified. A point that is made again replaces the earlier one."""
     for name, points in _read(answer).items():
-        kept = {point.text: point for point in getattr(judgement, name)}
+        kept = {_key(name, point, point.path): point for point in getattr(judgement, name)}
         for point in points:
             quoted = bool(point.quote.strip())
             if quoted and (path := diff.locate(point.quote, point.path)):
-                kept[point.text] = msgspec.structs.replace(point, path=path)
+                kept[_key(name, point, path)] = msgspec.structs.replace(point, path=path)
             elif quoted or name in ("defects", "unasked"):
                 judgement.discarded += 1
             elif seen_all or not point.adverse:  # what is absent so far may be in a later portion
-                kept[point.text] = msgspec.structs.replace(point, quote="", path="")
+                kept[_key(name, point, "")] = msgspec.structs.replace(point, quote="", path="")
         setattr(judgement, name, list(kept.values()))
+
+
+def _key(name: str, point: Point, path: str) -> tuple[str, str]:
+    """A claim is one wherever it is quoted from, but two files can have a defect of the same name."""
+    return point.text, path if name in ("defects", "unasked") else ""
 
 
 def _read(answer: Any) -> dict[str, list[Point]]:

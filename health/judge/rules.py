@@ -91,7 +91,11 @@ def _one_defect(one: Point, other: Point) -> bool:
 
 def _found_already(finding: Finding, points: list[Point]) -> bool:
     return finding.severity != "info" and any(
-        _cause(point) == finding.rule or any(line in finding.evidence for line in _lines(point))
+        _cause(point) == finding.rule
+        or (
+            point.path in f"{finding.message} {finding.evidence}"
+            and any(line in finding.evidence for line in _lines(point))
+        )
         for point in points
     )
 

@@ -2,9 +2,8 @@
 
 import re
 
-from pm.text import one_line
+from pm.text import one_line, without_colours
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # The most telling kind first.
 _SIGNS = (
     r"(command not found|: not found|Read-only file system|No module named \S+)|^\[stopped: ",
@@ -18,7 +17,7 @@ _MOST_LINES = 4
 
 def cause(output: str) -> str:
     """Failing any sign of it, the last lines."""
-    lines = [one_line(line, 300) for line in _COLOUR.sub("", output).splitlines() if line.strip()]
+    lines = [one_line(line, 300) for line in without_colours(output).splitlines() if line.strip()]
     for sign in _SIGNS:
         if telling := [line for line in dict.fromkeys(lines) if re.search(sign, line)]:
             return "\n".join(telling[:_MOST_LINES])

@@ -132,3 +132,31 @@ def test_a_check_that_stays_red_is_ours_only_if_it_fails_in_a_new_way(after, evi
     before = "FAILED test_1 at 0x7f, /tmp/a/x\n===== 1 failed, 9 passed in 0.1s ====="
     runs = (Checked(False, commit, Check("pytest"), tail) for commit, tail in (("a", before), ("b", after)))
     assert gate_evidence(*runs, None)[0] == evidence
+
+
+def test_like_defects_in_two_files_stay_two():
+    bugs = [("Off by one", "bug", "return 2"), ("Off by one", "bug", "other")]
+    assert [point.path for point in judged(SMALL, says([("All", "met")], defects=bugs)).defects] == [
+        "a.py",
+        "b c.py",
+    ]
+
+    swallowed = Finding("error-swallowed", "warn", "It swallows an error.", "a.py: + return None, None")
+    elsewhere = Point("Returns nothing", "bug", quote="return None, None", path="b.py", cause="none")
+    assert (
+        len(with_judgement([swallowed], Judgement(extent="whole", defects=[elsewhere]), to_be_merged=True))
+        == 2
+    )
+
+
+def test_the_judge_sees_both_ends_of_a_long_report():
+    prompts = []
+
+    def ask(prompt):
+        prompts.append(prompt)
+        return says([("All", "met")])
+
+    judge(
+        Material(name="N-1", order="Do it.", patch=SMALL, report=f"The top. {'word ' * 4000} The end."), ask
+    )
+    assert all(words in prompts[0] for words in ("The top.", "[cut]", "The end."))
