@@ -265,6 +265,7 @@ class Job(Record, kw_only=True):
     fingerprint: str = ""  # changes when the order, or its repository's entry in the charter, is edited
     wording: str = ""  # the same for the order alone, as last seen, or as it was when the work was dropped
     hosts: tuple[str, ...] = ()  # its order's `Network`
+    issue: str = ""  # that its order came from, as a pull request names it: `#12` or `ENG-12`
     live: bool = False  # it is the latest word on an order that is still open in the book
     absent: bool = False  # its order left the book unticked, and is the same order if it comes back
     retry: bool = False  # the person wants it run again

@@ -21,6 +21,11 @@ from pm.job import Check, Reason
 from pm.logbook import Logbook
 from pm.workspace import Workspace
 
+_NOT_THE_WORK = (
+    *("file", "line", "lane", "path"),
+    *("issues", "pull_requests", "pull_request_labels", "forge", "linear"),
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
@@ -268,5 +273,5 @@ def _digest(said: object) -> str:
 
 def _said(record: Order | Repo) -> dict[str, object]:
     """What the person set, and not where: moving a file, or a release with one more field, is no edit."""
-    fields = (f for f in msgspec.structs.fields(record) if f.name not in ("file", "line", "lane", "path"))
+    fields = (f for f in msgspec.structs.fields(record) if f.name not in _NOT_THE_WORK)
     return {f.name: value for f in fields if (value := getattr(record, f.name)) and value != f.default}

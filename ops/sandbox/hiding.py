@@ -21,6 +21,8 @@ def hidden(workspace: Workspace, charter: Charter, *, registries: bool) -> tuple
     """Real paths, which need not exist. `registries` leaves the package registries' credentials readable."""
     named = [*charter.deny_read, *(account.config_dir for account in charter.accounts)]
     named += [str(account.token_file) for account in charter.accounts if account.token_file]
+    trackers = [dials for repo in charter.repos for dials in (repo.forge, repo.linear) if dials]
+    named += [str(dials.token_file) for dials in trackers if dials.token_file]
     return real(
         state_folder(),
         workspace.root,

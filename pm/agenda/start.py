@@ -27,6 +27,7 @@ def blank(task: Task, date: str) -> Job:
         fingerprint=task.fingerprint,
         wording=task.wording,
         hosts=task.order.network,
+        issue=task.order.issue,
         outcome="queued",
     )
 

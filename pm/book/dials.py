@@ -40,6 +40,12 @@ class Spec:
         item = get_args(self.type)[0] if get_origin(self.type) is tuple else str
         return item if issubclass(item, msgspec.Struct) else None
 
+    @property
+    def group(self) -> type[msgspec.Struct] | None:
+        """The record of the dials that stand under it, if it is only their heading."""
+        is_record = isinstance(self.type, type) and issubclass(self.type, msgspec.Struct)
+        return self.type if is_record and specs(self.type) else None
+
 
 @cache
 def specs(record: type[msgspec.Struct]) -> dict[str, Spec]:

@@ -65,12 +65,27 @@ def _named(entry: Setting, record: type[Struct]) -> tuple[str, list[Setting]]:
     return entry.label, [own, *dials]
 
 
+def _group(setting: Setting, record: type[Struct], source: Source, root: Path) -> Struct | None:
+    if values.bare(setting):  # not quoted, since it may be a token
+        names = ", ".join(f"`{name}`" for name in specs(record))
+        source.error(setting.line, f"`{setting.label}` takes no value of its own. Put {names} under it.")
+    if not setting.children:
+        return None
+    filled = _fill(setting.children, record, source, root)
+    if missing := [f.name for f in structs.fields(record) if f.required and f.name not in filled]:
+        source.error(setting.line, f"`{setting.label}` has no `{missing[0]}`. Give it one.")
+        return None
+    return record(**filled)
+
+
 def _fill(dials: list[Setting], record: type[Struct], source: Source, root: Path) -> dict[str, Any]:
     form = Form(specs(record), source)
     for dial in dials:
         spec = find(dial.label, form.specs)
         if spec and spec.record:
             form.values[spec.name] = (*form.values.get(spec.name, ()), *read(dial, spec.record, source, root))
+        elif spec and spec.group:
+            form.values[spec.name] = _group(dial, spec.group, source, root)
         else:
             form.fill([dial], elsewhere=specs(Charter).values())
     for name, value in list(form.values.items()):

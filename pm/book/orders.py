@@ -173,7 +173,7 @@ def _setting(field: Field) -> Setting:
 
 
 def _notes(entry: Entry, page: outline.Outline) -> str:
-    names = {field.label for field in entry.fields if find(field.label, specs(Order))}
+    names = {field.label for field in entry.fields if find(field.label, specs(Order))} - {"issue"}
     fields = [
         each for each in outline.flattened(page.settings) if squeezed(each.label) in map(squeezed, names)
     ]

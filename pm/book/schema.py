@@ -19,6 +19,7 @@ ValueKind = Literal[
     "inside",  # a path that cannot leave its repository
     "host",
     "variable",
+    "issue",  # kept as a pull request names it: `#12` or `ENG-12`
     "url",  # it may hold a token, so no message or prompt repeats it
 ]
 
@@ -49,6 +50,20 @@ class Service(Struct, frozen=True, kw_only=True):
     env: Annotated[dict[str, str], Dial("Variables for the agent and the check; `$PORT` is filled in.")] = {}
 
 
+class ForgeDials(Struct, frozen=True, kw_only=True):
+    kind: Annotated[Literal["github", "gitea"], Dial("`gitea` covers Forgejo too.")] = "github"
+    url: Annotated[str, Dial("Its web address. Absent: the remote's host.", kind="url")] = ""
+    token_file: Annotated[
+        Path | None, Dial("A file that holds a token. Absent: `gh`'s login.", kind="phrase")
+    ] = None
+
+
+class LinearDials(Struct, frozen=True, kw_only=True):
+    team: Annotated[str, Dial("The team's key, as in `ENG-12`. Required.")]
+    token_file: Annotated[Path, Dial("A file that holds an API key. Required.", kind="phrase")]
+    url: Annotated[str, Dial("The address of its API.", kind="url")] = "https://api.linear.app"
+
+
 class Repo(Struct, frozen=True, kw_only=True):
     name: str
     path: Annotated[Path, Dial("Your checkout. A night never touches its files.", kind="phrase")]
@@ -72,6 +87,15 @@ class Repo(Struct, frozen=True, kw_only=True):
     client: Annotated[
         str, Dial("Whose work this is; that client's accounts pay for it.", limit=True, kind="phrase")
     ] = ""
+    issues: Annotated[str, Dial("The label that makes an issue an order.", kind="phrase")] = ""
+    pull_requests: Annotated[
+        Literal["off", "each", "night"], Dial("A night opens one for each order, or one for all its work.")
+    ] = "off"
+    pull_request_labels: Annotated[tuple[str, ...], Dial("Labels for those.", kind="phrase")] = ()
+    forge: Annotated[
+        ForgeDials | None, Dial("Where its issues and pull requests are. Absent: GitHub, by the remote.")
+    ] = None
+    linear: Annotated[LinearDials | None, Dial("Take `issues` from Linear instead of the forge.")] = None
 
 
 class Account(Struct, frozen=True, kw_only=True):
@@ -224,6 +248,9 @@ class Order(Struct, frozen=True, kw_only=True):
         tuple[str, ...], Dial("Jobs that share one of these names never overlap.", kind="phrase")
     ] = ()
     plan: Annotated[str, Dial("A plan file to work, in the repository or the workspace.", kind="inside")] = ""
+    issue: Annotated[
+        str, Dial("The issue that its pull request closes: `12`, or `ENG-12`.", kind="issue")
+    ] = ""
 
 
 class Cadence(Struct, frozen=True):

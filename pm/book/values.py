@@ -37,6 +37,8 @@ def parse(setting: Setting, spec: Spec) -> Any:
     kind = spec.dial.kind
     if kind == "text":
         return _sentences(setting) or None
+    if kind == "issue":
+        return _issue(setting.text)
     if get_origin(spec.type) is dict:
         return _variables(setting) or None
     if get_origin(spec.type) is tuple:
@@ -94,6 +96,13 @@ def _sentences(setting: Setting) -> str:
         for child in setting.children
     )
     return "\n".join([own, *below]).strip()
+
+
+def _issue(text: str) -> str | None:
+    """A `#` before a digit starts no comment. Other words are a note, as in `Issue: it crashes`."""
+    text = unwrapped(re.sub(r"(?:^|\s)#(?!\d).*", "", text).strip())
+    found = re.fullmatch(r"(?:#|([A-Za-z][A-Za-z0-9]*-))?([1-9][0-9]{0,8})", text)
+    return f"{(found[1] or '#').upper()}{found[2]}" if found else None
 
 
 def _command(text: str) -> str:

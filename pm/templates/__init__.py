@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from pm.book import front_matter, repos, source
 from pm.book.add_order import USUAL
 from pm.book.dials import Spec, specs
-from pm.book.schema import Account, Cadence, Charter, Loop, Order, Repo, Service
+from pm.book.schema import Account, Cadence, Charter, ForgeDials, LinearDials, Loop, Order, Repo, Service
 
 
 def render(name: str) -> str:
@@ -20,6 +20,8 @@ def render(name: str) -> str:
     return markdown.from_string(files(__name__).joinpath(name).read_text(encoding="utf-8")).render(
         {record.__name__.lower(): specs(record) for record in (Charter, Repo, Service, Account, Order)},
         loop_fields=specs(Loop),  # jinja keeps the name `loop` for itself
+        forge=specs(ForgeDials),
+        linear=specs(LinearDials),
         usual=USUAL,
         file_mib=source.MAX_BYTES // 2**20,
         lines=source.MAX_LINES,
