@@ -87,9 +87,12 @@ class Objects:
 
     def apply(self, old: str, new: str, onto: str) -> str | None:
         """The tree of `onto` with the change from `old` to `new` made in it; None on a conflict."""
+        return self.merged(*self.siblings(old, onto, new))
+
+    def siblings(self, old: str, *sides: str) -> list[str]:
+        """Commits with the files of `sides`, whose only ancestor has those of `old`."""
         root = self.commit(f"{old}^{{tree}}", None, "base")
-        sides = [self.commit(f"{side}^{{tree}}", root, "side") for side in (onto, new)]
-        return self.merged(*sides)
+        return [self.commit(f"{side}^{{tree}}", root, "side") for side in sides]
 
     def merged(self, ours: str, theirs: str) -> str | None:
         """The tree that `git merge` would make of the two; None on a conflict."""
@@ -132,14 +135,18 @@ class Objects:
         rows = (row.split("\t", 1) for row in split_z(self.git("ls-tree", "-r", "-z", commit)))
         return {path: (facts[:6], facts.split()[2]) for facts, path in rows}
 
-    def stored_otherwise(self, commit: str, paths: list[str]) -> list[str]:
-        """Those of `paths` that the attributes in `commit` give to Git LFS or git-crypt."""
+    def attribute(self, commit: str, name: str, paths: list[str]) -> list[tuple[str, str]]:
+        """Each path, with the value that the attributes in `commit` give it."""
+        if not paths:
+            return []
         with self._index_of(commit) as env:
             asked = "".join(f"{path}\0" for path in paths)
-            rows = split_z(
-                self.git("check-attr", "--cached", "-z", "--stdin", "filter", env=env, stdin=asked)
-            )
-        filters = zip(rows[::3], rows[2::3], strict=True)
+            rows = split_z(self.git("check-attr", "--cached", "-z", "--stdin", name, env=env, stdin=asked))
+        return list(zip(rows[::3], rows[2::3], strict=True))
+
+    def stored_otherwise(self, commit: str, paths: list[str]) -> list[str]:
+        """Those of `paths` that the attributes in `commit` give to Git LFS or git-crypt."""
+        filters = self.attribute(commit, "filter", paths)
         return [
             path for path, name in filters if name in ("lfs", "git-crypt") or name.startswith("git-crypt-")
         ]
@@ -172,6 +179,10 @@ class Objects:
         asking = ("cat-file", "--batch", "--follow-symlinks")
         header, _, rest = git_bytes(*asking, cwd=self.git_dir, env=self.env, stdin=name).partition(b"\n")
         return rest[:-1] if header.split()[1:2] == [b"blob"] else b""
+
+    def store(self, content: bytes) -> str:
+        """The id of a new blob."""
+        return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=os.fsdecode(content))
 
     def write_out(self, blob: str, file: IO[bytes]) -> None:
         self.git("cat-file", "blob", blob, into=file)

@@ -1,13 +1,14 @@
 """Putting checked work on the night branch, which stays green: a tip that has moved is checked again."""
 
 from ops.git.command import GitError
+from ops.git.conflicts import Merge, merge_what_fits
 from ops.job.active import ActiveJob
 from ops.job.deciding import check_output, check_together
 from pm.errors import NightError
 from pm.job import Reason, TurnedDown
 from pm.text import fenced
 
-_PATCH_IN_PROMPT = 30_000  # bytes
+_HUNKS_IN_PROMPT = 30_000  # characters
 
 
 class Outdated(TurnedDown):
@@ -43,16 +44,29 @@ def land(active: ActiveJob, commit: str) -> None:
 
 def _on_new_tip(active: ActiveJob, commit: str, tip: str) -> str:
     job, objects = active.job, active.copy.objects
-    tree = objects.apply(job.start, commit, tip)
-    if tree is None:
-        patch = fenced(objects.patch(job.start, commit, _PATCH_IN_PROMPT), "diff")
-        advice = (
-            f"The copy now holds the newer work and none of yours. Make this change again on it:\n\n{patch}"
-        )
+    merge = merge_what_fits(objects, job.start, commit, tip)
+    tree = merge.tree
+    if not merge.is_clean:
         detail = "Its work conflicts with work that was accepted while it ran."
-        raise Outdated(Reason.CONFLICT, detail, advice, tip, objects.tree(tip))
+        raise Outdated(Reason.CONFLICT, detail, _to_resolve(merge), tip, tree)
     combined = active.commit(tree, tip)
     if job.checks and not (decided := check_together(active, combined, tip)).passed:
         detail = "Its check passes alone, but fails together with work that was accepted while it ran."
         raise Outdated(Reason.CHECK, detail, f"The copy now holds both. {check_output(decided)}", tip, tree)
     return combined
+
+
+def _to_resolve(merge: Merge) -> str:
+    parts = ["The copy now holds that work, and all of yours that fits. Only what follows is left to do."]
+    if merge.hunks:
+        hunks = "\n\n".join(f"{path}:\n{hunk}" for path, found in merge.hunks.items() for hunk in found)
+        rest = " They are cut short here, so search for `<<<<<<<`." if len(hunks) > _HUNKS_IN_PROMPT else ""
+        parts += [
+            f"Resolve these hunks so that both sides get what they meant, and leave no marker.{rest}",
+            fenced(hunks[:_HUNKS_IN_PROMPT]),
+        ]
+    if merge.others:
+        parts += ["Settle these too, which have no markers:", fenced("\n".join(merge.others[:100]))]
+    return "\n\n".join(
+        [*parts, "Your four lines replace the earlier ones, so they must tell of all the work."]
+    )

@@ -97,9 +97,7 @@ def _tick_plan(current: Current, plan: Path, items: list[Task]) -> list[str]:
     mode, blob = objects.listing(base)[path]
     text, keys = _ticked_plan(objects.read(blob), items)
     if keys:
-        draft = objects.git_dir / "ticked"
-        draft.write_bytes(text)
-        entry = ChangedPath(path, blob, objects.git("hash-object", "-w", "--no-filters", draft), mode)
+        entry = ChangedPath(path, blob, objects.store(text), mode)
         message = f"Tick finished items in {path}\n\n{', '.join(keys)}\n"
         commit = objects.commit(objects.with_entries(base, [entry]), base, message, repository.author())
         Advance(repository, branch.base_name, commit).make()

@@ -81,24 +81,37 @@ def test_no_barrier_the_longest_path_first_and_a_failure_skips_only_what_needs_i
 
 
 def test_work_that_meets_a_moved_tip_gets_one_more_attempt(world):
-    world.charter(parallel=4, attempts=1, job_budget_usd=1)
-    commit(world.repo, {"shared": "old\n", "other": "old\n"})
-    world.orders(order("N-1"), order("N-2"), order("N-3", check="test ! -f a -o -f peace"), order("N-4"))
-    everyone = threading.Barrier(4)
-    meet(world, "N-1", everyone, "echo one > shared; echo one > other; touch a")
-    for key, command in {"N-2": "echo two > shared", "N-3": "touch b", "N-4": "echo four > other"}.items():
+    world.charter(parallel=6, attempts=1, job_budget_usd=1, night_orders_per_night=6)
+    commit(world.repo, {"shared": "old\n", "other": "old\n", "CHANGELOG.md": "- old\n"})
+    world.orders(order("N-3", check="test ! -f a -o -f peace"), *(order(f"N-{n}") for n in (1, 2, 4, 5, 6)))
+    everyone = threading.Barrier(6)
+    meet(world, "N-1", everyone, "echo one > shared; echo one > other; touch a; echo '- one' >> CHANGELOG.md")
+    for key, command in {
+        "N-2": "echo two > shared; echo fits > own; echo '- two' >> CHANGELOG.md",
+        "N-3": "touch b",
+        "N-4": "echo four > other",
+        "N-5": "echo '- five' >> CHANGELOG.md",
+        "N-6": "echo six > other",
+    }.items():
         world.script(
             key,
             Turn(run=command, when=lambda: everyone.wait(90)),
             Turn(closing(), when=after_landing(world, "N-1")),
         )
-    world.does("N-2", "echo two >> shared")
+    world.does("N-2", "printf 'one\\ntwo\\n' > shared")
     world.does("N-3", "touch peace")
     world.script("N-4", Turn(closing()))
+    world.does("N-6", "sed -i.bak '/^<<</d' other")
 
     jobs = world.run(exits=1)["jobs"]
 
-    assert world.git("show", f"{BRANCH}:shared") == "one\ntwo" and "+two" in world.prompts("N-2")[1]
+    assert world.git("show", f"{BRANCH}:shared") == "one\ntwo" and "own" in world.files()
+    handed = world.prompts("N-2")[1].partition("Only what follows")[2].partition("## The fence")[0]
+    assert "=======\ntwo\n" in handed and "own" not in handed and "CHANGELOG" not in handed
+    log = world.git("show", f"{BRANCH}:CHANGELOG.md").splitlines()
+    assert sorted(log) == ["- five", "- old", "- one", "- two"] and len(world.prompts("N-5")) == 1
+    assert "markers are left in other" in jobs["N-6"]["detail"]
+    assert world.git("show", f"{jobs['N-6']['branch']}:other") == "six"
     assert {"a", "b", "peace"} <= set(world.files()) and jobs["N-3"]["attempts"] == 2
     assert (jobs["N-4"]["outcome"], jobs["N-4"]["reason"]) == ("failed", "conflict")
     assert world.git("show", f"{jobs['N-4']['branch']}:other") == "four"
