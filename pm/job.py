@@ -63,7 +63,7 @@ class Reason(StrEnum):
     NO_CHANGE = "no-change"
     NO_REPORT = "no-report", Trait.OPINION
     TIMEOUT = "timeout"
-    SETUP = "setup"
+    SETUP = "setup", Trait.FAILS_THE_NIGHT  # even where it only interrupts the job
     CONFLICT = "conflict"
     FROZEN = "frozen", Trait.OPINION
     SYMLINK = "symlink"
@@ -82,6 +82,7 @@ class Reason(StrEnum):
     STOP = "stop"
     HOURS = "hours"
     SLEEP = "sleep"
+    KILLED = "killed", Trait.FAILS_THE_NIGHT  # its agent alone
     ABORTED = "It was interrupted."  # the agent's CLI, by somebody other than the runner
     # Interrupted, since its account was held
     FENCE = "fence"
@@ -159,6 +160,13 @@ class Blocked(NotAccepted):
 
 class Failed(NotAccepted):
     outcome = "failed"
+
+
+class SetupFailed(Failed):
+    """On the person's own commit, or in a service: no fault of the job's, and perhaps only a registry's."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(Reason.SETUP, detail)
 
 
 class TurnedDown(Failed):
@@ -280,6 +288,7 @@ class Job(Record, kw_only=True):
     ended: str | None = None
     attempts: list[Attempt] = []
     stuck: bool = False  # an error has broken it off twice in a row
+    glitch_since: str = ""  # the date on which what stopped it, and may pass by itself, first did so
     rebased: bool = False  # it has had its one more attempt from a new tip
 
     checks: tuple[Check, ...] = ()
@@ -321,6 +330,10 @@ class Job(Record, kw_only=True):
     def needs_its_copy(self) -> bool:
         """After a crash or an error the work is on no ref, even if its order has since left the book."""
         return self.outcome in UNFINISHED and (self.live or self.has(Trait.ONLY_IN_COPY))
+
+    @property
+    def is_tried_again(self) -> bool:
+        return self.glitch_since == self.date
 
     @property
     def kept_attempts(self) -> list[Attempt]:
@@ -378,6 +391,19 @@ class Job(Record, kw_only=True):
 
     def stop(self, why: NotAccepted) -> None:
         self.outcome, self.reason, self.detail = why.outcome, why.reason, why.detail
+
+    def stop_for_a_glitch(self, why: NotAccepted, before: "Job | None") -> None:
+        """Its agent was killed, or setup failed. That needs the person only if it recurs on a later night."""
+        same = before and (before.reason, before.fingerprint) == (why.reason, self.fingerprint)
+        self.glitch_since = (before.glitch_since if before and same and not before.retry else "") or self.date
+        if not self.is_tried_again:
+            cause = self.attempts[-1].detail if why.reason == Reason.KILLED else why.detail
+            reason = Reason.AGENT if why.reason == Reason.KILLED else why.reason
+            self.stop(Failed(reason, f"As on {self.glitch_since}: {cause}"))
+        elif self.attempts and why.reason == Reason.SETUP:  # its work is not to be done twice
+            self.stop(Interrupted(Reason.SETUP, why.detail))
+        else:
+            self.stop(why)
 
     def break_off(self, reason: Reason, detail: str, *, again: bool = False) -> None:
         """For a crash or an error, which are not the job's fault."""

@@ -53,6 +53,8 @@ class Waits:
             return Wait.MENDING if job.has(Trait.NEEDS_MENDING) and not mended else Wait.NIGHT
         if job.retry or job.outcome in ("queued", "interrupted") or self._is_a_loops_past(job):
             return Wait.NIGHT
+        if job.is_tried_again and not job.landing:
+            return Wait.NIGHT
         if job.landing == "dropped":
             return Wait.NIGHT if task and task.wording != job.wording else Wait.SET_ASIDE
         if job.accepted:

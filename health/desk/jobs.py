@@ -48,6 +48,8 @@ def _outcome(facts: Facts, case: Case) -> Iterator[Concern]:
             job.decided.tail.strip().rpartition("\n")[2] if job.decided and job.reason == Reason.CHECK else ""
         )
         message = f"{fate}{when}: {job.detail}" if job.detail else f"{fate}{when}."
+        if job.is_tried_again and case.wait == Wait.NIGHT:  # a registry may have been down, or setup be wrong
+            remedy = Remedy("The next night tries again. To see now whether it would work", "night doctor")
         yield Concern(f"job-{job.outcome}", "warn" if remedy else "info", message, last_line, job.key, remedy)
     elif job.outcome == "unchecked":
         yield Concern(

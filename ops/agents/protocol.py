@@ -21,6 +21,7 @@ Ending = Literal[
     "timeout",
     "stopped",  # the watch said so; `Result.detail` is its answer
     "fence",  # the CLI's sandbox did not come up
+    "killed",  # by a signal that the runner did not send, as when memory runs out
     "error",
 ]
 

@@ -122,7 +122,14 @@ def run_watched(
         stop = EndReason("outage", "Its time ran out while the service was failing.")
     elif ended.stopped == "timeout":
         stop = EndReason("timeout", f"It was still working after {duration(request.seconds)}.")
+    elif not stop and (signal := _killed_by(ended.exit_code)) and not observer.stated_ending():
+        stop = EndReason("killed", f"Its agent was killed by signal {signal}, which the runner did not send.")
     return replace(observer.conclude(records, stop), seconds=ended.seconds, slept=ended.slept)
+
+
+def _killed_by(exit_code: int) -> int | None:
+    """A wrapper, or a CLI that catches the signal, exits with 128 more than its number."""
+    return -exit_code if exit_code < 0 else exit_code - 128 if 128 < exit_code < 160 else None
 
 
 def _longest_silence(request: Request, observer: Observer) -> float:

@@ -54,6 +54,7 @@ def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Copy:
         folder=folder,
         logs=payer.workspace.attempts(payer.date, job.key),
         hosts=job.hosts,
+        patient=True,
         made_by=lambda: (*branch.pending(), job),
         watch=payer.reason_to_stop,
         tell=tell,

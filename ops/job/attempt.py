@@ -7,7 +7,9 @@ from ops.agents.protocol import Progress, Request
 from ops.job.active import ActiveJob
 from ops.job.prompt import job_prompt
 from ops.spending.assigning import Assignment
+from ops.spending.login_proof import prove_login
 from ops.spending.paid_run import paid_run, write_down
+from pm import money
 from pm.book.schema import AgentName
 from pm.closing import says_blocked
 from pm.job import Attempt, Blocked, Failed, Interrupted, Job, NotAccepted, Reason
@@ -18,6 +20,7 @@ from pm.workspace import Workspace
 
 _SMALLEST_BUDGET_USD = 0.001
 _PROGRESS_SECONDS = 2
+_GLITCHES_IN_A_ROW = 2  # that one run of the night rides out
 
 
 def attempt(active: ActiveJob) -> Attempt:
@@ -25,17 +28,35 @@ def attempt(active: ActiveJob) -> Attempt:
     if stop := used_up(active):
         raise stop
     try:
-        this = _run(active, active.payer.assign(active.task, active.job))
+        assigned = active.payer.assign(active.task, active.job)
     except NoAccount as none:
         raise Interrupted(Reason(none.reason), str(none)) from None
+    this, glitches = _run(active, assigned), 0
     # From here on nothing is raised: the caller has yet to take what the agent left in the copy.
-    while this.ending in HALTS and not used_up(active):
+    while this.ending in (*HALTS, Reason.KILLED):
+        if this.ending in (Reason.OUTAGE, Reason.KILLED):
+            glitches += 1
+            _hold_again(active)
+        if used_up(active) or glitches > _GLITCHES_IN_A_ROW:
+            break
+        if this.ending == Reason.OUTAGE:
+            prove_login(active.payer, assigned, active.job.uid)
         try:
-            this = _run(active, active.payer.assign(active.task, active.job))
+            assigned = active.payer.assign(active.task, active.job)
         except NoAccount as none:
             this.detail = str(none)
             break
+        if this.ending in (Reason.OUTAGE, Reason.KILLED):
+            active.job.remarks.append(f"{this.detail} It was started again, and spent no attempt.")
+        this = _run(active, assigned)
     return this
+
+
+def _hold_again(active: ActiveJob) -> None:
+    """A run of unknown cost took all that was held for the job, though not from the job's own budget."""
+    purse, uid = active.payer.purse, active.job.uid
+    if purse.held_for(uid) < _SMALLEST_BUDGET_USD:
+        purse.hold_what_fits(uid, active.task.budget(active.charter) - money.spent_on(active.logbook, uid))
 
 
 def used_up(active: ActiveJob) -> NotAccepted | None:

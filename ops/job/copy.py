@@ -9,6 +9,7 @@ deciding check stands at that path too, while the agent's copy waits beside it.
 import hashlib
 import json
 import re
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,7 +27,7 @@ from ops.sandbox import wheels
 from ops.sandbox.site import Purpose
 from pm import clock
 from pm.files import write_whole
-from pm.job import Check, Checked, Failed, Job, Reason, TurnedDown
+from pm.job import Check, Checked, Job, Reason, SetupFailed, TurnedDown
 from pm.text import code, fenced, one_line
 
 _MANIFEST = re.compile(
@@ -35,6 +36,11 @@ _MANIFEST = re.compile(
     r"|go\.(mod|sum|work)|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|[^/]+\.lockb?)$"
 )
 _INCIDENTAL = re.compile(r"(^|/)(__pycache__|\.cache|[^/]+\.dist-info)/|\.log$")
+_NETWORK_TROUBLE = re.compile(
+    r"(?i)(?:http|error|status|code|\bE)\W*(?:429|50[0234])\b|service unavailable|bad gateway"
+    r"|too many requests|connection reset|timed out|temporary failure|ECONNRESET|ETIMEDOUT|EAI_AGAIN"
+)
+_PAUSE_SECONDS = 20
 
 # How setup can be run again with no network and no credentials: in a bare clone; over what it made of the
 # base; over that, but it then writes nothing; or not at all.
@@ -66,6 +72,7 @@ class BrokeSetup(TurnedDown):
 class Copy(Workbench):
     objects: Objects
     base: str  # the person's own commit: the only one on which setup gets their credentials
+    patient: bool = False  # nobody is waiting, so a setup that fails with the network is tried again
     made_by: Callable[[], Sequence[Job]] = lambda: ()  # the jobs whose work is in it
     tell: Callable[[str], None] = lambda remark: None  # about the job
     tell_once: Callable[[str], None] = lambda remark: None  # about the repository
@@ -120,7 +127,10 @@ class Copy(Workbench):
             self._from_caches(base, commit)
         else:
             self._from_base(base, commit)
-        if (again := self._set_up("resetup", online)).passed:
+        again = self._set_up("resetup", online)
+        if online and not again.passed and self._waited_for_the_network(again):
+            again = self._set_up("resetup", online)
+        if again.passed:
             return None
         if not changed:
             raise BrokeSetup(Checked(False, commit, Check(self.repo.setup), again.tail, again.seconds))
@@ -201,17 +211,34 @@ class Copy(Workbench):
         recipe = repr((base, self.repo, clock.night_date(clock.now())))
         ready = self._beside("ready") / hashlib.sha256(recipe.encode()).hexdigest()[:16]
         if not ready.exists():
-            folders.remove(self.folder)
-            self._check_out(base)
-            if not (ran := self._set_up("setup", True)).passed:
-                raise Failed(
-                    Reason.SETUP,
-                    f"Setup ({code(self.repo.setup)}) failed: {one_line(ran.tail[-400:], 400)}",
-                )
+            if not (ran := self._set_up_online(base)).passed:
+                raise SetupFailed(f"Setup ({code(self.repo.setup)}) failed: {one_line(ran.tail[-400:], 400)}")
             folders.remove(ready.parent)
             ready.parent.mkdir()
             self.folder.rename(ready)
         return ready
+
+    def _set_up_online(self, base: str) -> Ran:
+        """A registry fails now and then, and not every tool says so. So any failure earns a second try."""
+
+        def once() -> Ran:
+            folders.remove(self.folder)
+            self._check_out(base)
+            return self._set_up("setup", True)
+
+        ran = once()
+        if self.patient and not ran.passed and not ran.partial:
+            ran = once()
+        return once() if not ran.passed and self._waited_for_the_network(ran) else ran
+
+    def _waited_for_the_network(self, failed: Ran) -> bool:
+        """Give a registry a moment, if the output blames one."""
+        if not self.patient or not _NETWORK_TROUBLE.search(failed.tail):
+            return False
+        until = time.monotonic() + _PAUSE_SECONDS
+        while time.monotonic() < until and not self.watch():
+            time.sleep(0.1)
+        return True
 
     def _way(self, base: str) -> Way:
         """Found once, by trying on `base`, so that a failure on any other commit is that commit's fault."""

@@ -6,6 +6,7 @@ it was: an agent that had finished is not run again.
 
 import contextlib
 
+from ops.git.conflicts import still_marked
 from ops.git.files import Taken
 from ops.job import assess, deciding, doubts, intake
 from ops.job.active import ActiveJob
@@ -13,7 +14,7 @@ from ops.job.attempt import attempt, require_finished
 from ops.job.landing import Outdated, land
 from pm import clock
 from pm.errors import NightError, print_if_bug
-from pm.job import Attempt, Failed, NotAccepted, Reason, Skipped, TurnedDown
+from pm.job import Attempt, Failed, NotAccepted, Reason, SetupFailed, Skipped, TurnedDown
 from pm.text import code, one_line
 
 
@@ -34,7 +35,10 @@ def work_job(active: ActiveJob) -> None:
                 if not doubts.fall_back(active, stop):
                     raise
     except NotAccepted as stop:
-        job.stop(stop)
+        if isinstance(stop, SetupFailed) or stop.reason == Reason.KILLED:
+            job.stop_for_a_glitch(stop, active.logbook.last_before(job))
+        else:
+            job.stop(stop)
     except Exception as error:  # a full disk, a repository that was moved, a bug: not the job's fault
         print_if_bug(error)
         _break_off(active, one_line(str(error), 600))
@@ -142,6 +146,8 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
         if changed:
             active.copy.tell("It changed files although its order says `Changes: none`. They were set aside.")
         return
+    if job.rebased and (marked := still_marked(active.copy.objects, taken.tree)):
+        raise TurnedDown(Reason.CONFLICT, f"Conflict markers are left in {one_line(', '.join(marked), 300)}.")
     job.old_code = None  # that was an earlier attempt's
     intake.inspect(active.copy.objects, active.charter, order, job, taken)
     commit = active.commit(taken.tree, job.start)
@@ -181,9 +187,16 @@ def _start_over(active: ActiveJob, this: Attempt, outdated: Outdated) -> None:
 def _keep(active: ActiveJob) -> None:
     job = active.job
     tree = job.last_tree
-    if tree and tree != active.copy.objects.tree(job.start):
+    if tree and tree != active.copy.objects.tree(job.start) and not _is_unresolved(active, tree):
         with active.branch.turn:
             active.branch.keep(job, active.commit(tree, job.start))
+
+
+def _is_unresolved(active: ActiveJob, tree: str) -> bool:
+    """Then the work from before the conflict is the better one to keep."""
+    job = active.job
+    as_handed = any(each.refused_for == Reason.CONFLICT and each.tree == tree for each in job.attempts)
+    return as_handed or (job.rebased and bool(still_marked(active.copy.objects, tree)))
 
 
 def _close(active: ActiveJob) -> None:

@@ -16,7 +16,7 @@ from ops.sandbox.site import Purpose, Site, open_site
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.files import write_whole
-from pm.job import Check, Checked, Failed, Interrupted, Reason
+from pm.job import Check, Checked, Interrupted, Reason, SetupFailed
 from pm.text import without_colours
 from pm.workspace import Workspace
 
@@ -63,7 +63,7 @@ class Workbench:
             try:
                 site = stack.enter_context(opening)
             except NightError as error:  # a service did not start
-                raise Failed(Reason.SETUP, str(error)) from error
+                raise SetupFailed(str(error)) from error
             yield site
 
     def run(

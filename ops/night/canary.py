@@ -6,23 +6,20 @@ A CLI's own login status only looks at local files. The turn also brings the fir
 from collections.abc import Iterator
 from functools import partial
 
-from ops.agents.protocol import Request
 from ops.forecast.survey import survey
 from ops.night.context import Night, NightEnds
 from ops.night.gate import require_an_account
 from ops.recovery import locked
 from ops.spending import assigning
 from ops.spending.assigning import Assignment, model_for
-from ops.spending.paid_run import paid_run
+from ops.spending.login_proof import prove_login
 from ops.spending.payer import Payer
-from pm import clock, money, prompts
+from pm import clock
 from pm.agenda import Agenda
 from pm.errors import CannotDo
 from pm.quota.candidates import candidates, why_none
-from pm.quota.holds import CANARY_LIFTS, HoldReason, benches, lift
+from pm.quota.holds import CANARY_LIFTS, benches
 from pm.workspace import Workspace
-
-_SECONDS = 90
 
 
 def canary(night: Night) -> None:
@@ -34,7 +31,7 @@ def canary(night: Night) -> None:
         (assigned for assigned in _needed(night.payer, agenda) if assigned.account.id not in proved), None
     ):
         proved.add(assigned.account.id)
-        _prove(night.payer, assigned)
+        prove_login(night.payer, assigned)
         night.require_go()
         agenda = night.agenda()
     try:
@@ -68,29 +65,6 @@ def _needed(payer: Payer, agenda: Agenda) -> Iterator[Assignment]:
                     yield Assignment(account, model)
 
 
-def _prove(payer: Payer, assigned: Assignment) -> None:
-    """Afterwards the account is benched if, and only if, its turn failed."""
-    account = assigned.account
-    payer.log(f"proving the login of {account.id}")
-    request = Request(
-        prompt=prompts.render("canary"),
-        charter=payer.charter,
-        account=account,
-        records=payer.new_folder(".canary"),
-        budget_usd=min(money.CANARY_USD, payer.purse.tightest().room_usd) or money.CANARY_USD,
-        seconds=_SECONDS,
-        model=assigned.model,
-        effort="low",
-    )
-    earlier = benches(payer.logbook, account.id, CANARY_LIFTS)
-    result = paid_run(payer, "canary", request)
-    if result.ending != "stopped":
-        lift(payer.logbook, earlier)
-    if result.ending in ("timeout", "error"):  # one that passed its budget is still a response
-        reason: HoldReason = "outage" if result.ending == "timeout" else "canary"
-        payer.bench(account, reason, f"The canary failed: {result.detail}")
-
-
 def standalone_canary(workspace: Workspace) -> None:
     """Prove the pool's logins outside a night, and in spite of STOP. The cost is counted."""
     with locked(workspace) as current:
@@ -106,7 +80,7 @@ def standalone_canary(workspace: Workspace) -> None:
             hold = payer.roster().hold(assigned.account.id, assigned.model)
             if hold and hold.until and hold.reason != "quota":  # a turn would be refused, or billed
                 raise CannotDo(f"The login was not tested. {hold}")
-            _prove(payer, assigned)
+            prove_login(payer, assigned)
             if failed := benches(logbook, assigned.account.id, CANARY_LIFTS):
                 fix = "" if failed[-1].reason == "auth" else "Check the network, and try again."
                 raise CannotDo(str(failed[-1]), fix)

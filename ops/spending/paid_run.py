@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import cast
 
 from msgspec.structs import asdict
 
@@ -9,7 +10,7 @@ from ops.agents import AGENTS
 from ops.agents.protocol import Progress, QuotaWindow, Request, Result
 from ops.spending.payer import Payer
 from pm import clock
-from pm.job import Job
+from pm.job import Job, Reason
 from pm.quota.holds import HALTS, Hold, HoldReason
 from pm.quota.readings import WEEK, Reading, covers
 from pm.records import Charge, ChargeKind
@@ -19,6 +20,8 @@ from pm.workspace import Workspace
 _LONGEST_MESSAGE = 20_000  # characters in the logbook; the envelope and the transcript have it all
 _LOOK_SECONDS = 2  # other jobs' readings count too, and so does the clock
 _UNKNOWN_RESET_SECONDS = 3600
+# The kinds of run in which an ending benches the account. One stalled stream is no outage: a canary decides.
+_BENCHES = {"limit": ("attempt", "canary"), "fence": ("attempt", "canary"), "outage": ("canary",)}
 
 
 def paid_run(
@@ -78,6 +81,8 @@ def write_down(workspace: Workspace, job: Job, result: Result) -> None:
     this.detail, this.message = result.detail, result.message[-_LONGEST_MESSAGE:]
     if result.ending == "stopped" and result.detail in HALTS:
         this.ending, this.detail = result.detail, "The plan's quota stopped it."
+    elif result.ending == "stopped" and result.detail == Reason.ABORTED:
+        this.ending = Reason.KILLED
     this.denials = [f"{denial.tool}: {one_line(denial.detail)}" for denial in result.denials]
     this.seconds, this.slept = result.seconds, result.slept
     if result.slept:
@@ -118,11 +123,8 @@ class Meter:
             self._payer.logbook.save(last)
         if result.ending == "limit" and self._on_a_plan:
             self._hold("limit", "the plan refused a request.", result.progress, result.resets_at)
-        # A judge gives up sooner than a job, so its outage benches no account.
-        elif result.ending == "auth" or (
-            result.ending in ("limit", "outage", "fence") and self._kind in ("attempt", "canary")
-        ):
-            self._payer.bench(account, result.ending, result.detail, result.fix)
+        elif result.ending == "auth" or self._kind in _BENCHES.get(result.ending, ()):
+            self._payer.bench(account, cast(HoldReason, result.ending), result.detail, result.fix)
 
     def _hear(self, progress: Progress) -> bool:
         """Write down what is new, and say whether anything was."""

@@ -43,6 +43,12 @@ class Logbook(Store):
     def job_before(self, job: Job) -> Job | None:
         return self.newest(Job, "key = ? AND id < ?", job.key, job.id)
 
+    def last_before(self, job: Job) -> Job | None:
+        """The latest earlier job of its key that started."""
+        return self.newest(
+            Job, "key = ? AND id < ? AND +outcome NOT IN ('skipped', 'queued')", job.key, job.id
+        )
+
     def ended_after(self, seen: int) -> list[Job]:
         return self.select(Job, "id > ? AND +outcome IN (?, ?, ?, ?)", seen, *ENDED)
 

@@ -115,11 +115,16 @@ def test_setup_runs_again_on_a_changed_manifest_with_network_only_if_ordered(wor
     assert "Network" in jobs["N-1"]["detail"]
 
 
-def test_a_failing_setup_costs_nothing_and_mending_it_frees_the_order(world):
+def test_a_failing_setup_costs_nothing_gets_a_second_night_and_mending_it_frees_the_order(world):
     world.charter(app={"setup": "echo no such package; exit 1"})
     world.orders(order("N-1"))
     job = world.run(exits=1)["jobs"]["N-1"]
     assert (job["reason"], job["cost_usd"]) == ("setup", 0) and "no such package" in job["detail"]
+    assert "The next night tries again" in world.read("REPORT.md")
+    world.on("2027-03-11")
+    assert world.run(exits=1)["jobs"]["N-1"]["detail"].startswith("As on 2027-03-10")
+    world.on("2027-03-12")
+    assert world.skipped()["N-1"]["reason"] == "failed"
     world.charter(app={"setup": "true"})
     assert not world.skipped()
 
