@@ -13,7 +13,8 @@ from ops.rehearsal.model import ScriptedModel, Turn
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parent.parent
-SKILLS = {"pm", "spec", "graph", "brand", "growth", "finance", "launch-business"}
+BUSINESS = {"brand", "growth", "finance", "launch-business"}
+SKILLS = {"pm", "spec", "graph", *BUSINESS}
 ROLES = {"scout", "researcher", "implementer", "reviewer", "verifier"}
 
 
@@ -62,11 +63,12 @@ def test_the_plugin_validates_installs_and_guards(model, tmp_path, home):
 
 def test_init_puts_the_skills_where_claude_finds_them_and_keeps_an_edited_one(model, home):
     subprocess.run(["night", "init"], check=True, capture_output=True)
+    assert {folder.name for folder in (home / "night/.claude/skills").iterdir()} == SKILLS - BUSINESS
     edited, deleted = (home / f"night/.claude/skills/{name}/SKILL.md" for name in ("pm", "spec"))
     mine = edited.read_text() + "Speak French.\n"
     edited.write_text(mine)
     deleted.unlink()
-    subprocess.run(["night", "init"], check=True, capture_output=True)
+    subprocess.run(["night", "init", "--business-skills"], check=True, capture_output=True)
 
     loaded, _ = session(home / "night")
 

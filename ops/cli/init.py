@@ -21,8 +21,13 @@ from pm.workspace import Workspace, locate
 @click.option("--repo", "paths", metavar="PATH", multiple=True, help="A repository to work on. Repeatable.")
 @click.option("--base", metavar="BRANCH", default="", help="The branch to build on, if not its default one.")
 @click.option("--try", "trying", is_flag=True, help="Try its commands inside the fence, without asking.")
+@click.option(
+    "--business-skills", is_flag=True, help="Add the skills for brand, growth, finance and launching."
+)
 @json_option
-def command(folder: str | None, paths: tuple[str, ...], base: str, trying: bool, as_json: bool) -> None:
+def command(
+    folder: str | None, paths: tuple[str, ...], base: str, trying: bool, business_skills: bool, as_json: bool
+) -> None:
     """Make a workspace, or add a repository to it.
 
     DIR is ~/night unless you are in a workspace or name one. No file is ever overwritten.
@@ -45,7 +50,7 @@ def command(folder: str | None, paths: tuple[str, ...], base: str, trying: bool,
             search.prove()
         elif search.suggestions:
             warn(search.untried())
-    created = lay_out(workspace, [search.repo for search in searches])
+    created = lay_out(workspace, [search.repo for search in searches], business=business_skills)
     charter, problems = read_charter(workspace)
     for problem in problems:
         warn(str(problem))

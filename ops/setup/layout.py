@@ -14,6 +14,7 @@ from pm.templates import render
 from pm.workspace import Workspace
 
 _IGNORED = ".night/\nSTOP\nALERT.md\n"
+_BUSINESS_SKILLS = ("brand", "growth", "finance", "launch-business")
 
 
 def charter_so_far(workspace: Workspace) -> Charter:
@@ -26,12 +27,13 @@ def _charter(workspace: Workspace) -> Draft:
     return draft if workspace.charter.exists() else Draft(draft.name, render("CHARTER.md"))
 
 
-def lay_out(workspace: Workspace, repos: Sequence[Repo]) -> list[Path]:
+def lay_out(workspace: Workspace, repos: Sequence[Repo], *, business: bool = False) -> list[Path]:
     """List `repos` in the charter and write what is missing. Returns the files that are new."""
     root = workspace.root
     files = {f"pm/{name}": render(name) for name in ("CHARTER.md", "ORDERS.md", "LOOPS.md")}
     for file in (*sorted(PLUGIN.glob("skills/*/SKILL.md")), *sorted(PLUGIN.glob("agents/*.md"))):
-        files[f".claude/{file.relative_to(PLUGIN)}"] = file.read_text(encoding="utf-8")
+        if business or file.parent.name not in _BUSINESS_SKILLS:
+            files[f".claude/{file.relative_to(PLUGIN)}"] = file.read_text(encoding="utf-8")
     if is_new := not (root / ".git").exists():
         files[".gitignore"] = _IGNORED
     root.mkdir(parents=True, exist_ok=True)
