@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from pm.book.schema import Account, AgentName, Charter
+from pm.book.schema import Account, AgentName, Charter, Repo
 from pm.tasks import Task
 
 
@@ -23,16 +23,19 @@ def accounts_in_use(charter: Charter) -> list[Account]:
 
 
 def candidates(charter: Charter, agent: AgentName, task: Task | None) -> list[Account]:
+    return paying_for(charter, agent, task.repo if task else None, task.order.account if task else "")
+
+
+def paying_for(charter: Charter, agent: AgentName, repo: Repo | None, pin: str = "") -> list[Account]:
     """A client's accounts for that client's work, else the pool. A pin narrows that, and never widens it."""
-    client = task.repo.client.casefold() if task and task.repo else ""
-    pin = task.order.account.casefold() if task else ""
+    client = repo.client.casefold() if repo else ""
     return [
         account
         for account in accounts_of(charter)
         if account.agent == agent
         and account.client.casefold() == client
         and (account.client or account.pool)
-        and pin in ("", account.id.casefold())
+        and pin.casefold() in ("", account.id.casefold())
     ]
 
 

@@ -15,8 +15,8 @@ from pm.records import Charge
 from pm.tasks import Task
 
 MOST_SWITCHES = 3
-_SWITCH_SECONDS = 5 * 3600
-_AS_GOOD_AS_RESET_SECONDS = 30 * 60
+SWITCH_SECONDS = 5 * 3600
+RESET_IS_NEAR_SECONDS = 30 * 60
 
 
 class NoAccount(Exception):
@@ -91,7 +91,7 @@ class Roster:
 
     def headroom(self, account: str, model: str) -> float | None:
         """What is left of its tightest window."""
-        soon = self.now.timestamp() + _AS_GOOD_AS_RESET_SECONDS
+        soon = self.now.timestamp() + RESET_IS_NEAR_SECONDS
         left = (
             100 if window.resets_at and window.resets_at <= soon else max(0, 100 - window.percent)
             for window in self.windows(account, model).values()
@@ -99,7 +99,7 @@ class Roster:
         return min(left, default=None)
 
     def recent_switches(self) -> list[float]:
-        return [at for at in self.switches if at > self.now.timestamp() - _SWITCH_SECONDS]
+        return [at for at in self.switches if at > self.now.timestamp() - SWITCH_SECONDS]
 
     def unbenched(self, reasons: Sequence[HoldReason] = tuple(HALTS)) -> "Roster":
         """As it will be if the accounts that are benched for those reasons pass their next proof."""

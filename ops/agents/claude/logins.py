@@ -16,7 +16,7 @@ _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _DEFAULT_LOGIN = (_TOKEN, "CLAUDE_CONFIG_DIR")
 _STATE = ".claude.json"
 # The CLI finds a Console profile there unasked, and reports its runs as it does a plan's.
-_NO_PROFILES = {"ANTHROPIC_CONFIG_DIR": os.devnull}
+NO_PROFILES = {"ANTHROPIC_CONFIG_DIR": os.devnull}
 _SLEEPS_THROUGH_LIMITS = "CLAUDE_CODE_RETRY_WATCHDOG"
 
 
@@ -29,11 +29,11 @@ def environment(charter: Charter, account: Account) -> dict[str, str]:
     env = inherited(charter.pass_env, never=never) | _login(account)
     if charter.billing == "plan":
         _require_a_plan_pays(env)
-        return env | _NO_PROFILES
+        return env | NO_PROFILES
     env |= matching(("ANTHROPIC_BASE_URL", *(() if brings_its_own else KEYS)))
     if _TOKEN not in env:  # beside a token, the folder may be another account's
         env |= billing.login_in(settings.read(own_settings(env)))
-    return env | _NO_PROFILES if brings_its_own and "ANTHROPIC_PROFILE" not in env else env
+    return env | NO_PROFILES if brings_its_own and "ANTHROPIC_PROFILE" not in env else env
 
 
 def own_settings(env: Mapping[str, str]) -> Path:

@@ -1,0 +1,90 @@
+"""By day: which account has most room, and whether a conversation moves to another one.
+
+The charter's floors and ceilings keep a share of the plan for the person, so none of them applies here.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pm.book.schema import Account
+from pm.quota.holds import Hold, label, moment
+from pm.quota.readings import Reading, covers
+from pm.quota.roster import MOST_SWITCHES, RESET_IS_NEAR_SECONDS, SWITCH_SECONDS, Roster
+
+NEAR_LIMIT_PERCENT = 90
+MORE_ROOM_POINTS = 25
+GAP_SECONDS = 30 * 60
+
+
+@dataclass(frozen=True)
+class Room:
+    account: Account
+    percent: float | None  # what is left of its tightest window now; None if that is not known
+    hold: Hold | None  # why it cannot be used now
+
+
+@dataclass(frozen=True)
+class Move:
+    to: Account
+    why: str
+
+
+@dataclass(frozen=True)
+class Stay:
+    why: str = ""  # empty when there is no cause to move
+
+
+def ranked(roster: Roster, accounts: Sequence[Account], model: str) -> list[Room]:
+    """Those that can be used first, by the headroom that a night goes by."""
+
+    def rank(room: Room) -> tuple[bool, float]:
+        headroom = roster.headroom(room.account.id, model)
+        return not room.hold and room.percent != 0, -1 if headroom is None else headroom
+
+    return sorted((_room(roster, account, model) for account in accounts), key=rank, reverse=True)
+
+
+def near_limit(windows: Sequence[Reading]) -> list[Reading]:
+    """The fullest first."""
+    return sorted((w for w in windows if w.percent >= NEAR_LIMIT_PERCENT), key=lambda window: -window.percent)
+
+
+def decide(
+    roster: Roster, current: Account, accounts: Sequence[Account], model: str, moves: Sequence[float]
+) -> Move | Stay:
+    """At the end of a turn on `current`. `accounts` may pay for the work; `moves` are the earlier ones."""
+    now = roster.now.timestamp()
+    full = near_limit(list(roster.windows(current.id, model).values()))
+    if roster.charter.failover != "auto" or not full:
+        return Stay()
+    if all(window.resets_at and window.resets_at <= now + RESET_IS_NEAR_SECONDS for window in full):
+        return Stay(f"Its {label(full[0].name)} resets soon, at {moment(full[0].resets_at or now)}.")
+    if any(at > now - GAP_SECONDS for at in moves):
+        return Stay(f"The last move was less than {GAP_SECONDS // 60} minutes ago.")
+    if len(recent(moves, now)) >= MOST_SWITCHES:
+        return Stay(f"There have been {MOST_SWITCHES} moves in five hours.")
+    needed = max(0, 100 - full[0].percent) + MORE_ROOM_POINTS
+    for room in ranked(roster, [account for account in accounts if account != current], model):
+        if not room.hold and room.percent is not None and room.percent >= needed:
+            used = f"The {label(full[0].name)} of {current.id} is {full[0].percent:.0f}% used"
+            return Move(room.account, f"{used}, and {room.account.id} has {room.percent:.0f}% left.")
+    return Stay(f"No other account is known to have {MORE_ROOM_POINTS} points more room.")
+
+
+def recent(moves: Sequence[float], now: float) -> list[float]:
+    return [at for at in moves if at > now - SWITCH_SECONDS]
+
+
+def _room(roster: Roster, account: Account, model: str) -> Room:
+    now, readings = roster.now.timestamp(), roster.readings.get(account.id, {})
+    holds = (
+        hold
+        for hold in roster.holds
+        if hold.account == account.id
+        and hold.reason in ("auth", "limit", "overage")  # the others are about nights alone
+        and covers(hold.scope, model)
+        and (hold.until is None or hold.until > now)
+        and not hold.outlived(readings)
+    )
+    left = (max(0, 100 - window.percent) for window in roster.windows(account.id, model).values())
+    return Room(account, min(left, default=None), next(holds, None))
