@@ -85,8 +85,8 @@ def unstruck(title: str) -> tuple[str, bool]:
     return "".join(match.groups()), True
 
 
-def tick(text: str, *lines: int) -> str:
-    """`text` with the boxes on `lines` marked `[x]` and nothing else changed. ValueError if one has none."""
+def tick(text: str, *lines: int, mark: str = "x") -> str:
+    """`text` with the boxes on `lines` marked and nothing else changed. ValueError if one has none."""
     document, pieces = scan(text), LINE_END.split(text)
     for line in set(lines):
         shown = document.lines[line - 1] if 0 < line <= len(document.lines) else None
@@ -98,7 +98,7 @@ def tick(text: str, *lines: int) -> str:
         columns = [column for column, character in enumerate(stored) if character != UNSEEN]
         before = len(stored.replace(UNSEEN, "").rstrip()) - len(shown.text.rstrip())  # an HTML comment
         start, end = (columns[before + position] for position in match.span("mark"))
-        pieces[2 * (line - 1)] = source[:start] + "x" + source[end:]
+        pieces[2 * (line - 1)] = source[:start] + mark + source[end:]
     return "".join(pieces)
 
 

@@ -7,10 +7,13 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ops.git.command import GitError, git
+from ops.git.objects import ChangedPath, index_info
 from ops.git.repository import Repository
+from ops.git.snapshot import still_lying
 from pm.errors import CannotDo
 
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
@@ -26,9 +29,14 @@ def checkout_of(repository: Repository, branch: str) -> Path | None:
 
 
 class Advance:
-    """A fast-forward of the branch `name` to `new`. Making one raises, changing nothing, if it would fail."""
+    """A fast-forward of the branch `name` to `new`. Making one raises, changing nothing, if it would fail.
 
-    def __init__(self, repository: Repository, name: str, new: str) -> None:
+    `new` carries on the work in `snapshots`, so it replaces uncommitted files that are unchanged since.
+    """
+
+    def __init__(self, repository: Repository, name: str, new: str, snapshots: Sequence[str] = ()) -> None:
+        self.snapshots = snapshots
+        self.replaced: list[ChangedPath] = []  # from the old commit to the checkout's files
         self.repository = repository
         self.name = name
         self.new = new
@@ -49,10 +57,35 @@ class Advance:
     def make(self) -> None:
         if not self.folder:
             return self.repository.move({f"refs/heads/{self.name}": (self.old, self.new)})
+        if self.old and self.replaced:
+            self._replace_handed_over(self.folder, self.old)
         plainly = ("--no-squash", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore")
         env = {"GIT_REFLOG_ACTION": "night merge"}
         git("merge", "-q", "--ff-only", *plainly, self.new, cwd=self.folder, env=env)
         return None
+
+    def _replace_handed_over(self, folder: Path, old: str) -> None:
+        """Make those files as `new` has them, which a fast-forward then accepts."""
+        objects, paths = self.repository.objects, {entry.path for entry in self.replaced}
+        theirs = [entry for entry in objects.differences(old, self.new) if entry.path in paths]
+        git(
+            "read-tree",
+            "-m",
+            "-u",
+            self._stage(folder, old, {}),
+            objects.with_entries(old, theirs),
+            cwd=folder,
+        )
+
+    def _stage(self, folder: Path, old: str, env: Mapping[str, str]) -> str:
+        """Stage the files that are to be replaced, and return the tree of `old` with them."""
+        if self.replaced:
+            git("update-index", "-z", "--index-info", cwd=folder, env=env, stdin=index_info(self.replaced))
+        git("update-index", "-q", "--unmerged", "--refresh", cwd=folder, env=env, ok=(0, 1))
+        return self._with_replaced(old)
+
+    def _with_replaced(self, old: str) -> str:
+        return self.repository.objects.with_entries(old, self.replaced) if self.replaced else old
 
     def _require_nothing_in_the_way(self, checkout: Repository, old: str) -> None:
         for file, doing in _UNFINISHED.items():
@@ -61,7 +94,9 @@ class Advance:
         for lock in (checkout.git_dir / "index.lock", checkout.common_dir / f"refs/heads/{self.name}.lock"):
             if lock.exists():
                 raise CannotDo(f"{lock} exists.", "Wait for that git to end; if none runs, delete the file.")
-        if found := self._untracked_in_the_way(checkout, old) or self._changed_in_the_way(checkout, old):
+        self.replaced = still_lying(checkout, self.snapshots, old, self.new)
+        found = self._untracked_in_the_way(checkout, self._with_replaced(old))
+        if found := found or self._changed_in_the_way(checkout, old):
             raise CannotDo(
                 f"Uncommitted work in {checkout.path} is in the way: {', '.join(found[:10])}.",
                 "Commit, stash or move it.",
@@ -86,9 +121,9 @@ class Advance:
         """Git's own verdict, from a dry run on a copy of the index."""
         with tempfile.TemporaryDirectory() as scratch:
             env = {"GIT_INDEX_FILE": str(shutil.copy2(checkout.git_dir / "index", scratch))}
-            git("update-index", "-q", "--unmerged", "--refresh", cwd=checkout.path, env=env, ok=(0, 1))
+            staged = self._stage(checkout.path, old, env)
             try:
-                git("read-tree", "-n", "-m", "-u", old, self.new, cwd=checkout.path, env=env)
+                git("read-tree", "-n", "-m", "-u", staged, self.new, cwd=checkout.path, env=env)
             except GitError as error:
                 return re.findall(r"'(.+)'", error.cause) or [error.cause]
         return []

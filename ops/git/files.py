@@ -4,12 +4,13 @@ It never runs `git add` or `git status`, which would start git inside any reposi
 with that repository's configuration.
 """
 
+import contextlib
 import json
 import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from ops.git.repository import Repository
 
 # Never somebody's work, whatever the repository forgot to ignore.
 _LITTER = "__pycache__/ .*_cache/ .hypothesis/ *.egg-info/ .venv/ node_modules/ .DS_Store"
+_OTHERS = ("ls-files", "-z", "--others", *(f"--exclude={pattern}" for pattern in _LITTER.split()))
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,11 @@ class Files:
         """Ignored files too."""
         return split_z(self._git("ls-files", "-z", "--others"))
 
+    def new(self, rules: Sequence[Path]) -> list[str]:
+        """The untracked files that no rule ignores. A nested repository ends in a slash."""
+        ignoring = ("--exclude-standard", *(f"--exclude-from={file}" for file in rules))
+        return split_z(self._git(*_OTHERS, *ignoring))
+
     def take(
         self, start: str, leave: Callable[[str], bool], ceiling: int, rules: Sequence[Path] = ()
     ) -> Taken:
@@ -111,10 +118,8 @@ class Files:
         `rules` are further ignore files. The files together may grow by `ceiling` bytes.
         """
         self._git("read-tree", "--reset", start)  # what was taken before may be ignored now
-        others = ("ls-files", "-z", "--others", *(f"--exclude={pattern}" for pattern in _LITTER.split()))
-        ignoring = ("--exclude-standard", *(f"--exclude-from={file}" for file in rules))
-        new = [path for path in split_z(self._git(*others, *ignoring)) if not leave(path)]
-        ignored = {path for path in split_z(self._git(*others)) if not leave(path)}.difference(new)
+        new = [path for path in self.new(rules) if not leave(path)]
+        ignored = {path for path in split_z(self._git(*_OTHERS)) if not leave(path)}.difference(new)
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
         sizes = {path: self._size(path) for path in self.modified() + new if not path.endswith("/")}
         for old, renamed in spelling.respelled(self.folder, self._tracked_in_any_case()).items():
@@ -153,7 +158,14 @@ class Files:
         """Without files that are committed as pointers or encrypted, which must not be saved as they are."""
         paths = self.modified()
         stored = set(self.objects.stored_otherwise(commit, paths)) if paths else set()
-        return self._write({path: self._size(path) for path in paths if path not in stored})
+        return self.take_only(path for path in paths if path not in stored)
+
+    def take_only(self, paths: Iterable[str]) -> str:
+        """The index as a tree, with `paths` as they are in the folder."""
+        return self._write({path: self._size(path) for path in paths})
+
+    def unmerged(self) -> bool:
+        return bool(self._git("ls-files", "--unmerged"))
 
     def modified(self) -> list[str]:
         rows = split_z(self._git("ls-files", "-z", "--modified", "--stage", "-t"))
@@ -181,11 +193,9 @@ class Files:
         return self._git("write-tree")
 
 
-def uncommitted(repository: Repository) -> tuple[str, str] | None:
-    """HEAD and the tree of the checkout's tracked files, if they differ. The checkout is only read."""
-    head, index = repository.resolve("HEAD"), repository.git_dir / "index"
-    if not head or not index.exists():
-        return None
+@contextlib.contextmanager
+def of_checkout(repository: Repository) -> Iterator[Files]:
+    """The person's files, with a copy of their index, so that the checkout is only read."""
     objects = repository.objects
     for shared in repository.git_dir.glob("sharedindex.*"):
         shutil.copy2(shared, objects.git_dir)
@@ -193,6 +203,15 @@ def uncommitted(repository: Repository) -> tuple[str, str] | None:
     plain = repository.git("config", "--get-regexp", r"^core\.(autocrlf|eol|filemode|symlinks)$", ok=(0, 1))
     settings = [line.replace(" ", "=", 1) for line in plain.splitlines()]
     with tempfile.TemporaryDirectory(dir=objects.git_dir) as scratch:
-        files = Files(objects, repository.path, Path(shutil.copy2(index, scratch)), settings)
+        index = Path(shutil.copy2(repository.git_dir / "index", scratch))
+        yield Files(objects, repository.path, index, settings)
+
+
+def uncommitted(repository: Repository) -> tuple[str, str] | None:
+    """HEAD and the tree of the checkout's tracked files, if they differ."""
+    head = repository.resolve("HEAD")
+    if not head or not (repository.git_dir / "index").exists():
+        return None
+    with of_checkout(repository) as files:
         tree = files.take_tracked(head)
-    return None if tree == objects.tree(head) else (head, tree)
+    return None if tree == repository.objects.tree(head) else (head, tree)

@@ -44,6 +44,11 @@ class ChangedPath:
     mode: str
 
 
+def index_info(entries: Sequence[ChangedPath]) -> str:
+    """What makes `git update-index -z --index-info` give these paths their new side."""
+    return "".join(f"{entry.mode} {entry.new_blob or entry.old_blob}\t{entry.path}\0" for entry in entries)
+
+
 class Objects:
     def __init__(self, common_dir: Path, object_format: str) -> None:
         self.origin = common_dir
@@ -190,10 +195,7 @@ class Objects:
     def with_entries(self, commit: str, entries: list[ChangedPath]) -> str:
         """The tree of `commit` with these paths as their new side has them."""
         with self._index_of(commit) as env:
-            rows = "".join(
-                f"{entry.mode} {entry.new_blob or entry.old_blob}\t{entry.path}\0" for entry in entries
-            )
-            self.git("update-index", "-z", "--index-info", env=env, stdin=rows)
+            self.git("update-index", "-z", "--index-info", env=env, stdin=index_info(entries))
             return self.git("write-tree", env=env)
 
     @contextlib.contextmanager

@@ -17,7 +17,9 @@ def missing_fields(workspace: Workspace, charter: Charter, fields: Mapping[str, 
     return [spec for spec in required if spec.name not in fields]
 
 
-def place_order(workspace: Workspace, title: str, lane: Lane, fields: Mapping[str, Any]) -> Order:
+def place_order(
+    workspace: Workspace, title: str, lane: Lane, fields: Mapping[str, Any], notes: str = ""
+) -> Order:
     with writing(workspace) as write:
         book = read_book(workspace)
         # An id that has left the book stays taken: to the runner it could still be finished work.
@@ -25,7 +27,7 @@ def place_order(workspace: Workspace, title: str, lane: Lane, fields: Mapping[st
         loops = [loop.order.key for loop in book.loops]
         key = next_id([order.key for order in book.orders], [*loops, *worked])
         draft, order = add_order(
-            Draft.read(workspace.orders, workspace.root), book.charter, key, title, lane, fields
+            Draft.read(workspace.orders, workspace.root), book.charter, key, title, lane, fields, notes
         )
         write(draft)
     return order

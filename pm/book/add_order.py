@@ -54,8 +54,15 @@ def field_value(spec: Spec, typed: Sequence[str]) -> Any:
 
 
 def add_order(
-    orders: Draft, charter: Charter, key: str, title: str, lane: Lane, fields: Mapping[str, Any]
+    orders: Draft,
+    charter: Charter,
+    key: str,
+    title: str,
+    lane: Lane,
+    fields: Mapping[str, Any],
+    notes: str = "",
 ) -> tuple[Draft, Order]:
+    """`notes` is markdown to go under the fields, with anybody else's words in code blocks."""
     title = " ".join(title.split())
     lines = [f"- [ ] {key} {title}"]
     lines += [
@@ -66,6 +73,7 @@ def add_order(
         for line in (re.sub("[\u200c\u200d]", "", each) for each in lines)
     ):
         raise NightError("The order holds a character that cannot be seen.", "Type it again as plain text.")
+    lines += [f"  {line}".rstrip() for line in f"\n{notes}".split("\n")] if notes else []
     before = _read(orders, charter)
     refusal = NightError(
         f"The order has no place in {orders.name} that leaves the others as they are.",

@@ -97,6 +97,8 @@ def settled(order: Order, charter: Charter, source: Source) -> Order:
                 order.line,
                 f"{order.key} names the {label} `{one_line(wanted)}`, which is not in the charter. {fix}",
             )
+    if order.handover and order.plan:
+        source.error(order.line, f"{order.key} has a Handover, which is one job, and a Plan. Take one out.")
     if missing := [specs(Order)[name].label for name in REQUIRED if not getattr(order, name)]:
         source.warn(
             order.line, f"{order.key} has no {' and no '.join(missing)}. Add `- {missing[0]}: …` under it."

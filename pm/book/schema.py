@@ -248,6 +248,7 @@ class Order(Struct, frozen=True, kw_only=True):
         tuple[str, ...], Dial("Jobs that share one of these names never overlap.", kind="phrase")
     ] = ()
     plan: Annotated[str, Dial("A plan file to work, in the repository or the workspace.", kind="inside")] = ""
+    handover: Annotated[str, Dial("The snapshot that it starts from. `night handover` writes this.")] = ""
     issue: Annotated[
         str, Dial("The issue that its pull request closes: `12`, or `ENG-12`.", kind="issue")
     ] = ""
