@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+Verdict = Literal["approved", "changes", "comment"]
 # The runner often posts under the person's own login, so only this tells its words from theirs.
 _MARK = re.compile(r"^<!-- night-orders: (\S+) -->\s*\Z", re.MULTILINE)
 
@@ -30,11 +31,14 @@ class Issue(Struct, frozen=True, kw_only=True):
     labels: tuple[str, ...]
     updated: datetime
 
+    def has(self, label: str) -> bool:
+        return label.casefold() in map(str.casefold, self.labels)
+
 
 class Change(Struct, frozen=True):
     """Who set a label or edited a text, and when."""
 
-    by: str
+    by: str  # empty if that is not known
     at: datetime
 
 
@@ -80,7 +84,7 @@ class Review(Struct, frozen=True, kw_only=True):
     id: str
     author: str
     at: datetime
-    verdict: Literal["approved", "changes", "comment"]
+    verdict: Verdict
     commit: str  # that it looked at
     body: str
     comments: tuple[LineComment, ...]  # all by the review's author

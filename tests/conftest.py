@@ -10,6 +10,8 @@ import pytest
 
 from tests import forks
 
+pytest_plugins = ["tests.forges"]
+
 # What package managers need in order to work behind a proxy or a private certificate.
 _KEPT = (
     "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_CERT "

@@ -1,4 +1,4 @@
-"""What the runner asks of a forge. `ops.forge.connect` gives one; the records are in `pm/forge.py`.
+"""What the runner asks of a forge. `connect.py` gives one; the records are in `pm/forge.py`.
 
 Every listing is whole or raises `ForgeError`, so a list that came back can be trusted to lack nothing.
 """
