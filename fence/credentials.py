@@ -29,6 +29,8 @@ _DETECTORS = {
 _OURS = {"Anthropic Key": r"sk-ant-[a-z]{3,5}\d\d-[\w-]{80,}", "GitHub Token": r"github_pat_\w{82}"}
 _PLACEHOLDER = re.compile(r"(?i:example|x{8})|0{12}|\.\.\.")
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/]{60,76}")
+_REST_OF_KEY = re.compile(r"[\w+/=-]*")
+_REST_OF_PRIVATE_KEY = re.compile(r"(?s:.{0,16000}?)(?=-----END)|(?:[\w+/=]|\s+(?=[\w+/=]{16})|\\n)*")
 _PUBLIC_HOST = re.compile(r"(?:[\w-]+\.)+[\w-]+")
 _TEST_HOST = re.compile(
     r"^(127|0)\.|(^|\.)(example\.\w+|example|test|invalid|localhost|local|docker\.internal)$"
@@ -47,6 +49,30 @@ def kinds_in(text: str, allowed: Sequence[str]) -> list[str]:
         if any(value and not _PLACEHOLDER.search(value) and not _listed(value, allowed) for value in values):
             kinds.append(kind)
     return list(dict.fromkeys(kinds))
+
+
+def masked(text: str) -> str:
+    """`text` with `[masked]` for each credential. Mask before cutting or escaping, which hide the shape."""
+    spans = sorted(
+        _span(plugin, match, value)
+        for plugin, _, pattern in _patterns()
+        for match in _matches(pattern, text)
+        if (value := _value(plugin, match))
+    )
+    kept, done = [], 0
+    for start, end in spans:
+        kept += [text[done:start], "[masked]"] if start >= done else []
+        done = max(done, end)
+    return "".join(kept) + text[done:]
+
+
+def _span(plugin: str, match: re.Match[str], value: str) -> tuple[int, int]:
+    """A pattern may match only the start of a key, so this goes on to its end."""
+    start = match.string.index(value, match.start())
+    rest = (_REST_OF_PRIVATE_KEY if plugin == "private_key" else _REST_OF_KEY).match(
+        match.string, start + len(value)
+    )
+    return start, rest.end() if rest else start + len(value)
 
 
 @cache

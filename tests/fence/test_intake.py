@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from fence import globs
+from fence import credentials, globs
 from fence.intake import Change, refusals
 
 
@@ -213,6 +213,17 @@ def test_a_credential_is_refused_without_being_repeated(template, secret):
     assert secret[-12:] not in repr(refusal) + repr(leak)
     assert refused(leak, secret_allowlist=[secret]) == []
     assert refused(leak, secret_allowlist=["conf/*.env"]) == []
+    masked = credentials.masked(f"{'Before. ' * 249}{template.format(secret)}\nAfter.")
+    assert masked.count("[masked]") == 1 and masked.count("Before.") == 249 and masked.endswith("\nAfter.")
+    assert not any(secret[at : at + 8] in masked for at in range(len(secret) - 7))
+
+
+@pytest.mark.parametrize("between", ["\n", " ", "\\n"])
+@pytest.mark.parametrize("end", ["-----END RSA PRIVATE KEY-----", ""])
+def test_every_line_of_a_private_key_is_masked(between, end):
+    lines = ["-----BEGIN RSA " + "PRIVATE KEY-----", noise(64), noise(128)[64:], noise(148)[128:], end]
+    masked = credentials.masked(f"{between.join(lines)}. It is {GITHUB} too.")
+    assert not any(line[-8:] in masked for line in lines[1:4]) and masked.endswith(". It is [masked] too.")
 
 
 def test_allowing_one_value_allows_no_other():
