@@ -7,8 +7,14 @@ it lets the command pass, but denies it with `--night`.
 It starts before every shell command, so nothing on its path may import click, typing, dataclasses or pathlib.
 """
 
+from __future__ import annotations
+
 import json
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 USAGE = """\
 Usage: night-guard [--night] < EVENT.json
@@ -22,20 +28,24 @@ Options:
 """
 
 
-def answer(event: bytes, *, night: bool) -> dict[str, str] | None:
+def ruling(call: dict[str, Any], *, night: bool) -> tuple[bool, str] | None:
+    """Whether a shell call is denied, and what the agent is told."""
     from fence.rules import judge  # here, so that a broken installation is a failure like any other
 
-    call = json.loads(event)
-    if call["tool_name"] != "Bash":
-        return None
     script = call["tool_input"]["command"]
     if not isinstance(script, str):
         raise TypeError("the command is not text")
-    verdict = judge(script, night=night, cwd=call.get("cwd"))
-    if verdict is None:
+    if not (found := judge(script, night=night, cwd=call.get("cwd"))):
         return None
-    message = f"night-guard ({verdict.rule}): {verdict.reason}"
-    return _denial(message) if verdict.verdict == "deny" else {"additionalContext": message}
+    return found.verdict == "deny", f"night-guard ({found.rule}): {found.reason}"
+
+
+def answer(event: bytes, *, night: bool) -> dict[str, str] | None:
+    call = json.loads(event)
+    if call["tool_name"] != "Bash" or not (found := ruling(call, night=night)):
+        return None
+    denied, message = found
+    return _denial(message) if denied else {"additionalContext": message}
 
 
 def _denial(reason: str) -> dict[str, str]:

@@ -25,7 +25,7 @@ _FIND_WITHOUT_CHOOSING = (
 )
 
 
-def _resolve(word: str, moved_to: str, cwd: str | None) -> str | None:
+def resolve(word: str, moved_to: str, cwd: str | None) -> str | None:
     """The path that a word names, relative if `cwd` is unknown; None if only running could tell."""
     for here in ("$PWD", "${PWD}", "$(pwd)", "`pwd`"):
         word = word.replace(here, ".")
@@ -39,7 +39,7 @@ def _resolve(word: str, moved_to: str, cwd: str | None) -> str | None:
 
 
 def is_file(word: str, moved_to: str, cwd: str | None) -> bool:
-    path = _resolve(word, moved_to, cwd)
+    path = resolve(word, moved_to, cwd)
     return path is not None and os.path.isabs(path) and os.path.isfile(path)
 
 
@@ -62,7 +62,7 @@ def _removed(command: Command) -> list[str]:
 def _removed_trees(command: Command, cwd: str | None) -> list[str]:
     trees = []
     for word in _removed(command):
-        name, path = os.path.basename(word), _resolve(word, command.cwd, cwd)
+        name, path = os.path.basename(word), resolve(word, command.cwd, cwd)
         if path and name in ("*", "**", ".*"):
             trees.append(os.path.dirname(path) or ".")
         elif path and (name in ("", ".") or not os.path.islink(path)):  # else only the link goes
@@ -74,7 +74,7 @@ def removes_home_or_root(command: Command, cwd: str | None) -> bool:
     return any(
         tree in _SYSTEM.split()
         or os.path.dirname(tree) in ("/home", "/Users")
-        or _holds(tree, os.path.expanduser("~"))
+        or holds(tree, os.path.expanduser("~"))
         for tree in _removed_trees(command, cwd)
     )
 
@@ -87,7 +87,7 @@ def removes_repository(command: Command, cwd: str | None) -> bool:
         if f"/{tree}".endswith(_REPOSITORY_CORE) or _is_repository(tree):
             return True
         folder = cwd or "/"
-        while folder != tree and _holds(tree, folder):  # the repository that we are in may lie below it
+        while folder != tree and holds(tree, folder):  # the repository that we are in may lie below it
             if _is_repository(folder):
                 return True
             folder = os.path.dirname(folder)
@@ -128,7 +128,7 @@ def written(command: Command) -> list[str]:
     ]
 
 
-def _holds(folder: str, path: str) -> bool:
+def holds(folder: str, path: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
