@@ -11,6 +11,7 @@ With none left the model says a few words, which is all that the canary needs.
 import contextlib
 import json
 import threading
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Literal, Self
@@ -38,7 +39,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[ModelRequest] = []
         self.closed = threading.Event()
-        self._turns: list[tuple[str, Turn]] = []
+        self._turns: list[tuple[Callable[[ModelRequest], bool], Turn]] = []
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -52,8 +53,18 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def script(self, match: str, *turns: Turn) -> None:
         """Queue `turns` for conversations whose first user message contains `match`."""
+        self._queue(lambda request: match in request.opening, turns)
+
+    def converse(self, match: str, *turns: Turn) -> None:
+        """Queue `turns` for an interactive Claude Code, once `match` is anywhere in its conversation.
+
+        Its side requests, such as for a title, quote the prompt but offer no tools, and use up no turn.
+        """
+        self._queue(lambda request: bool(request.body.get("tools")) and match in request.heard, turns)
+
+    def _queue(self, fits: Callable[[ModelRequest], bool], turns: tuple[Turn, ...]) -> None:
         with self._lock:
-            self._turns += [(match, turn) for turn in turns]
+            self._turns += [(fits, turn) for turn in turns]
 
     def prompts(self, match: str) -> list[str]:
         """What each run, first or resumed, was told in conversations that `match`."""
@@ -72,8 +83,8 @@ class ScriptedModel(ThreadingHTTPServer):
     def next_turn(self, request: ModelRequest) -> Turn:
         with self._lock:
             self.requests.append(request)
-            for index, (match, turn) in enumerate(self._turns):
-                if match in request.opening and turn.login in (None, request.login):
+            for index, (fits, turn) in enumerate(self._turns):
+                if fits(request) and turn.login in (None, request.login):
                     if not turn.repeat:
                         del self._turns[index]
                     return turn
