@@ -6,7 +6,8 @@ usage() {
     cat <<'TEXT'
 Usage: ./install.sh [--demo | --uninstall]
 
-Installs `night`, `graph` and `night-guard` into ~/.local/bin. On a terminal it goes on to `night init`.
+Installs `night`, `graph`, `night-guard` and `night-hook` into ~/.local/bin.
+On a terminal it goes on to `night init`.
 
   --demo       run `night demo` instead: a whole night with a scripted model, no login and no spend
   --uninstall  turn off every schedule and remove the program; workspaces and branches stay
@@ -15,7 +16,7 @@ TEXT
 
 venv=${XDG_DATA_HOME:-$HOME/.local/share}/night-orders/venv
 links=$HOME/.local/bin
-commands='night graph night-guard'
+commands='night graph night-guard night-hook'
 started_in=$PWD
 CDPATH='' cd -- "$(dirname -- "$0")"
 . ops/provision.sh

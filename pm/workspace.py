@@ -6,22 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pm.errors import NightError
+from pm.places import state_path, workspace_path
 
 
 def state_folder() -> Path:
     """Holds every workspace's copies, outside all of them. `NIGHT_STATE` moves it."""
-    if moved := os.environ.get("NIGHT_STATE"):
-        return Path(moved).expanduser().resolve()
-    return (Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "night-orders").resolve()
+    return Path(state_path())
 
 
 def locate() -> Path:
     """The workspace that a command means, whether or not it exists yet."""
-    if named := os.environ.get("NIGHT_HOME") or os.environ.get("LOOPS_HOME"):
-        return Path(named).expanduser().resolve()
-    here = Path.cwd()
-    above = (folder for folder in (here, *here.parents) if (folder / "pm/CHARTER.md").is_file())
-    return next(above, Path.home() / "night").resolve()
+    return Path(workspace_path())
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
     assert "scripted" in run(source / "install.sh", "--demo").stdout
     assert "left alone" in run(source / "install.sh").stderr
     assert "night" in run(links / "night", "--version").stdout
-    assert (links / "night-guard").exists()
+    assert (links / "night-guard").exists() and (links / "night-hook").exists()
     assert not (home / ".local/state/night-orders/schedules").exists()
     run(source / "install.sh", "--uninstall")
     run(source / "install.sh", "--uninstall")
@@ -92,6 +92,7 @@ def test_a_wheel_carries_its_data_and_runs_the_demo(source, home):
     rooms = {name.split("/")[0] for name in names if ".dist-info" not in name}
     assert rooms == {"graph", "fence", "pm", "health", "ops"}
     assert {"ops/plugin/skills/sample/SKILL.md", "ops/plugin/agents/sample.md"} <= names
+    assert {"ops/plugin/.claude-plugin/plugin.json", "ops/plugin/.claude-plugin/hooks.json"} <= names
     files = (file for room in rooms for file in (source / room).rglob("*") if file.is_file())
     assert {str(file.relative_to(source)) for file in files} <= names
     demo_from(wheel, source, home)

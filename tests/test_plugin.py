@@ -43,11 +43,13 @@ def session(cwd):
     return next(event for event in events if event.get("subtype") == "init"), events[-1]
 
 
-def test_the_plugin_validates_installs_and_guards(model, tmp_path, home):
+@pytest.mark.parametrize("manifest", [".claude-plugin/plugin.json", "tests/releases/format-1-plugin.json"])
+def test_the_plugin_validates_installs_and_guards(model, tmp_path, home, manifest):
     plugin = tmp_path / "night-orders"
     for folder in (".claude-plugin", "skills", "agents"):
         shutil.copytree(ROOT / folder, plugin / folder)
-    for target in (ROOT, ROOT / ".claude-plugin/plugin.json"):
+    shutil.copy(ROOT / manifest, plugin / ".claude-plugin/plugin.json")
+    for target in (plugin, plugin / ".claude-plugin/plugin.json"):
         assert "Validation passed" in claude("plugin", "validate", target, cwd=home)
     claude("plugin", "marketplace", "add", plugin, cwd=home)
     claude("plugin", "install", "night-orders@night-orders", cwd=home)

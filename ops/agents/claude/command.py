@@ -21,6 +21,7 @@ from pm.roles import roles
 _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # no update or remote switch in the middle of a night
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or the CLI outlives its result
+    "NIGHT_UNATTENDED": "1",  # with this, `night-hook` does nothing
 }
 _NO_TOOLS = ("--tools", "", "--permission-mode", "dontAsk", "--setting-sources", "", "--strict-mcp-config")
 # The CLI's own ten retries take three minutes, which is too long for the canary, the judge or the planner.

@@ -1,0 +1,80 @@
+"""`night-hook`: the one command that the plugin runs, for every event. Whatever happens, it exits 0."""
+
+import json
+import os
+import sys
+
+# Each part is a module of that name in `ops/day/parts/`, with `handle(event)`, and has a switch of that name.
+# They run in this order. `.claude-plugin/hooks.json` must register every event that is named here.
+PARTS = {
+    "guard": "PreToolUse",
+    "position": "SessionStart",
+    "request": "UserPromptSubmit",
+    "checkpoint": "PreCompact SessionStart",
+    "parallel": "SessionStart UserPromptSubmit PreToolUse",
+    # Last, so that it knows whether another part has kept the turn going.
+    "activity": "SessionStart UserPromptSubmit PermissionRequest PostToolUse PostToolUseFailure Notification "
+    "Stop StopFailure SessionEnd",
+}
+
+USAGE = """\
+Usage: night-hook < EVENT.json
+
+  The hook of the Night Orders plugin for Claude Code. It always exits 0.
+  Failures are logged in {log}
+
+  To turn a part off, create {switch}.PART
+  To turn all off, create {switch}
+
+Parts:
+"""
+
+
+def dispatch(sent: bytes) -> str:
+    from ops.day import store
+    from ops.day.event import Event
+
+    event = Event(json.loads(sent.decode("utf-8-sig", errors="replace")))
+    for name, events in PARTS.items():
+        if event.name in events.split() and store.is_on(name):
+            try:
+                __import__(f"ops.day.parts.{name}", fromlist=["handle"]).handle(event)
+            except (Exception, SystemExit) as error:
+                store.log_failure(f"{name} on {event.name}", error)
+    answer = event.answer()
+    return json.dumps(answer) + "\n" if answer else ""
+
+
+def usage() -> str:
+    from ops.day import store
+    from pm.places import day_path
+
+    rows = (f"  {name:11}{'on' if store.is_on(name) else 'off'}\n" for name in PARTS)
+    return USAGE.format(log=day_path("day.log"), switch=store.switch()) + "".join(rows)
+
+
+def main() -> int:
+    try:
+        if sys.argv[1:] in (["--help"], ["-h"]) or sys.stdin.isatty():
+            said = usage()
+        else:
+            sent = sys.stdin.buffer.read()
+            # An administrator's plugins are loaded even in a night's runs, which are no conversations.
+            said = "" if os.environ.get("NIGHT_UNATTENDED") else dispatch(sent)
+        os.write(1, os.fsencode(said))  # unbuffered, since a flush that fails on the way out exits 120
+    except BaseException as error:
+        _log(error)
+    return 0
+
+
+def _log(error: BaseException) -> None:
+    try:
+        from ops.day import store
+
+        store.log_failure("night-hook", error)
+    except BaseException:  # the installation is broken, or half replaced
+        pass
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""The parts of `night-hook`, one module each. `ops/day/hook.py` has their table."""
