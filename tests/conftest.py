@@ -1,5 +1,6 @@
 """Every test gets a home of its own and an environment with nothing of the machine's logins in it."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -69,7 +70,9 @@ def _bundled(package, path):
 
 _folders_of_tools = list(
     dict.fromkeys(
-        Path(tool).parent for tool in map(shutil.which, ("git", "node", "git-lfs", "socat", "initdb")) if tool
+        Path(tool).parent
+        for tool in map(shutil.which, ("git", "node", "git-lfs", "socat", "initdb", "tmux"))
+        if tool
     )
 )
 
@@ -95,3 +98,12 @@ def world(request, tmp_path, tmp_path_factory, home, monkeypatch):
         world = World(tmp_path, model, billing, forked=not _gets_real_clis(request))
         yield world
         world.close()
+
+
+@pytest.fixture
+def tmux(world):
+    """See tests/terminal.py."""
+    from tests.terminal import Tmux
+
+    with contextlib.closing(Tmux(world)) as server:
+        yield server
