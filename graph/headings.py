@@ -7,7 +7,7 @@ from enum import IntEnum
 from graph.checklist import BoxState, unstruck
 from graph.ids import ID
 
-WORD = r"(?i:task|(?:user )?story|step|phase|stage|milestone|part|change|fix)"
+WORD = r"(?i:task|(?:user )?story|step|phase|stage|milestone|part|change|fix|component|layer)"
 _NUMBERED = re.compile(
     rf"(?:(?P<word>{WORD})\s*#?(?P<number>{ID}|[A-Z]\d*)"
     r"|(?!(?:N?FR|ADR|AC|SC|REQ|RFC|UTF|SHA|ISO|CVE|GPT)-)"
@@ -33,7 +33,8 @@ _CONTEXT = re.compile(
     r"(?:context|overview|summary|introduction|background|(?:non-)?goals?|problems?(?: statement)?|root cause"
     r"|scope|out of scope|risks?|notes?|(?:open )?questions|decisions|considerations|alternatives|assumptions"
     r"|references|dependencies|prerequisites|requirements|findings|analysis|state|rollback|edge cases"
-    r"|future \w+|success metrics|order|why|appendix)(?:$|\s*[:(&/—–]| and | of | considered| identified)"
+    r"|future \w+|success metrics|order|why|appendix|architecture)"
+    r"(?:$|\s*[:(&/—–]| and | of | considered| identified)"
 )
 _FILE_LIST = re.compile(r"(?i)(?:(?:critical|key|new|modified|affected) )?files?\b")
 _WORK = re.compile(
@@ -50,6 +51,9 @@ class Rank(IntEnum):
     PHASE = 2
     STEP = 3
     TASK = 4  # `Task 2`, `US-001`
+
+
+_RANKS = {"step": Rank.STEP} | dict.fromkeys(("", "component", "layer"), Rank.NUMBERED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +87,10 @@ class Heading:
         return self.rank <= Rank.NUMBERED and bool(_WORK.fullmatch(self.title))
 
 
+def _checks_work(title: str) -> bool:
+    return bool(VERIFICATION.fullmatch(title) or CRITERIA.fullmatch(title))
+
+
 def read_heading(text: str) -> Heading:
     marked = _MARK.match(text)
     text, struck = unstruck(text[marked.end() :] if marked else text)
@@ -94,10 +102,10 @@ def read_heading(text: str) -> Heading:
     if not match:
         return Heading(None, "", text, Rank.PLAIN, state)
     word = (match["word"] or "").lower()
-    if match["key"] or word.endswith(("task", "story")):
-        rank = Rank.TASK
-    else:
-        rank = Rank.STEP if word == "step" else Rank.PHASE if word else Rank.NUMBERED
+    # `Phase 1 verification` is about that phase, and `Phase 4: Verification` is one.
+    if word and not text[match.end("number") : match.start("title")].strip() and _checks_work(match["title"]):
+        return Heading(None, "", match["title"], Rank.PLAIN, state)
+    rank = Rank.TASK if match["key"] or word.endswith(("task", "story")) else _RANKS.get(word, Rank.PHASE)
     return Heading(
         match["number"] or match["key"] or match["bare"], word, match["title"] or text, rank, state
     )

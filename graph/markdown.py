@@ -36,6 +36,7 @@ BOX = re.compile(
     r"(?:\\?\*(?=\s))?"
 )
 _YAML_KEY = re.compile(r"[\w\"'][^:]*:(\s|$)")
+_MARKDOWN_FENCE = re.compile(r"(`{3,})\s*(?:markdown|md)\s*", re.IGNORECASE)
 _CODE = r"``[^\n]{1,2000}?``|`[^`]+`"
 _CODE_SPAN = re.compile(_CODE)
 _CODE_OR_COMMENT = re.compile(rf"({_CODE})|[ \t]*<!--(?:(?!<!--).)*?-->", re.DOTALL)
@@ -185,6 +186,35 @@ def _hide_comment(document: Document, start: int) -> None:
     document.warnings.append(LineProblem(start + 1, message))
 
 
+def _fence_of_markdown(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+    """A block rule. Plans quote whole documents, fences and all, in a fence no longer than those inside."""
+
+    def line(number: int) -> str:
+        return state.src[state.bMarks[number] : state.eMarks[number]].strip()
+
+    opening = _MARKDOWN_FENCE.fullmatch(line(start))
+    if silent or not opening:
+        return False
+    inside = False
+    for number in range(start + 1, end):
+        text = line(number)
+        if text and state.sCount[number] < state.blkIndent:
+            break
+        if not text.startswith(opening[1]) or "`" in text.lstrip("`"):
+            continue
+        introduced = line(number - 1).rstrip("*_")[-1:] in ("", ":") and number + 1 < end and line(number + 1)
+        opens = bool(text.strip("`") or introduced)
+        if not opens and not inside:
+            token = state.push("fence", "code", 0)
+            token.markup, token.map, state.line = opening[1], [start, number + 1], number + 1
+            token.content = state.getLines(start + 1, number, state.sCount[start], True)
+            return True
+        if opens and inside:
+            break
+        inside = opens
+    return False  # they do not pair up, so the usual rule decides
+
+
 @cache
 def _block_parser() -> Callable[[str], list["Token"]]:
     from markdown_it import MarkdownIt
@@ -198,5 +228,6 @@ def _block_parser() -> Callable[[str], list["Token"]]:
     parser = MarkdownIt("zero", {"html": True, "maxNesting": 2 * MAX_DEPTH + 4})
     parser.enable(["list", "fence", "blockquote", "hr", "heading", "lheading", "html_block"])
     parser.block.ruler.at("html_block", comment, {"alt": ["paragraph", "blockquote"]})
+    parser.block.ruler.before("fence", "fence_of_markdown", _fence_of_markdown)
     parser.core.ruler.enableOnly(["block"])
     return parser.parse

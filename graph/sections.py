@@ -43,7 +43,11 @@ def regroup(checklist: Checklist, text: str) -> Checklist:
     stated = _stated_as_one_task(text)
     chosen = [] if stated and (criteria or not boxes) else _chosen(sections, boxes, work, verifying)
     title = next((section for section in sections if section.is_title), None)
-    is_plan = title and (title.heading.rank is Rank.TASK or re.search(r"(?i)\bplan\b", title.line.text))
+    is_plan = title and (
+        title.heading.rank is Rank.TASK
+        or re.search(r"(?i)\bplan\b", title.line.text)
+        or (not boxes and any(each.heading.is_verification for each in sections))
+    )
     if not chosen and (
         (criteria and (stated or not work)) or (stated and not boxes) or (is_plan and work <= verifying)
     ):
@@ -122,8 +126,9 @@ def _chosen(
 ) -> list[_Section]:
     """The sections that are tasks. `work` has the lines of the boxes that are no criteria."""
     able = []
+    telling = set() if work <= verifying else work  # boxes that only verify say nothing of what a task is
     for section in reversed(sections):
-        if not _may_be_a_task(section, [box for box in _in(section, boxes) if box.line in work]):
+        if not _may_be_a_task(section, [box for box in _in(section, boxes) if box.line in telling]):
             continue
         able.append(section)
         for outer in section.above:

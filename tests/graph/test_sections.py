@@ -6,6 +6,7 @@ from graph.ticking import ticked
 
 STEPS = "- [ ] **Step 1: Test**\n- [ ] **Step 2: Build**\n"
 CRITERIA = "## Acceptance Criteria\n- [ ] #1 a\n## Definition of Done\n- [ ] #1 b\n"
+QUOTED = "```markdown\n```sh\nls\n```\n## Task 1: Quoted\n\n```\n- [ ] Step 1: Quoted\n```\n```\n"
 FRONT = "---\nid: B-7\ntitle: Export\nstatus: To Do\n---\n"
 
 
@@ -20,6 +21,12 @@ FRONT = "---\nid: B-7\ntitle: Export\nstatus: To Do\n---\n"
         ("## User Story 1\n- [ ] T001 a\n## Success criteria\n- [ ] fast\n", ["T001"]),
         ("## 1. Setup\n- [ ] 1.1 a\n- [ ] 1.2 b\n## Step 1\nProse.\n", ["1.1", "1.2"]),
         ("## Phase 1\n- [ ] 1. a\n## Phase 2\n- [ ] 1. b\n", ["phase-1.1", "phase-2.1"]),
+        ("## Phase 1\n### Step 1: A\n### Step 2: B\n### Phase 1 verification\n- [ ] a\n", ["1", "2"]),
+        ("## Phase 1: A\n### Verification\n- [ ] a\n## Phase 2: Verification\n", ["1", "2"]),
+        ("# Cache\n## Component A: Store\n## Component B: Hook\n## Verification\n", ["A", "B"]),
+        ("# Cache\n## Architecture\n### Layer 1: Disk\n## Approach\n## Verification\n", ["cache"]),
+        (f"## Task 1: A\n{STEPS}\n{QUOTED}\n## Task 2: B\n{STEPS}\n```sh\nls\n```\n", ["1", "2"]),
+        ("```md\nSay:\n```\n- [ ] 1. a\n\n```sh\nls\n```\n- [ ] 2. b\n\n```\nls\n```\n", ["1", "2"]),
         (FRONT + CRITERIA, ["B-7"]),
         (FRONT + "Text.\n", ["B-7"]),
     ],
