@@ -40,6 +40,9 @@ class Form:
             shown = setting.label if secret else one_line(setting.written, 80)
             self.source.error(setting.line, f"`{shown}` cannot be read. {fix}")
             return True
+        if spec.dial.kind == "command" and value and values.may_be_escaped(setting, value):
+            doubt = f"`{setting.label}` runs with its backslashes, which an editor may have added."
+            self.source.warn(setting.line, f"{doubt} Put it in backticks, as the shell should get it.")
         if value is not None and self.values.setdefault(spec.name, value) != value:
             first = self.lines[spec.name]
             self.source.error(setting.line, f"`{setting.label}` has another value on line {first}. Keep one.")

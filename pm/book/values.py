@@ -28,6 +28,7 @@ _UNITS = {
     "days": r"days?|d",
 }
 _QUOTED = r"""``.+?``|`[^`]*`|"[^"]*"|'[^']*'"""
+_SHELL_QUOTING = re.compile(r"""(\\.)|"(?:\\.|[^"\\])*"|'[^']*'|(?<!\S)#.*""")
 _HOST = re.compile(r"(?:(?:\*\.)?(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]{1,63}|localhost)")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -45,14 +46,13 @@ def parse(setting: Setting, spec: Spec) -> Any:
         return _items(setting, kind)
     if setting.children and not (len(setting.children) == 1 and not bare(setting)):
         raise ValueError("Give one value, on the line of its label.")
-    if setting.children:
-        setting = Setting("", setting.children[0].written, setting.line)
+    setting = _one_value(setting)
     text = bare(setting)
     if kind == "command":
         if text.lower() in ("", "none", "n/a"):
             return None
         command = _command(text)
-        _refuse_typography(command, in_markdown=command == text and not (setting.quoted or setting.yaml))
+        _refuse_typography(command, in_markdown=_is_plain_markdown(setting, command))
         return command or None
     text = unwrapped(text)
     if not text:
@@ -71,6 +71,21 @@ def parse(setting: Setting, spec: Spec) -> Any:
     if get_origin(spec.type) is Literal:
         return _choice(text, spec)
     return _number(text, spec) if spec.type in (int, float) else _READERS[spec.type](text)
+
+
+def may_be_escaped(setting: Setting, command: str) -> bool:
+    """Whether a backslash in it may be a notes app's, which hides it, and not meant for the shell."""
+    # A pattern for `find` or `grep` needs its backslash, whoever put it there; an unquoted `\_` is `_`.
+    unquoted = re.sub(
+        r"(?:-i?(?:name|path|wholename)\s+|--(?:in|ex)clude[\w-]*[= ])\S+", "", _unquoted(command)
+    )
+    quoted = "".join(match[0] for match in _SHELL_QUOTING.finditer(command) if not match[1])
+    escaped = re.search(r"\\[][*&|<>#!~`]", unquoted) or "\\_" in quoted
+    return bool(escaped) and _is_plain_markdown(_one_value(setting), command)
+
+
+def _one_value(setting: Setting) -> Setting:
+    return Setting("", setting.children[0].written, setting.line) if setting.children else setting
 
 
 def bare(setting: Setting) -> str:
@@ -115,15 +130,22 @@ def _command(text: str) -> str:
     return text
 
 
+def _is_plain_markdown(setting: Setting, command: str) -> bool:
+    return command == bare(setting) and not (setting.quoted or setting.yaml)
+
+
+def _unquoted(command: str) -> str:
+    return _SHELL_QUOTING.sub(lambda match: match[1] or "_", command)
+
+
 def _refuse_typography(command: str, *, in_markdown: bool) -> None:
     """A shell takes what an editor put there for letters, so `! grep -q “TODO” a.py` would always pass."""
-    unquoted = re.sub(r"""(\\.)|"(?:\\.|[^"\\])*"|'[^']*'|(?<!\S)#.*""", lambda m: m[1] or "_", command)
+    unquoted = _unquoted(command)
     if re.search("[“”„‟‘’‚«»]", unquoted):
         raise ValueError("A shell does not take curly quotes for quotes. Type straight ones.")
     if re.search(r"(?<!\S)-?[\u2010-\u2015\u2212]", unquoted):
         raise ValueError("A shell does not take a long dash for a hyphen. Type `-` or `--`.")
-    escaped = re.search(r"\\[][_*&|<>#!~=+`-]|&(?:amp|lt|gt|quot);", unquoted) or "\\_" in command
-    if in_markdown and escaped:
+    if in_markdown and re.search(r"\\&\\&|&(?:amp|lt|gt|quot);", unquoted):
         raise ValueError("An editor may have escaped it. Put it in backticks, as the shell should get it.")
     if in_markdown and re.search(r"(?<!\S)~~\S.*~~", unquoted):
         raise ValueError("A shell would run what is struck through. Remove that.")

@@ -108,9 +108,7 @@ def test_a_tick_keeps_what_cannot_be_seen():
         ("`! grep -q ‘TODO’ a.py`", "curly"),
         ("! grep –q TODO a.py", "dash"),
         ("`pytest —lf`", "dash"),
-        (r"! grep -qF 'old\_name' a.py", "escaped"),
         (r"make \&\& make test", "escaped"),
-        (r"! ls \*.orig", "escaped"),
         ("make &amp;&amp; make test", "escaped"),
         ("~~make~~ pytest", "struck"),
     ],
@@ -120,6 +118,21 @@ def test_a_check_that_an_editor_rewrote_stops_its_order(read, check, cause):
     assert cause in book.orders[0].fault and book.problems[0].line == 7
 
 
-@pytest.mark.parametrize("check", ["grep -q '“a” –b' a.py", r"`find . -name \*.py`", r"grep 'a\|b' a \;"])
+@pytest.mark.parametrize("check", [r"! grep -qF 'old\_name' a.py", r"! ls \*.orig", r"find . \! -empty"])
+def test_a_backslash_that_may_be_an_editors_runs_as_written_with_a_warning(read, check):
+    book = read(
+        f"- repos:\n  - app:\n    - path: /tmp\n    - check: {check}\n",
+        orders=f"{DEFAULTS}- [ ] N-1 One\n  - Check: {check}\n",
+    )
+    assert (book.orders[0].check, book.orders[0].fault, book.charter.repos[0].check) == (check, "", check)
+    assert [(each.severity, "backslashes" in each.message) for each in book.problems] == [
+        ("warning", True)
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    "check",
+    ["grep -q '“a” –b' a.py", r"`ls \*.py`", r"find -name \*.py", r"pytest test\_a.py", r"grep 'a\|b' a \;"],
+)
 def test_a_check_may_mean_those_characters(orders, check):
     assert orders(f"- [ ] N-1 One\n  - Check: {check}\n")["N-1"].check == check.strip("`")
