@@ -25,7 +25,7 @@ _STRUCK = re.compile(rf"(?P<id>[*_]*(?:{ID}[*_.:]*\s+)?)~~(?P<words>.+?)~~(?P<re
 
 @dataclass(slots=True, kw_only=True)
 class Entry:
-    kind: Literal["box", "heading", "file"] = "box"
+    kind: Literal["box", "heading", "file", "record"] = "box"
     mark: str = " "
     state: BoxState
     id: str | None

@@ -13,10 +13,11 @@ import click
 
 from graph import decision_view, plan_view
 from graph.decisions import Decisions, FileProblem
+from graph.json_records import is_json
 from graph.mermaid import decision_chart, plan_chart
 from graph.plan import parse
 from graph.problems import LineProblem, PlanError, did_you_mean
-from graph.source import read_file, read_stream
+from graph.source import current_tag, read_file, read_stream
 
 _FOLDERS = ("decisions", "docs/decisions", "docs/adr", "doc/adr", "adr", "pm/decisions")
 # Escape sequences and direction overrides would let a title repaint or reorder a terminal.
@@ -41,10 +42,12 @@ def graph() -> None:
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 @_json_option
 @click.option("--mermaid", "as_mermaid", is_flag=True, help="Print a Mermaid flowchart.")
-def plan(file: str | None, as_json: bool, as_mermaid: bool) -> None:
+@click.option("--tag", default="", help="The tag of a task-master file. Default: its current one.")
+def plan(file: str | None, as_json: bool, as_mermaid: bool, tag: str) -> None:
     """Show a plan's ready items, waves and critical path.
 
-    FILE is a markdown checklist. Without it, or with -, the plan is read from standard input.
+    FILE is markdown, task-master's tasks.json, Ralph's prd.json or beads' issues.jsonl. Without it, or
+    with -, the plan is read from standard input.
     """
     if as_json and as_mermaid:
         raise click.UsageError("Choose one of --json and --mermaid.")
@@ -54,11 +57,17 @@ def plan(file: str | None, as_json: bool, as_mermaid: bool) -> None:
     path = None if file in (None, "-") else Path(str(file))
     name = str(path or "<stdin>")
     try:
-        parsed = parse(read_file(path) if path else read_stream(stdin))
+        text = read_file(path) if path else read_stream(stdin)
+        parsed = parse(text, tag=tag, current_tag=current_tag(path) if path else "")
     except PlanError as error:
         _refuse(_located(name, error.problems), as_json)
     if not parsed.items:
-        parsed.warnings.append(LineProblem(1, "no checkboxes found. An item looks like `- [ ] 1.1 Title`."))
+        none = "no checkboxes found. An item looks like `- [ ] 1.1 Title`."
+        if is_json(text):
+            none = "no tasks found."
+        elif name.endswith((".json", ".jsonl")):
+            none = "no tasks found: this does not start as JSON does, with a brace."
+        parsed.warnings.append(LineProblem(1, none))
     _report("warning", _located(name, parsed.warnings))
     if as_mermaid:
         _say(plan_chart(parsed))

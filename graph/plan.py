@@ -1,16 +1,19 @@
-"""A plan: a checklist whose edges all name items, with no duplicate id and no cycle."""
+"""A plan: a checklist or a task file whose edges all name items, with no duplicate id and no cycle."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
 from graph import analysis, estimates
-from graph.checklist import BoxState, Checklist, Entry, read
+from graph.checklist import BoxState, Entry, read
 from graph.clauses import Edge, EdgeKind
+from graph.json_records import is_json
+from graph.markdown import Line
 from graph.problems import MAX_EDGES, LineProblem, PlanError, past_limit
 from graph.references import Names, read_deps
 from graph.scopes import scoped
 from graph.sections import regroup
+from graph.task_files import read_task_file
 
 __all__ = ["Item", "Plan", "PlanError", "jobs", "parse"]
 
@@ -40,6 +43,7 @@ class Plan:
     states_edges: bool  # it uses `needs`, `after` or a `deps` block, so file order means nothing
     warnings: list[LineProblem]
     criteria: list[Entry] = field(default_factory=list)  # boxes that are no tasks, and a part of none
+    tag: str = ""  # of a task-master file
 
     @property
     def is_grouped(self) -> bool:
@@ -47,18 +51,29 @@ class Plan:
         return bool(self.criteria) or any(item.entry.steps or item.entry.kind != "box" for item in self.items)
 
 
-def parse(text: str, *, by_box: bool = False) -> Plan:
+def parse(text: str, *, by_box: bool = False, tag: str = "", current_tag: str = "") -> Plan:
     """With `by_box`, every checkbox is an item and nothing else is. Raises PlanError with every problem."""
+    file = read_task_file(text, tag, current_tag) if is_json(text) else None
+    if tag and not (file and file.tag):
+        raise PlanError(
+            [LineProblem(1, f"this file has no tags, so none named {tag}. Only task-master's has.")]
+        )
+    if file:
+        return _filled(Plan([], [], file.states_edges, file.warnings, tag=file.tag), file.entries, [])
     checklist = read(text)
     if not by_box:
         checklist = regroup(checklist, text)
         checklist.entries = scoped(checklist.entries)
-    names = Names(checklist.entries)
     states_none = any(word in _OWN_WORDS for entry in checklist.entries for word in entry.empty_clauses)
     plan = Plan(
         [], [], states_none or bool(checklist.deps_blocks), list(checklist.warnings), checklist.criteria
     )
-    for name, entry in zip(names.ids, checklist.entries, strict=True):
+    return _filled(plan, checklist.entries, checklist.deps_blocks)
+
+
+def _filled(plan: Plan, entries: list[Entry], deps_blocks: list[list[Line]]) -> Plan:
+    names = Names(entries)
+    for name, entry in zip(names.ids, entries, strict=True):
         item = Item(name, entry.title, entry.state, entry.line, entry, parallel="P" in entry.tags)
         if entry.estimate is not None:
             item.estimate_minutes = estimates.minutes(entry.estimate)
@@ -69,7 +84,7 @@ def parse(text: str, *, by_box: bool = False) -> Plan:
             plan.items[entry.parent].children.append(name)
         plan.items.append(item)
     problems = list(names.duplicates)
-    _link(plan, names, _stated_edges(checklist, names, problems), problems)
+    _link(plan, names, _stated_edges(entries, deps_blocks, names, problems), problems)
     plan.leaves = _leaves(plan.items, names)
     lines = {item.id: item.line for item in reversed(plan.items)}
     for cycle in analysis.cycles(plan.leaves):
@@ -108,12 +123,12 @@ def jobs(plan: Plan) -> list[Item]:
 
 
 def _stated_edges(
-    checklist: Checklist, names: Names, problems: list[LineProblem]
+    entries: list[Entry], deps_blocks: list[list[Line]], names: Names, problems: list[LineProblem]
 ) -> Iterator[tuple[int, Edge]]:
-    for index, entry in enumerate(checklist.entries):
+    for index, entry in enumerate(entries):
         for edge in entry.edges:
             yield index, edge
-    for block in checklist.deps_blocks:
+    for block in deps_blocks:
         for source, edge in read_deps(block, problems):
             if sources := names.find(source):
                 yield from ((index, edge) for index in sources)

@@ -27,6 +27,7 @@ def summary(plan: Plan) -> dict[str, Any]:
         "critical_path_minutes": analysis.remaining_path(plan.leaves)[path[0]] if estimated else None,
         "blocked": [{"id": name, "why": why} for name, why in analysis.blocked(plan.leaves).items()],
         "states_edges": plan.states_edges,
+        "tag": plan.tag or None,
         "items": [
             *(each for item in plan.items for each in _with_steps(item, slack.get(item.id))),
             *_boxes("criteria", plan.criteria, "criterion"),
@@ -37,7 +38,7 @@ def summary(plan: Plan) -> dict[str, Any]:
 
 def text(data: dict[str, Any]) -> str:
     items = {item["id"]: item for item in data["items"]}
-    lines = [_counted(data["counts"])]
+    lines = [_counted(data["counts"]) + (f", in the tag {data['tag']}" if data["tag"] else "")]
     if any(item["kind"] in ("step", "criterion") for item in data["items"]):
         lines.append(f"as tasks, without steps and criteria: {_counted(data['tasks'])}")
     lines.append(f"ready now: {', '.join(data['ready']) or 'nothing'}")

@@ -1,5 +1,6 @@
 """A file's text, or a PlanError that says why there is none."""
 
+import json
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +18,14 @@ def read_stream(stream: BinaryIO) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise PlanError([LineProblem(line, "this is not UTF-8 text. Save it as UTF-8.")]) from None
+
+
+def current_tag(plan: Path) -> str:
+    """The tag that task-master is on, which it keeps one folder above its tasks.json. Empty if unknown."""
+    try:
+        return str(json.loads((plan.absolute().parent.parent / "state.json").read_bytes())["currentTag"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
 
 
 def read_file(path: Path) -> str:
