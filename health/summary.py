@@ -88,4 +88,5 @@ def as_json(job: Job, assessment: Assessment | None) -> dict[str, object]:
             **{name: getattr(closing, name, None) for name in ("trying_to", "did", "decided", "need")},
             "text": job.text,
         },
+        "revision": {"of": job.revises, "note": job.note, "did": job.revised} if job.revises else None,
     }

@@ -4,7 +4,7 @@ A key outlives its order: ticking frees it, and a loop's iterations share one. S
 the job that had the key when the dependent ran, and `KEY@DATE` names one night's job.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from graph.problems import did_you_mean
 from pm.errors import NightError
@@ -18,21 +18,33 @@ def named(logbook: Logbook, name: str) -> list[Job]:
     table = logbook.open_jobs()
     jobs = [job for job in table if key.casefold() in (job.key.casefold(), job.parent.casefold())]
     if date or not jobs:
-        last = {job.key: job for job in logbook.started_under(key) if date in ("", job.date)}
-        jobs = [job for job in jobs if job.date == date] or list(last.values())
+        last = {job.key: job for job in logbook.started_under(key) if date in ("", job.place.date)}
+        jobs = [job for job in jobs if job.place.date == date] or list(last.values())
     if not jobs:
         nearest = did_you_mean(key, [job.key for job in table])
         raise NightError(f"No job named {name} has run.{nearest}", "`night morning` lists what waits.")
     return jobs
 
 
+def one_named(logbook: Logbook, name: str) -> Job:
+    """Of a loop's iterations, the latest."""
+    jobs = named(logbook, name)
+    if len(keys(jobs)) > 1:
+        raise NightError(f"{name} is a plan.", f"Name one of {', '.join(keys(jobs))}.")
+    return jobs[-1]
+
+
+def oldest_first(jobs: Iterable[Job]) -> list[Job]:
+    return sorted(jobs, key=lambda job: job.place.id)
+
+
 def needs_of(logbook: Logbook, job: Job) -> list[Job]:
     found = []
     for key in job.needs:
-        ran = logbook.find(Job, key=key, outcome=ACCEPTED)
-        built_on = [other for other in ran if other.id < job.id][-1:]
+        ran = oldest_first(j for j in logbook.find(Job, key=key, outcome=ACCEPTED) if j.landing != "revised")
+        built_on = [other for other in ran if other.place.id < job.place.id][-1:]
         redone = not built_on or built_on[0].landing in OFF_THE_BRANCH
-        found += [other for other in ran if redone and other.id > job.id][-1:] or built_on
+        found += [other for other in ran if redone and other.place.id > job.place.id][-1:] or built_on
     return found
 
 
@@ -45,7 +57,7 @@ def with_needs(logbook: Logbook, jobs: Sequence[Job]) -> list[Job]:
             if need.id not in found and need.landing != "merged":
                 found[need.id] = need
                 queue.append(need)
-    return [found[number] for number in sorted(found)]
+    return oldest_first(found.values())
 
 
 def with_dependents(logbook: Logbook, jobs: Sequence[Job]) -> list[Job]:
@@ -55,7 +67,7 @@ def with_dependents(logbook: Logbook, jobs: Sequence[Job]) -> list[Job]:
     for job in unmerged:
         if any(need.id in found for need in with_needs(logbook, [job])):
             found.setdefault(job.id, job)
-    return [found[number] for number in sorted(found)]
+    return oldest_first(found.values())
 
 
 def keys(jobs: Sequence[Job]) -> list[str]:

@@ -14,6 +14,7 @@ _LABELS = {
     "next": "next",
     "loop request": "request",
     "workaround": "workaround",
+    "revised": "revised",
 }
 _FOUR = ("trying_to", "did", "decided", "need")
 # What may stand before a label: a bullet, a number, an emoji, or the marks of a heading, a quote or bold.
@@ -63,6 +64,7 @@ class Closing(Struct, frozen=True):
     next: str = ""  # only loops are asked for it
     request: str = ""  # about its own loop
     workaround: str = ""
+    revised: str = ""  # only revisions are asked for it
     blocked: bool = False
     text: str = ""  # the rest of the message as it was written, which is mostly above the four lines
 

@@ -8,6 +8,7 @@
     pending → merged → undone                  the base had it, and no longer has
             → dropped                          by the person
             → lost                             git no longer has its commit or its branch
+            → revised                          a revision took its place, as it may of refused work too
 
 What each state waits for is in `pm/waiting.py`.
 """
@@ -23,7 +24,7 @@ from pm.closing import Closing, read_closing
 from pm.records import Record
 
 Outcome = Literal["queued", "running", "done", "unchecked", "failed", "blocked", "skipped", "interrupted"]
-Landing = Literal["pending", "merged", "dropped", "undone", "lost"]
+Landing = Literal["pending", "merged", "dropped", "undone", "lost", "revised"]
 
 ACCEPTED = ("done", "unchecked")
 ENDED = (*ACCEPTED, "failed", "blocked")
@@ -255,6 +256,22 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
         return read_closing(self.message)
 
 
+class Revision(Struct, omit_defaults=True):
+    """The person's wish to have a job's work revised."""
+
+    uid: str  # of the job that answers it
+    note: str
+    waits: bool = True
+    failure: str = ""  # why it came to nothing
+
+
+class Place(Struct, frozen=True):
+    """Where accepted work first stood among the jobs. Its revisions keep that place."""
+
+    id: int
+    date: str
+
+
 class Job(Record, kw_only=True):
     """One order, plan item or loop iteration on one night. Interrupted work goes on in a new record."""
 
@@ -278,6 +295,10 @@ class Job(Record, kw_only=True):
     absent: bool = False  # its order left the book unticked, and is the same order if it comes back
     retry: bool = False  # the person wants it run again
     note: str = ""  # from the person, for that next run
+    revision: Revision | None = None  # the last that was asked of it
+    revises: str = ""  # the uid of the job whose work it started from
+    inherited: Place | None = None
+    first_tree: str = ""  # that work, as its agent found it
 
     outcome: Outcome
     reason: Reason | None = None
@@ -319,6 +340,24 @@ class Job(Record, kw_only=True):
         return self.accepted and not self.landing
 
     @property
+    def awaits_revision(self) -> bool:
+        return bool(self.revision and self.revision.waits)
+
+    @property
+    def revision_failure(self) -> str:
+        return self.revision.failure if self.revision else ""
+
+    @property
+    def revised(self) -> str:
+        """What a revision says that it did about its note."""
+        closing = self.closing if self.revises else None
+        return (closing.revised or closing.did) if closing else ""
+
+    @property
+    def place(self) -> Place:
+        return self.inherited or Place(self.id, self.date)
+
+    @property
     def state(self) -> str:
         """Its outcome and reason, for a message."""
         return f"{self.outcome} ({self.reason})" if self.reason else self.outcome
@@ -329,7 +368,8 @@ class Job(Record, kw_only=True):
     @property
     def needs_its_copy(self) -> bool:
         """After a crash or an error the work is on no ref, even if its order has since left the book."""
-        return self.outcome in UNFINISHED and (self.live or self.has(Trait.ONLY_IN_COPY))
+        wanted = bool(self.copy) if self.revises else self.live or self.has(Trait.ONLY_IN_COPY)
+        return self.outcome in UNFINISHED and wanted
 
     @property
     def is_tried_again(self) -> bool:
@@ -387,7 +427,8 @@ class Job(Record, kw_only=True):
         self.outcome, self.reason, self.detail, self.live = "skipped", reason, detail, False
 
     def begin(self, uid: str, now: str) -> None:
-        self.outcome, self.live, self.uid, self.started = "running", True, uid, now
+        """A revision speaks for its order only once it is accepted."""
+        self.outcome, self.live, self.uid, self.started = "running", not self.revises, uid, now
 
     def stop(self, why: NotAccepted) -> None:
         self.outcome, self.reason, self.detail = why.outcome, why.reason, why.detail
@@ -424,6 +465,12 @@ class Job(Record, kw_only=True):
         self.outcome, self.reason = "done" if self.checks and not still_red else "unchecked", None
         self.detail = "Its own check passes, but the repository's is still red." if still_red else ""
 
+    def give_way(self) -> None:
+        """To its revision."""
+        self.landing = "revised"
+        self.end_revision()
+        self.release_key()
+
     # What git shows of its work.
 
     def land(self, commit: str, branch: str) -> None:
@@ -432,17 +479,29 @@ class Job(Record, kw_only=True):
 
     def merge(self, commit: str, merged_in: str) -> None:
         self.landing, self.commit, self.merged_in, self.gone = "merged", commit, merged_in, ""
+        self.end_revision()
 
     def undo(self) -> None:
         self.landing = "undone"
+        self.end_revision()
 
     def lose(self) -> None:
         self.landing = "lost"
+        self.end_revision()
 
     # What the person does.
 
     def drop(self) -> None:
         self.landing, self.retry = "dropped", False
+        self.end_revision()
+
+    def ask_revision(self, uid: str, note: str) -> None:
+        self.revision, self.retry = Revision(uid, note), False
+
+    def end_revision(self, failure: str = "") -> None:
+        """Its note is kept, so that it can be asked for again."""
+        if self.revision:
+            self.revision.waits, self.revision.failure = False, failure
 
     def take_back_note(self) -> None:
         self.landing, self.retry = None, False
@@ -456,12 +515,14 @@ class Job(Record, kw_only=True):
         if edited or not self.accepted:  # `done` would say that the runner's check passed on this very work
             self.outcome = "unchecked"
         self.reason, self.retry, self.copy = Reason.BY_HAND, False, ""
+        self.end_revision()
 
     def run_again(self, note: str = "") -> None:
         """An interrupted job goes on anyway, and starts anew only if it cannot."""
         self.landing = self.landing and "dropped"
         self.retry = self.outcome != "interrupted" or self.stuck or bool(self.gone)
         self.note = note or self.note
+        self.end_revision()
 
     # What the book shows of its order.
 

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -17,7 +17,7 @@ from pm.book.orders import settled, with_fields
 from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
 from pm.book.source import Source
 from pm.decisions.asked import Answer
-from pm.job import Check, Reason
+from pm.job import Check, Job, Reason
 from pm.logbook import Logbook
 from pm.workspace import Workspace
 
@@ -55,10 +55,16 @@ class Task:
     answers: tuple[Answer, ...] = ()
     workarounds: tuple[str, ...] = ()
     briefing: tuple[str, ...] = ()  # more sections for its prompt
+    revises: Job | None = field(default=None, compare=False)
 
     @property
     def precheck(self) -> str:
         return self.loop.precheck if self.loop else ""
+
+    @property
+    def is_met(self) -> bool:
+        """It revises accepted work, so what needs it may run however it ends."""
+        return bool(self.revises and self.revises.accepted)
 
     @property
     def checks(self) -> tuple[Check, ...]:

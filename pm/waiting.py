@@ -23,6 +23,7 @@ class Wait(Enum):
     NIGHT = auto()  # a later run takes its order up
     MENDING = auto()  # it was skipped for a fault that is still there
     MERGE = auto()
+    REVISION = auto()  # a night is to revise it, or unmerged work that it needs
     TICK = auto()  # it is merged, or has no diff, and its box is still open
     CHOICE = auto()  # its work is undone or lost, and the person has to say what becomes of it
     RETRY = auto()  # it failed or is blocked; an edit or an answer does as well
@@ -41,6 +42,8 @@ class Waits:
     def of(self, job: Job) -> Wait:
         if job.outcome == "running":
             return Wait.RUNNING
+        if self.to_revise and self._waits_for_a_revision(job):
+            return Wait.REVISION
         if job.landing in UNMERGED:
             return Wait.MERGE if job.landing == "pending" else Wait.CHOICE
         task = self._task_of.get(job.id) if job.outcome in STARTED else self._tasks.get(job.key)
@@ -59,11 +62,33 @@ class Waits:
             return Wait.NIGHT if task and task.wording != job.wording else Wait.SET_ASIDE
         if job.accepted:
             return Wait.TICK
-        keys = {job.key, task.id if task else job.key}
-        if edited or any(answer.reopens(job.asked) for key in keys for answer in self._answers.to(key)):
+        if edited or self.has_news(job):
             return Wait.NIGHT
         parked = self._answers.awaited_by(job.key, "parked") if job.outcome == "blocked" else None
         return Wait.SET_ASIDE if parked and not self.question(job) else Wait.RETRY
+
+    def has_news(self, job: Job) -> bool:
+        """Whether the person has given an answer that it has not heard."""
+        task = self._task_of.get(job.id)
+        keys = {job.key, task.id if task else job.key}
+        return any(answer.reopens(job.asked) for key in keys for answer in self._answers.to(key))
+
+    def open_task(self, job: Job) -> Task | None:
+        """The open order that it is the latest word on, or the loop that it is an unmerged iteration of."""
+        task = self._task_of.get(job.id)
+        if not task and job.kind == "loop" and job.landing == "pending":
+            task = next((each for each in self._tasks.values() if each.loop and each.id == job.key), None)
+        return task if task and task.state == "open" and (task.fault or task.order.repo == job.repo) else None
+
+    @cached_property
+    def to_revise(self) -> list[tuple[Task, Job]]:
+        """Oldest first. A revision whose order is closed does not run, and holds up nothing."""
+        asked = (job for job in self.open_jobs if job.awaits_revision)
+        return [(task, job) for job in asked if (task := self.open_task(job))]
+
+    def _waits_for_a_revision(self, job: Job) -> bool:
+        involved = self.brought_with(job) if job.landing == "pending" else [job]
+        return any(each.id == asked.id for each in involved for _, asked in self.to_revise)
 
     def question(self, job: Job) -> Decision | None:
         """The open decision that blocks it."""
@@ -79,6 +104,8 @@ class Waits:
             return None
         if wait == Wait.CHOICE:
             return Reason(job.landing or ""), f"{what_happened(job)} `night morning` asks what to do."
+        if wait == Wait.REVISION:
+            wait = Wait.MERGE
         if wait == Wait.MERGE and not is_alike(job.title, task.title):
             other = f"Other work with its key waits on {job.branch}."
             return Reason.FINISHED, f"{other} It runs once that is merged or dropped."
@@ -141,8 +168,9 @@ class Waits:
 
     def name(self, job: Job) -> str:
         """What a command calls it. A loop's id alone would mean all its unmerged iterations."""
-        shared = any(other.key == job.key and other.date != job.date for other in self.open_jobs)
-        return f"{job.key}@{job.date}" if shared else job.key
+        date = job.place.date
+        shared = any(other.key == job.key and other.place.date != date for other in self.open_jobs)
+        return f"{job.key}@{date}" if shared else job.key
 
     def brought_with(self, job: Job) -> list[Job]:
         """It, and the unmerged work that it needs or whose lines it builds on."""

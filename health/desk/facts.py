@@ -84,7 +84,9 @@ class Facts:
 
     @property
     def pending(self) -> list[Job]:
-        return [case.job for case in self.cases if case.job.landing == "pending"]
+        return [
+            case.job for case in self.cases if case.job.landing == "pending" and case.wait != Wait.REVISION
+        ]
 
     @property
     def has_orders_left(self) -> bool:

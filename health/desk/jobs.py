@@ -26,6 +26,9 @@ def on_jobs(facts: Facts) -> Iterator[Concern]:
         if case.job.gone and not case.job.landing and case.wait != Wait.NOTHING:
             yield Concern("commit-gone", "info", f"{case.job.key}: {what_happened(case.job)}")
         yield from _outcome(facts, case)
+        if case.job.revision_failure and case.wait in (Wait.MERGE, Wait.TICK):
+            remedy = Remedy("Take it as it was, or revise it again", "night morning")
+            yield Concern("revision-failed", "warn", case.job.revision_failure, "", case.job.key, remedy)
         yield from _assessed(facts, case)
         yield from _broken(facts, case.job)
 

@@ -38,7 +38,8 @@ def state(case: Case) -> str:
     job = case.job
     landing = "unmerged" if job.landing == "pending" else job.landing
     retried = "will be retried" if job.retry else ""
-    return ", ".join(filter(None, [job.state, landing or retried]))
+    revision = "will be revised" if job.awaits_revision else "a revision" if job.revises else ""
+    return ", ".join(filter(None, [job.state, landing or retried, revision]))
 
 
 def effort(case: Case) -> str:

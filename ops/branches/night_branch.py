@@ -109,6 +109,8 @@ class NightBranch:
         """Record that `commit`, which is on the branch, is the job's accepted work."""
         if not self.logbook.is_preview:
             self.discard_kept(job)
+            if job.revises and (first := self.logbook.with_uid(job.revises)) and not first.landing:
+                self.discard_kept(first)
         job.accept()
         job.land(commit, self.require_record().name)
 
@@ -190,7 +192,8 @@ class NightBranch:
     def keep(self, job: Job, commit: str) -> None:
         """Put work that was not accepted on `night/<date>-<key>`, in place of what the job kept before."""
         self.discard_kept(job)
-        job.branch, job.commit = self.claim(f"night/{job.date}-{job.key}", commit), commit
+        stem = f"night/{job.date}-{job.key}" + ("-revision" if job.revises else "")
+        job.branch, job.commit = self.claim(stem, commit), commit
 
     def discard_kept(self, job: Job) -> None:
         if job.branch and job.commit and job.branch not in self.repository.checked_out():

@@ -11,6 +11,7 @@ from ops.branches.landings import Gains, carrier
 from ops.branches.night_branch import NightBranch
 from ops.git.objects import Objects
 from ops.git.replay import Conflict, replay
+from pm import revisions
 from pm.job import Job
 from pm.records import Branch
 
@@ -22,13 +23,14 @@ def reconcile(branch: NightBranch) -> None:
     if not (record := branch.record):
         return
     logbook, name = branch.logbook, branch.repo.name
+    _follow_revisions(branch)
     recent = [
         job
         for landing in ("merged", "dropped")
         for job in logbook.find(Job, landing=landing, repo=name, last=_MERGES_WATCHED)
     ]
     jobs = list({job.id: job for job in recent + logbook.open_jobs() if job.repo == name}.values())
-    jobs = sorted((job for job in jobs if job.outcome != "running"), key=lambda job: job.id)
+    jobs = sorted((job for job in jobs if job.outcome != "running"), key=lambda job: job.place.id)
     before = {each.id: msgspec.json.encode(each) for each in jobs}
     base, tip, upstream = branch.base(), branch.tip(), branch.upstream()
     gone = _forget_what_is_gone(branch, record, jobs, base, tip)
@@ -49,6 +51,22 @@ def reconcile(branch: NightBranch) -> None:
     _save(branch, jobs, before)
     if record != branch.record:
         branch.save(record)
+
+
+def _follow_revisions(branch: NightBranch) -> None:
+    """First of all, or work that a killed revision has replaced would pass for dropped."""
+    logbook = branch.logbook
+    for first in (job for job in logbook.open_jobs() if job.repo == branch.repo.name):
+        if not (first.awaits_revision and (job := revisions.answer_to(logbook, first))):
+            continue
+        if job.outcome == "interrupted":
+            if commit := branch.landed_commit(job):
+                branch.accept(job, commit)
+            elif branch.repository.objects.missing(job.start, job.first_tree, job.last_tree):
+                revisions.start_anew(first)
+                logbook.save(first)
+        revisions.settle(logbook, job)
+    revisions.free_copies(logbook)
 
 
 def _save(branch: NightBranch, jobs: list[Job], stored: dict[int, bytes]) -> None:

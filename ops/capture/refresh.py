@@ -18,7 +18,7 @@ from pm.agenda import Agenda
 from pm.alerts import clear_alert, raise_alert
 from pm.book.charter import read_charter
 from pm.book.schema import Charter, Hours, Lane, Problem
-from pm.job import Job, Reason, Trait
+from pm.job import ENDED, Job, Reason, Trait
 from pm.quota.roster import read_roster
 from pm.records import Run
 from pm.tasks import Task
@@ -88,6 +88,8 @@ def queue_of(workspace: Workspace, lane: Lane, now: datetime) -> Queue:
 
     def was_tried(task: Task) -> bool:
         job = tonight.get(task.id)
+        if task.revises and job and job.outcome in ENDED:  # the revision was asked for since
+            return False
         return bool(
             job and job.has(Trait.SAME_TONIGHT) and job.fingerprint == task.fingerprint and not job.retry
         )

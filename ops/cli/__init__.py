@@ -21,9 +21,9 @@ _BY_TIME_OF_DAY = {
     "Once": "demo init doctor accounts schedule",
     "At dusk": "order loop tonight planner",
     "At night": "run poll status log stop resume",
-    "In the morning": "health morning merge accept drop retry open decide",
+    "In the morning": "health morning merge accept drop revise retry open decide",
 }
-_KEPT_IN = dict.fromkeys(("merge", "accept", "drop", "retry", "open", "resume"), "morning")
+_KEPT_IN = dict.fromkeys(("merge", "accept", "drop", "revise", "retry", "open", "resume"), "morning")
 _KEPT_IN |= {"log": "status", "stop": "status", "planner": "tonight"}
 
 

@@ -36,7 +36,7 @@ def merged_text(result: Merged) -> str:
 def dropped_text(jobs: list[Job]) -> str:
     kept = [job for job in jobs if job.commit or (job.accepted and not job.files)]
     # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
-    names = dict.fromkeys(job.key if job.live else f"{job.key}@{job.date}" for job in kept)
+    names = dict.fromkeys(job.key if job.live else f"{job.key}@{job.place.date}" for job in kept)
     undo = f"\nTo undo that: {night_command('accept', *names)}" if names else ""
     return f"Dropped {', '.join(keys(jobs))}.{undo}"
 
@@ -50,6 +50,10 @@ def accepted_text(jobs: list[Job]) -> str:
     )
 
 
+def revised_text(job: Job) -> str:
+    return f"{job.key} will be revised in the next night. If that fails, its work stays as it is."
+
+
 def print_job(each: Waiting) -> None:
     job = each.job
     say(f"{each.name}  {one_line(job.title, 90)}")
@@ -58,9 +62,11 @@ def print_job(each: Waiting) -> None:
         f"{job.state} in {job.repo} on {job.date}. {job.detail}",
         each.news,
         f"Did: {job.closing.did}" if job.closing else "",
+        f"Revised: {job.closing.revised}" if job.closing and job.closing.revised else "",
         f"Need from you: {job.closing.need}" if job.closing and job.closing.asks else "",
         f"{plural(len(job.files), 'file')}: {files}" if job.files else "",
         f"{job.broken_by} broke its check." if job.broken_by else "",
+        job.revision_failure,
         *job.remarks,
     ]
     for line in filter(None, lines):

@@ -14,7 +14,7 @@ from typing import TypeVar
 import click
 
 from ops import decide
-from ops.cli._morning import accepted_text, dropped_text, merged_text, print_decision, print_job
+from ops.cli._morning import accepted_text, dropped_text, merged_text, print_decision, print_job, revised_text
 from ops.cli._output import say, warn
 from ops.morning import acting
 from ops.morning.accept import accept
@@ -23,6 +23,7 @@ from ops.morning.drop import drop
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, diff_of, waiting
 from ops.morning.retry import start_over
+from ops.morning.revise import revise
 from pm.decisions.page import Decision, open_decisions
 from pm.errors import NightError
 from pm.workspace import Workspace
@@ -33,13 +34,15 @@ _KEYS = {
     "merge": "m",
     "accept": "a",
     "answer": "a",
-    "retry": "r",
+    "revise": "r",
+    "start over": "n",
     "drop": "x",
     "open": "o",
     "park": "p",
     "skip": "s",
     "quit": "q",
 }
+_NOTES = {"revise": "What should change", "start over": "It will not see this work. A note for it"}
 
 
 class Walk:
@@ -76,7 +79,12 @@ class Walk:
         if not (each := self.jobs.get(number)):
             return True
         job, name = each.job, each.name
-        action = self._choose(["diff", *each.commands, *(["retry"] if job.accepted and job.live else [])])
+        possible = {
+            "revise": each.revisable,
+            "start over": "retry" in each.commands or (job.accepted and job.live),
+        }
+        verbs = [verb for verb in each.commands if verb != "retry"]
+        action = self._choose(["diff", *verbs, *(verb for verb, offered in possible.items() if offered)])
         if action == "merge":
             self.to_merge.add(number)
         if action in ("merge", "skip", "quit"):
@@ -88,12 +96,14 @@ class Walk:
                 else:
                     say(diff_of(current, job).rstrip("\n") or job.message or "It changed nothing.")
             return False
-        note = _line("A note for its next prompt") if action == "retry" else ""
+        note = _line(_NOTES[action]) if action in _NOTES else ""
         with acting(self.workspace) as current:
             if action == "accept":
                 say(accepted_text(accept(current, [name], warn)))
             elif action == "drop":
                 say(dropped_text(drop(current, [name], check=True, tell=warn)))
+            elif action == "revise":
+                say(revised_text(revise(current, name, note)))
             else:
                 say(f"{', '.join(start_over(current, job, name, note, warn))} will run in the next night.")
             self.jobs = {each.job.id: each for each in waiting(current)}

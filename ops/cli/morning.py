@@ -1,5 +1,7 @@
 """The commands that settle what a night has left."""
 
+from typing import BinaryIO
+
 import click
 
 from health import skips, summary
@@ -11,6 +13,7 @@ from ops.cli._morning import (
     no_check_option,
     print_decision,
     print_job,
+    revised_text,
 )
 from ops.cli._output import json_option, print_json, say, show, warn
 from ops.cli._walk import Walk
@@ -21,11 +24,13 @@ from ops.morning.drop import drop
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, waiting
 from ops.morning.retry import retry
+from ops.morning.revise import call_off, revise
 from ops.recovery import reading
 from ops.recovery.lock import Busy
 from pm.book.charter import read_charter, require_sound
 from pm.choosing import keys
 from pm.decisions.page import Decision, open_decisions
+from pm.errors import NightError
 from pm.workspace import Workspace
 
 
@@ -57,6 +62,8 @@ def morning_command(as_json: bool) -> None:
         for decision in decisions:
             print_decision(decision)
             say(f"  → {'  |  '.join(_commands(decision))}\n")
+        if any(each.revisable for each in jobs):
+            say("To ask for changes to a job's work: night revise JOB -m NOTE")
         if (accepted := [each for each in jobs if each.job.landing == "pending" or each.job.is_note]) and all(
             "merge" in each.commands for each in accepted
         ):
@@ -72,7 +79,7 @@ def _commands(decision: Decision) -> list[str]:
 def _job_json(each: Waiting) -> dict[str, object]:
     named = ("date", "title", "repo", "outcome", "reason", "detail", "landing", "branch", "commit")
     facts = {name: getattr(each.job, name) for name in named}
-    facts |= summary.as_json(each.job, each.assessment)
+    facts |= summary.as_json(each.job, each.assessment) | {"revisable": each.revisable}
     return {"id": each.job.key, **facts, "findings": each.findings, "commands": list(each.commands.values())}
 
 
@@ -115,6 +122,39 @@ def drop_command(jobs: tuple[str, ...], no_check: bool, as_json: bool) -> None:
     with acting(Workspace.find()) as current:
         dropped = drop(current, jobs, check=not no_check, tell=warn)
     show(as_json, {"dropped": keys(dropped)}, dropped_text(dropped))
+
+
+@click.command("revise")
+@click.argument("job")
+@click.option("-m", "--note", "notes", multiple=True, metavar="NOTE", help="What should change.")
+@click.option("-F", "--file", type=click.File("rb"), help="Read the note from a file, or `-` for stdin.")
+@click.option("--cancel", is_flag=True, help="Call off a revision that has yet to run.")
+@json_option
+def revise_command(
+    job: str, notes: tuple[str, ...], file: BinaryIO | None, cancel: bool, as_json: bool
+) -> None:
+    """Have the next night change a job's work as a note says.
+
+    It starts from that work, accepted or refused, and replaces the job's commit. If it fails, the first work
+    stands. With no note, it is for your answer to the job's question, or is the last revision again.
+    """
+    if cancel and (notes or file):
+        raise click.UsageError("--cancel takes no note.")
+    note = "\n\n".join([*notes, *([_text_of(file)] if file else [])])
+    with acting(Workspace.find()) as current:
+        jobs = call_off(current, job) if cancel else [revise(current, job, note)]
+    said = f"The revision of {', '.join(keys(jobs))} is called off." if cancel else revised_text(jobs[0])
+    show(as_json, {"called_off" if cancel else "revised": keys(jobs)}, said)
+
+
+def _text_of(file: BinaryIO) -> str:
+    try:
+        text = file.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise NightError(f"{file.name} is not UTF-8 text.", "Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @click.command("retry")

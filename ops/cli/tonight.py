@@ -51,7 +51,8 @@ def _print(night: Forecast) -> None:
                 else "no check, so it would end unchecked"
             )
             goes_on = " (goes on from where it stopped)" if job.continues else ""
-            say(f"  {job.id}  {one_line(job.title, 90)}{goes_on}")
+            revises = " (revises its earlier work)" if job.revises else ""
+            say(f"  {job.id}  {one_line(job.title, 90)}{revises}{goes_on}")
             who = (job.model or job.agent) + (
                 f" on {job.account}" if job.account not in (None, job.agent) else ""
             )

@@ -45,7 +45,8 @@ def survey(
         return None
 
     def obstacle(task: Task, job: Job | None) -> Why | None:
-        if found := repository_obstacle(task.order.repo):
+        found = repository_obstacle(task.order.repo)
+        if found and not (found[0] == Reason.UNMERGED and task.is_met):  # a revision adds no unmerged job
             return found
         if why := assigning.cannot(charter, task, assigning.agent_of(charter, task, job)):
             return Reason.AGENT, why

@@ -46,6 +46,7 @@ class Planned:
     checks: list[str]
     needs: tuple[str, ...]
     continues: bool
+    revises: bool
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,7 @@ class Tonight:
             checks=[check.command for check in task.checks],
             needs=task.needs,
             continues=bool(job),
+            revises=bool(task.revises),
         )
 
 

@@ -8,11 +8,11 @@ import contextlib
 
 from ops.git.conflicts import still_marked
 from ops.git.files import Taken
-from ops.job import assess, deciding, doubts, intake
+from ops.job import assess, deciding, doubts, intake, revising
 from ops.job.active import ActiveJob
 from ops.job.attempt import attempt, require_finished
 from ops.job.landing import Outdated, land
-from pm import clock
+from pm import clock, revisions
 from pm.errors import NightError, print_if_bug
 from pm.job import Attempt, Failed, NotAccepted, Reason, SetupFailed, Skipped, TurnedDown
 from pm.text import code, one_line
@@ -65,15 +65,17 @@ def _prepare(active: ActiveJob) -> None:
     job, task, copy = active.job, active.task, active.copy
     if not job.attempts:  # even if it was begun before: there is no work yet to keep it on an old tip
         job.start, job.before = active.branch.tip() or copy.base, None
+        if task.revises:
+            revising.start_from(active, task.revises)
     active.step("making its copy")
     copy.build(job.start)
-    if task.precheck and not job.attempts:
+    if task.precheck and not (job.attempts or job.revises):
         minutes = active.charter.check_timeout_minutes
         if not copy.run("precheck", task.precheck, minutes, dir=task.order.dir).passed:
             raise Skipped(Reason.PRECHECK, f"{code(task.precheck)} found nothing new.")
     if job.checks:
         deciding.check_first(active)
-    copy.hand_over(job.uid, job.last_tree or job.start)
+    copy.hand_over(job.uid, job.last_tree or job.first_tree or job.start)
 
 
 def _try_once(active: ActiveJob) -> None:
@@ -137,6 +139,9 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
         raise TurnedDown(Reason.NO_CHANGE, "The agent changed only files that git ignores.")
     if delivers_diff and not changed:
         raise Failed(Reason.NO_CHANGE, "The agent changed nothing.")
+    if active.task.is_met and taken.tree == job.first_tree and not (taken.nested or taken.too_big):
+        said = f" It said: {one_line(job.revised, 400)}" if job.revised else ""
+        raise Failed(Reason.NO_CHANGE, f"The agent left the work as it was.{said}")
     if not this.closing and not (job.checks and delivers_diff):
         raise Failed(Reason.NO_REPORT, "The agent's last message lacks the four closing lines.")
     if not delivers_diff:
@@ -154,14 +159,21 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
     if job.checks:
         deciding.check_work(active, commit)
     doubts.weigh(active, this)
-    land(active, commit)
+    _land(active, commit)
+
+
+def _land(active: ActiveJob, commit: str) -> None:
+    if (first := active.task.revises) and first.landing:
+        revising.replace_commit(active, first, commit)
+    else:
+        land(active, commit)
 
 
 def _land_doubted(active: ActiveJob, this: Attempt) -> None:
     doubts.restore(active, this)
     assess.note(active, accepting=True)
     try:
-        land(active, active.commit(this.tree, active.job.start))
+        _land(active, active.commit(this.tree, active.job.start))
     except Outdated as outdated:
         if active.job.rebased:
             raise
@@ -187,7 +199,8 @@ def _start_over(active: ActiveJob, this: Attempt, outdated: Outdated) -> None:
 def _keep(active: ActiveJob) -> None:
     job = active.job
     tree = job.last_tree
-    if tree and tree != active.copy.objects.tree(job.start) and not _is_unresolved(active, tree):
+    is_new = tree not in (active.copy.objects.tree(job.start), job.first_tree)
+    if tree and is_new and not _is_unresolved(active, tree):
         with active.branch.turn:
             active.branch.keep(job, active.commit(tree, job.start))
 
@@ -211,4 +224,5 @@ def _close(active: ActiveJob) -> None:
         job.copy = ""
     job.doing, job.ended = "", clock.timestamp()
     active.save()
+    revisions.settle(active.logbook, job)
     active.payer.log(f"{job.state} {job.detail}".strip(), job.key)

@@ -32,7 +32,7 @@ def accept(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:
                 f"That work needs {need.key}, which was {need.landing}.",
                 f"Accept both: `night accept {need.key} {' '.join(names)}`.",
             )
-    return [_accept(current, number, tell) for number in sorted(chosen)]
+    return [_accept(current, job.id, tell) for job in choosing.oldest_first(chosen.values())]
 
 
 def _acceptable(current: Current, name: str) -> list[Job]:
@@ -83,6 +83,8 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
     copy = copy_at(current, branch, Path(job.copy)) if job.copy else None
     if job.reason == Reason.SECRET:
         tell(f"{job.key} was refused for a secret. See that it is gone before you push. {job.detail}")
+    if job.awaits_revision:
+        tell(f"The revision of {job.key} is called off. `night revise {job.key}` asks for it again.")
     job.accept_by_hand(edited=bool(edits))
     job.land(placed.commit, record.name)
     if placed.commit == branch.base():

@@ -21,6 +21,7 @@ from pm import choosing
 from pm.errors import CannotDo
 from pm.job import OFF_THE_BRANCH, Job
 from pm.logbook import Logbook
+from pm.waiting import Wait
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def merge(current: Current, names: Sequence[str], *, check: bool, as_pr: bool, t
         pull_request.catch_up(branch, tell)
     current.branches.reconcile()
     chosen = _chosen(current.logbook, names) if names else None
-    offers = _everything(current, tell) if chosen is None else _parts(current, chosen)
+    offers = _everything(current, tell, as_pr=as_pr) if chosen is None else _parts(current, chosen)
     for need in choosing.with_needs(current.logbook, chosen or [j for offer in offers for j in offer.jobs]):
         if need.landing in ("undone", "lost"):
             fix = f"Settle that first, with `night accept {need.key}` or `night drop {need.key}`."
@@ -69,6 +70,8 @@ def merge(current: Current, names: Sequence[str], *, check: bool, as_pr: bool, t
     for advance in [] if as_pr else [_advance(offer) for offer in offers]:
         advance.make()
     for job in (job for offer in offers for job in offer.jobs):
+        if job.awaits_revision and not as_pr:
+            tell(f"{job.key} is merged as it was, so its revision is called off.")
         if side := left_out(current, job):
             tell(f"Your commits on {side} were never accepted, so {job.key} goes without them.")
     result = Merged()
@@ -85,7 +88,20 @@ def merge(current: Current, names: Sequence[str], *, check: bool, as_pr: bool, t
     return result
 
 
-def _everything(current: Current, tell: Tell) -> list[Offer]:
+def _everything(current: Current, tell: Tell, *, as_pr: bool) -> list[Offer]:
+    """But for work that waits for a revision. A pull request takes that too, since it can be updated."""
+    waits = current.waits()
+    held = [] if as_pr else [j for j in waits.open_jobs if j.landing and waits.of(j) == Wait.REVISION]
+    if held:
+        names = [waits.name(job) for job in held]
+        tell(f"Left for after the revision: {', '.join(names)}. Name a job to merge it as it is.")
+
+    def offer(branch: NightBranch) -> Offer | None:
+        if not any(job.repo == branch.repo.name for job in held):
+            return _whole(branch, tell)
+        rest = [job for job in branch.pending() if job not in held]
+        return _part(branch, rest) if rest else None
+
     waiting = {job.repo: job.branch for job in current.logbook.find(Job, landing="pending")}
     for repo in sorted(waiting.keys() - {branch.repo.name for branch in current.branches}):
         tell(
@@ -93,11 +109,11 @@ def _everything(current: Current, tell: Tell) -> list[Offer]:
         )
     # A repository that is in trouble, with nothing pending, holds up no other.
     whole = (
-        _whole(b, tell)
+        offer(b)
         for b in current.branches
         if b.repo.name in waiting or b.repo.name not in current.branches.troubles
     )
-    return [offer for offer in whole if offer]
+    return [each for each in whole if each]
 
 
 def _chosen(logbook: Logbook, names: Sequence[str]) -> list[Job]:

@@ -6,6 +6,7 @@ from health.assessment import Assessment, assessment_of
 from health.findings import Finding
 from ops.morning.by_hand import work_of
 from ops.recovery import Current
+from pm import revisions
 from pm.job import UNMERGED, Job
 from pm.waiting import Wait, what_happened
 
@@ -19,6 +20,7 @@ class Waiting:
     assessment: Assessment | None
     commands: dict[str, str]  # that would settle it, by their verbs
     news: str  # what became of work that is off the branch without the person's word
+    revisable: bool
 
     @property
     def findings(self) -> list[Finding]:
@@ -36,6 +38,7 @@ def waiting(current: Current) -> list[Waiting]:
             if current.trouble(job.repo)
             else {verb: waits.command(verb, job) for verb in waits.actions(job)},
             current.trouble(job.repo) or (what_happened(job) if waits.of(job) == Wait.CHOICE else ""),
+            not current.trouble(job.repo) and revisions.is_possible(waits, job),
         )
         for job in waits.for_the_person()
     ]

@@ -72,7 +72,7 @@ def _tasks(current: Current) -> list[Task]:
 def _is_due(logbook: Logbook, task: Task, job: Job, tell: Tell) -> bool:
     # A note stands or falls with the work that it needs.
     finished = job.landing == "merged" or all(each.is_note for each in with_needs(logbook, [job]))
-    if not finished or job.retry or job.kind != task.kind:
+    if not finished or job.retry or job.awaits_revision or job.kind != task.kind:
         return False
     if is_alike(job.title, task.title) and is_alike(job.definition, task.definition):
         return True

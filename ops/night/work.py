@@ -22,6 +22,8 @@ def work(night: Night) -> None:
     night.require_go()
     jobs = _Dispatcher(night)
     jobs.run()
+    if any(task.revises for task in jobs.agenda.tasks):
+        night.branches.reconcile()  # later jobs have been replayed
     if not night.reason_to_stop():
         check_final_tips(night, jobs.landed_in - jobs.broken.keys())
     # Only now, so that one account's or repository's trouble has stopped no other job.

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from graph import analysis
 from graph.problems import did_you_mean
-from pm import money, prompts, workarounds
+from pm import money, prompts, revisions, workarounds
 from pm.agenda.choice import Room, by_rank, candidates_among, short_ones_last
 from pm.book.schema import Book, Charter, Lane, Problem
 from pm.decisions.asked import Answers
@@ -37,12 +37,13 @@ class Agenda:
     skipped: list[Skip] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     earlier: dict[str, Job] = field(default_factory=dict)  # the latest job of each task
+    revisions: dict[str, Job] = field(default_factory=dict)  # those that a night has begun already
     loops: dict[str, Standing] = field(default_factory=dict)
     picks: list[Pick] = field(default_factory=list)  # best first; empty unless the planner had to choose
 
     def unfinished(self, task: Task) -> Job | None:
         """The interrupted job that `task` would go on with."""
-        job = self.earlier.get(task.id)
+        job = (self.revisions if task.revises else self.earlier).get(task.id)
         goes_on = job and job.outcome == "interrupted" and not job.retry and job.repo == task.order.repo
         return job if goes_on else None
 
@@ -76,13 +77,19 @@ def draw_up(
     met, dropped = _settled(logbook, charter, tasks, agenda.earlier)
     faults = _edge_faults(tasks, met | dropped.keys())
     candidates = []
+    to_revise = {task.id: job for task, job in reversed(waits.to_revise)}  # of a loop, the oldest
+    agenda.revisions = {
+        k: job for k, first in to_revise.items() if (job := revisions.answer_to(logbook, first))
+    }
     for listed in (task for task in tasks if task.state == "open"):
         task, loop = with_answers(listed, answers, agenda.earlier.get(listed.id)), agenda.loops.get(listed.id)
-        rests = resting(book, loop) if loop else None
+        if first := to_revise.get(task.id):
+            task = replace(task, revises=first, iteration_usd=loop.budget_usd if loop else None)
+        rests = (loop.out_of_money if first else resting(book, loop)) if loop else None
         if (fault := faults.get(task.id)) and not rests:
             agenda.problems.append(problem_at(workspace, task.order.file, task.order.line, fault))
         why = (
-            waits.why_not(task)
+            (_under_way(agenda.revisions.get(task.id)) if first else waits.why_not(task))
             or rests
             or ((Reason.BOOK, cause) if (cause := task.fault or fault) else None)
             or (None if task.order.lane in lanes else (Reason.LANE, f"It is for the {task.order.lane} lane."))
@@ -92,20 +99,30 @@ def draw_up(
         if why:
             agenda.skipped.append(Skip(task, *why))
         else:
-            candidates.append(as_iteration(task, loop, logbook) if loop else task)
+            candidates.append(as_iteration(task, loop, logbook) if loop and not first else task)
     tonight = logbook.find(Job, date=date, outcome=STARTED)
     room = Room(met, dropped, {job.parent for job in tonight}, charter.night_orders_per_night)
     _choose(agenda, candidates, room, charter, logbook, date, answers)
     _gate_last_items(agenda, [task for task in tasks if task.state == "open" and task.id not in met])
-    _brief(agenda, workspace, records)
+    _brief(agenda, workspace, records, waits)
     agenda.problems = list(dict.fromkeys(agenda.problems))
     return agenda
 
 
-def _brief(agenda: Agenda, workspace: Workspace, records: LoopRecords) -> None:
+def _under_way(revision: Job | None) -> Why | None:
+    return (
+        (Reason.RUNNING, "It is being revised now.") if revision and revision.outcome == "running" else None
+    )
+
+
+def _brief(agenda: Agenda, workspace: Workspace, records: LoopRecords, waits: Waits) -> None:
     noted = {repo: tuple(workarounds.read(workspace, repo)) for repo in {t.order.repo for t in agenda.tasks}}
     for index, task in enumerate(agenda.tasks):
-        briefed = with_memory(task, agenda.loops[task.id], records.notes(task.loop)) if task.loop else task
+        briefed = task
+        if task.revises:
+            briefed = with_first_work(task, task.revises, waits.open_jobs)
+        elif task.loop:
+            briefed = with_memory(task, agenda.loops[task.id], records.notes(task.loop))
         agenda.tasks[index] = replace(briefed, workarounds=noted[task.order.repo])
 
 
@@ -169,8 +186,10 @@ def _choose(
     date: str,
     answers: Answers,
 ) -> None:
-    """Orders as the book has them, then loops, the most overdue first; unless the planner has to choose."""
-    tasks = sorted(tasks, key=lambda t: (t.kind == "loop", t.overdue is not None, -(t.overdue or 0)))
+    """Revisions, orders as the book has them, then loops, the most overdue first; or as the planner says."""
+    tasks = sorted(
+        tasks, key=lambda t: (not t.revises, t.kind == "loop", t.overdue is not None, -(t.overdue or 0))
+    )
     taken, skipped = room.fill(tasks)
     if charter.planner != "off" and tasks:
         wanted = {task.id: agenda.wanted_usd(task, charter, logbook) for task in tasks}
@@ -195,7 +214,7 @@ def _choose(
 
 def _gate_last_items(agenda: Agenda, unfinished: list[Task]) -> None:
     """Where an order's check gates its plan, one item goes after all the others, to see their work."""
-    last = {task.order.key: index for index, task in enumerate(agenda.tasks) if task.plan_check}
+    last = {t.order.key: index for index, t in enumerate(agenda.tasks) if t.plan_check and not t.is_met}
     for order, index in last.items():
         task = agenda.tasks[index]
         others = tuple(other.id for other in unfinished if other.order.key == order and other.id != task.id)
@@ -224,6 +243,12 @@ def as_iteration(task: Task, standing: Standing, logbook: Logbook) -> Task:
 
 def with_memory(task: Task, standing: Standing, notes: str) -> Task:
     return replace(task, briefing=(*task.briefing, prompts.render("loop", standing=standing, notes=notes)))
+
+
+def with_first_work(task: Task, first: Job, open_jobs: list[Job]) -> Task:
+    on_the_branch = (job for job in open_jobs if job.landing == first.landing == "pending")
+    later = [job for job in on_the_branch if job.repo == first.repo and job.place.id > first.place.id]
+    return replace(task, briefing=(*task.briefing, prompts.render("revision", first=first, later=later)))
 
 
 def _nights_since_it_could_not_start(logbook: Logbook, standing: Standing) -> Iterator[int]:

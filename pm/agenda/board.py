@@ -33,7 +33,10 @@ class Board:
     def checks_for(self, task: Task) -> tuple[Check, ...]:
         """Its own and the repository's, and its order's too if it is the plan's last item."""
         gate = task.plan_check
-        if not gate or task.last_after is None or not self._accepted.issuperset(task.last_after):
+        is_last = task.last_after is not None and self._accepted.issuperset(task.last_after)
+        if gate and task.revises and task.is_met:
+            is_last = any(map(gate.same_as, task.revises.checks))
+        if not gate or not is_last:
             return task.checks
         return (*(check for check in task.checks if not check.same_as(gate)), gate)
 
@@ -48,7 +51,8 @@ class Board:
         """Take off a task that was not accepted, and all that needs it, each with the key that it needs."""
         self._running.pop(task.id, None)
         self._waiting.pop(task.id, None)
-        removed, lost = [], [task.id]
+        removed: list[tuple[Task, str]]
+        removed, lost = [], [] if task.is_met else [task.id]
         for key in lost:
             for other in list(self._waiting.values()):
                 if key in (*other.needs, *other.requires_terminal):

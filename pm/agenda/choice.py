@@ -61,7 +61,8 @@ def candidates_among(
     for task in analysis.in_order(tasks):
         direct = [key for key in analysis.prerequisites(task) if key in above]
         above[task.id] = set(direct).union(*(above[key] for key in direct))
-    own = {key for task in tasks if task.kind == "order" for key in (task.id, *above[task.id])}
+    asked_for = (task for task in tasks if task.kind == "order" or task.revises)
+    own = {key for task in asked_for for key in (task.id, *above[task.id])}
     unblocks = Counter(key for keys in above.values() for key in keys)
     plans = {key: track_record(logbook, key) for key in {t.order.key for t in tasks if t.kind == "item"}}
 

@@ -10,7 +10,10 @@ from pm.job import Check, Job, Reason, Trait
 from pm.logbook import Logbook
 from pm.tasks import Task
 
-_CARRIED_OVER = ("attempts", "rebased", "before", "copy", "start", "commit", "branch", "files", "remarks")
+_CARRIED_OVER = (
+    *("attempts", "rebased", "before", "copy", "start", "commit", "branch", "files", "remarks"),
+    "first_tree",
+)
 
 
 def blank(task: Task, date: str) -> Job:
@@ -52,10 +55,15 @@ def skip(logbook: Logbook, job: Job, reason: Reason, detail: str) -> None:
 
 def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -> Job:
     job, earlier, unfinished = blank(task, date), agenda.earlier.get(task.id), agenda.unfinished(task)
-    job.begin(unfinished.uid if unfinished else secrets.token_hex(6), clock.timestamp())
-    job.checks, job.asked = checks, prompts.render("order", task=task)
-    if earlier and (task.kind != "loop" or earlier.retry or unfinished):
+    uid = unfinished.uid if unfinished else secrets.token_hex(6)
+    if (first := task.revises) and first.revision:
+        uid, earlier, job.revises = first.revision.uid, first, first.uid
+        job.note = f"{first.note}\n\n{first.revision.note}".strip()
+        job.inherited = first.place if first.accepted else None
+    elif earlier and (task.kind != "loop" or earlier.retry or unfinished):
         job.note = earlier.note
+    job.begin(uid, clock.timestamp())
+    job.checks, job.asked = checks, prompts.render("order", task=task)
     if earlier and earlier.gone and not unfinished:
         job.remarks.append(f"It started again from the base: {earlier.gone[:12]} is gone from {job.repo}.")
     for name in _CARRIED_OVER if unfinished else ():
@@ -67,6 +75,8 @@ def begin(logbook: Logbook, job: Job, earlier: Job | None = None) -> None:
     """Make `job` the latest word on its order. The later of two live records wins, should we die between."""
     logbook.save(job)
     _forget_unstarted(logbook, job.key, job.date)
+    if job.revises:
+        return
     for other in logbook.find(Job, live=True, key=(job.key, (earlier or job).key)):
         if other.id != job.id and (other.key == job.key or (earlier and other.id == earlier.id)):
             other.release_key()

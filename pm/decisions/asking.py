@@ -33,7 +33,7 @@ def ask_for(logbook: Logbook, job: Job) -> None:
         need = f"It is blocked. What should it do? It said: {one_line(job.message, 600)}"
     if need or patch:
         question = need or "It proposes a change to the book. Apply it?"
-        kind: Kind = "blocked" if blocked else "question"
+        kind: Kind = "blocked" if blocked and not job.revises else "question"
         asked = Asked(date=job.date, key=job.key, kind=kind, source=job.uid, question=question, patch=patch)
         ask(logbook, asked)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pm import clock
-from pm.job import ACCEPTED, ENDED, STARTED, UNMERGED, Job
+from pm.job import ACCEPTED, ENDED, UNMERGED, Job
 from pm.logbook.store import R, Store
 from pm.records import Event, Record
 
@@ -12,6 +12,11 @@ __all__ = ["Logbook", "Record"]
 
 _FLAKY_KEPT = 30
 _OURS = "json_extract(body, '$.kind') != 'imported'"
+# It started, no revision has replaced it, and it is not itself a revision that has replaced nothing.
+_STANDS = (
+    "+outcome NOT IN ('skipped', 'queued') AND +landing IS NOT 'revised' "
+    "AND (json_extract(body, '$.revises') IS NULL OR +outcome IN ('done', 'unchecked'))"
+)
 
 
 class Logbook(Store):
@@ -32,10 +37,14 @@ class Logbook(Store):
 
     def open_jobs(self) -> list[Job]:
         """Unmerged work, and the latest job of each order that is still open."""
-        return self.select(Job, "live = 1 OR landing IN (?, ?, ?)", *UNMERGED)
+        jobs = self.select(Job, "live = 1 OR landing IN (?, ?, ?)", *UNMERGED)
+        return sorted(jobs, key=lambda job: job.place.id)
+
+    def with_uid(self, uid: str, *, after: int = 0) -> Job | None:
+        return self.newest(Job, "id > ? AND json_extract(body, '$.uid') = ?", after, uid)
 
     def last_started(self, key: str) -> Job | None:
-        return self.latest(Job, key=key, outcome=STARTED)
+        return self.newest(Job, f"key = ? AND {_STANDS}", key)
 
     def last_accepted(self, key: str) -> Job | None:
         return self.latest(Job, key=key, outcome=ACCEPTED)
@@ -58,7 +67,7 @@ class Logbook(Store):
     def started_under(self, name: str) -> list[Job]:
         """With this key, or as items of this plan, in any case of letters."""
         had_it = "? COLLATE NOCASE IN (key, json_extract(body, '$.parent'))"
-        return self.select(Job, f"{had_it} AND outcome NOT IN ('skipped', 'queued')", name)
+        return self.select(Job, f"{had_it} AND {_STANDS}", name)
 
     def skipped_since(self, key: str, date: str) -> list[Job]:
         return self.select(Job, "date >= ? AND +key = ? AND +outcome = 'skipped'", date, key)

@@ -14,6 +14,7 @@ from pm.text import dollars, plural
 from pm.workspace import Workspace
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_MORE = "Raise `budget_loop_total_usd` to go on."
 
 
 @dataclass(frozen=True)
@@ -84,18 +85,19 @@ class Standing:
                 Reason.EXPIRED,
                 f"Its `review_by`, {loop.review_by}, allows no more. Set a later one to go on.",
             )
-        more = "Raise `budget_loop_total_usd` to go on."
         if self.allowed is not None and state.count >= self.allowed:
             return (
                 Reason.SPENT,
-                f"Its budget allows {plural(self.allowed, 'iteration')}; it has had {state.count}. {more}",
+                f"Its budget allows {plural(self.allowed, 'iteration')}; it has had {state.count}. {_MORE}",
             )
-        if self.budget_usd < self.iteration_usd / 2:
-            return (
-                Reason.SPENT,
-                f"It has spent {dollars(state.spent_usd)} of {dollars(loop.budget_loop_total_usd)}. {more}",
-            )
-        return None
+        return self.out_of_money
+
+    @property
+    def out_of_money(self) -> Why | None:
+        if self.budget_usd >= self.iteration_usd / 2:
+            return None
+        total = dollars(self.loop.budget_loop_total_usd)
+        return Reason.SPENT, f"It has spent {dollars(self.state.spent_usd)} of {total}. {_MORE}"
 
     def why_not(self) -> Why | None:
         loop = self.loop

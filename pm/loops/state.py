@@ -87,6 +87,8 @@ def caught_up(
         if any(each.uid == job.uid for each in state.recent):  # a later word on one that is counted
             recent = (replace(each, job=job.id) if each.uid == job.uid else each for each in state.recent)
             state = replace(state, recent=tuple(recent))
+        elif job.revises:
+            state = state if job.outcome in UNFINISHED else _with_revision(logbook, state, job)
         elif job.outcome in UNFINISHED:
             abandoned_usd += money.spent_on(logbook, job.uid)  # if another iteration follows it
         else:
@@ -119,6 +121,16 @@ def _with(logbook: Logbook, loop: Loop, state: LoopState, job: Job) -> LoopState
         state = replace(state, every=request.every, slowed_at=iteration.number)
     recent = (*state.recent, _as_it_stands(logbook, iteration))[-_RECENT:]
     return replace(state, recent=recent, spent_usd=round(state.spent_usd + cost, 6), through=job.id)
+
+
+def _with_revision(logbook: Logbook, state: LoopState, job: Job) -> LoopState:
+    """It costs the loop money, but is no iteration of its own."""
+    recent = (
+        replace(each, job=job.id, uid=job.uid) if job.accepted and each.uid == job.revises else each
+        for each in state.recent
+    )
+    spent = round(state.spent_usd + money.spent_on(logbook, job.uid), 6)
+    return replace(state, recent=tuple(recent), spent_usd=spent, through=job.id)
 
 
 def _as_it_stands(logbook: Logbook, iteration: Iteration) -> Iteration:

@@ -79,9 +79,10 @@ def test_one_key_settles_each_job_and_each_decision(world, landed, terminal):
     assert landed.record("N-4").outcome == "failed"  # an arrow key is no `a`
     screen.press("a")
     screen.press("m")
+    screen.press("n")
+    screen.press("Use the old API.\n", after="A note for it: ")
     screen.press("r")
-    screen.press("Use the old API.\n", after="next prompt: ")
-    screen.press("s")
+    screen.press("Call it seven.\n", after="What should change: ")
     screen.press("a")
     screen.press("Postgres.\n", after="Your answer: ")
     screen.press("p")
@@ -90,6 +91,7 @@ def test_one_key_settles_each_job_and_each_decision(world, landed, terminal):
     assert screen.process.wait(60) == 0 and b"\x1b" not in screen.screen
     assert landed.landings() == ["merged", "dropped", "dropped", "merged", "dropped", "pending"]
     assert landed.record("N-5").retry and landed.record("N-5").note == "Use the old API."
+    assert landed.record("N-6").revision.note == "Call it seven."
     assert not open_decisions(landed.workspace) and "Postgres." in world.read("pm/DECISIONS.md")
 
 

@@ -1,0 +1,37 @@
+"""Asking for a revision by a job's name. What may be revised, and what follows, is in `pm/revisions.py`."""
+
+from ops.branches.unmerged import commits_of
+from ops.morning.by_hand import left_out
+from ops.recovery import Current
+from pm import choosing, revisions
+from pm.errors import CannotDo
+from pm.job import Job
+from pm.text import night_command
+
+_ANSWERED = "Revise the work as my answer says, under “What the person has decided”."
+
+
+def revise(current: Current, name: str, note: str = "") -> Job:
+    """With no note, the revision is for an answer that the job has not heard, or is the last one again."""
+    job, waits = choosing.one_named(current.logbook, name), current.waits()
+    revisions.require_possible(waits, job)
+    if job.landing:
+        branch = current.branches(job.repo)
+        if work := branch.unmerged():
+            commits_of(branch.pending(), work, [job])
+        if side := left_out(current, job):
+            fix = f"Accept them first: {night_command('accept', name)}"
+            raise CannotDo(f"Your commits on {side} were never accepted, so a revision would lack them.", fix)
+    if not note.strip():
+        note = job.revision.note if job.revision else _ANSWERED if waits.has_news(job) else ""
+    return revisions.ask(current.logbook, waits, job, note)
+
+
+def call_off(current: Current, name: str) -> list[Job]:
+    jobs = [job for job in choosing.named(current.logbook, name) if job.awaits_revision]
+    if not jobs:
+        raise CannotDo(f"No revision of {name} waits.", "`night tonight` lists what would run.")
+    for job in jobs:
+        job.end_revision()
+        current.logbook.save(job)
+    return jobs

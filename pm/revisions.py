@@ -1,0 +1,94 @@
+"""Asking for a revision, and writing down what came of it.
+
+The wish is kept on the job that is to be revised, which stays the word on its order until a revision is
+accepted. So whatever becomes of the revision, the first work stands until then.
+"""
+
+import secrets
+
+from pm.errors import CannotDo, NightError
+from pm.job import ENDED, Job
+from pm.logbook import Logbook
+from pm.text import night_command, one_line
+from pm.waiting import Waits
+
+LONGEST_NOTE = 100_000  # characters
+
+
+def ask(logbook: Logbook, waits: Waits, job: Job, note: str) -> Job:
+    """Have the next night revise `job`. Needs the lock. Raises CannotDo if it cannot be revised.
+
+    A note is added to those that still wait, and the same note twice counts once. The job that answers them
+    will have the uid `job.revision.uid`; `answer_to` finds it.
+    """
+    require_possible(waits, job)
+    waiting, note = job.revision.note if job.revision and job.awaits_revision else "", note.strip()
+    if not note:
+        raise NightError("The note is empty.", "Say what should change, with `-m`.")
+    if f"\n\n{note}\n\n" in f"\n\n{waiting}\n\n":
+        return job
+    notes = f"{waiting}\n\n{note}".strip()
+    if len(notes) > LONGEST_NOTE:
+        raise NightError(f"The note has more than {LONGEST_NOTE:,} characters.", "Shorten it.")
+    job.ask_revision(secrets.token_hex(6), notes)  # a new uid: a run that has begun never heard this note
+    return logbook.save(job)
+
+
+def is_possible(waits: Waits, job: Job) -> bool:
+    return job.landing in (None, "pending") and job.outcome in ENDED and bool(waits.open_task(job))
+
+
+def require_possible(waits: Waits, job: Job) -> None:
+    name = waits.name(job)
+    if job.landing == "merged":
+        raise CannotDo(f"{name} is merged already.", "Write a follow-up with `night order`.")
+    if job.landing not in (None, "pending"):
+        fix = f"Take it back first: {waits.command('accept', job)}"
+        raise CannotDo(f"{name} is {job.landing}, so it is not on the night branch.", fix)
+    if job.outcome not in ENDED:
+        fix = f"To add a note: {night_command('retry', name)} -m NOTE"
+        raise CannotDo(f"{name} was interrupted, and goes on in the next night.", fix)
+    if not waits.open_task(job):
+        fix = "A revision is held to its order: untick that, or put it back. Or write a new one."
+        raise CannotDo(f"That job of {job.key} is not the latest of an open order.", fix)
+
+
+def answer_to(logbook: Logbook, job: Job) -> Job | None:
+    """The latest record of the revision that was last asked of `job`, once a night has begun it."""
+    return logbook.with_uid(job.revision.uid, after=job.id) if job.revision else None
+
+
+def settle(logbook: Logbook, revision: Job) -> None:
+    """Tell the job that it revises how it ended. It can be repeated, so a kill in between loses nothing."""
+    first = logbook.with_uid(revision.revises) if revision.revises else None
+    if not first or revision.outcome not in ENDED or first.landing == "revised":
+        return
+    if revision.accepted:
+        if first.live:
+            revision.hold_key()
+        logbook.save(revision)
+        first.give_way()
+    elif revision.is_tried_again:  # setup failed, perhaps for one night only
+        start_anew(first)
+    else:
+        how = "was blocked" if revision.outcome == "blocked" else revision.state
+        kept = f" What the revision did is on {revision.branch}." if revision.branch else ""
+        why = f"Its revision of {revision.date} {how}, so the first work stands."
+        first.end_revision(f"{why} {one_line(revision.detail, 600)}{kept}")
+    logbook.save(first)
+
+
+def start_anew(job: Job) -> None:
+    """Leave behind whatever a night has done about its revision."""
+    if job.revision:
+        job.ask_revision(secrets.token_hex(6), job.revision.note)
+
+
+def free_copies(logbook: Logbook) -> None:
+    """An interrupted revision keeps its copy only while somebody waits for it."""
+    if broken_off := [job for job in logbook.find(Job, outcome="interrupted") if job.revises and job.copy]:
+        awaited = (answer_to(logbook, job) for job in logbook.open_jobs() if job.awaits_revision)
+        wanted = {job.id for job in awaited if job}
+        for job in (job for job in broken_off if job.id not in wanted):
+            job.copy = ""
+            logbook.save(job)
