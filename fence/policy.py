@@ -45,15 +45,18 @@ class Policy:
         wanted |= dict.fromkeys((*self.lent, self.copy / ".git"), "read")
         wanted |= dict.fromkeys(self.writable, "write")
         layers: dict[Path, Access] = {}
-        for path in sorted(wanted):
-            around = next((layers[parent] for parent in path.parents if parent in layers), "read")
-            if wanted[path] != around:
+        above: list[Path] = []
+        for path in sorted(wanted, key=lambda path: path.parts):
+            above = [folder for folder in above if within(path, [folder])]
+            if wanted[path] != (layers[above[-1]] if above else "read"):
                 layers[path] = wanted[path]
+                above.append(path)
         return layers
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+    parts = path.parts  # `is_relative_to` is many times slower, and a policy has hundreds of paths
+    return any(parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 def admits(destinations: Iterable[str], host: str, port: int) -> bool:

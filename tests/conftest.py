@@ -94,8 +94,9 @@ def world(request, tmp_path, tmp_path_factory, home, monkeypatch):
     else:
         agent.install(monkeypatch)  # for a test that calls the product directly
     billing = "plan" if request.node.get_closest_marker("plan") else "api"
+    forked = not request.node.get_closest_marker("unforked")
     with ScriptedModel() as model:
-        world = World(tmp_path, model, billing, forked=not _gets_real_clis(request))
+        world = World(tmp_path, model, billing, forked, real_agents=_gets_real_clis(request))
         yield world
         world.close()
 

@@ -1,6 +1,7 @@
 """`night` without starting Python: each command is a fork of one process that has imported everything.
 
-A fork has its own variables, signals and exit code, and can be killed. Its agent is tests/agent.py.
+A fork has its own variables, signals and exit code, and can be killed. Its agent is tests/agent.py,
+unless it is asked for the real ones.
 Where `night` would start Python again, for a night's stages or a poll's night, it forks too.
 """
 
@@ -26,8 +27,10 @@ import urllib.request
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import jinja2
+import msgspec
 import psutil
 import pytest
 
@@ -36,12 +39,13 @@ _ROOMS = ("graph", "fence", "pm", "health", "ops")
 # macOS otherwise aborts a fork that first uses a system library.
 _SERVERS_VARIABLES = {"LANG": "C.UTF-8", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
 _LOADED_LATE = ("apprise", "encodings.idna", "markdown_it", "networkx")
+_PLAYED_AGENT = pytest.MonkeyPatch()
 
 
 class Command(psutil.Process):
     """A running `night`, used like a `psutil.Popen` with piped text output."""
 
-    def __init__(self, args, env, cwd=None):
+    def __init__(self, args, env, cwd=None, *, real_agents=False):
         self.returncode = None
         (out, its_out), (err, its_err), (ours, its) = os.pipe(), os.pipe(), socket.socketpair()
         its_in = os.open(os.devnull, os.O_RDONLY)
@@ -49,7 +53,8 @@ class Command(psutil.Process):
         socket.send_fds(_server(), [b"!"], theirs)
         for descriptor in theirs:
             os.close(descriptor)
-        ours.sendall(json.dumps([list(map(str, args)), env, str(cwd or Path.cwd())]).encode() + b"\n")
+        request = [list(map(str, args)), env, str(cwd or Path.cwd()), real_agents]
+        ours.sendall(json.dumps(request).encode() + b"\n")
         news = os.fdopen(ours.detach())
         pid = news.readline()
         assert pid, "the process that forks `night` is gone; see its stderr"
@@ -120,7 +125,6 @@ def _warm_up():
     urllib.request.proxy_bypass = urllib.request.proxy_bypass_environment
 
     from fence import credentials
-    from graph import markdown
     from health.prices import Tokens, price
     from tests import agent
 
@@ -133,13 +137,36 @@ def _warm_up():
     # Each of these builds its tables on first use.
     price("claude-sonnet-5-5", Tokens(output=1))
     credentials._patterns()
-    markdown.scan("- [ ] A line")
+    _rehearse()
     jinja2.Environment(trim_blocks=True, lstrip_blocks=True).from_string("{{ 1 }}")
+    agent.install(_PLAYED_AGENT)
     patch = pytest.MonkeyPatch()
-    agent.install(patch)
     patch.setattr(psutil, "Popen", functools.partial(_start, psutil.Popen))
     patch.setattr(sqlite3, "connect", functools.partial(sqlite3.connect, factory=_Connection))
     gc.freeze()
+
+
+def _rehearse():
+    """Read a book and write its reports, so that no fork compiles those patterns, types and templates."""
+    from health.assessment import Assessment
+    from ops import desk
+    from ops.agents.environment import inherited
+    from pm.job import Job
+    from pm.records import Branch, Charge, Event, Run
+    from pm.workspace import Workspace
+    from tests.world import order
+
+    for kind in (Assessment, Branch, Charge, Event, Job, Run):
+        msgspec.json.Decoder(kind)
+    inherited()
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, HOME=folder):
+        workspace = Workspace(Path(folder))
+        workspace.charter.parent.mkdir()
+        dials = "billing: api\njudge: off\nnotify: off\npass_env: [A]\nattempts: 1\njob_budget_usd: 1"
+        workspace.charter.write_text(f"---\n{dials}\nrepos:\n  app: {{path: app, base: main}}\n---\n")
+        workspace.orders.write_text(f"## Tonight\n\n{order('N-1', check='true')}{order('N-2', needs='N-1')}")
+        desk.refresh(workspace)
+    gc.collect()  # which closes the logbook
 
 
 class _Connection(sqlite3.Connection):
@@ -160,12 +187,14 @@ class _Connection(sqlite3.Connection):
 def _answer(stdin, stdout, stderr, line):
     """Be the parent of one `night`, and tell the test its pid and then its exit code."""
     with socket.socket(fileno=line).makefile("rw") as test:
-        args, env, cwd = json.loads(test.readline())
+        args, env, cwd, real_agents = json.loads(test.readline())
 
         def command():
             print(os.getpid(), file=test, flush=True)
             test.readline()
             _enter((stdin, stdout, stderr), env, cwd)
+            if real_agents:
+                _PLAYED_AGENT.undo()
             return _night(args)
 
         pid = _fork(command)

@@ -1,6 +1,7 @@
 """A workspace, a repository and a scripted model, driven as a person would: through the `night` command.
 
-With `forked`, commands are forks (tests/forks.py) and the agent runs inside them (tests/agent.py).
+With `forked`, commands are forks (tests/forks.py). The agent runs inside them (tests/agent.py), unless
+`real_agents`.
 """
 
 import json
@@ -79,8 +80,8 @@ def alive(processes):
 
 
 class World:
-    def __init__(self, folder, model, billing="api", forked=False):
-        self.model, self.forked = model, forked
+    def __init__(self, folder, model, billing="api", forked=False, real_agents=False):
+        self.model, self.forked, self.real_agents = model, forked, real_agents
         self.repo = make_repo(folder / "code/app")
         self.home = folder / "night"
         (self.home / "pm").mkdir(parents=True)
@@ -121,7 +122,7 @@ class World:
     def start(self, *args, program="night", **env):
         env = os.environ | self.env | env
         if self.forked and program == "night":
-            process = forks.Command(args, env)
+            process = forks.Command(args, env, real_agents=self.real_agents)
         else:
             piped = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             process = psutil.Popen([program, *map(str, args)], env=env, text=True, **piped)

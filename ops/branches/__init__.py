@@ -1,9 +1,11 @@
 """The night branch of each repository, and what git says has become of the work on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from ops.branches.night_branch import NightBranch, last_tip_ref
 from ops.branches.reconcile import reconcile
+from ops.git.repository import Repository
 from pm.book.schema import Charter
 from pm.errors import NightError
 from pm.logbook import Logbook
@@ -13,9 +15,11 @@ from pm.records import Branch
 class Branches:
     """Each repository's NightBranch by name, made once, so that all who land there share its turn."""
 
-    def __init__(self, logbook: Logbook, charter: Charter) -> None:
+    def __init__(
+        self, logbook: Logbook, charter: Charter, at: Callable[[Path], Repository] = Repository
+    ) -> None:
         self._logbook = logbook
-        self._by_name = {repo.name: NightBranch(logbook, repo) for repo in charter.repos}
+        self._by_name = {repo.name: NightBranch(logbook, repo, at(repo.path)) for repo in charter.repos}
         self.troubles: dict[str, str] = {}  # why a repository could not be reconciled
 
     def __call__(self, name: str) -> NightBranch:
@@ -29,10 +33,9 @@ class Branches:
         return iter(self._by_name.values())
 
     def open(self, name: str, date: str) -> str | None:
-        with self(name).repository.asking_once():
-            reconcile(self(name))
-            remark = self(name).open(date)
-            reconcile(self(name))
+        reconcile(self(name))
+        remark = self(name).open(date)
+        reconcile(self(name))
         return remark
 
     def reconcile(self) -> None:
@@ -40,9 +43,8 @@ class Branches:
         self.troubles.clear()
         for name, branch in self._by_name.items():
             try:
-                with branch.repository.asking_once():
-                    self._follow_rename(branch)
-                    reconcile(branch)
+                self._follow_rename(branch)
+                reconcile(branch)
             except NightError as error:
                 self.troubles[name] = str(error)
 

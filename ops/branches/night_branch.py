@@ -7,6 +7,7 @@ the two never looks like a branch that the person deleted.
 import itertools
 import threading
 from collections.abc import Iterable
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -23,10 +24,10 @@ _PASSES_KEPT = 200
 
 
 class NightBranch:
-    def __init__(self, logbook: Logbook, repo: Repo) -> None:
+    def __init__(self, logbook: Logbook, repo: Repo, repository: Repository) -> None:
         self.logbook = logbook
         self.repo = repo
-        self.repository = Repository(repo.path)
+        self.repository = repository
         self.turn = threading.Lock()  # held by the one job that is landing
         self._ahead: str | None = None  # a base that only a preview knows of
 
@@ -48,7 +49,7 @@ class NightBranch:
     def save(self, record: Branch) -> None:
         self.logbook.remember(f"branch:{self.repo.name}", record)
 
-    @property
+    @cached_property
     def base_name(self) -> str:
         return self.repo.base or self.repository.default_branch()
 

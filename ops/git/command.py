@@ -11,12 +11,20 @@ from pm.errors import CannotDo, NightError
 
 _OLDEST = (2, 38)  # for `merge-tree --write-tree`
 _INERT = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 _TRANSPORT = ("GIT_SSH", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO", "GIT_ASKPASS")
 
 
 class GitError(CannotDo):
     def __init__(self, command: str, complaint: str) -> None:
         super().__init__(f"`git {command}` failed: {complaint}")
+
+
+def command_line(*args: str | Path, cwd: Path) -> tuple[process.Argv, dict[str, str]]:
+    """With the variables to run it with."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _TRANSPORT}
+    settings = [word for setting in _INERT for word in ("-c", setting)]
+    return ["git", "-C", cwd, *settings, *args], inherited | _QUIET
 
 
 def git_bytes(
@@ -29,20 +37,9 @@ def git_bytes(
     into: IO[bytes] | None = None,
 ) -> bytes:
     """An exit code outside `ok` raises GitError."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _TRANSPORT}
-    quiet = {
-        "GIT_OPTIONAL_LOCKS": "0",
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_LITERAL_PATHSPECS": "1",
-        "LC_ALL": "C",
-    }
-    settings = [word for setting in _INERT for word in ("-c", setting)]
+    argv, variables = command_line(*args, cwd=cwd)
     done = process.run(
-        ["git", "-C", cwd, *settings, *args],
-        env={**inherited, **quiet, **(env or {})},
-        stdin=os.fsencode(stdin),
-        timeout=timeout,
-        into=into,
+        argv, env={**variables, **(env or {})}, stdin=os.fsencode(stdin), timeout=timeout, into=into
     )
     printed = done.stdout or b""
     if done.returncode not in ok:

@@ -30,6 +30,10 @@ _CONFIG = """
 [checkout]
     workers = 0
 """
+# With no refs here and a fixed configuration, what these say of given objects never changes.
+_QUESTIONS = ("config", "diff-tree", "grep", "log", "ls-tree", "merge-base", "rev-list", "rev-parse")
+_ANSWERS_KEPT = 500
+_LONGEST_KEPT = 2**14  # characters
 NOBODY = identity("night", "night")
 NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
@@ -53,6 +57,7 @@ class Objects:
     def __init__(self, common_dir: Path, object_format: str) -> None:
         self.origin = common_dir
         self.format = object_format
+        self._answers: dict[str, str] = {}
         self.git_dir = Path(tempfile.mkdtemp(prefix="night-git-"))
         weakref.finalize(self, shutil.rmtree, self.git_dir, ignore_errors=True)
         self.init(self.git_dir, "--bare")
@@ -71,7 +76,14 @@ class Objects:
             shutil.copyfile(shallow, folder / ("shallow" if "--bare" in options else ".git/shallow"))
 
     def git(self, *args: str | Path, env: Mapping[str, str] | None = None, **options: Any) -> str:
-        return git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, **options)
+        question = repr((args, env, options)) if args[0] in _QUESTIONS and "into" not in options else ""
+        if (answer := self._answers.get(question)) is None:
+            answer = git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, **options)
+            if len(self._answers) >= _ANSWERS_KEPT:
+                self._answers.clear()
+            if question and len(answer) <= _LONGEST_KEPT:
+                self._answers[question] = answer
+        return answer
 
     def tree(self, commit: str) -> str:
         return self.git("rev-parse", f"{commit}^{{tree}}")
@@ -131,8 +143,9 @@ class Objects:
 
     def patch(self, old: str, new: str, limit: int = 8 * 2**20, context: int = 3) -> str:
         """The unified diff, cut off after `limit` bytes."""
-        with tempfile.NamedTemporaryFile(dir=self.git_dir) as file:
-            self.git("diff-tree", f"-U{context}", "-M", f"--output={file.name}", old, new)
+        with tempfile.TemporaryFile(dir=self.git_dir) as file:
+            self.git("diff-tree", f"-U{context}", "-M", old, new, into=file)
+            file.seek(0)
             return file.read(limit).decode(errors="replace")
 
     def listing(self, commit: str) -> dict[str, tuple[str, str]]:

@@ -1,19 +1,17 @@
 """The person's repository, of which we read anything but change only our own refs."""
 
-import contextlib
 import os
 import re
 import shutil
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from ops.git.command import GitError, git, identity, version
+from ops.git.command import GitError, git, identity, split_z, version
 from ops.git.objects import Objects
+from ops.git.resolver import Resolver
 from pm.errors import NightError
 
-_QUESTIONS = ("rev-parse", "rev-list", "symbolic-ref", "config", "for-each-ref")
 _USUAL_BASES = ("main", "master", "trunk", "develop")
 
 
@@ -28,25 +26,10 @@ class NoBase(NightError):
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._thread = threading.local()
+        self._resolver = Resolver(path)
 
     def git(self, *args: str | Path, stdin: str = "", ok: tuple[int, ...] = (0,)) -> str:
-        answers: dict[object, str] = getattr(self._thread, "answers", {})
-        if args[0] not in _QUESTIONS:
-            answers.clear()
-            return git(*args, cwd=self.path, stdin=stdin, ok=ok)
-        if args not in answers:
-            answers[args] = git(*args, cwd=self.path, ok=ok)
-        return answers[args]
-
-    @contextlib.contextmanager
-    def asking_once(self) -> Iterator[None]:
-        """For a short block: git is asked nothing twice, unless the block has changed something since."""
-        self._thread.answers = {}
-        try:
-            yield
-        finally:
-            vars(self._thread).pop("answers", None)
+        return git(*args, cwd=self.path, stdin=stdin, ok=ok)
 
     @cached_property
     def _facts(self) -> list[str]:
@@ -96,8 +79,7 @@ class Repository:
 
     def resolve(self, name: str) -> str | None:
         """The commit that `name` stands for, if there is one."""
-        found = self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1))
-        return found or None
+        return self._resolver.commit(name)
 
     def branch_tip(self, name: str) -> str | None:
         return self.resolve(f"refs/heads/{name}")
@@ -182,7 +164,12 @@ class Repository:
         return [file for file in (self.path / named, self.common_dir / "info/exclude") if file.is_file()]
 
     def config(self, key: str) -> str:
-        return self.git("config", "--get", key, ok=(0, 1))
+        """As it stood when any key was first asked for."""
+        return self._config.get(re.sub(r"^[^.]+|[^.]+$", lambda part: part[0].lower(), key), "")
+
+    @cached_property
+    def _config(self) -> dict[str, str]:
+        return dict(entry.partition("\n")[::2] for entry in split_z(self.git("config", "--list", "-z")))
 
     def author(self) -> dict[str, str]:
         """Who a night's commits are by, as git's variables. It works with no identity configured."""
@@ -216,15 +203,20 @@ class Repository:
             for lock in (self.common_dir / folder).rglob("*.lock"):
                 lock.unlink(missing_ok=True)
 
+    @cached_property
+    def _git_version(self) -> str:
+        return version()
+
     def require_workable(self) -> None:
         """Raise, with the fix, whatever would stop a night here."""
-        version()
-        if self.git_dir and self.branch_tip("night"):
+        if self._git_version and self.git_dir and self.branch_tip("night"):
             raise NightError(
                 f"{self.path} has a branch named `night`, so git cannot make `night/<date>`.",
                 "Rename it: `git branch -m night night-old`.",
             )
-        if "true" in self.git("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
+        if any(
+            re.fullmatch(r"remote\..*\.promisor", key) and on == "true" for key, on in self._config.items()
+        ):
             raise NightError(
                 f"{self.path} is a partial clone, so it lacks objects that a copy needs.",
                 "Point the charter at a clone made without `--filter`; `--depth` is fine.",

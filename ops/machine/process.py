@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +61,21 @@ def run(
         raise CannotDo(f"{error.filename} was not found.", "Install it, or mend the path.") from None
     except subprocess.TimeoutExpired:
         return subprocess.CompletedProcess(argv, 124, b"", f"no answer in {timeout} s".encode())
+
+
+class Dialogue:
+    """A trusted program that answers each line with a line. It ends with its input, and so with us."""
+
+    def __init__(self, argv: Argv, env: Mapping[str, str]) -> None:
+        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+        self._process = psutil.Popen(argv, env=env, stdin=pipe, stdout=pipe, stderr=nowhere, process_group=0)
+        weakref.finalize(self, self._process.communicate)
+
+    def ask(self, line: bytes) -> bytes:
+        """Empty once the program has ended."""
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._process.stdin.fileno(), line + b"\n")
+        return bytes(self._process.stdout.readline()).rstrip(b"\n")
 
 
 @contextlib.contextmanager

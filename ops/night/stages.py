@@ -7,7 +7,9 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from functools import cache
 
+from ops.git.repository import Repository
 from ops.night.context import Night, NightEnds
 from pm.errors import NightError
 from pm.logbook import Logbook
@@ -20,17 +22,18 @@ GO_ON, OVER = 0, 3
 
 def run_stages(workspace: Workspace, names: Sequence[str], after: int) -> int:
     """Up to the first that ends the night. `after` is how the stage before them ended."""
-    logbook, signalled = Logbook(workspace), _listen()
-    goes_on = all(_run(workspace, logbook, signalled, name, after) for name in names)
-    return GO_ON if goes_on else OVER
+    logbook, signalled, repositories = Logbook(workspace), _listen(), cache(Repository)
+    for name in names:
+        # A stage takes nothing from the one before but what the book, the logbook and git now hold.
+        run = logbook.latest(Run, id=int(os.environ.get("NIGHT_RUN", 0)), open=True)
+        if not run:
+            raise NightError("A stage is part of a night.", "Start one with `night run`.")
+        if not _run(Night(workspace, logbook, run, signalled, repositories), name, after):
+            return OVER
+    return GO_ON
 
 
-def _run(workspace: Workspace, logbook: Logbook, signalled: threading.Event, name: str, after: int) -> bool:
-    """A stage takes nothing from the one before but what the book and the logbook now hold."""
-    run = logbook.latest(Run, id=int(os.environ.get("NIGHT_RUN", 0)), open=True)
-    if not run:
-        raise NightError("A stage is part of a night.", "Start one with `night run`.")
-    night = Night(workspace, logbook, run, signalled)
+def _run(night: Night, name: str, after: int) -> bool:
     if after > 128:
         night.halt("interrupted", "A stage was killed. `night run` goes on from there.")
     elif after not in (GO_ON, OVER):

@@ -1,10 +1,12 @@
 """Records that agree with git and the book. A command that acts stores them; the rest only preview."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 
 from ops.branches import Branches
+from ops.git.repository import Repository
 from ops.machine import host
 from ops.recovery import lock
 from ops.recovery.killed import close_killed, end_and_settle
@@ -25,13 +27,20 @@ from pm.workspace import Workspace
 class Current:
     """The book as it is now, with the logbook and the night branches."""
 
-    def __init__(self, workspace: Workspace, logbook: Logbook, *, running: bool = False) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        logbook: Logbook,
+        *,
+        running: bool = False,
+        at: Callable[[Path], Repository] = Repository,
+    ) -> None:
         self.workspace = workspace
         self.logbook = logbook
         self.running = running  # another process holds the lock
         self.book = read_book(workspace)
         self.charter = self.book.charter
-        self.branches = Branches(logbook, self.charter)
+        self.branches = Branches(logbook, self.charter, at)
 
     @cached_property
     def tasks(self) -> list[Task]:

@@ -51,7 +51,8 @@ def toolchains(search_path: str, hidden: tuple[Path, ...], sockets: tuple[Path, 
     for folder in map(Path, search_path.split(os.pathsep)):
         installation = any(os.access(folder.parent / part, os.F_OK) for part in ("pyvenv.cfg", "versions"))
         installation |= os.access(folder.parent / "lib/node_modules", os.F_OK)
-        whole = installation and not any(path.is_relative_to(folder.parent.resolve()) for path in hidden)
+        top = real(folder.parent)
+        whole = installation and not any(within(path, top) for path in hidden)
         needed.append(folder.parent if whole else folder)
     home = Path.home().resolve()
     if within(home, sockets) and not within(home, hidden):
@@ -75,7 +76,7 @@ def real(*paths: Path) -> tuple[Path, ...]:
 
 
 def _stores(names: list[str], variables: Iterable[str]) -> Iterator[Path]:
-    yield from (Path.home() / name for name in names)
+    yield from map(Path.home().joinpath, names)
     for variable, usual in stores.MOVED_FOLDERS.items():
         if moved := os.environ.get(variable):
             yield from (Path(moved, name.removeprefix(usual)) for name in names if name.startswith(usual))

@@ -31,7 +31,9 @@ def worlds(world, tmp_path):
     def each():
         for number in itertools.count():
             with SteadyModel() as model:
-                fresh = World(tmp_path / f"round-{number}", model, forked=world.forked)
+                fresh = World(
+                    tmp_path / f"round-{number}", model, forked=world.forked, real_agents=world.real_agents
+                )
                 try:
                     yield fresh
                 finally:
@@ -43,6 +45,7 @@ def worlds(world, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_random_moments(worlds, tmp_path):
     wanted, kills = int(_WANTED), 0
     chance = random.Random(_SEED)

@@ -147,6 +147,7 @@ def test_a_rebase_an_edit_and_a_clock_step_in_mid_night(world):
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_floods_are_bounded_and_the_runner_stays_small(world):
     world.charter(attempts=1, parallel=1)
     spawn = "for n in $(seq 1100); do sleep 600 & done; wait"

@@ -10,6 +10,7 @@ from tests.world import BRANCH, DATE, commit, fingerprint, order
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_two_orders_become_one_branch_and_a_dirty_checkout_is_untouched(world):
     tripwire = world.home / "a hook or filter ran"
     commit(world.repo, {".gitattributes": "*.txt filter=trap diff=trap merge=trap\n", "old.txt": "old\n"})

@@ -59,6 +59,7 @@ def test_stop_winds_a_job_down_and_it_goes_on_the_next_night(world):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.unforked
 def test_a_signal_leaves_no_descendant_and_loses_nothing(world, how):
     run = night_in_mid_job(world)
     family = run.children(recursive=True)

@@ -59,6 +59,7 @@ def test_a_night_killed_before_any_response_is_not_ok_while_its_reservations_fil
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_an_installed_schedule_runs_a_night_in_a_workspace_of_the_first_format(world):
     stored = ROOT / "tests/releases/format-1"
     shutil.rmtree(world.home)
