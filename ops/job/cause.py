@@ -9,7 +9,7 @@ _SIGNS = (
     r"(command not found|: not found|Read-only file system|No module named \S+)|^\[stopped: ",
     r"^\W*(E +)?[\w.]*(Error|Exception)( \[\w+\])?\]?: \S",
     r"(?i:\berror( TS\d+|\[\w+\])?:|\bfatal:)|ERR_[A-Z]"
-    r"|^npm (error|ERR!) (?!code|A complete)|CMake Error|^\W*×",
+    r"|^npm (error|ERR!) (?!code|A complete)|CMake Error|^\W*(×|─▶|Caused by: )",
     r"^\W*(FAIL|ERROR|not ok|E )|\*\*\*",
 )
 _MOST_LINES = 4

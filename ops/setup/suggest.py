@@ -48,7 +48,10 @@ def _pixi(project: Project) -> Iterator[Suggestion]:
     place = f" -e {having[0]}" if having and "default" not in having else ""
     task = "test" if features or "test" in table(manifest, "tasks") else "pytest"
     source = "pixi.toml" if "pixi.toml" in project.files else "pyproject.toml"
-    yield Suggestion(source, f"pixi install{lock}{place}", f"pixi run --as-is{place} {task}")
+    run = f"pixi run --as-is{place}"
+    # By custom, this task installs the project itself.
+    after = f" && {run} postinstall" if "postinstall" in table(manifest, "tasks") else ""
+    yield Suggestion(source, f"pixi install{lock}{place}{after}", f"{run} {task}")
 
 
 def _cargo(project: Project, said: Sequence[Stated]) -> Iterator[Suggestion]:

@@ -75,6 +75,11 @@ def suggested(files):
             "pixi install --frozen -e ci",
             "pixi run --as-is -e ci test",
         ),
+        (
+            {"pixi.lock": "", "pixi.toml": "tasks = {postinstall = 'pip install -e .', test = 'x'}"},
+            "pixi install --frozen && pixi run --as-is postinstall",
+            "pixi run --as-is test",
+        ),
         ({"requirements.txt": ""}, PIP + "-r requirements.txt pytest", VENV + "python -m pytest -q"),
         (
             {"requirements.txt": "", "manage.py": ""},
@@ -177,6 +182,8 @@ def test_nothing_to_go_by():
         ("sh: 1: pdm: not found\nmake: *** [test] Error 127", "sh: 1: pdm: not found"),
         ('Traceback:\n  File "a"\nKeyError: 1\nSee the log.\n  File "b"', "KeyError: 1"),
         ("\x1b[31ma.c:1:2: error: no\x1b[0m\n1 | x\nmake: *** Error 1", "a.c:1:2: error: no"),
+        ("Error: × no build\n  ╰─▶ no such package\nSee the log.", "Error: × no build\n╰─▶ no such package"),
+        ("error: no download\n  Caused by: 503\nSee the log.", "error: no download\nCaused by: 503"),
         ("1\n2\n3\n4\n5", "2\n3\n4\n5"),
     ],
 )
