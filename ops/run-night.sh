@@ -2,10 +2,11 @@
 # A night, in order. `night run` starts this with the lock held and the night's record open.
 # A stage reads and writes the logbook, and its exit code says whether the night goes on.
 #
-#   gate      paused? anything to do? money, quota and power for it? does the fence hold?
+#   gate      paused? what is new on the forge? anything to do? money, quota and power for it? does the fence hold?
 #   canary    one tiny real turn proves the login
 #   snapshot  record each base, open the night branches, save uncommitted changes
 #   work      the jobs, along their graph
+#   offer     pull requests, where the charter asks for them
 #   score     the report, the alert, the verdict
 
 stage() {
@@ -15,4 +16,4 @@ stage() {
 trap : INT TERM HUP # a signal winds the running stage down; the night is still scored
 
 stage gate canary snapshot work # up to the first that says no; together, to pay for one start of Python
-stage score --after $?          # however the others ended
+stage offer score --after $?    # however the others ended

@@ -85,4 +85,5 @@ class Branch(Struct, kw_only=True):
     superseded: dict[str, str] = {}  # earlier branches with their tips, until they can be archived
     base_name: str = ""  # as last reconciled
     first_name: str = ""  # of the repository, if it has been renamed in the charter since
+    remote: str = ""  # where its pull requests are merged, if the base follows a fork
     reconciled: tuple[str, ...] = ()  # the base and tip for which landings were last worked out

@@ -34,6 +34,16 @@ def ask(logbook: Logbook, waits: Waits, job: Job, note: str) -> Job:
     return logbook.save(job)
 
 
+def withdraw(logbook: Logbook, job: Job, note: str) -> None:
+    """Take back one note of a revision that has not begun. Any others still wait."""
+    if job.revision and job.awaits_revision:
+        if rest := job.revision.note.replace(note, "").strip():
+            job.ask_revision(job.revision.uid, rest)
+        else:
+            job.end_revision()
+        logbook.save(job)
+
+
 def is_possible(waits: Waits, job: Job) -> bool:
     return job.landing in (None, "pending") and job.outcome in ENDED and bool(waits.open_task(job))
 

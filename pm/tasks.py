@@ -23,7 +23,7 @@ from pm.workspace import Workspace
 
 _NOT_THE_WORK = (
     *("file", "line", "lane", "path"),
-    *("issues", "pull_requests", "pull_request_labels", "forge", "linear"),
+    *("issues", "pull_requests", "pull_request_labels", "review_rounds", "forge", "linear"),
 )
 
 

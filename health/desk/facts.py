@@ -15,6 +15,7 @@ from pm.book.schema import Book
 from pm.decisions.page import Decision, read_page
 from pm.job import Job
 from pm.logbook import Logbook
+from pm.pulls.records import Pull, Pulls, read_pulls
 from pm.quota.calibration import share_of_week
 from pm.quota.candidates import accounts_of
 from pm.quota.holds import Hold
@@ -63,6 +64,7 @@ class Facts:
     blockers: list[Blocker]
     logins: list[Hold]  # the accounts that are benched for want of one
     slept_through: str | None  # the date of the latest night that was
+    pulls: dict[str, Pulls]  # by repository
 
     @property
     def latest(self) -> list[Case]:
@@ -93,6 +95,11 @@ class Facts:
         """Whether the book has, or may have, anything that a later run would take up."""
         left = (task for task in self.tasks if task.state == "open" and not self.waits.why_not(task))
         return self.book.unknown or any(not task.loop or task.loop.status in LIVE for task in left)
+
+    def pull_of(self, job: Job) -> Pull | None:
+        """The open pull request that has it."""
+        pull = self.pulls[job.repo].of(job) if job.repo in self.pulls and job.landing == "pending" else None
+        return pull if pull and pull.url else None
 
     def blocker(self, rule: str) -> Blocker | None:
         return next((each for each in self.blockers if each.rule == rule), None)
@@ -142,6 +149,7 @@ def gather(
             if hold.login
         ],
         slept_through=slept_through,
+        pulls={repo.name: read_pulls(logbook, repo.name) for repo in book.charter.repos},
     )
 
 

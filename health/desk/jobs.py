@@ -110,6 +110,8 @@ def _remedy(facts: Facts, case: Case, *, grave: bool = False) -> Remedy | None:
         return remedy(f"Merge the base into {job.branch} by hand, or else", "drop")
     if job.reason == Reason.BY_HAND:
         return None
+    if case.wait == Wait.MERGE and (pull := facts.pull_of(job)) and not grave:
+        return remedy(f"Review {pull.url}, and merge it there if it is fine. Or else", "drop")
     if case.wait == Wait.MERGE:
         return (
             remedy("Take it off the branch", "drop")
@@ -151,7 +153,12 @@ def _broken(facts: Facts, job: Job) -> Iterator[Concern]:
 def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
     """Unmerged work is a warning only once it piles up. The offered merge leaves out the `doubted`."""
     pending = facts.pending
-    ready = [job for job in pending if doubted.isdisjoint(each.key for each in facts.waits.brought_with(job))]
+    unoffered = [job for job in pending if not facts.pull_of(job)]
+    ready = [
+        job
+        for job in unoffered or pending
+        if doubted.isdisjoint(each.key for each in facts.waits.brought_with(job))
+    ]
     keys = choosing.keys(ready)
     # A plain merge would also tick the box of a note that is in doubt.
     notes = {case.job.key for case in facts.cases if case.job.is_note}
@@ -159,6 +166,8 @@ def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
         "Merge",
         facts.waits.command("merge", *ready) if ready != pending or notes & doubted else "night merge",
     )
+    if not unoffered:
+        remedy = Remedy("Merge on the forge; then, to tick the boxes", "night merge --pr")
     if ready:
         branches = ", ".join(dict.fromkeys(job.branch or job.repo for job in ready))
         message = f"{plural(len(ready), 'job')} on {branches}: {one_line(', '.join(keys))}."

@@ -6,6 +6,7 @@ from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Case, Facts
 from health.desk.jobs import MERGE, OLD_DECISION, on_decisions, on_jobs, on_merging
 from health.desk.machine import on_machine, on_remarks
+from health.desk.pulls import on_pulls
 from health.findings import Severity
 from pm.job import Job
 
@@ -91,7 +92,7 @@ class Verdict:
 
 
 def weigh(facts: Facts) -> Verdict:
-    found = [*on_machine(facts), *on_jobs(facts)]
+    found = [*on_machine(facts), *on_jobs(facts), *on_pulls(facts)]
     found += on_merging(facts, {each.job for each in found if each.job and each.severity != "info"})
     found += on_decisions(facts)
     found += list(on_remarks(facts, found))

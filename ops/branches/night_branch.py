@@ -71,7 +71,7 @@ class NightBranch:
 
     @property
     def remote(self) -> str:
-        return self.repository.remote(self.base_name)
+        return (record.remote if (record := self.record) else "") or self.repository.remote(self.base_name)
 
     def upstream(self) -> str | None:
         """The remote's base as last fetched, if it has anything that the base lacks."""

@@ -28,7 +28,13 @@ class Unmerged:
         gains = Gains(self.objects, self.fork, self.base)
         keys = {key for message in own.values() for key in trailers("Night-Job", message)}
         jobs = [job for key in keys for job in self.logbook.find(Job, key=key) if job.landing]
-        marked = {carrier(job, own, by_id_alone=True) for job in jobs if carrier(job, gains.messages)}
+
+        def is_gained(job: Job) -> bool:
+            """Of a squash that changed the work and lost its trailers, only the forge could tell."""
+            told = job.landing == "merged" and job.merged_in in gains.messages
+            return told or bool(carrier(job, gains.messages))
+
+        marked = {carrier(job, own, by_id_alone=True) for job in jobs if is_gained(job)}
         merged = marked if marked.issuperset(own) else marked | gains.of_commits([self.tip])
         undone = {carrier(job, own, by_id_alone=True) for job in jobs if job.landing == "undone"}
         return {commit: message for commit, message in own.items() if commit not in merged | undone}

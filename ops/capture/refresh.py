@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from graph import analysis
 from ops import desk
 from ops.capture.outlook import LANES, MAX_AGE, Outlook, Queue
+from ops.capture.pull_requests import look_at_pulls, pulls_await_checks
 from ops.forecast.survey import survey
 from ops.machine import host
 from ops.notify import notify
@@ -38,8 +39,12 @@ def fresh_outlook(workspace: Workspace, now: datetime) -> Outlook:
     if elsewhere or errors:
         queues = dict.fromkeys(LANES, Queue(False, None, elsewhere or "the charter has an error"))
     else:
+        has_news = False
         with contextlib.suppress(Busy), locked(workspace, patience=0) as current:  # this reconciles
             sources.snapshot(current.logbook, charter)
+            has_news = look_at_pulls(current, now)
+        if has_news:
+            desk.keep_current(workspace, has_news=True)
         queues = {lane: queue_of(workspace, lane, now) for lane in LANES}
         near = any(_is_near(lane, queue, charter.hours, now) for lane, queue in queues.items())
         if near and sources.ask(workspace, charter):
@@ -82,6 +87,8 @@ def queue_of(workspace: Workspace, lane: Lane, now: datetime) -> Queue:
     runs, tonight = logbook.find(Run, date=date), {job.key: job for job in logbook.find(Job, date=date)}
     if (last := logbook.latest(Run)) and last.killed and lane == last.lanes[0] and not last.probe:
         return Queue(True, None, "the last run was killed before its report")
+    if lane == "night" and not any(lane in run.lanes for run in runs) and pulls_await_checks(current):
+        return Queue(True, None, "a pull request has to be checked")
     broken = (skip.task for skip in agenda.skipped if Trait.NEEDS_MENDING in skip.reason.traits)
     if any(task.order.lane == lane and task.id not in tonight for task in broken):
         return Queue(True, None, "an order cannot run as written")

@@ -29,7 +29,8 @@ def merged_text(result: Merged) -> str:
             lines.append(f"{repo.repo}: merged {what} into {repo.base}, at {repo.commit[:12]}.")
         else:
             lines.append(f"{repo.repo}: offered {what} in {repo.pull_request}")
-            lines.append("Once that is merged, `night merge` ticks the boxes.")
+    if any(repo.pull_request for repo in result.repos):
+        lines.append("Once that is merged, `night merge` ticks the boxes.")
     return "\n".join(lines) + (f"\nTicked {', '.join(result.ticked)}." if result.ticked else "")
 
 

@@ -16,10 +16,10 @@ import click
 from ops import decide
 from ops.cli._morning import accepted_text, dropped_text, merged_text, print_decision, print_job, revised_text
 from ops.cli._output import say, warn
+from ops.job.drop import drop
 from ops.morning import acting
 from ops.morning.accept import accept
 from ops.morning.by_hand import open_folder
-from ops.morning.drop import drop
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, diff_of, waiting
 from ops.morning.retry import start_over
@@ -135,11 +135,7 @@ class Walk:
             say()
             with acting(self.workspace) as current:
                 everything = all(e.job.id in self.to_merge for e in waiting(current) if e.job.accepted)
-                say(
-                    merged_text(
-                        merge(current, [] if everything else chosen, check=True, as_pr=False, tell=warn)
-                    )
-                )
+                say(merged_text(merge(current, [] if everything else chosen, check=True, tell=warn)))
 
 
 def _key() -> str:

@@ -17,12 +17,13 @@ from ops.cli._morning import (
 )
 from ops.cli._output import json_option, print_json, say, show, warn
 from ops.cli._walk import Walk
+from ops.job.drop import drop
 from ops.morning import acting, resume
 from ops.morning.accept import accept
 from ops.morning.by_hand import open_folder
-from ops.morning.drop import drop
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, waiting
+from ops.morning.pull_request import offer
 from ops.morning.retry import retry
 from ops.morning.revise import call_off, revise
 from ops.recovery import reading
@@ -30,7 +31,7 @@ from ops.recovery.lock import Busy
 from pm.book.charter import read_charter, require_sound
 from pm.choosing import keys
 from pm.decisions.page import Decision, open_decisions
-from pm.errors import NightError
+from pm.errors import CannotDo, NightError
 from pm.workspace import Workspace
 
 
@@ -90,17 +91,26 @@ def _decision_json(decision: Decision) -> dict[str, object]:
 
 @click.command("merge")
 @click.argument("jobs", nargs=-1, metavar="[JOB…]")
-@click.option("--pr", "as_pr", is_flag=True, help="Push, and open a pull request with `gh` instead.")
+@click.option("--pr", "as_pr", is_flag=True, help="Push, and open a pull request instead.")
+@click.option("--each", is_flag=True, help="With --pr: a pull request for each order.")
 @no_check_option
 @json_option
-def merge_command(jobs: tuple[str, ...], as_pr: bool, no_check: bool, as_json: bool) -> None:
+def merge_command(jobs: tuple[str, ...], as_pr: bool, each: bool, no_check: bool, as_json: bool) -> None:
     """Bring the night's work into the base, and tick its boxes.
 
     With JOB, only that job and what it needs. A plan's key means all its items.
     """
+    if each and not as_pr:
+        raise click.UsageError("--each goes with --pr.")
     with acting(Workspace.find()) as current:
-        result = merge(current, jobs, check=not no_check, as_pr=as_pr, tell=warn)
-    show(as_json, result, merged_text(result))
+        if as_pr:
+            result, refusals = offer(current, jobs, each=each, check=not no_check, tell=warn)
+        else:
+            result, refusals = merge(current, jobs, check=not no_check, tell=warn), []
+    if as_json or result.repos or not refusals:
+        show(as_json, result, merged_text(result))
+    if refusals:
+        raise CannotDo("\n".join(refusals))
 
 
 @click.command("accept")

@@ -52,10 +52,10 @@ def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
     return verdict
 
 
-def keep_current(workspace: Workspace) -> None:
+def keep_current(workspace: Workspace, *, has_news: bool = False) -> None:
     """For the poller: an alert must end, and the reports follow it, though nobody runs a command."""
     written = stamps.modified(workspace.root / MARKDOWN)
-    if written and (alerts(workspace) or stamps.modified(workspace.private / "alerts") > written):
+    if written and (has_news or alerts(workspace) or stamps.modified(workspace.private / "alerts") > written):
         try:
             refresh(workspace)
         except Exception:  # it goes to the poller's log, and must not keep a night from starting

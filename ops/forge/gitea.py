@@ -119,6 +119,9 @@ class Gitea(Rest):
     def find_pull(self, head: str) -> PullRequest | None:
         return self._find_pull(head)
 
+    def ended_pull(self, head: str, commit: str) -> PullRequest | None:
+        return self._ended_pull(head, commit, sort="recentupdate", limit=PAGE)
+
     def open_pull(
         self, *, head: str, base: str, title: str, body: str, draft: bool = False, labels: Sequence[str] = ()
     ) -> PullRequest:

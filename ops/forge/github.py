@@ -143,6 +143,9 @@ class GitHub(Rest):
     def find_pull(self, head: str) -> PullRequest | None:
         return self._find_pull(head, head=f"{self.place.head_owner}:{head}")
 
+    def ended_pull(self, head: str, commit: str) -> PullRequest | None:
+        return self._ended_pull(head, commit, head=f"{self.place.head_owner}:{head}")
+
     def open_pull(
         self, *, head: str, base: str, title: str, body: str, draft: bool = False, labels: Sequence[str] = ()
     ) -> PullRequest:

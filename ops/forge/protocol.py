@@ -69,6 +69,9 @@ class Forge(Tracker, Protocol):
     def find_pull(self, head: str) -> PullRequest | None:
         """The open one from this branch of `place.head_owner`, never one from somebody else's fork."""
 
+    def ended_pull(self, head: str, commit: str) -> PullRequest | None:
+        """Like `find_pull`, one that was lately merged or closed at this commit."""
+
     def pull(self, number: int) -> PullRequest: ...
 
     def open_pull(

@@ -148,6 +148,11 @@ class Rest(ABC):
         pulls = map(self._pull, self._all(list[Pull], "pulls", state="open", **query))
         return next((pull for pull in pulls if (pull.head, pull.head_owner.casefold()) == ours), None)
 
+    def _ended_pull(self, head: str, commit: str, /, **query: str | int) -> forge.PullRequest | None:
+        ours = (head, self.place.head_owner.casefold(), commit)
+        pulls = map(self._pull, self._http.get(list[Pull], f"{self._at}/pulls", state="closed", **query))
+        return next((p for p in pulls if (p.head, p.head_owner.casefold(), p.head_commit) == ours), None)
+
     def _open_pull(self, head: str, labels: Sequence[str], **parts: str | bool) -> forge.PullRequest:
         forked = not self.place.repository.casefold().startswith(f"{self.place.head_owner.casefold()}/")
         parts["head"] = f"{self.place.head_owner}:{head}" if forked else head

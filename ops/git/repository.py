@@ -13,6 +13,8 @@ from ops.git.resolver import Resolver
 from pm.errors import NightError
 
 _USUAL_BASES = ("main", "master", "trunk", "develop")
+# With these, a fetch writes no ref but the one that it names.
+FETCH_ALONE = ("--refmap=", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
 
 
 class NoCheckout(NightError):
@@ -125,17 +127,10 @@ class Repository:
         lacks = theirs and not self.objects.contains(theirs, ours)
         return None if lacks and ours in self.git("rev-list", "--walk-reflogs", ref, "--") else ours
 
-    def fetch(self, base: str) -> None:
-        remote = self.config(f"branch.{base}.remote") or "origin"
-        leave_alone = (
-            "--refmap=",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--no-prune",
-        )
+    def fetch(self, base: str, remote: str = "") -> None:
+        remote = remote or self.config(f"branch.{base}.remote") or "origin"
         wanted = f"+refs/heads/{base}:refs/night/fetched/{base}"
-        git("fetch", "-q", *leave_alone, "--", remote, wanted, cwd=self.path, timeout=300)
+        git("fetch", "-q", *FETCH_ALONE, "--", remote, wanted, cwd=self.path, timeout=300)
 
     def landmarks(self, base: str, commit: str) -> dict[str, str]:
         """The refs that tools look for: `base` at `commit`, its remotes' refs, and the tags that it holds."""

@@ -14,8 +14,8 @@ from ops.branches.unmerged import commits_of, culprit
 from ops.git.base_branch import checkout_of
 from ops.git.command import git
 from ops.git.replay import Conflict
+from ops.job.recheck import Tell, copy_at
 from ops.morning.by_hand import WorkRange, left_out, work_of
-from ops.morning.recheck import Tell, copy_at
 from ops.recovery import Current
 from pm import choosing
 from pm.errors import CannotDo

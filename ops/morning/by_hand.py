@@ -10,7 +10,7 @@ from msgspec import Struct
 from ops.branches.landings import carrier, commit_message
 from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import checkout_of
-from ops.morning.recheck import copy_at
+from ops.job.recheck import copy_at
 from ops.recovery import Current
 from pm import choosing
 from pm.errors import CannotDo, NightError

@@ -12,10 +12,10 @@ from ops.branches.night_branch import NightBranch
 from ops.branches.unmerged import commits_of, culprit
 from ops.git.base_branch import Advance
 from ops.git.replay import Conflict, replay
-from ops.morning import pull_request
+from ops.job.recheck import Tell, recheck
 from ops.morning.by_hand import left_out
-from ops.morning.recheck import Tell, recheck
 from ops.morning.ticks import tick_finished
+from ops.pulls import catch_up
 from ops.recovery import Current
 from pm import choosing
 from pm.errors import CannotDo
@@ -49,49 +49,42 @@ class Merged:
     repos: list[Delivered] = field(default_factory=list)
 
 
-def merge(current: Current, names: Sequence[str], *, check: bool, as_pr: bool, tell: Tell) -> Merged:
+def merge(current: Current, names: Sequence[str], *, check: bool, tell: Tell) -> Merged:
     """Merge the named jobs with what they need, or with no name everything; then tick what is finished."""
-    for branch in current.branches:
-        pull_request.catch_up(branch, tell)
-    current.branches.reconcile()
-    chosen = _chosen(current.logbook, names) if names else None
-    offers = _everything(current, tell, as_pr=as_pr) if chosen is None else _parts(current, chosen)
+    catch_up(current, tell)
+    chosen = chosen_by(current.logbook, names) if names else None
+    offers = _everything(current, tell) if chosen is None else _parts(current, chosen)
     for need in choosing.with_needs(current.logbook, chosen or [j for offer in offers for j in offer.jobs]):
         if need.landing in ("undone", "lost"):
             fix = f"Settle that first, with `night accept {need.key}` or `night drop {need.key}`."
             raise CannotDo(f"That work needs {need.key}, which is {need.landing}.", fix)
     for offer in offers:  # before the checks too, which may take minutes
-        if as_pr:
-            pull_request.require_possible(offer.branch)
-        else:
-            _advance(offer)
+        _advance(offer)
     for offer in offers if check else ():
         recheck(current, offer.branch, offer.jobs, offer.commit, tell)
-    for advance in [] if as_pr else [_advance(offer) for offer in offers]:
+    for advance in [_advance(offer) for offer in offers]:
         advance.make()
     for job in (job for offer in offers for job in offer.jobs):
-        if job.awaits_revision and not as_pr:
+        if job.awaits_revision:
             tell(f"{job.key} is merged as it was, so its revision is called off.")
-        if side := left_out(current, job):
-            tell(f"Your commits on {side} were never accepted, so {job.key} goes without them.")
+        tell_of_side_commits(current, job, tell)
     result = Merged()
     for offer in offers:
         branch, keys = offer.branch, choosing.keys(offer.jobs)
-        url = pull_request.publish(branch, offer.jobs, offer.commit, tell) if as_pr else None
-        result.repos.append(Delivered(branch.repo.name, branch.base_name, offer.commit, keys, url))
-        result.merged += [] if as_pr else keys
+        result.repos.append(Delivered(branch.repo.name, branch.base_name, offer.commit, keys))
+        result.merged += keys
     current.branches.reconcile()
     result.ticked = tick_finished(current, tell, chosen)
-    for offer in [] if as_pr else offers:
+    for offer in offers:
         _put_the_rest_on_the_base(offer.branch)
     current.branches.reconcile()
     return result
 
 
-def _everything(current: Current, tell: Tell, *, as_pr: bool) -> list[Offer]:
-    """But for work that waits for a revision. A pull request takes that too, since it can be updated."""
+def _everything(current: Current, tell: Tell) -> list[Offer]:
+    """But for work that waits for a revision."""
     waits = current.waits()
-    held = [] if as_pr else [j for j in waits.open_jobs if j.landing and waits.of(j) == Wait.REVISION]
+    held = [j for j in waits.open_jobs if j.landing and waits.of(j) == Wait.REVISION]
     if held:
         names = [waits.name(job) for job in held]
         tell(f"Left for after the revision: {', '.join(names)}. Name a job to merge it as it is.")
@@ -102,21 +95,27 @@ def _everything(current: Current, tell: Tell, *, as_pr: bool) -> list[Offer]:
         rest = [job for job in branch.pending() if job not in held]
         return _part(branch, rest) if rest else None
 
+    return [each for each in map(offer, branches_to_merge(current, tell)) if each]
+
+
+def branches_to_merge(current: Current, tell: Tell) -> list[NightBranch]:
     waiting = {job.repo: job.branch for job in current.logbook.find(Job, landing="pending")}
     for repo in sorted(waiting.keys() - {branch.repo.name for branch in current.branches}):
         tell(
             f"{waiting[repo]} is left unmerged: the charter no longer has {repo}. Put it back under `repos`."
         )
     # A repository that is in trouble, with nothing pending, holds up no other.
-    whole = (
-        offer(b)
-        for b in current.branches
-        if b.repo.name in waiting or b.repo.name not in current.branches.troubles
-    )
-    return [each for each in whole if each]
+    return [
+        b for b in current.branches if b.repo.name in waiting or b.repo.name not in current.branches.troubles
+    ]
 
 
-def _chosen(logbook: Logbook, names: Sequence[str]) -> list[Job]:
+def tell_of_side_commits(current: Current, job: Job, tell: Tell) -> None:
+    if side := left_out(current, job):
+        tell(f"Your commits on {side} were never accepted, so {job.key} goes without them.")
+
+
+def chosen_by(logbook: Logbook, names: Sequence[str]) -> list[Job]:
     """The accepted jobs that `names` mean, with what they need."""
     asked = []
     for name in names:

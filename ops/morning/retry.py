@@ -1,7 +1,7 @@
 """Asking for a job to run again."""
 
-from ops.morning.drop import drop
-from ops.morning.recheck import Tell
+from ops.job.drop import drop
+from ops.job.recheck import Tell
 from ops.recovery import Current
 from pm import choosing
 from pm.errors import NightError

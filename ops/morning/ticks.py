@@ -11,7 +11,7 @@ from graph import plan as plans
 from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import Advance
 from ops.git.objects import ChangedPath
-from ops.morning.recheck import Tell
+from ops.job.recheck import Tell
 from ops.recovery import Current
 from pm.book.draft import Draft, writing
 from pm.book.reader import read_book

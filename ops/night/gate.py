@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ops import pulls
 from ops.agents import AGENTS
 from ops.machine.power import read_power
 from ops.night.context import Night, NightEnds
@@ -33,6 +34,8 @@ def gate(night: Night) -> None:
         raise NightEnds("skipped-power", why)
     night.passed("skipped-power")
 
+    if not night.run.probe:
+        pulls.take_news(night, night.remark)
     sources.snapshot(night.logbook, charter)
     agenda = night.agenda()
     _write_down(night, agenda)

@@ -31,27 +31,27 @@ def score(night: Night) -> None:
         start.skip(
             night.logbook, job, Reason(run.halt or "deferred"), run.why or "The night ended before its turn."
         )
-    with _remarking_on_failure(night, "what the jobs left"):
+    with remarking_on_failure(night, "what the jobs left"):
         _write_aftermath(night)
     run.ended = clock.timestamp()
     night.logbook.save(run)
     tell(night)
     stamps.write_time(workspace, "concluded", clock.now())
-    with _remarking_on_failure(night, "the search index"):  # last, since it takes in the report
+    with remarking_on_failure(night, "the search index"):  # last, since it takes in the report
         search.refresh(workspace, night.logbook)
 
 
 def _write_aftermath(night: Night) -> None:
     aftermath = Aftermath(night.workspace, night.book, night.logbook, night.date)
     for what, step in aftermath.steps():
-        with _remarking_on_failure(night, what):
+        with remarking_on_failure(night, what):
             step()
     for remark in aftermath.remarks:
         night.remark(remark)
 
 
 @contextlib.contextmanager
-def _remarking_on_failure(night: Night, what: str) -> Iterator[None]:
+def remarking_on_failure(night: Night, what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -21,7 +21,7 @@ def _open(night: Night, branch: NightBranch) -> None:
     name = branch.repo.name
     if night.charter.fetch:
         try:
-            branch.repository.fetch(branch.base_name)
+            branch.repository.fetch(branch.base_name, branch.record.remote if branch.record else "")
         except GitError as error:
             night.remark(f"{name} was not fetched, so its base may be old: {error}")
     if remark := night.branches.open(name, night.date):

@@ -16,7 +16,7 @@ from pm.logbook import Logbook
 from pm.records import Run
 from pm.workspace import Workspace
 
-STAGES = ("gate", "canary", "snapshot", "work", "score")
+STAGES = ("gate", "canary", "snapshot", "work", "offer", "score")
 GO_ON, OVER = 0, 3
 
 

@@ -92,6 +92,7 @@ class Repo(Struct, frozen=True, kw_only=True):
         Literal["off", "each", "night"], Dial("A night opens one for each order, or one for all its work.")
     ] = "off"
     pull_request_labels: Annotated[tuple[str, ...], Dial("Labels for those.", kind="phrase")] = ()
+    review_rounds: Annotated[int, Dial("How often reviews or failed CI may send one back for revision.")] = 3
     forge: Annotated[
         ForgeDials | None, Dial("Where its issues and pull requests are. Absent: GitHub, by the remote.")
     ] = None

@@ -96,7 +96,7 @@ class Logbook(Store):
     def rename_repo(self, old: str, new: str) -> None:
         self.query("UPDATE jobs SET body = json_set(body, '$.repo', ?) WHERE repo = ?", new, old)
         self.query("UPDATE passages SET repo = ? WHERE repo = ?", new, old)
-        for fact in ("branch", "passed", "flaky", "pull-request"):
+        for fact in ("branch", "passed", "flaky", "pull-request", "pulls"):
             self.query(
                 "UPDATE OR REPLACE facts SET name = ? WHERE name = ?", f"{fact}:{new}", f"{fact}:{old}"
             )

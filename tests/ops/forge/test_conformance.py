@@ -81,6 +81,8 @@ def test_a_pull_request_from_opening_to_merging(hosted, tmp_path):
     other = forge.open_pull(head="night/N-3", base="main", title="Again", body="")
     forge.close_pull(other.number)
     assert forge.pull(other.number).state == "closed" and forge.find_pull("night/N-3") is None
+    assert forge.ended_pull("night/N-3", other.head_commit).number == other.number
+    assert forge.ended_pull("night/N-3", "0" * 40) is forge.ended_pull(pull.head, pull.head_commit) is None
     hosted.merge(pull.number)
     merged = forge.pull(pull.number)
     assert merged.state == "merged" and len(merged.merge_commit) == 40

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ops.branches.night_branch import NightBranch
-from ops.morning.recheck import copy_at
+from ops.job.recheck import copy_at
 from ops.recovery import locked
 from tests.landed import NEXT
 from tests.world import BRANCH, commit, fingerprint, git, order

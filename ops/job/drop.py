@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ops.branches.night_branch import NightBranch
 from ops.branches.unmerged import commits_of, culprit
 from ops.git.replay import Conflict
-from ops.morning.recheck import Tell, recheck
+from ops.job.recheck import Tell, recheck
 from ops.recovery import Current
 from pm import choosing
 from pm.errors import CannotDo
@@ -14,8 +14,13 @@ from pm.job import Job
 
 def drop(current: Current, names: Sequence[str], *, check: bool, tell: Tell) -> list[Job]:
     """Drop the named jobs and all that needs them, or refuse and change nothing."""
+    named = [job for name in names for job in _droppable(current, name)]
+    return drop_jobs(current, named, check=check, tell=tell)
+
+
+def drop_jobs(current: Current, named: Sequence[Job], *, check: bool, tell: Tell) -> list[Job]:
     logbook = current.logbook
-    jobs = choosing.with_dependents(logbook, [job for name in names for job in _droppable(current, name)])
+    jobs = choosing.with_dependents(logbook, named)
     moves = []
     for repo in dict.fromkeys(job.repo for job in jobs if job.landing == "pending"):
         branch = current.branches(repo)

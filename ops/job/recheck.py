@@ -6,6 +6,7 @@ from pathlib import Path
 from ops.branches.night_branch import NightBranch
 from ops.job.checking import beside
 from ops.job.copy import Copy
+from ops.machine.process import Watch
 from ops.recovery import Current
 from ops.sandbox.command import sandbox_fault
 from pm.choosing import keys
@@ -15,6 +16,10 @@ from pm.tasks import with_shared
 from pm.text import code
 
 Tell = Callable[[str], None]
+
+
+class Unchecked(CannotDo):
+    pass
 
 
 def copy_at(current: Current, branch: NightBranch, folder: Path) -> Copy:
@@ -29,20 +34,26 @@ def copy_at(current: Current, branch: NightBranch, folder: Path) -> Copy:
     )
 
 
-def recheck(current: Current, branch: NightBranch, jobs: Sequence[Job], commit: str, tell: Tell) -> None:
+def recheck(
+    current: Current,
+    branch: NightBranch,
+    jobs: Sequence[Job],
+    commit: str,
+    tell: Tell,
+    watch: Watch | None = None,
+) -> None:
     """Raises NightError unless the checks of `jobs` pass on the files of `commit`."""
-    unproved = _unproved(branch, jobs, commit)
-    if not unproved:
+    if not (to_run := unproved(branch, jobs, commit)):
         return
     if fault := sandbox_fault():
         raise _unchecked(f"It cannot be checked: {fault}")
     copy = copy_at(current, branch, current.workspace.copies / "morning")
-    copy.made_by = lambda: jobs
+    copy.made_by, copy.watch = lambda: jobs, watch or copy.watch
     copy.remove()
     fork = copy.objects.merge_base(copy.base, commit) or copy.base
     try:
         copy.build(commit)
-        for check, owners in unproved.items():
+        for check, owners in to_run.items():
             tell(f"{branch.repo.name}: this was never checked together, so running {code(check.command)}")
             copy.hosts = owners[-1].hosts
             waive = any(job.waives(check) for job in owners)
@@ -57,12 +68,12 @@ def recheck(current: Current, branch: NightBranch, jobs: Sequence[Job], commit: 
         copy.remove(setup_too=True)
 
 
-def _unproved(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Check, list[Job]]:
+def unproved(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Check, list[Job]]:
     """Each check that is not known to pass on these files, with the jobs that have it."""
     objects = branch.repository.objects
     tree = objects.tree(commit)
     settled = {(command, folder) for files, command, folder in branch.passes() if files == tree}
-    unproved: dict[Check, list[Job]] = {}
+    owned: dict[Check, list[Job]] = {}
     for job in jobs:
         checks = with_shared(job.checks, branch.repo)  # the charter's check may be newer than the job
         passed_on = job.decided.commit if job.decided and job.decided.passed else None
@@ -71,9 +82,9 @@ def _unproved(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Che
         elif passed_on and not objects.missing(passed_on) and objects.tree(passed_on) == tree:
             settled.update((check.command, check.dir) for check in job.checks)
         for check in checks:
-            unproved.setdefault(check, []).append(job)
-    return {check: owners for check, owners in unproved.items() if (check.command, check.dir) not in settled}
+            owned.setdefault(check, []).append(job)
+    return {check: owners for check, owners in owned.items() if (check.command, check.dir) not in settled}
 
 
 def _unchecked(cause: str) -> NightError:
-    return CannotDo(cause, "Nothing was changed. `--no-check` goes ahead all the same.")
+    return Unchecked(cause, "Nothing was changed. `--no-check` goes ahead all the same.")

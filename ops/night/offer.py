@@ -1,0 +1,21 @@
+"""The offer stage: pull requests for the work that waits. It never ends a night, which is scored after it."""
+
+from ops import pulls
+from ops.night.context import Night
+from ops.night.score import remarking_on_failure
+from pm.job import Reason
+
+
+def offer(night: Night) -> None:
+    def called_off() -> Reason | None:
+        """The end of the night's hours stops agents, and this starts none."""
+        reason = night.reason_to_stop()
+        return None if reason == Reason.HOURS else reason
+
+    if not pulls.are_asked_for(night.charter) or night.run.probe or called_off():
+        return
+    with remarking_on_failure(night, "the pull requests"):
+        if all(blocker.rule == "overspent" for blocker in night.blockers()):
+            night.reconcile(own_run=night.run.id)  # a stage may have died
+            fenced = night.run.halt != "fence-failed"
+            pulls.keep_up(night, night.remark, "run" if fenced else "postpone", called_off)
