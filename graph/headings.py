@@ -21,7 +21,8 @@ _DONE = re.compile(
     r"|\b(?:DONE|COMPLETED?)$)"
 )
 CRITERIA = re.compile(
-    r"(?i)(?:(?:success|acceptance|exit|completion|done) criteria|definition of done|done when|acceptance$)"
+    r"(?i)(?:(?:success|acceptance|exit|completion|done) criteria|definition of done|done when|acceptance$"
+    r"|constitution (?:check|compliance))"
 )
 VERIFICATION = re.compile(
     r"(?i)(?:(?:manual|automated|final) )?"

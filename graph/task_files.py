@@ -29,6 +29,7 @@ _BEADS_STATES: dict[BoxState, tuple[str, ...]] = {
 _TASK_MASTER_TEXT = ("description", "details", "acceptanceCriteria", "testStrategy")
 _BEADS_TEXT = ("description", "design", "acceptance_criteria", "notes")
 _RALPH_NEEDS = ("dependsOn", "depends_on", "dependencies", "blockedBy")
+_RALPH_ABOUT = ("title", "description", "prdFile")
 _RALPH_NO_TEXT = ("id", "title", "passes", "priority", *_RALPH_NEEDS)
 _BEADS_NO_WORK = ("merge-request", "gate", "molecule", "message", "agent", "role", "rig", "event", "convoy")
 _PRIORITIES = {"critical": 0, "high": 1, "medium": 2, "low": 3}
@@ -89,10 +90,8 @@ def read_task_file(text: str, tag: str = "", current_tag: str = "") -> TaskFile:
     if tags := _tags(whole):
         found.tag = _chosen_tag(tags, tag, current_tag, found.warnings)
         _task_master(tags[found.tag].records("tasks"), found)
-    elif "userStories" in whole:
-        _ralph(whole.records("userStories"), _described(whole, ("description",)), found)
-    elif len(values) == 1 and (stories := _stories_in(top)):
-        _ralph(stories, "", found)
+    elif (stories := whole.records("userStories") or _stories_in(whole or listed)) or "userStories" in whole:
+        _ralph(stories, _described(whole, _RALPH_ABOUT), found)
     elif all(isinstance(each, Record) for each in listed) and any({"id", "title"} <= set(e) for e in listed):
         _beads(listed, found)
     else:

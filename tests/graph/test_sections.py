@@ -27,6 +27,7 @@ FRONT = "---\nid: B-7\ntitle: Export\nstatus: To Do\n---\n"
         ("# Cache\n## Architecture\n### Layer 1: Disk\n## Approach\n## Verification\n", ["cache"]),
         (f"## Task 1: A\n{STEPS}\n{QUOTED}\n## Task 2: B\n{STEPS}\n```sh\nls\n```\n", ["1", "2"]),
         ("```md\nSay:\n```\n- [ ] 1. a\n\n```sh\nls\n```\n- [ ] 2. b\n\n```\nls\n```\n", ["1", "2"]),
+        ("## Phase 1\n- [ ] T001 a\n## Constitution Compliance Checklist\n- [ ] Lint passes\n", ["T001"]),
         (FRONT + CRITERIA, ["B-7"]),
         (FRONT + "Text.\n", ["B-7"]),
     ],
