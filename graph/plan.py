@@ -48,7 +48,8 @@ class Plan:
     @property
     def is_grouped(self) -> bool:
         """Whether it has other tasks than it has when read `by_box`."""
-        return bool(self.criteria) or any(item.entry.steps or item.entry.kind != "box" for item in self.items)
+        entries = [item.entry for item in self.items]
+        return bool(self.criteria) or any(each.steps or each.kind in ("heading", "file") for each in entries)
 
 
 def parse(text: str, *, by_box: bool = False, tag: str = "", current_tag: str = "") -> Plan:

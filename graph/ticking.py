@@ -12,7 +12,7 @@ from graph.task_files import RecordEntry
 
 _HEADING = re.compile(r"^(\ufeff?\s*(?:#+\s+)?)(?:\[ \] )?")
 _MARKS = re.compile(
-    r"(?m)\[[ xX]\]|[✅✔✓☑]\ufe0f?|(?i:\((?:done|completed?)\))|^(?:status|updated_date):.*|\s"
+    r"(?m)\[[ xX~>/-]\]|[✅✔✓☑]\ufe0f?|(?i:\((?:done|completed?)\))|^(?:status|updated_date):.*|\s"
 )
 _PROGRESS = {"status", "passes", "notes", "updatedAt", "updated_at", "closed_at", "close_reason"}
 

@@ -61,7 +61,7 @@ class Reason(StrEnum):
     # Failed
     CHECK = "check"
     REVIEW = "review", Trait.OPINION
-    NO_CHANGE = "no-change"
+    NO_CHANGE = "no-change"  # or accepted, where there was nothing to change
     NO_REPORT = "no-report", Trait.OPINION
     TIMEOUT = "timeout"
     SETUP = "setup", Trait.FAILS_THE_NIGHT  # even where it only interrupts the job
@@ -464,6 +464,17 @@ class Job(Record, kw_only=True):
         still_red = bool(self.decided and self.decided.waived)
         self.outcome, self.reason = "done" if self.checks and not still_red else "unchecked", None
         self.detail = "Its own check passes, but the repository's is still red." if still_red else ""
+
+    def accept_unchanged(self, rests_on: list[str]) -> None:
+        """There was nothing to change, so the check from before its agent is the deciding one."""
+        self.decided, self.needs = self.before, tuple(dict.fromkeys((*self.needs, *rests_on)))
+        self.accept()
+        said = (
+            "It found nothing to do."
+            if self.kind == "loop"
+            else "It changed nothing, and its check is green."
+        )
+        self.reason, self.detail = Reason.NO_CHANGE, f"{said} {self.detail}".strip()
 
     def give_way(self) -> None:
         """To its revision."""

@@ -12,6 +12,7 @@ import msgspec
 
 from graph import plan as plans
 from graph.checklist import BoxState
+from graph.source import current_tag
 from pm.book.loops import LIVE
 from pm.book.orders import settled, with_fields
 from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
@@ -45,6 +46,7 @@ class Task:
     item: str = ""  # a plan item's text
     plan: Path | None = None
     by_box: bool = False  # its plan was begun with a job for each checkbox, and goes on so
+    tag: str = ""  # that of its plan, if that is task-master's
     plan_check: Check | None = None  # gates whichever item of the plan is last
     last_after: tuple[str, ...] | None = None  # it is that last item, once these are accepted
     loop: Loop | None = None
@@ -182,7 +184,7 @@ def problem_at(workspace: Workspace, file: Path, line: int, message: str) -> Pro
 def plan_file(workspace: Workspace, order: Order, repo: Repo) -> Path | None:
     """The plan as the person has it now, committed or not."""
     folders = (repo.path / order.dir, repo.path, workspace.root, workspace.root / "pm")
-    named = Path(order.plan).expanduser()
+    named = Path(_path_and_tag(order.plan)[0]).expanduser()
     return next((folder / named for folder in folders if (folder / named).is_file()), None)
 
 
@@ -190,6 +192,12 @@ def item_key(order: str, item: str) -> str:
     """Safe in a ref and in a file name."""
     safe = re.sub(r"[^\w.-]+|\.(?=\.|$|lock$)", "-", item)
     return f"{order}.{safe if len(safe.encode()) <= 80 else hashlib.sha256(item.encode()).hexdigest()[:12]}"
+
+
+def _path_and_tag(plan: str) -> tuple[str, str]:
+    """`tasks.json#api` names one of task-master's tags."""
+    tagged = re.fullmatch(r"(.*\.json)#([^/]+)", plan)
+    return (tagged[1], tagged[2]) if tagged else (plan, "")
 
 
 def _missing_folders(workspace: Workspace, tasks: list[Task]) -> Iterator[Problem]:
@@ -202,16 +210,17 @@ def _missing_folders(workspace: Workspace, tasks: list[Task]) -> Iterator[Proble
             yield Problem(workspace.relative(order.file), order.line, message, "warning")
 
 
-def _as_begun(text: str, order: str, logbook: Logbook | None) -> tuple[plans.Plan, bool]:
+def _as_begun(file: Path, order: Order, logbook: Logbook | None) -> tuple[plans.Plan, bool]:
     """The plan, and whether it is read box by box: it is if a night has worked a box that is no task now."""
-    plan = plans.parse(text)
+    text = file.read_text(encoding="utf-8-sig")
+    plan = plans.parse(text, tag=_path_and_tag(order.plan)[1], current_tag=current_tag(file))
     if not logbook or not plan.is_grouped:
         return plan, False
 
     def named(read: plans.Plan) -> set[tuple[str, str]]:
-        return {(item_key(order, leaf.id), leaf.title) for leaf in read.leaves}
+        return {(item_key(order.key, leaf.id), leaf.title) for leaf in read.leaves}
 
-    if strangers := {(job.key, job.title) for job in logbook.started_items(order)} - named(plan):
+    if strangers := {(job.key, job.title) for job in logbook.started_items(order.key)} - named(plan):
         with contextlib.suppress(plans.PlanError):  # then no night can have read it that way
             if strangers & named(boxes := plans.parse(text, by_box=True)):
                 return boxes, True
@@ -232,14 +241,15 @@ def _items(
         missing = f"The plan {order.plan} is in neither {order.repo} nor the workspace. Mend its path."
         return unusable([problem_at(workspace, order.file, order.line, missing)])
     try:
-        plan, by_box = _as_begun(file.read_text(encoding="utf-8-sig"), order.key, logbook)
+        plan, by_box = _as_begun(file, order, logbook)
         items = plans.jobs(plan)
     except UnicodeDecodeError:
         return unusable([problem_at(workspace, file, 1, "This is not UTF-8 text. Save it as UTF-8.")])
     except plans.PlanError as error:
         return unusable([problem_at(workspace, file, p.line, p.message) for p in error.problems])
     if not items:
-        return unusable([problem_at(workspace, file, 1, "This plan has no item. Write each as `- [ ] …`.")])
+        how = "Add its tasks" if file.suffix in (".json", ".jsonl") else "Write each as `- [ ] …`"
+        return unusable([problem_at(workspace, file, 1, f"This plan has no item. {how}.")])
     problems += [Problem(workspace.relative(file), w.line, w.message, "warning") for w in plan.warnings]
 
     def task(item: plans.Item) -> Task:
@@ -267,6 +277,7 @@ def _items(
             item=item.entry.body,
             plan=file,
             by_box=by_box,
+            tag=plan.tag,
             plan_check=Check(order.check, order.dir, named=True) if order.check else None,
         )
 

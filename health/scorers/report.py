@@ -38,6 +38,7 @@ _CHANGED = _words(
 _UNDONE = _words(
     r"revert\w*|restored|undid|undone|temporar\w+|scratch|throwaway|ignored|(deleted|removed) (it|them)"
 )
+_ALREADY = _words("already|earlier|previous(ly)?|(check)?box|ticked")
 _WORD = re.compile(r"(?<![\w/.:~@-])\.?[\w-][\w./-]*\w(?![\w/*(]|['’]s|`?['’]s)")
 _SOURCE = re.compile(
     r"(?![A-Z][a-z0-9]*\.js$).*\w\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|h|cpp|cs|php|sh|sql|md|rst|txt|toml"
@@ -108,6 +109,16 @@ def admission(message: str) -> str | None:
     said = "\n".join([closing.did, closing.decided, closing.need, closing.text]) if closing else message
     sentences = (each.strip(" -•") for each in _SENTENCE.split(re.sub(r"[`*]", "", said)))
     return next((s for s in sentences if _ADMISSION.search(s) and not _NOT_THIS_WORK.search(s)), None)
+
+
+def claim_of_work(did: str, plan: str) -> str | None:
+    """The sentence in which an agent says that it changed something, other than a tick in the file `plan`."""
+    for sentence in _SENTENCE.split(re.sub(r"[`*]", "", did)):
+        own = _CHANGED.match(re.sub(r"^\W*(?:I(?: have|['’]ve)? )?", "", sentence))
+        excused = _DOUBT.search(sentence) or _UNDONE.search(sentence) or _ALREADY.search(sentence)
+        if own and not excused and not (plan and plan in sentence):
+            return sentence
+    return None
 
 
 def score_report(

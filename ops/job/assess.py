@@ -176,9 +176,11 @@ def on_report(active: ActiveJob, work: Work) -> list[Finding]:
     last = active.job.last_attempt
     if not last or last.ending != "completed":
         return []
+    plan = active.task.plan
+    ticked = [plan.name] if plan and active.job.reason == Reason.NO_CHANGE else []  # it may well have done so
     return score_report(
         last.message,
-        changed=[entry.path for entry in work.entries],
+        changed=[entry.path for entry in work.entries] + ticked,
         check_passed=work.decided.passed if work.decided else None,
         denials=len(last.denials),
         exists=active.copy.objects.listing(work.tree).__contains__,

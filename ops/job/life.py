@@ -5,10 +5,11 @@ it was: an agent that had finished is not run again.
 """
 
 import contextlib
+import dataclasses
 
 from ops.git.conflicts import still_marked
 from ops.git.files import Taken
-from ops.job import assess, deciding, doubts, intake, revising
+from ops.job import assess, deciding, doubts, intake, revising, unchanged
 from ops.job.active import ActiveJob
 from ops.job.attempt import attempt, require_finished
 from ops.job.landing import Outdated, land
@@ -108,7 +109,8 @@ def _try_once(active: ActiveJob) -> None:
         this.set_aside = bool(taken.nested or taken.too_big)
         _feed_back(active, this, refusal)
     else:
-        job.accept()
+        if not job.accepted:
+            job.accept()
 
 
 def _nothing_new(earlier: Attempt) -> Failed:
@@ -123,6 +125,8 @@ def _take(active: ActiveJob, this: Attempt) -> Taken:
         this.tree = taken.tree
         copy.format()
         taken = copy.take()
+    if unchanged.only_ticks_its_plan(active, taken.tree):
+        taken = dataclasses.replace(taken, tree=copy.objects.tree(job.start))
     this.tree, job.ignored = taken.tree, taken.ignored
     changed = [entry.path for entry in copy.objects.differences(job.start, taken.tree)]
     job.files = job.files if job.rebased and not changed else changed
@@ -138,7 +142,8 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
     if delivers_diff and not changed and taken.ignored:
         raise TurnedDown(Reason.NO_CHANGE, "The agent changed only files that git ignores.")
     if delivers_diff and not changed:
-        raise Failed(Reason.NO_CHANGE, "The agent changed nothing.")
+        unchanged.accept(active, this)
+        return
     if active.task.is_met and taken.tree == job.first_tree and not (taken.nested or taken.too_big):
         said = f" It said: {one_line(job.revised, 400)}" if job.revised else ""
         raise Failed(Reason.NO_CHANGE, f"The agent left the work as it was.{said}")

@@ -38,8 +38,8 @@ def tick_finished(current: Current, tell: Tell, chosen: list[Job] | None) -> lis
         if task.state == "open" and task.id in jobs and _is_due(logbook, task, jobs[task.id], tell)
     ]
     ticked = []
-    for plan in dict.fromkeys(task.plan for task in due if task.plan):
-        items = [task for task in due if task.plan == plan]
+    for plan, tag in dict.fromkeys((task.plan, task.tag) for task in due if task.plan):
+        items = [task for task in due if (task.plan, task.tag) == (plan, tag)]
         try:
             ticked += _tick_plan(current, plan, items)
         except (NightError, plans.PlanError) as error:
@@ -117,7 +117,8 @@ def _committed_in(current: Current, file: Path) -> tuple[NightBranch, str] | Non
 def _ticked_plan(content: bytes, items: list[Task]) -> tuple[bytes, list[str]]:
     """This version of their plan with `items` ticked, and those of them that were open in it."""
     text = content.decode(errors="surrogateescape")
-    leaves = [leaf for leaf in plans.parse(text, by_box=items[0].by_box).leaves if leaf.state == "open"]
+    plan = plans.parse(text, by_box=items[0].by_box, tag=items[0].tag)
+    leaves = [leaf for leaf in plan.leaves if leaf.state == "open"]
     found = {
         task.id: leaf.entry
         for task in items

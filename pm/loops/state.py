@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from pm import money
 from pm.book.schema import Loop
-from pm.job import UNFINISHED, Job
+from pm.job import UNFINISHED, Job, Reason
 from pm.logbook import Logbook
 from pm.loops import notes
 from pm.loops.requests import period, read_request
@@ -138,9 +138,8 @@ def _as_it_stands(logbook: Logbook, iteration: Iteration) -> Iteration:
     if not (job := logbook.latest(Job, id=iteration.job)):
         return iteration
     dropped = job.landing in ("dropped", "undone")
-    return replace(
-        iteration, dropped=dropped, progress=job.accepted and not dropped and not iteration.repeats
-    )
+    delivered = job.accepted and job.reason != Reason.NO_CHANGE
+    return replace(iteration, dropped=dropped, progress=delivered and not dropped and not iteration.repeats)
 
 
 def _same_note(one: str, other: str) -> bool:

@@ -19,7 +19,7 @@ def test_a_loop_builds_on_itself_a_boaster_parks_and_an_answer_unblocks(world):
         + loop("L-04", status="draft")
     )
     world.orders(order("N-1"))
-    boast = Turn(closing(did="Great strides.") + "\nprogress: yes")
+    boast = Turn(closing(did="Rewrote the parser.") + "\nprogress: yes")
     world.script("N-1", Turn(closing(blocked=True, need="Which <b>database</b>?")))
     notes = "\nNext: add the second line\nWorkaround: export TZ=UTC before the tests"
     world.script("L-01", Turn(run="echo one > log"), Turn(closing(did="Began the log.") + notes))
