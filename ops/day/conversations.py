@@ -45,7 +45,7 @@ class Conversation:
         self.request = ""  # the file of its open request
         self.earlier_requests: list[str] = []
         self.follow_ups = 0
-        self.edited: dict[str, float] = {}  # each file's real path, and when it last edited it
+        self.edited: dict[str, float] = {}  # when it last edited each real path; 0 once that is committed
         self.told_of: list[str] = []  # the other conversations that it has heard about
         self.checkpoint_unread = False
         self.goal: dict[str, Any] = {}  # a `pm.day.goal.Goal`

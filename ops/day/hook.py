@@ -11,7 +11,7 @@ PARTS = {
     "position": "SessionStart",
     "request": "UserPromptSubmit",
     "checkpoint": "PreCompact SessionStart",
-    "parallel": "SessionStart UserPromptSubmit PreToolUse",
+    "parallel": "SessionStart UserPromptSubmit PreToolUse Stop",
     # Last, so that it knows whether another part has kept the turn going.
     "activity": "SessionStart UserPromptSubmit PermissionRequest PostToolUse PostToolUseFailure Notification "
     "Stop StopFailure SessionEnd",

@@ -42,8 +42,7 @@ def losses(event: Event) -> list[Loss]:
         return [Loss(file)]
     found = []
     for command in tool_calls.shell_commands(event):
-        if command.program != "touch":
-            found += [Loss(path) for path in tool_calls.targets(command, event.cwd)]
+        found += [Loss(path) for path in tool_calls.targets(command, event.cwd)]
         if command.program == "git":
             from fence.rules.git import Git
 

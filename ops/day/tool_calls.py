@@ -36,7 +36,7 @@ def targets(command: Command, cwd: str) -> list[str]:
     from fence.rules import files
     from fence.shell.command import Options
 
-    written = files.written(command)
+    written = [] if command.program == "touch" else files.written(command)
     paths = [path for word in written for path in paths_of(word, "", cwd)]
     if command.program in ("cp", "mv") and paths and os.path.isdir(folder := paths[-1]):
         words = Options(command.argv[1:], "-t --target-directory -S --suffix").operands

@@ -12,11 +12,16 @@ from pm.places import nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from ops.day.conversations import Conversation
     from ops.day.event import Event
 
 
 def handle(event: Event) -> None:
+    if event.name == "Stop":
+        _let_go(event)
+        return
     # After `/clear` the same process has a new id, and the old one's end may not have been heard.
     others = [
         each for each in conversations.maybe_live() if event.session != each.id and event.pid != each.pid
@@ -48,7 +53,7 @@ def _introduce(event: Event, others: list[Conversation]) -> None:
 
 
 def _protect(event: Event, others: list[Conversation]) -> None:
-    if not any(each.edited for each in others):
+    if not any(any(each.edited.values()) for each in others):
         return
     from ops.day.losses import losses
 
@@ -62,11 +67,9 @@ def _protect(event: Event, others: list[Conversation]) -> None:
         from ops.day import checkout
 
         lost = [
-            name
-            for top in sorted({nearest(path, ".git") for path in at_risk} - {""})
-            for name, letters in checkout.changes(top).items()
-            if (path := os.path.join(top, name)) in at_risk
-            and any(loss.reaches(path) and loss.takes(letters) for loss in found)
+            os.path.relpath(path, nearest(path, ".git"))
+            for path, letters in _uncommitted(at_risk).items()
+            if path in at_risk and any(loss.reaches(path) and loss.takes(letters) for loss in found)
         ]
         if lost:
             event.refuse_tool(
@@ -74,6 +77,25 @@ def _protect(event: Event, others: list[Conversation]) -> None:
                 f"({_name(other)}): {checkout.some(lost, 12)}. Name only your own files, work in a git "
                 "worktree, or ask the person to have that conversation commit or end."
             )
+
+
+def _let_go(event: Event) -> None:
+    """Of what is committed by now, since any later change to such a file is somebody else's."""
+    if not (held := {path: at for path, at in event.conversation.edited.items() if at}):
+        return
+    uncommitted = _uncommitted(held)
+    with event.changing() as conversation:
+        for path, at in held.items():
+            if path not in uncommitted and conversation.edited.get(path) == at:
+                conversation.edited[path] = 0
+
+
+def _uncommitted(paths: Iterable[str]) -> dict[str, str]:
+    """Git's two letters for each uncommitted file of the checkouts that hold `paths`, by its whole path."""
+    from ops.day import checkout
+
+    tops = {nearest(folder, ".git") for folder in set(map(os.path.dirname, paths))} - {""}
+    return {f"{top}/{name}": how for top in sorted(tops) for name, how in checkout.changes(top).items()}
 
 
 def _edited_last(other: Conversation, own: Conversation) -> list[str]:

@@ -66,6 +66,7 @@ def test_each_hears_once_of_the_other_and_a_file_is_held_until_it_is_committed(t
     assert "Its uncommitted files: src/ours.py." in first.says("Go on").claude
     assert not first.says("Go on").claude and not second.says("Go on").claude
     assert first.id[:8] in second.send("PreToolUse", **edit).refusal
+    second.runs("touch src/theirs.py")
     assert not first.send("PreToolUse", **edit).refusal
 
     world.git("worktree", "add", "-q", world.repo / "inner")
@@ -74,6 +75,9 @@ def test_each_hears_once_of_the_other_and_a_file_is_held_until_it_is_committed(t
 
     world.git("commit", "-qm", "Theirs", "src/theirs.py")
     assert not second.send("PreToolUse", **edit).refusal
+    first.send("Stop")
+    (world.repo / "src/theirs.py").write_text("Changed by a script of the second's.\n")
+    assert not second.send("PreToolUse", **edit).refusal and second.tries("rm notes.md").refusal
     second.writes("src/theirs.py", "Now the second's.\n")
     assert second.id[:8] in first.send("PreToolUse", **edit).refusal
 
