@@ -12,10 +12,12 @@ PARTS = {
     "request": "UserPromptSubmit",
     "checkpoint": "PreCompact SessionStart",
     "parallel": "SessionStart UserPromptSubmit PreToolUse Stop",
+    "goal": "SessionStart Stop",
     # Last, so that it knows whether another part has kept the turn going.
     "activity": "SessionStart UserPromptSubmit PermissionRequest PostToolUse PostToolUseFailure Notification "
     "Stop StopFailure SessionEnd",
 }
+_OTHER_SWITCHES = ("band", "readings")
 
 USAGE = """\
 Usage: night-hook < EVENT.json
@@ -49,7 +51,7 @@ def usage() -> str:
     from ops.day import store
     from pm.places import day_path
 
-    rows = (f"  {name:11}{'on' if store.is_on(name) else 'off'}\n" for name in PARTS)
+    rows = (f"  {name:11}{'on' if store.is_on(name) else 'off'}\n" for name in (*PARTS, *_OTHER_SWITCHES))
     return USAGE.format(log=day_path("day.log"), switch=store.switch()) + "".join(rows)
 
 

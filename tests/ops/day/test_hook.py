@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ops.day import conversations, hook, plugin, store
+from ops.day import conversations, goal, hook, plugin, store
 from pm.places import day_path
 from tests.hooks import SPECIFICATION, Answer, Talk, day_log, sample
 from tests.world import BRANCH, commit, order
@@ -34,6 +34,10 @@ def test_a_part_is_registered_on_each_event_that_it_needs(part):
     for event in events:
         for tool in ("Bash", "Edit", "MultiEdit", "NotebookEdit", "Write") if "Tool" in event else ("",):
             assert [each["command"] for each in registered(event, tool)] == ["night-hook"], (event, tool)
+
+
+def test_a_goals_check_ends_before_its_hook_is_cut_off():
+    assert registered("Stop")[0]["timeout"] > goal.CHECK_SECONDS + 30
 
 
 def test_every_part_is_in_the_table():
