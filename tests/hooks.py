@@ -71,6 +71,11 @@ class Talk:
             own.get("permissionDecisionReason", ""),
         )
 
+    def shows(self, name="statusLine", columns=200, **fields):
+        """Its status line."""
+        sent = self.event(name, workspace={"current_dir": str(self.cwd)}, **fields)
+        return self.run("night", "statusline", sent=sent, COLUMNS=str(columns))
+
     def start(self, source="startup"):
         return self.send(f"SessionStart.{source}")
 

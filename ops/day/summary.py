@@ -23,7 +23,7 @@ _SOURCES = (
     *(".night/logbook.sqlite", "ALERT.md", "STOP"),
 )
 _TRUSTED_SECONDS = 300  # a merge by hand changes none of those
-_SECONDS_BETWEEN = 20  # a night changes the logbook all the time
+_SECONDS_BETWEEN = 15  # a night changes the logbook all the time
 
 
 def current(root: str) -> dict[str, Any]:
@@ -33,16 +33,22 @@ def current(root: str) -> dict[str, Any]:
     from ops.day.survey import survey
 
     sources = _sources(root)
-    found = survey(root)
-    store.write(_file(root), json.dumps(found | {"at": time.time(), "sources": sources}))
+    found: dict[str, Any] = {"waiting": [{"kind": "unreadable"}]}  # what is kept if the survey fails
+    try:
+        found = survey(root)
+    finally:
+        store.write(_file(root), json.dumps(found | {"at": time.time(), "sources": sources}))
     return found
 
 
 def last_known(root: str) -> dict[str, Any]:
-    """At once. If it may be out of date, a process in the background renews it for the next call."""
+    """At once, but for the very first call. If it may be out of date, it is renewed for the next."""
     if not _is_a_workspace(root):
         return {}
     kept, began = store.read_json(_file(root)), f"{_file(root)}.renewing"
+    if not kept:
+        _renew(root)
+        return store.read_json(_file(root))
     fresh = kept.get("sources") == _sources(root) and abs(time.time() - kept["at"]) < _TRUSTED_SECONDS
     if not fresh and abs(time.time() - store.modified(began)) > _SECONDS_BETWEEN:
         store.write(began, "")
@@ -50,6 +56,13 @@ def last_known(root: str) -> dict[str, Any]:
         argv = [sys.executable, "-I", "-m", __name__, root]
         os.posix_spawn(sys.executable, argv, os.environ, file_actions=quiet, setpgroup=0)
     return kept
+
+
+def _renew(root: str) -> None:
+    try:
+        current(root)
+    except Exception as error:
+        store.log_failure("reading the workspace", error)
 
 
 def _is_a_workspace(root: str) -> bool:
@@ -65,7 +78,4 @@ def _file(root: str) -> str:
 
 
 if __name__ == "__main__":
-    try:
-        current(sys.argv[1])
-    except Exception as error:
-        store.log_failure("reading the workspace", error)
+    _renew(sys.argv[1])

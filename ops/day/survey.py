@@ -9,10 +9,12 @@ from typing import Any
 from ops.git.repository import Repository
 from ops.loops import Loops
 from ops.recovery import Current, reading
+from ops.spending.sources import config_folder
 from pm import clock
 from pm.alerts import alerts
 from pm.decisions.page import open_decisions
 from pm.errors import NightError
+from pm.quota.candidates import accounts_of
 from pm.records import Charge
 from pm.text import night_command
 from pm.waiting import Wait
@@ -33,6 +35,9 @@ def survey(root: str) -> Row:
         "waiting": _waiting(current),
         "cost_by_day": _cost_by_day(current),
         "repos": _repos(current),
+        "accounts": {
+            str(folder): each.id for each in accounts_of(current.charter) if (folder := config_folder(each))
+        },
     }
 
 

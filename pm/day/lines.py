@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _BETWEEN = " · "
 _WAITS = {
+    "unreadable": ("the workspace cannot be read",) * 2,
     "alert": ("{} alert", "{} alerts"),
     "book": ("the book has an error",) * 2,
     "stop": ("nights are stopped",) * 2,

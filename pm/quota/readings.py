@@ -7,9 +7,9 @@ from pm.logbook import Logbook
 from pm.records import Record
 
 FIVE_HOUR, WEEK = "five_hour", "seven_day"
-ReadingSource = Literal["cache", "usage", "canary", "run"]
+ReadingSource = Literal["cache", "usage", "canary", "run", "statusline"]
 
-_TRUSTED_SECONDS = 12 * 3600
+TRUSTED_SECONDS = 12 * 3600
 _KEPT_SECONDS = 60 * 86400
 _WOBBLE_SECONDS = 300  # between two clocks, or two readings of one reset
 
@@ -28,7 +28,7 @@ class Reading(Record, kw_only=True):
 
     @property
     def expires(self) -> float:
-        return min(self.at + _TRUSTED_SECONDS, self.resets_at or float("inf"))
+        return min(self.at + TRUSTED_SECONDS, self.resets_at or float("inf"))
 
     @property
     def scope(self) -> str:

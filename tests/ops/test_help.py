@@ -13,7 +13,15 @@ from ops.cli import night
 def test_commands_are_grouped_by_time_of_day_with_whole_summaries(width):
     page = CliRunner().invoke(night, ["--help"], terminal_width=width).output
     sections = dict(re.findall(r"^(\S.*):\n((?:  .*\n)+)", page, re.MULTILINE))
-    assert list(sections) == ["Options", "Once", "At dusk", "At night", "In the morning", "Any time"]
+    assert list(sections) == [
+        "Options",
+        "Once",
+        "By day",
+        "At dusk",
+        "At night",
+        "In the morning",
+        "Any time",
+    ]
     assert "\n  merge " in sections["In the morning"] and "\n  tonight " in sections["At dusk"]
 
     context = click.Context(night)

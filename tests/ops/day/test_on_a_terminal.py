@@ -1,10 +1,14 @@
 """The plugin in the pinned, interactive Claude Code."""
 
+import json
 import re
+import threading
+import time
 from pathlib import Path
 
 import pytest
 
+from ops.agents.protocol import QuotaWindow
 from ops.day import conversations
 from ops.rehearsal.model import Turn
 from tests.hooks import SPECIFICATION, day_log
@@ -74,3 +78,33 @@ def test_two_conversations_share_a_checkout(world, tmux):
     second.type("Try again")
     second.shows("Written now.")
     assert (world.repo / "draft.py").read_text() == "Overwritten.\n" and not day_log()
+
+
+@pytest.mark.plan
+def test_a_goal_the_status_line_and_the_band(world, tmux):
+    commit(world.repo, {"check.sh": "test -f fixed\n"})
+    del world.env["NIGHT_NOW"]  # the CLI drops a window that has reset by its own clock
+    used = [QuotaWindow("five_hour", 62, time.time() + 3600), QuotaWindow("seven_day", 41, time.time() + 9e4)]
+    band_seen = threading.Event()
+    world.model.converse(
+        "Fix it",
+        Turn(run="night goal 'It is fixed' --check 'sh check.sh'"),
+        Turn("Finished, I think.", windows=used),
+        Turn(run="echo true >check.sh", when=lambda: band_seen.wait(60)),
+        Turn("It passes now."),
+        Turn(run="echo 'test -f fixed' >check.sh; touch fixed"),
+        Turn("Really fixed.", windows=used),
+    )
+    settings = {"statusLine": {"type": "command", "command": "night statusline"}}
+    claude = tmux.claude("--settings", json.dumps(settings))
+    claude.type("Fix it")
+    claude.shows("Night Orders: goal: It is fixed")
+    band_seen.set()
+
+    claude.shows("Goal met: `sh check.sh` passes.")
+    assert "`sh check.sh` exits 1" in heard(world) and "own script has changed (check.sh)" in heard(world)
+    assert (world.repo / "fixed").exists() and "reported a problem" not in claude.screen()
+    claude.shows("app (main) · claude ·")
+    claude.shows("5h 62% until")
+    assert '"statusline"' in world.night("quota", "--json").stdout
+    assert world.json("top")["cost_today"]["conversations_usd"] > 0 and not day_log()
