@@ -18,6 +18,7 @@ from pm.workspace import Workspace
 Assessed = tuple[Job, Assessment | None]
 
 _LONGEST_PART = 25_000  # GitHub takes 65,536 characters in all
+_NOTHING = re.compile(r"\W*((nothing|none)( \w+){0,2}\W*)?", re.IGNORECASE)
 _WORD = re.compile(r"(?:`[^`]+`|\S)+")
 _PUNCTUATED = re.compile(r"([(\"']*)(.*?)([)\"'.,;:!?]*)")
 _ACTS = re.compile(r"`.+`|@\w|[#!]\d|://|\bwww\.|\b(?:[A-Z][A-Z0-9]*|gh)-\d")
@@ -87,7 +88,7 @@ def _summary(job: Job) -> Iterator[str]:
         yield "Its agent left no report."
         return
     yield inert(closing.did)
-    if closing.decided.casefold().strip(". ") not in ("", "nothing", "none"):
+    if not _NOTHING.fullmatch(closing.decided):
         yield f"Decided: {inert(closing.decided)}"
     if closing.asks:
         yield f"Open question: {inert(closing.need)}"

@@ -19,7 +19,7 @@ def look_at_pulls(current: Current, now: datetime) -> bool:
         return False
     stamps.write_time(current.workspace, "pulls-asked", now)
     before, log = _records(current), partial(current.logbook.log, clock.night_date(now).isoformat())
-    pulls.keep_up(current, log, "postpone")
+    pulls.keep_up(current, log, log, "postpone")
     return _records(current) != before
 
 

@@ -35,7 +35,7 @@ def gate(night: Night) -> None:
     night.passed("skipped-power")
 
     if not night.run.probe:
-        pulls.take_news(night, night.remark)
+        pulls.take_news(night, night.remark, night.log)
     sources.snapshot(night.logbook, charter)
     agenda = night.agenda()
     _write_down(night, agenda)

@@ -18,4 +18,4 @@ def offer(night: Night) -> None:
         if all(blocker.rule == "overspent" for blocker in night.blockers()):
             night.reconcile(own_run=night.run.id)  # a stage may have died
             fenced = night.run.halt != "fence-failed"
-            pulls.keep_up(night, night.remark, "run" if fenced else "postpone", called_off)
+            pulls.keep_up(night, night.remark, night.log, "run" if fenced else "postpone", called_off)

@@ -38,19 +38,19 @@ def catch_up(current: Current, tell: Tell) -> None:
                 tell(f"A merged pull request of {branch.repo.name} may go unnoticed. {error}")
 
 
-def take_news(current: Current, tell: Tell) -> None:
+def take_news(current: Current, tell: Tell, log: Tell) -> None:
     """Before a night's work: merges, closings, reviews and failed CI."""
-    for prs in _asked_for(current, tell):
+    for prs in _asked_for(current, tell, log):
         with _noting_trouble(prs):
             follow(prs)
             hear(prs)
 
 
 def keep_up(
-    current: Current, tell: Tell, checks: Literal["run", "postpone"], watch: Watch | None = None
+    current: Current, tell: Tell, log: Tell, checks: Literal["run", "postpone"], watch: Watch | None = None
 ) -> None:
     """Offer all pending work, bring each pull request up to date, and take the news."""
-    for prs in _asked_for(current, tell):
+    for prs in _asked_for(current, tell, log):
         with _noting_trouble(prs):
             follow(prs)
             plan = prepare(prs, Request(each=prs.repo.pull_requests == "each", checks=checks, watch=watch))
@@ -77,10 +77,10 @@ def note_held(prs: PullRequests, plan: Plan) -> None:
     prs.save()
 
 
-def _asked_for(current: Current, tell: Tell) -> list[PullRequests]:
+def _asked_for(current: Current, tell: Tell, log: Tell) -> list[PullRequests]:
     """Unattended, nothing is pushed or asked unless the charter says so."""
     return [
-        PullRequests(current, branch, tell)
+        PullRequests(current, branch, tell, log)
         for branch in current.branches
         if branch.repo.pull_requests != "off" and branch.record and not current.trouble(branch.repo.name)
     ]

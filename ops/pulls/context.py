@@ -22,8 +22,9 @@ def stops_all(error: NightError) -> bool:
 class PullRequests:
     """Needs the lock. Nothing is asked of the forge until a step needs it."""
 
-    def __init__(self, current: Current, branch: NightBranch, tell: Tell) -> None:
-        self.current, self.branch, self.tell = current, branch, tell
+    def __init__(self, current: Current, branch: NightBranch, tell: Tell, log: Tell | None = None) -> None:
+        self.current, self.branch = current, branch
+        self.tell, self.log = tell, log or tell  # news for the report, and progress
         self.logbook, self.repo = current.logbook, branch.repo
         self.records = read_pulls(self.logbook, self.repo.name)
         self.seen: dict[str, PullRequest] = {}  # the open ones by their heads, once they are followed

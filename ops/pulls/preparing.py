@@ -182,7 +182,7 @@ def _require_fit_to_push(
             )
     if request.checks == "run":
         try:
-            recheck(prs.current, prs.branch, group.contents, tip, prs.tell, request.watch)
+            recheck(prs.current, prs.branch, group.contents, tip, prs.log, request.watch)
         except Unchecked as error:
             alone = "If it relies on other work, merge that first. " if request.each else ""
             command = f"night merge --pr{' --each' if request.each else ''} --no-check"

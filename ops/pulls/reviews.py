@@ -134,4 +134,4 @@ def _ask(prs: PullRequests, pull: Pull, jobs: list[Job], wanted: Round | None) -
         pull.round = before
         raise
     if names := [job.key for job in jobs if job.place.id in new]:
-        prs.tell(f"{pull.url} needs changes, so this is to be revised: {', '.join(names)}.")
+        prs.log(f"{pull.url} needs changes, so this is to be revised: {', '.join(names)}.")

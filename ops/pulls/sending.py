@@ -91,7 +91,7 @@ def _show(prs: PullRequests, each: Prepared) -> None:
         pull.shown = wanted
         prs.save()
         seen = _open(prs, each, wanted)
-        prs.tell(f"{each.group.name} is offered in {seen.url}")
+        prs.log(f"Opened {seen.url}")
     elif wanted != pull.shown:
         _update(prs, each, wanted)
     pull.number, pull.url, pull.shown = seen.number, seen.url, wanted
