@@ -9,9 +9,10 @@ _SIGNS = (
     r"(command not found|: not found|Read-only file system|No module named \S+)|^\[stopped: ",
     r"^\W*(E +)?[\w.]*(Error|Exception)( \[\w+\])?\]?: \S",
     r"(?i:\berror( TS\d+|\[\w+\])?:|\bfatal:)|ERR_[A-Z]"
-    r"|^npm (error|ERR!) (?!code|A complete)|CMake Error|^\W*(×|─▶|Caused by: )",
+    r"|^npm (error|ERR!) (?!code|A complete)|CMake Error|^\W*×",
     r"^\W*(FAIL|ERROR|not ok|E )|\*\*\*",
 )
+_BECAUSE = r"^\W*(─▶|Caused by: )"  # how uv, pixi and cargo go on from their first line
 _MOST_LINES = 4
 
 
@@ -19,6 +20,7 @@ def cause(output: str) -> str:
     """Failing any sign of it, the last lines."""
     lines = [one_line(line, 300) for line in without_colours(output).splitlines() if line.strip()]
     for sign in _SIGNS:
-        if telling := [line for line in dict.fromkeys(lines) if re.search(sign, line)]:
+        if any(re.search(sign, line) for line in lines):
+            telling = [line for line in dict.fromkeys(lines) if re.search(f"{sign}|{_BECAUSE}", line)]
             return "\n".join(telling[:_MOST_LINES])
     return "\n".join(lines[-_MOST_LINES:])
