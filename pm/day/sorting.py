@@ -46,14 +46,15 @@ _APART = re.compile(
     r"(?:unrelated|separately|on another note|off[- ]topic|(?:new|different|separate) (?:task|topic))\b"
 )
 _LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+\S", re.MULTILINE)
-# Code, and the lines of a traceback or a log: they make a prompt long without making it a specification.
-_PASTED = re.compile(
-    r"^```.*?(?:^```|\Z)"
-    r"|^(?: {4,}(?![-*\d ])|[ \t]*(?:at |File \")|\[?\d{2,4}[-:/]\d\d|[A-Z]{4,}[: ] )[^\n]*",
-    re.MULTILINE | re.DOTALL,
+# Logs and code make a prompt long without making it a specification. Sentences in a code block still count.
+_LOGGED = re.compile(
+    r"^(?:[ \t]+(?:at |File \")|\[?\d{2,4}[-:/]\d\d|\[?(?:DEBUG|INFO|WARN|ERROR|FAIL|PASS)).*", re.MULTILINE
 )
+_BLOCK = re.compile(r"^```.*?(?:^```|\Z)|^ {4,}(?![-*\d ])[^\n]*", re.MULTILINE | re.DOTALL)
+_OF_CODE = re.compile(r"[={}<>|\\]|\w[(\[]|//|[;:]$")
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 _LONG, _LONG_AS_A_LIST, _LONGEST_QUESTION = 60, 20, 150  # words
+_LONGEST_REMARK = 120  # a paragraph of corrections must not displace the request that it corrects
 
 
 def typed(prompt: str) -> str:
@@ -77,24 +78,29 @@ def _on_its_own_lines(paste: re.Match[str]) -> str:
 
 def sort(prompt: str, *, request_is_open: bool) -> str:
     """One of status, question, specification, follow-up and task."""
-    prose = _PASTED.sub("", prompt).strip()
+    prose = _BLOCK.sub(_sentences, _LOGGED.sub("", prompt)).strip()
     plain = " ".join(prose.lower().replace("’", "'").split())
     if _STATUS.fullmatch(plain.rstrip("?!. ")):
         return "status"
     words, items = len(_WORD.findall(prose)), len(_LIST_ITEM.findall(prose))
     listed = items >= 3 and words >= _LONG_AS_A_LIST
-    if not listed and words < _LONGEST_QUESTION and _only_asks(plain, short=words < _LONG):
+    if not listed and words < _LONGEST_QUESTION and _only_asks(plain):
         return "question"
     if listed or words >= _LONG:
-        return "follow-up" if request_is_open and _ADDS.match(plain) else "specification"
+        starts_anew = _APART.match(plain) or ((listed or words >= _LONGEST_REMARK) and not _ADDS.match(plain))
+        return "follow-up" if request_is_open and not starts_anew else "specification"
     stands_alone = re.fullmatch(r"/[\w:-]+", plain) or _ASSENT.fullmatch(plain) or _APART.match(plain)
     return "follow-up" if request_is_open and not stands_alone else "task"
 
 
-def _only_asks(plain: str, *, short: bool) -> bool:
+def _sentences(block: re.Match[str]) -> str:
+    lines = block[0].splitlines()
+    return "\n".join(line for line in lines if len(line.split()) >= 5 and not _OF_CODE.search(line))
+
+
+def _only_asks(plain: str) -> bool:
     """In doubt it is no question, since a question is left out of the request."""
     if _ASKS_FOR_WORK.search(plain):
         return False
     sentences = re.split(r"(?<=[.?!。？]) ", plain)
-    asking = [each.endswith(("?", "？")) or bool(_ASKS.match(each)) for each in sentences]
-    return all(asking) or (asking[-1] and bool(_ASKS.match(sentences[0] if not short else sentences[-1])))
+    return all(each.endswith(("?", "？")) or _ASKS.match(each) for each in sentences)

@@ -2,7 +2,8 @@ import pytest
 
 from pm.day.sorting import FROM_US, sort, typed
 
-LONG = "The export must keep every column and round each total to whole cents. " * 6
+LONG = "The export must keep every column and round each total to whole cents. " * 10
+CODE = "total = sum(row.cents for row in rows if row.paid)\n" * 30
 TRACE = (
     "Traceback (most recent call last):\n" + '  File "a.py", line 1, in main\n    total = add(a, b)\n' * 30
 )
@@ -26,12 +27,17 @@ TRACE = (
         ("/review", "task", "task"),
         ("Unrelated: bump the version", "task", "task"),
         (f"Fix this:\n{TRACE}", "task", "follow-up"),
-        (f"Fix this:\n```\n{LONG}\n```", "task", "follow-up"),
+        (f"Fix this:\n```\n{CODE}```", "task", "follow-up"),
+        (f"Build this:\n```\n{LONG}\n```", "specification", "specification"),
+        (f"IMPORTANT: {LONG}", "specification", "specification"),
+        ("Use euros instead. What do you think?", "task", "follow-up"),
+        (LONG[:400], "specification", "follow-up"),
+        (f"New task: {LONG[:400]}", "specification", "specification"),
         (LONG, "specification", "specification"),
         (f"Also: {LONG}", "specification", "follow-up"),
         (f"{LONG} Does that make sense?", "specification", "specification"),
         ("Export it.\n" + "1. Keep each column as it is now\n" * 3, "specification", "specification"),
-        ("请把所有的订单导出为表格文件并且保留每一列的原始格式。" * 6, "specification", "specification"),
+        ("请把所有的订单导出为表格文件并且保留每一列的原始格式。" * 10, "specification", "specification"),
     ],
 )
 def test_prompts_are_sorted(prompt, alone, with_a_request):
