@@ -7,6 +7,7 @@
 | `concluded` | a night | when a run last concluded, whatever its status |
 | `watched` | the watchdog | when it last looked |
 | `pulls-asked` | the poller | when it last asked about pull requests |
+| `issues-read` | whoever reads the issues | when a tracker was last asked |
 | `slept-through` | the poller | the date of the latest night that the machine slept through |
 
 Times are epoch seconds, which sh can compare. Any stamp may be deleted, and a damaged one counts as absent.

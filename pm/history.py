@@ -65,13 +65,15 @@ def _free(logbook: Logbook, job: Job) -> None:
 
 
 def _unchanged(job: Job, task: Task) -> bool:
-    return job.title == task.title or job.kind == task.kind == "loop"
+    same_issue = job.kind == task.kind == "order" and job.issue and job.issue == task.order.issue
+    return job.title == task.title or job.kind == task.kind == "loop" or bool(same_issue)
 
 
 def _is_back(job: Job, task: Task) -> bool:
     """Only as it was: the next order under a deleted one's key often reads much like it."""
+    same_issue = task.kind == "order" and job.issue and job.issue == task.order.issue
     return job.kind == task.kind and (
-        bool(task.loop) or (job.title, job.definition) == (task.title, task.definition)
+        bool(task.loop or same_issue) or (job.title, job.definition) == (task.title, task.definition)
     )
 
 

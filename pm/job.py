@@ -106,6 +106,7 @@ class Reason(StrEnum):
     LANE = "lane", Trait.NO_NEWS
     ZERO = "zero"
     NEEDS = "needs"
+    ISSUE = "issue"
     DEFERRED = "deferred"
     # Skipped for what became of its last job
     RUNNING = "running"

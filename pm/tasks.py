@@ -54,6 +54,7 @@ class Task:
     iteration_usd: float | None = None  # a loop's budget tonight, which its total may have cut
     rank: int = 0  # the planner's; the person's own orders have 0
     on_what_is_left: bool = False  # it takes no money before all of the person's own orders have theirs
+    discussion: tuple[str, ...] = ()  # the maintainers' comments on its issue
     answers: tuple[Answer, ...] = ()
     workarounds: tuple[str, ...] = ()
     briefing: tuple[str, ...] = ()  # more sections for its prompt
@@ -146,6 +147,19 @@ def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple
         twin = by_order.get(order.key.casefold())  # the reader has reported it
         if not twin or twin[0].state != "open":
             by_order[order.key.casefold()] = tasks
+    for issue in book.issues:
+        order = issue.order
+        by_order[order.key.casefold()] = [
+            Task(
+                id=order.key,
+                title=order.title,
+                order=order,
+                repo=repos[order.repo],
+                state=order.state,
+                fault=order.fault,
+                discussion=issue.discussion,
+            )
+        ]
     for loop in book.loops:
         order = loop.order
         task = Task(
@@ -168,9 +182,12 @@ def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple
         ]
         return tuple(key for keys in wanted for key in keys)
 
+    blocked_by = {issue.order.key: issue.needs for issue in book.issues}
     return [
         replace(
-            task, needs=task.needs + expand(task.order.needs), after=task.after + expand(task.order.after)
+            task,
+            needs=task.needs + expand(task.order.needs + blocked_by.get(task.id, ())),
+            after=task.after + expand(task.order.after),
         )
         for tasks in by_order.values()
         for task in tasks

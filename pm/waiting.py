@@ -114,7 +114,9 @@ class Waits:
             where = f" and waits on {job.branch}" if wait == Wait.MERGE else merged
             named = f" as {job.key}" if job.key != task.id else ""
             finished = f"It was finished{named} on {job.date}{where}."
-            return Reason.FINISHED, f"{finished} It does not run again while unticked."
+            from_label = any(each.order.key == task.id for each in self._book.issues)
+            until = "its issue is open" if from_label else "unticked"
+            return Reason.FINISHED, f"{finished} It does not run again while {until}."
         retry = f"`{night_command('retry', job.key)}`"
         if job.landing and job.accepted:
             return Reason.DROPPED, f"Its work of {job.date} was dropped. It waits for an edit, or {retry}."

@@ -63,6 +63,10 @@ class Workspace:
         return self.root / "pm/nights"
 
     @property
+    def issues(self) -> Path:
+        return self.root / ".night/issues.json"
+
+    @property
     def stop_file(self) -> Path:
         return self.root / "STOP"
 

@@ -300,8 +300,12 @@ def gitea(gitea_server, tmp_path_factory, home):
 
 @pytest.fixture
 def github(github_server, tmp_path_factory, home):
+    """Each call that `night` makes is held against GitHub's description of its API."""
     with contextlib.closing(Front(github_server.port, "/api/v3", etags=True)) as front:
         yield OnGitHub(github_server, front, tmp_path_factory.mktemp("forge"))
+    from tests.github_api import faults
+
+    assert not {fault for call in front.calls for fault in faults(call)}
 
 
 @pytest.fixture(params=["gitea", "github"])

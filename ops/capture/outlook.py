@@ -67,5 +67,5 @@ def _expiry(kept: _Kept) -> datetime:
 
 def _sources(workspace: Workspace, now: datetime) -> str:
     logbook, concluded = workspace.private / "logbook.sqlite", stamps.path(workspace, "concluded")
-    files = (*workspace.book_files, workspace.stop_file, logbook, concluded)
+    files = (*workspace.book_files, workspace.stop_file, logbook, concluded, workspace.issues)
     return f"{os.uname().nodename} {clock.night_date(now)} {[stamps.modified(file) for file in files]}"

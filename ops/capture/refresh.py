@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from graph import analysis
-from ops import desk
+from ops import desk, issues
 from ops.capture.outlook import LANES, MAX_AGE, Outlook, Queue
 from ops.capture.pull_requests import look_at_pulls, pulls_await_checks
 from ops.forecast.survey import survey
@@ -35,6 +35,7 @@ def fresh_outlook(workspace: Workspace, now: datetime) -> Outlook:
     errors = [problem for problem in problems if problem.severity == "error"]
     if not elsewhere:  # there, ALERT.md and the reports are the host's, synced
         _alert_on([] if charter.paused else errors, workspace, charter)
+        issues.poll(workspace, charter)
         desk.keep_current(workspace)
     if elsewhere or errors:
         queues = dict.fromkeys(LANES, Queue(False, None, elsewhere or "the charter has an error"))

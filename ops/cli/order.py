@@ -32,7 +32,7 @@ def _option(spec: Spec) -> click.Option:
 def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) -> None:
     """Add an order to the book.
 
-    On a terminal it asks for whatever is missing.
+    On a terminal it asks for whatever is missing. With --issue alone, it takes that issue as the order.
     """
     workspace = Workspace.find()
     charter = trusted_charter(workspace)
@@ -40,8 +40,18 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
         name: typed is True or _value(specs(Order)[name], typed) for name, typed in flags.items() if typed
     }
     fields = {name: value for name, value in given.items() if value is not None}
+    words, notes = " ".join(title).strip(), ""
+    if flags["issue"] and "issue" not in fields:
+        raise NightError("--issue cannot be read.", "Give the issue's number, as in 12 or ENG-12.")
+    if "issue" in fields and "definition_of_done" not in fields:
+        from ops.issues.taking import take
+
+        taken = take(workspace, str(fields["issue"]), str(fields.get("repo", "")))
+        words, notes = words or taken.title, taken.notes
+        fields = taken.fields | fields | {"issue": taken.fields["issue"]}
+        for warning in taken.warnings:
+            warn(warning)
     missing = missing_fields(workspace, charter, fields)
-    words = " ".join(title).strip()
     if (missing or not words) and not attended():
         lacking = ([] if words else ["a title"]) + [_flag(spec) for spec in missing]
         raise NightError(
@@ -53,7 +63,7 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
         fields |= {spec.name: _ask(spec, charter) for spec in missing}
         if "check" not in fields and (check := _ask(specs(Order)["check"], charter)):
             fields["check"] = check
-    order = place_order(workspace, words, "day" if today else "night", fields)
+    order = place_order(workspace, words, "day" if today else "night", fields, notes)
     facts = {name: getattr(order, name) for name in ("title", "repo", "file", "line")}
     said = f"Added {order.key} at {order.file}:{order.line}. `night tonight` shows what will run."
     show(as_json, {"id": order.key} | facts, said)

@@ -4,11 +4,13 @@ import sys
 
 import click
 
+from ops import issues
 from ops.cli._output import json_option, print_json, say, warn
 from ops.forecast.simulate import SimulatedNight, simulate
 from ops.forecast.tonight import Forecast, Tonight
 from pm import clock
 from pm.book.charter import require_sound
+from pm.book.reader import read_book
 from pm.planner.record import recorded
 from pm.text import dollars, one_line, plural
 from pm.workspace import Workspace
@@ -21,11 +23,14 @@ _ENDS = ("expired", "spent")
 @json_option
 def tonight_command(key: str | None, as_json: bool) -> None:
     """What would run, why the rest would not, and the most it could cost. Spends nothing."""
-    tonight = Tonight(Workspace.find(), clock.now())
+    workspace = Workspace.find()
+    troubles = issues.refresh(workspace, read_book(workspace), post=False)
+    tonight = Tonight(workspace, clock.now())
     if key:
         prompt = tonight.prompt(key)
         return print_json({"id": key, "prompt": prompt}) if as_json else say(prompt)
     forecast = tonight.forecast()
+    forecast.warnings.extend(issues.told(repo, error) for repo, error in troubles.items())
     if as_json:
         print_json(forecast)
     else:

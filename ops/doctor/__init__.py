@@ -5,7 +5,7 @@ What rests on something that failed is shown as skipped, never as fine, and ever
 
 from collections.abc import Iterator
 
-from ops.doctor import by_trying, machine, workspace_files
+from ops.doctor import by_trying, forge, machine, workspace_files
 from ops.doctor.line import Diagnosis, guarded
 from pm.book.reader import read_book
 from pm.book.schema import DEFAULT_AGENT, AgentName, Book
@@ -75,6 +75,8 @@ def _examine_workspace(
         name, check = f"repo {repo.name}", f"check {repo.name}"
         assumed = ["charter"] if repo.path == workspace.root else []  # as it is when none could be read
         yield from visit.look(name, by_trying.repository(repo), "git", *assumed)
+        if forge.is_wanted(repo):
+            yield from visit.look(f"forge {repo.name}", forge.forge(f"forge {repo.name}", repo), name)
         if trial:
             tried = by_trying.commands(workspace, charter, repo)
             yield from visit.look(check, tried, name, "sandbox", "charter")

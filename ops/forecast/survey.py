@@ -45,6 +45,8 @@ def survey(
         return None
 
     def obstacle(task: Task, job: Job | None) -> Why | None:
+        if held := current.book.held.get(task.order.key):
+            return Reason.ISSUE, held
         found = repository_obstacle(task.order.repo)
         if found and not (found[0] == Reason.UNMERGED and task.is_met):  # a revision adds no unmerged job
             return found

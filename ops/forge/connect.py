@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 from ops.forge.gitea import Gitea
 from ops.forge.github import GitHub, api_of
 from ops.forge.http import Http
-from ops.forge.place import place_of
-from ops.forge.protocol import Forge, ForgeError
+from ops.forge.linear import Linear
+from ops.forge.place import address, place_of
+from ops.forge.protocol import Forge, ForgeError, Tracker
 from ops.machine import process
 from pm.book.schema import Repo
 from pm.workspace import Workspace
@@ -32,6 +33,14 @@ def connect(repo: Repo, workspace: Workspace | None = None) -> Forge:
     if place.kind == "gitea":
         return Gitea(place, Http(f"{place.url}/api/v1", token, scheme="token", renew=renew, cache=cache))
     return GitHub(place, Http(api_of(place.url), token, scheme="Bearer", renew=renew, cache=cache))
+
+
+def connect_tracker(repo: Repo, workspace: Workspace | None = None) -> Tracker:
+    """Where its issues are: Linear if the charter says so, else its forge."""
+    if not (dials := repo.linear):
+        return connect(repo, workspace)
+    token, renew = _token_in(dials.token_file), f"Put a new one in {dials.token_file}."
+    return Linear(dials.team, Http(address(dials.url, "linear"), token, scheme="", renew=renew))
 
 
 def _token_in(file: Path) -> str:

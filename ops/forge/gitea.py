@@ -106,7 +106,7 @@ class Gitea(Rest):
             found = [Change("", datetime.fromisoformat(at)) for at in times[:-1]]  # the last is its creation
         except (ForgeError, IndexError, ValueError):
             return None
-        found += [Change(login(e.user), e.created_at) for e in self._events(number, "change_title")]
+        found += [Change(login(e.user), e.created_at) for e in self._events(number, "change_title", "reopen")]
         return sorted(found, key=lambda change: change.at)
 
     def blockers(self, number: int) -> list[Issue]:
@@ -190,8 +190,8 @@ class Gitea(Rest):
             head=found.head.label or found.head.ref,  # `ref` is `refs/pull/…` once the branch is deleted
         )
 
-    def _events(self, number: int, kind: str) -> list[_Event]:
-        return [each for each in self._all(list[_Event], f"issues/{number}/timeline") if each.type == kind]
+    def _events(self, number: int, *kinds: str) -> list[_Event]:
+        return [each for each in self._all(list[_Event], f"issues/{number}/timeline") if each.type in kinds]
 
 
 def _titled(title: str, draft: bool) -> str:

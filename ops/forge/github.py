@@ -130,7 +130,9 @@ class GitHub(Rest):
                 return None
             last = [_Edit(text.last_edited_at, text.editor)] if text.last_edited_at else []
             found = {Change(login(e.editor), e.edited_at) for e in (*text.user_content_edits.nodes, *last)}
-            found |= {Change(login(e.actor), e.created_at) for e in self._events(number, "renamed")}
+            found |= {
+                Change(login(e.actor), e.created_at) for e in self._events(number, "renamed", "reopened")
+            }
             return sorted(found, key=lambda change: change.at)
         return None
 
@@ -214,6 +216,6 @@ class GitHub(Rest):
                 return self._http.tail(f"{self._at}/actions/jobs/{run.id}/logs")
         return self._text("\n".join(filter(None, (run.output.title, run.output.summary, run.output.text))))
 
-    def _events(self, number: int, kind: str) -> list[_Event]:
-        events = [each for each in self._all(list[_Event], f"issues/{number}/events") if each.event == kind]
+    def _events(self, number: int, *kinds: str) -> list[_Event]:
+        events = [each for each in self._all(list[_Event], f"issues/{number}/events") if each.event in kinds]
         return sorted(events, key=lambda event: event.created_at)

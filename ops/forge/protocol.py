@@ -51,7 +51,7 @@ class Tracker(Protocol):
         """When the label was last set, if that is on record."""
 
     def edits(self, number: int) -> list[Change] | None:
-        """Of its title and its text. None if the forge does not tell."""
+        """Of its title and its text, and its reopenings. None if the forge does not tell."""
 
     def blockers(self, number: int) -> list[Issue]:
         """What it is blocked by, open or not. One of another repository has `owner/name#12` as its `ref`."""
@@ -59,12 +59,12 @@ class Tracker(Protocol):
     def comments(self, number: int) -> list[Comment]:
         """On an issue or a pull request, oldest first."""
 
-    def comment(self, number: int, text: str) -> Comment:
-        """Use `comment_once`."""
-
 
 class Forge(Tracker, Protocol):
     place: Place
+
+    def comment(self, number: int, text: str) -> Comment:
+        """Use `comment_once`."""
 
     def find_pull(self, head: str) -> PullRequest | None:
         """The open one from this branch of `place.head_owner`, never one from somebody else's fork."""
@@ -100,7 +100,7 @@ class Forge(Tracker, Protocol):
         """The CI jobs whose latest run on this commit failed."""
 
 
-def comment_once(tracker: Tracker, number: int, mark: str, text: str) -> Comment:
+def comment_once(forge: Forge, number: int, mark: str, text: str) -> Comment:
     """Post `text`, unless a post with this mark is there: a run may have died before it could record one."""
-    ours = (each for each in tracker.comments(number) if each.mark == mark and each.author == tracker.me())
-    return next(ours, None) or tracker.comment(number, marked(text, mark))
+    ours = (each for each in forge.comments(number) if each.mark == mark and each.author == forge.me())
+    return next(ours, None) or forge.comment(number, marked(text, mark))

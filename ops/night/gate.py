@@ -6,6 +6,7 @@ from ops import pulls
 from ops.agents import AGENTS
 from ops.machine.power import read_power
 from ops.night.context import Night, NightEnds
+from ops.night.issues import read_issues
 from ops.probe import ensure_proved
 from ops.sandbox.command import sandbox_fault
 from ops.spending import assigning, sources
@@ -33,6 +34,7 @@ def gate(night: Night) -> None:
     if night.run.polled and (why := read_power().refusal(night.run.lanes[0], charter.min_battery_percent)):
         raise NightEnds("skipped-power", why)
     night.passed("skipped-power")
+    read_issues(night)
 
     if not night.run.probe:
         pulls.take_news(night, night.remark, night.log)

@@ -10,6 +10,7 @@ from health.skips import by_detail, faults_of_an_idle_night, named
 from ops import desk, stamps
 from ops.machine import host
 from ops.night.context import Night
+from ops.night.issues import ask_on_issues
 from ops.notify import notify, ping
 from pm import clock, search
 from pm.aftermath import Aftermath
@@ -33,6 +34,8 @@ def score(night: Night) -> None:
         )
     with remarking_on_failure(night, "what the jobs left"):
         _write_aftermath(night)
+    with remarking_on_failure(night, "the questions to their issues"):
+        ask_on_issues(night)
     run.ended = clock.timestamp()
     night.logbook.save(run)
     tell(night)

@@ -5,6 +5,8 @@ from pm.book.loops import parse_loops
 from pm.book.orders import parse_orders
 from pm.book.schema import Book
 from pm.book.source import Source, first_error
+from pm.issues import listing
+from pm.issues.orders import with_issues
 from pm.workspace import Workspace
 
 
@@ -18,7 +20,7 @@ def read_book(workspace: Workspace) -> Book:
         orders_file.problems + loops_file.problems,
         key=lambda each: (each.file != orders_file.name, each.line),
     )
-    return Book(
+    book = Book(
         charter=charter,
         orders=tuple(orders),
         loops=tuple(loops),
@@ -26,3 +28,4 @@ def read_book(workspace: Workspace) -> Book:
         problems=(*problems, *others),
         unreadable=bool(first_error(problems)),
     )
+    return with_issues(book, listings) if (listings := listing.load(workspace)) else book

@@ -219,6 +219,7 @@ class Order(Struct, frozen=True, kw_only=True):
     state: Literal["open", "done", "dropped"] = "open"
     lane: Lane = "night"
     notes: str = ""  # whatever else is written under it
+    material: str = ""  # a stranger's words that it refers to
     fault: str = ""  # why it cannot run as written, if it cannot
 
     definition_of_done: Annotated[str, Dial("What is true when it is finished. Required.", kind="text")] = ""
@@ -253,6 +254,14 @@ class Order(Struct, frozen=True, kw_only=True):
     issue: Annotated[
         str, Dial("The issue that its pull request closes: `12`, or `ENG-12`.", kind="issue")
     ] = ""
+
+
+class IssueOrder(Struct, frozen=True):
+    """A labelled issue. What stands beside `order` comes and goes without being an edit of it."""
+
+    order: Order
+    needs: tuple[str, ...]
+    discussion: tuple[str, ...]  # the maintainers' comments
 
 
 class Cadence(Struct, frozen=True):
@@ -294,6 +303,8 @@ class Book(Struct, frozen=True, kw_only=True):
     orders: tuple[Order, ...] = ()  # ticked ones too
     loops: tuple[Loop, ...] = ()
     loops_off: bool = False
+    issues: tuple[IssueOrder, ...] = ()
+    held: dict[str, str] = {}  # the orders that their issue keeps from running, each with why
     problems: tuple[Problem, ...] = ()
     unreadable: bool = False  # the charter has an error, so no limit in it can be trusted
 
