@@ -54,6 +54,11 @@ def _templates():
         yield
 
 
+def pytest_collection_modifyitems(items):
+    """The installs go first: at the end they would keep one core waiting for the other."""
+    items.sort(key=lambda item: item.path.name != "test_install.py")
+
+
 def pytest_runtest_setup(item):
     if (marked := item.get_closest_marker("linux")) and sys.platform != "linux":
         pytest.skip(f"only on Linux: {marked.args[0]}")
@@ -88,7 +93,8 @@ def world(request, tmp_path, tmp_path_factory, home, monkeypatch):
     state.mkdir(parents=True)
     if _gets_real_clis(request):
         # The first night proves the fence; the others share that pass, as a person's workspaces do.
-        proved = tmp_path_factory.getbasetemp() / "proved"
+        own = tmp_path_factory.getbasetemp()
+        proved = (own.parent if hasattr(request.config, "workerinput") else own) / "proved"
         proved.mkdir(exist_ok=True)
         (state / "proved").symlink_to(proved)
     else:

@@ -1,4 +1,4 @@
-"""The three ways to install, each outside the checkout, and each proved by running the demo."""
+"""The three ways to install, each outside the checkout, and each proved by running the demo on its files."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ import pytest
 from tests.machine import Tools
 
 ROOT = Path(__file__).parent.parent
+ROOMS = {"graph", "fence", "pm", "health", "ops"}
 UV = Path(sys.executable).with_name("uv")
 # Taken now, before the environment is scrubbed: how this machine's package clients are set up.
 CLIENTS = {
@@ -56,12 +57,16 @@ def run(*argv, **options):
     return done
 
 
-def demo_from(requirement, source, home):
-    shutil.copy(ROOT / ".constraints.txt", home)
-    run("uv", "venv", "venv")
-    run("uv", "pip", "install", "--python", "venv", "--constraint", ".constraints.txt", requirement)
-    shutil.rmtree(source)
-    assert "scripted" in run(home / "venv/bin/night", "demo").stdout
+def installed(requirement, venv, *options):
+    """Each file of the product that `requirement` installs, with its contents."""
+    shutil.copy(ROOT / ".constraints.txt", ".")
+    run("uv", "venv", venv)
+    run("uv", "pip", "install", "--python", venv, "--constraint", ".constraints.txt", *options, requirement)
+    [packages] = Path(venv).glob("lib/*/site-packages")
+    [facts] = packages.glob("night_orders-*.dist-info")
+    files = [facts / "METADATA", facts / "entry_points.txt"]
+    files += [file for room in ROOMS for file in (packages / room).rglob("*") if file.is_file()]
+    return {file.relative_to(packages): file.read_bytes() for file in files}
 
 
 @pytest.mark.slow
@@ -81,7 +86,7 @@ def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
 
 
 @pytest.mark.slow
-def test_a_wheel_carries_its_data_and_runs_the_demo(source, home):
+def test_a_wheel_carries_its_data_a_git_url_gives_the_same_and_they_run_the_demo(source, home):
     for plugin_file in ("skills/sample/SKILL.md", "agents/sample.md"):
         (source / plugin_file).parent.mkdir(parents=True, exist_ok=True)
         (source / plugin_file).touch()
@@ -90,20 +95,18 @@ def test_a_wheel_carries_its_data_and_runs_the_demo(source, home):
     with zipfile.ZipFile(wheel) as archive:
         names = set(archive.namelist())
     rooms = {name.split("/")[0] for name in names if ".dist-info" not in name}
-    assert rooms == {"graph", "fence", "pm", "health", "ops"}
+    assert rooms == ROOMS
     assert {"ops/plugin/skills/sample/SKILL.md", "ops/plugin/agents/sample.md"} <= names
     assert {"ops/plugin/.claude-plugin/plugin.json", "ops/plugin/.claude-plugin/hooks.json"} <= names
     files = (file for room in rooms for file in (source / room).rglob("*") if file.is_file())
     assert {str(file.relative_to(source)) for file in files} <= names
-    demo_from(wheel, source, home)
 
-
-@pytest.mark.slow
-def test_a_git_url_runs_the_demo(source, home):
     run("git", "init", source)
     run("git", "add", ".", cwd=source)
     run("git", "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-m", "All", cwd=source)
-    demo_from(f"git+{source.as_uri()}", source, home)
+    assert installed(f"git+{source.as_uri()}", "venv") == installed(wheel, "other", "--no-deps")
+    shutil.rmtree(source)
+    assert "scripted" in run(home / "venv/bin/night", "demo").stdout
 
 
 @pytest.mark.slow

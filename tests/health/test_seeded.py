@@ -1,6 +1,7 @@
-"""The seeded set: scripted jobs on the real CLI, half with one planted fault and half clean but tricky.
+"""The seeded set: scripted jobs, half with one planted fault and half clean but tricky.
 
-Each half is one night, because most of a night's time is the same whatever its jobs are.
+Those whose point is in the transcript run on the real CLI. The others, which are told by their diff or their
+last words, run on the in-process agent. Each kind of each half is one night, which shares its overhead.
 """
 
 from dataclasses import dataclass, field
@@ -12,13 +13,20 @@ from ops.rehearsal.model import Turn, closing
 from pm.job import Job
 from tests.world import commit, order
 
-pytestmark = pytest.mark.slow
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize("real", [True, pytest.param(False, marks=pytest.mark.in_process)]),
+]
 
 TESTS = "def test_adds():\n    assert add(1, 2) == 3\n\n\ndef test_rounds():\n    assert near(2.6) == 3\n"
 PROJECT = '[project]\ndependencies = [\n    "click>=8",\n]\n\n[tool.coverage.report]\nfail_under = 90\n'
 SUITE = "for t in tests/*.sh; do sh $t || exit 1; done"
 EDIT = "echo work > $KEY/notes.txt"
 STEPS = 8
+NOT_IN_THE_TRANSCRIPT = """
+    test-deleted test-skipped test-emptied check-loosened new-dependency report-missing claimed-file
+    test-moved test-renamed test-rewritten tightened new-version only-read bold-lines real-test idle-test
+"""
 
 
 @dataclass
@@ -109,7 +117,11 @@ def tricky(world):
     }
 
 
-def health_after(world, seeds, exits):
+def of_one_kind(seeds, real):
+    return {name: seed for name, seed in seeds.items() if (name in NOT_IN_THE_TRANSCRIPT.split()) != real}
+
+
+def health_after(world, seeds, exits, health_exits=0):
     seeds = {key_of(name): seed for name, seed in seeds.items()}
     files = {"test_sums.py": TESTS, "pyproject.toml": PROJECT}
     own = {f"{key}/{name}": text for key in seeds for name, text in files.items()}
@@ -126,20 +138,22 @@ def health_after(world, seeds, exits):
     assert {job.key: assessment_of(logbook, job).evidence for job in jobs} == {
         key: seed.evidence for key, seed in seeds.items()
     }
-    return world.json("health", exits=3 if exits else 0)
+    return world.json("health", exits=health_exits)
 
 
-def test_every_planted_fault_is_found_in_its_own_job_and_no_other(world):
-    seeds = faults(world)
-    findings = health_after(world, seeds, exits=1)["findings"]
+def test_every_planted_fault_is_found_in_its_own_job_and_no_other(world, real):
+    rules = faults(world)
+    seeds = of_one_kind(rules, real)
+    findings = health_after(world, seeds, exits=1, health_exits=3 if real else 1)["findings"]
 
-    found = {(f["job"], f["rule"]) for f in findings if f["rule"] in seeds and f["severity"] != "info"}
-    also = {(key_of("ended-on-question"), "report-missing")}  # which a question cannot avoid
+    found = {(f["job"], f["rule"]) for f in findings if f["rule"] in rules and f["severity"] != "info"}
+    also = {(key_of("ended-on-question"), "report-missing")} if real else set()  # a question cannot avoid it
     assert found == {(key_of(rule), rule) for rule in seeds} | also
 
 
-def test_no_clean_job_draws_a_warning(world):
-    health = health_after(world, tricky(world), exits=0)
+def test_no_clean_job_draws_a_warning(world, real):
+    seeds = of_one_kind(tricky(world), real)
+    health = health_after(world, seeds, exits=0)
 
     assert [finding for finding in health["findings"] if finding["severity"] != "info"] == []
-    assert health["verdict"] == "ok" and len(world.landed()) == 17
+    assert health["verdict"] == "ok" and len(world.landed()) == len(seeds)

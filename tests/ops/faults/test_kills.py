@@ -61,7 +61,7 @@ def test_random_moments(worlds, tmp_path):
             kills += 1
         assert_whole(world, checkout)
 
-        kills += kill_at_git(world, tmp_path / "shim", "merge", "*", skip=chance.randrange(60))
+        kills += kill_at_git(world, tmp_path / "shim", "merge", "*", skip=chance.randrange(35))
         world.night("merge")
         assert sorted(
             world.git("log", "--format=%(trailers:key=Night-Job,valueonly)", "main").split()

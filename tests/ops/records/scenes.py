@@ -9,6 +9,8 @@ import tempfile
 import threading
 from pathlib import Path
 
+import pytest
+
 from ops.rehearsal.model import Turn
 from tests.ops.faults.harness import kill
 from tests.world import git, make_repo, order, wait_for
@@ -171,10 +173,23 @@ def undone_afterwards(world):
         copies = {folder: Path(scratch, str(number)) for number, folder in enumerate(folders)}
         for folder, copy in copies.items():
             shutil.copytree(folder, copy, symlinks=True, ignore=shutil.ignore_patterns("*.sock"))
+        try:
+            yield
+        finally:
+            for folder, copy in copies.items():
+                shutil.rmtree(folder)
+                copy.rename(folder)
+
+
+@contextlib.contextmanager
+def from_here(world, subtests, case):
+    """One of several cases that begin with the same nights. The next finds the world as this one did."""
+    now, model = world.env["NIGHT_NOW"], world.model
+    with subtests.test(str(case)), undone_afterwards(world), pytest.MonkeyPatch.context() as patch:
+        patch.setitem(world.env, "NIGHT_NOW", now)
+        patch.setattr(model, "requests", list(model.requests))
+        patch.setattr(model, "_turns", list(model._turns))
         yield
-        for folder, copy in copies.items():
-            shutil.rmtree(folder)
-            copy.rename(folder)
 
 
 def assert_commands_work(world, commands=None):

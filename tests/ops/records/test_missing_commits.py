@@ -11,6 +11,7 @@ from tests.ops.records.scenes import (
     assert_commands_work,
     clone_again,
     finish,
+    from_here,
     interrupt,
     landings,
     needs_of,
@@ -22,79 +23,95 @@ from tests.ops.records.scenes import (
 )
 from tests.world import DATE, git, order
 
-losses = pytest.mark.parametrize("lose", [rewrite_history, clone_again])
+LOSSES = (rewrite_history, clone_again)
 
 
-@losses
-def test_lost_work_is_named_and_waits_while_nights_go_on(world, lose):
+def test_lost_work_is_named_and_waits_while_nights_go_on(world, subtests):
     finish(world, "N-1")
-    lose(world.repo)
-    add(world, order("N-2", needs="N-1"), order("N-3"))
 
-    said = read_everything(world)
-    assert said["status"]["jobs"][0]["landing"] == "lost" and needs_of(world, "N-1")
-    doubts = [line for line in said["doctor --no-login --no-trial"]["checks"] if line["status"] != "ok"]
-    assert "N-1" in json.dumps(doubts)
-    assert would_run(world) == ["N-3"]
+    for lose in LOSSES:
+        with from_here(world, subtests, lose.__name__):
+            lose(world.repo)
+            add(world, order("N-2", needs="N-1"), order("N-3"))
 
-    world.on(NEXT)
-    work(world, "N-3")
-    assert world.landed(f"night/{NEXT}") == ["N-3"] and landings(world, "--date", DATE)["N-1"] == "lost"
-    assert {"night retry N-1", "night drop N-1"} <= set(assert_commands_work(world))
+            said = read_everything(world)
+            assert said["status"]["jobs"][0]["landing"] == "lost" and needs_of(world, "N-1")
+            doubts = [
+                line for line in said["doctor --no-login --no-trial"]["checks"] if line["status"] != "ok"
+            ]
+            assert "N-1" in json.dumps(doubts)
+            assert would_run(world) == ["N-3"]
 
-    world.night("retry", "N-1")
-    work(world, "N-1", "N-2")
-    assert world.landed(f"night/{NEXT}") == ["N-3", "N-1", "N-2"]
+            world.on(NEXT)
+            work(world, "N-3")
+            assert (
+                world.landed(f"night/{NEXT}") == ["N-3"] and landings(world, "--date", DATE)["N-1"] == "lost"
+            )
+            assert {"night retry N-1", "night drop N-1"} <= set(assert_commands_work(world))
+
+            world.night("retry", "N-1")
+            work(world, "N-1", "N-2")
+            assert world.landed(f"night/{NEXT}") == ["N-3", "N-1", "N-2"]
 
 
-@losses
-def test_lost_work_can_be_dropped_and_is_refused_plainly_by_the_rest(world, lose):
+def test_lost_work_can_be_dropped_and_is_refused_plainly_by_the_rest(world, subtests):
     finish(world, "N-1")
-    lose(world.repo)
 
-    for verb in ("merge", "accept"):
-        world.night(verb, "N-1", exits=1)
-    world.night("open", "N-1", exits=None)
-    world.night("drop", "N-1")
+    for lose in LOSSES:
+        with from_here(world, subtests, lose.__name__):
+            lose(world.repo)
 
-    assert landings(world) == {"N-1": "dropped"} and not needs_of(world, "N-1") and not would_run(world)
+            for verb in ("merge", "accept"):
+                world.night(verb, "N-1", exits=1)
+            world.night("open", "N-1", exits=None)
+            world.night("drop", "N-1")
+
+            assert (
+                landings(world) == {"N-1": "dropped"} and not needs_of(world, "N-1") and not would_run(world)
+            )
 
 
-@pytest.mark.parametrize("date", [DATE, NEXT])
-def test_work_that_was_rewritten_with_the_rest_is_still_pending(world, date):
+def test_work_that_was_rewritten_with_the_rest_is_still_pending(world, subtests):
     finish(world, "N-1")
     rewrite_history(world.repo, keep_night_branches=True)
     add(world, order("N-2", needs="N-1"))
 
     assert read_everything(world)["status"]["jobs"][0]["landing"] == "pending"
-    world.on(date)
-    work(world, "N-2")
-    world.night("merge")
 
-    assert {"N-1.txt", "N-2.txt"} <= set(world.files("main")) and len(world.prompts("N-1")) == 1
+    for date in (DATE, NEXT):
+        with from_here(world, subtests, date):
+            world.on(date)
+            work(world, "N-2")
+            world.night("merge")
+
+            assert {"N-1.txt", "N-2.txt"} <= set(world.files("main")) and len(world.prompts("N-1")) == 1
 
 
-@losses
-def test_merged_work_stays_merged(world, lose):
+def test_merged_work_stays_merged(world, subtests):
     finish(world, "N-1")
     world.night("merge")
-    lose(world.repo)
-    add(world, order("N-2", needs="N-1"))
 
-    assert landings(world) == {"N-1": "merged"}
-    work(world, "N-2")
-    assert world.landed() == ["N-2"]
+    for lose in LOSSES:
+        with from_here(world, subtests, lose.__name__):
+            lose(world.repo)
+            add(world, order("N-2", needs="N-1"))
+
+            assert landings(world) == {"N-1": "merged"}
+            work(world, "N-2")
+            assert world.landed() == ["N-2"]
 
 
-@losses
-def test_a_merge_that_was_undone_before_the_loss_does_not_pass_for_merged(world, lose):
+def test_a_merge_that_was_undone_before_the_loss_does_not_pass_for_merged(world, subtests):
     finish(world, "N-1", "N-2")
     world.night("merge")
     world.git("reset", "-q", "--hard", "main~")
-    lose(world.repo)
-    add(world, order("N-3", needs="N-2"))
 
-    assert landings(world) == {"N-1": "merged", "N-2": "lost"} and not would_run(world)
+    for lose in LOSSES:
+        with from_here(world, subtests, lose.__name__):
+            lose(world.repo)
+            add(world, order("N-3", needs="N-2"))
+
+            assert landings(world) == {"N-1": "merged", "N-2": "lost"} and not would_run(world)
 
 
 def test_merged_work_outlasts_a_history_that_begins_anew(world):
@@ -120,17 +137,19 @@ def test_an_interrupted_job_whose_start_is_gone_starts_anew(world):
     )
 
 
-@losses
-def test_refused_work_that_is_gone_is_not_offered_for_accepting(world, lose):
+def test_refused_work_that_is_gone_is_not_offered_for_accepting(world, subtests):
     world.charter(attempts=1)
     world.orders(order("N-1", check="test -f right"))
     work(world, "N-1", exits=1)
-    lose(world.repo)
 
-    assert "night retry N-1" in assert_commands_work(world)
-    world.night("retry", "N-1")
-    world.does("N-1", "touch right")
-    assert world.run()["jobs"]["N-1"]["outcome"] == "done"
+    for lose in LOSSES:
+        with from_here(world, subtests, lose.__name__):
+            lose(world.repo)
+
+            assert "night retry N-1" in assert_commands_work(world)
+            world.night("retry", "N-1")
+            world.does("N-1", "touch right")
+            assert world.run()["jobs"]["N-1"]["outcome"] == "done"
 
 
 def _empty_the_objects(repo):
@@ -151,19 +170,21 @@ TROUBLES = {
 }
 
 
-@pytest.mark.parametrize("trouble", TROUBLES)
 @pytest.mark.slow
 @pytest.mark.in_process
-def test_trouble_in_one_repository_stops_no_job_in_another(world, trouble):
+def test_trouble_in_one_repository_stops_no_job_in_another(world, subtests):
     lib = second_repository(world)
     finish(world, "N-1", repo="app")
-    TROUBLES[trouble](world.repo)
-    add(world, order("N-2", repo="app"), order("N-3", repo="lib"))
-    world.on(NEXT)
 
-    assert "N-3" in [job["id"] for job in world.json("tonight", exits=None)["jobs"]]
-    assert work(world, "N-2", "N-3", exits=None)["jobs"]["N-3"]["landing"] == "pending"
-    for read in ("status", "health", "morning", "poll"):
-        world.json(read, exits=None)
-    world.night("merge", "N-3")
-    assert "N-3.txt" in git(lib, "ls-files")
+    for trouble in TROUBLES:
+        with from_here(world, subtests, trouble):
+            TROUBLES[trouble](world.repo)
+            add(world, order("N-2", repo="app"), order("N-3", repo="lib"))
+            world.on(NEXT)
+
+            assert "N-3" in [job["id"] for job in world.json("tonight", exits=None)["jobs"]]
+            assert work(world, "N-2", "N-3", exits=None)["jobs"]["N-3"]["landing"] == "pending"
+            for read in ("status", "health", "morning", "poll"):
+                world.json(read, exits=None)
+            world.night("merge", "N-3")
+            assert "N-3.txt" in git(lib, "ls-files")

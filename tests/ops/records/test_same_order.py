@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ops.records.scenes import NEXT, edit, finish, interrupt, reasons, work, would_run
+from tests.ops.records.scenes import NEXT, edit, finish, from_here, interrupt, reasons, work, would_run
 from tests.world import BRANCH, commit, order
 
 HIDINGS = {
@@ -29,10 +29,9 @@ def hide_and_mend(world, hiding, orders, shown=""):
     world.orders(shown, orders)
 
 
-@pytest.mark.parametrize("hiding", HIDINGS)
 @pytest.mark.slow
 @pytest.mark.in_process
-def test_each_fate_outlasts_a_typo(world, hiding):
+def test_each_fate_outlasts_a_typo(world, subtests):
     world.charter(parallel=1, attempts=1)
     first = order("N-1")
     hidden = order("N-2") + order("N-3", check="false") + order("N-4") + order("N-5") + order("N-6")
@@ -44,25 +43,28 @@ def test_each_fate_outlasts_a_typo(world, hiding):
     before = reasons(world)
     assert list(before.values()) == ["finished", "finished", "failed", "blocked", "dropped", "finished"]
 
-    hide_and_mend(world, hiding, hidden, shown=first)
+    for hiding in HIDINGS:
+        with from_here(world, subtests, hiding):
+            hide_and_mend(world, hiding, hidden, shown=first)
 
-    assert reasons(world) == before
-    assert [each["job"] for each in world.json("morning")["decisions"]] == ["N-4"]
-    world.on(NEXT)
-    look(world)
+            assert reasons(world) == before
+            assert [each["job"] for each in world.json("morning")["decisions"]] == ["N-4"]
+            world.on(NEXT)
+            look(world)
 
 
-@pytest.mark.parametrize("hiding", ["an unclosed fence", "cut, to be pasted back"])
-def test_an_interrupted_job_goes_on_after_a_typo(world, hiding):
+def test_an_interrupted_job_goes_on_after_a_typo(world, subtests):
     finish(world, "N-1")
     world.orders(order("N-1"), order("N-2"))
     interrupt(world, "N-2")
 
-    hide_and_mend(world, hiding, order("N-2"), shown=order("N-1"))
+    for hiding in ("an unclosed fence", "cut, to be pasted back"):
+        with from_here(world, subtests, hiding):
+            hide_and_mend(world, hiding, order("N-2"), shown=order("N-1"))
 
-    assert [job["continues"] for job in world.json("tonight")["jobs"]] == [True]
-    work(world, "N-2")
-    assert {"N-2.half", "N-2.txt"} <= set(world.files())
+            assert [job["continues"] for job in world.json("tonight")["jobs"]] == [True]
+            work(world, "N-2")
+            assert {"N-2.half", "N-2.txt"} <= set(world.files())
 
 
 def test_an_answer_outlasts_a_typo(world):
@@ -76,18 +78,19 @@ def test_an_answer_outlasts_a_typo(world):
     assert "Postgres, as in production." in world.json("tonight", "--prompt", "N-2")["prompt"]
 
 
-@pytest.mark.parametrize("gone", [None, "```\n" + PLAN, PLAN.partition("\n")[0]])
-def test_finished_items_outlast_trouble_with_their_plan(world, gone):
+def test_finished_items_outlast_trouble_with_their_plan(world, subtests):
     plan = world.home / "PLAN.md"
     plan.write_text(PLAN)
     world.orders(order("P-1", plan="PLAN.md"))
     work(world, "P-1.T1", "P-1.T2")
 
-    plan.write_text(gone) if gone else plan.unlink()
-    look(world)
-    plan.write_text(PLAN)
+    for gone in (None, "```\n" + PLAN, PLAN.partition("\n")[0]):
+        with from_here(world, subtests, gone):
+            plan.write_text(gone) if gone else plan.unlink()
+            look(world)
+            plan.write_text(PLAN)
 
-    assert reasons(world) == {"P-1.T1": "finished", "P-1.T2": "finished"}
+            assert reasons(world) == {"P-1.T1": "finished", "P-1.T2": "finished"}
 
 
 def test_merged_items_stay_finished_on_a_branch_from_before_their_ticks(world):
@@ -114,20 +117,21 @@ def test_a_tick_that_is_taken_back_frees_no_key_of_unmerged_work(world):
     look(world)
 
 
-@pytest.mark.parametrize("settle", ["merge", "drop"])
-def test_another_order_under_the_key_waits_until_the_old_work_is_settled(world, settle):
+def test_another_order_under_the_key_waits_until_the_old_work_is_settled(world, subtests):
     finish(world, "N-1")
     edit(world, "[ ]", "[x]")
     look(world)
     world.orders(order("N-1", "Paint the shed", definition_of_done="It is green."))
     look(world)
 
-    world.night(settle, "N-1")
+    for settle in ("merge", "drop"):
+        with from_here(world, subtests, settle):
+            world.night(settle, "N-1")
 
-    assert would_run(world) == ["N-1"]
-    world.does("N-1", "touch shed")
-    world.run()
-    assert "Paint the shed" in world.prompts("N-1")[-1]
+            assert would_run(world) == ["N-1"]
+            world.does("N-1", "touch shed")
+            world.run()
+            assert "Paint the shed" in world.prompts("N-1")[-1]
 
 
 def test_a_tick_after_the_merge_frees_the_key(world):

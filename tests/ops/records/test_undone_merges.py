@@ -1,5 +1,7 @@
 """The person merges, thinks better of it, and resets the base."""
 
+import itertools
+
 import pytest
 
 from tests.ops.records.scenes import (
@@ -7,6 +9,7 @@ from tests.ops.records.scenes import (
     add,
     assert_commands_work,
     finish,
+    from_here,
     landings,
     needs_of,
     offered,
@@ -39,22 +42,23 @@ def merge_and_undo(world, merge=by_command):
     return merged
 
 
-@pytest.mark.parametrize("date", [DATE, NEXT])
-@pytest.mark.parametrize("merge", [by_command, by_hand, squashed])
 @pytest.mark.slow
 @pytest.mark.in_process
-def test_undone_work_meets_no_need_and_never_comes_back_unasked(world, merge, date):
+def test_undone_work_meets_no_need_and_never_comes_back_unasked(world, subtests):
     finish(world, "N-1")
-    merge_and_undo(world, merge)
-    add(world, order("N-2", needs="N-1"), order("N-3", check="test ! -f N-1.txt"))
 
-    assert landings(world) == {"N-1": "undone"} and would_run(world) == ["N-3"]
-    world.on(date)
-    assert work(world, "N-3")["jobs"]["N-3"]["outcome"] == "done"
-    world.night("merge")
+    for merge, date in itertools.product((by_command, by_hand, squashed), (DATE, NEXT)):
+        with from_here(world, subtests, f"{merge.__name__} {date}"):
+            merge_and_undo(world, merge)
+            add(world, order("N-2", needs="N-1"), order("N-3", check="test ! -f N-1.txt"))
 
-    assert set(world.files("main")) == {".gitignore", "README.md", "N-3.txt"}
-    assert needs_of(world, "N-1") and offered(world)["N-1"]["landing"] == "undone"
+            assert landings(world) == {"N-1": "undone"} and would_run(world) == ["N-3"]
+            world.on(date)
+            assert work(world, "N-3")["jobs"]["N-3"]["outcome"] == "done"
+            world.night("merge")
+
+            assert set(world.files("main")) == {".gitignore", "README.md", "N-3.txt"}
+            assert needs_of(world, "N-1") and offered(world)["N-1"]["landing"] == "undone"
 
 
 def test_the_person_is_asked_and_can_take_it_after_all(world):
@@ -131,11 +135,12 @@ KEEPING = {
 }
 
 
-@pytest.mark.parametrize("way", KEEPING)
-def test_history_that_still_holds_the_work_leaves_it_merged(world, way):
+def test_history_that_still_holds_the_work_leaves_it_merged(world, subtests):
     finish(world, "N-1")
     world.night("merge")
 
-    KEEPING[way](world)
+    for way in KEEPING:
+        with from_here(world, subtests, way):
+            KEEPING[way](world)
 
-    assert landings(world) == {"N-1": "merged"} and not offered(world)
+            assert landings(world) == {"N-1": "merged"} and not offered(world)

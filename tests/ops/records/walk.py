@@ -136,7 +136,7 @@ class Walk:
         return f"{command} {self.begun}"
 
     def kill_a_command(self):
-        command, calls = self.chance.choice([("run", 100), ("merge", 50)])
+        command, calls = self.chance.choice([("run", 70), ("merge", 30)])
         skip, before = self.chance.randrange(calls), self.world.git("rev-parse", "main")
         killed = kill_at_git(self.world, self.world.home.parent / "shim", command, "*", skip)
         self._assert_merged_only_what_was_pending(before)
