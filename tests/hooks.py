@@ -1,15 +1,18 @@
-"""A conversation without Claude Code: its captured events, sent to the real `night-hook`."""
+"""A conversation without Claude Code: its captured events, sent to `night-hook`."""
 
+import contextlib
 import json
 import os
 import subprocess
+import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from ops.day import conversations
+from ops.day import conversations, hook
+from ops.machine import process
 from pm.places import day_path
 
 SAMPLES = Path(__file__).parent / "ops/day/samples"
@@ -58,9 +61,20 @@ class Talk:
         assert (done.returncode, done.stderr) == (0, b"")
         return done.stdout.decode()
 
+    @contextlib.contextmanager
+    def _its_variables(self):
+        try:
+            with process.only(self.env):
+                time.tzset()
+                yield
+        finally:
+            time.tzset()
+
     def send(self, name, *, may_fail=False, **fields):
+        """In this process, since starting Python is most of what a hook costs. `run` starts the command."""
         logged = day_log()
-        said = json.loads(self.run("night-hook", sent=self.event(name, **fields)) or "{}")
+        with self._its_variables():
+            said = json.loads(hook.dispatch(json.dumps(self.event(name, **fields)).encode()) or "{}")
         assert may_fail or day_log() == logged, day_log()
         assert set(said) <= {"hookSpecificOutput", "systemMessage"}  # nothing that could refuse a prompt
         own = said.get("hookSpecificOutput", {})

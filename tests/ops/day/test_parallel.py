@@ -1,11 +1,8 @@
 """Two conversations in one checkout."""
 
-import json
-
 import pytest
 
-from ops.day import hook
-from tests.hooks import Talk, day_log
+from tests.hooks import Talk
 from tests.world import commit
 
 
@@ -20,7 +17,7 @@ def two(world, tmp_path):
     return first, second
 
 
-def test_commands_are_refused_for_just_the_files_that_they_would_destroy(two, world, monkeypatch):
+def test_commands_are_refused_for_just_the_files_that_they_would_destroy(two, world):
     _, second = two
     changed, new, both = "src/theirs.py", "notes.md", "src/theirs.py, notes.md"
     expected = {
@@ -50,11 +47,9 @@ def test_commands_are_refused_for_just_the_files_that_they_would_destroy(two, wo
         "git checkout -b topic; git switch main; git reset HEAD; git rm --cached notes.md",
         "cat notes.md >copy.md; cp src/theirs.py copy.py; touch notes.md; rm src/ours.py",
     )
-    monkeypatch.setenv("CLAUDE_PID", str(second.process.pid))
     for command, files in (expected | dict.fromkeys(harmless, "")).items():
-        said = hook.dispatch(json.dumps(second.event("PreToolUse", tool_input={"command": command})).encode())
+        said = second.tries(command).refusal
         assert f"): {files}. Name only" in said if files else "(parallel)" not in said, command
-    assert not day_log()
 
 
 def test_each_hears_once_of_the_other_and_a_file_is_held_until_it_is_committed(two, world, tmp_path):
