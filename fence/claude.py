@@ -6,7 +6,7 @@ refuses whatever no rule allows. A rule that denied a hidden folder would also d
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,26 @@ from fence.policy import MACOS, Access, Policy
 PRELUDE = Path(__file__).with_name("prelude.sh")
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Grep", "Glob", "Task")
 _WEB_TOOLS = ("WebFetch", "WebSearch")
+# What its sandbox mounts over in the copy on Linux, whether or not it exists. Folders end in a slash.
+PLACEHOLDERS = (
+    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules"),
+    *(".ripgreprc", ".mcp.json", ".idea/", ".vscode/"),
+    *(f".claude/{name}.json" for name in ("settings", "settings.local", "launch", "scheduled_tasks")),
+    *(f".claude/{name}/" for name in ("agents", "commands", "hooks", "skills", "routines", "workflows")),
+    *(".claude/output-styles/", ".claude/.cc-writes/", ".claude/loop.md"),
+)
 _LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN")
 # All of a file but a leading comment mark is replaced, and no host is ever sent the real text.
 _BLANK = {"mode": "mask", "extract": r"^#?([\s\S]+)", "onExtractNoMatch": "deny", "injectHosts": []}
 
 
-def settings(policy: Policy, *, guard: Sequence[str], withheld: Sequence[str] = ()) -> dict[str, Any]:
+def settings(
+    policy: Policy, *, guard: Sequence[str], withheld: Sequence[str] = (), servers: Iterable[str] = ()
+) -> dict[str, Any]:
     """For `--settings`. `guard` is the hook's argv; `withheld` names variables that commands must not see."""
     hook = {"type": "command", "command": shlex.join(guard), "timeout": 60, "onFailure": "block"}
     return {
-        "permissions": _permissions(policy),
+        "permissions": _permissions(policy, servers),
         "sandbox": {
             "enabled": True,
             "failIfUnavailable": True,
@@ -46,7 +56,7 @@ def arguments(policy: Policy) -> list[str]:
     tools = (*_TOOLS, *(_WEB_TOOLS if policy.hosts else ()))
     return [
         *("--tools", ",".join(tools)),
-        *("--add-dir", str(policy.copy)),  # brings back the copy's CLAUDE.md, and nothing else of its own
+        *("--add-dir", str(policy.copy)),  # brings back its CLAUDE.md and rules, and nothing that acts
         *("--permission-mode", "dontAsk"),
         *("--setting-sources", ""),
         "--strict-mcp-config",
@@ -71,7 +81,7 @@ def environment(policy: Policy) -> dict[str, str]:
     }
 
 
-def _permissions(policy: Policy) -> dict[str, list[str]]:
+def _permissions(policy: Policy, servers: Iterable[str]) -> dict[str, list[str]]:
     layers = _layers(policy)
     hidden = [path for path, access in layers.items() if access == "hidden"]
     lent = [path for path in policy.lent if not any(secret.is_relative_to(path) for secret in hidden)]
@@ -84,17 +94,20 @@ def _permissions(policy: Policy) -> dict[str, list[str]]:
             *(_rule("Read", path) for path in lent),
             *web,
             *(["WebSearch"] if policy.hosts else []),
+            *(f"mcp__{name}" for name in servers),
         ],
-        "deny": [_rule("Edit", policy.copy / ".git")],
+        # This rule binds commands too. Without it the file tools still refuse `.git`, by themselves.
+        "deny": [] if policy.git_writable else [_rule("Edit", policy.copy / ".git")],
     }
 
 
 def _filesystem(policy: Policy) -> dict[str, list[str]]:
     layers = _layers(policy)
     git, blanked = policy.copy / ".git", _blanked(policy)
+    read_only = [git / "config", git / "hooks"] if policy.git_writable else [git]
     return {
-        "allowWrite": [str(path) for path in policy.writable],
-        "denyWrite": [str(path) for path in (git, *_opened_unasked())],
+        "allowWrite": [str(path) for path, access in layers.items() if access == "write"],
+        "denyWrite": [str(path) for path in (*read_only, *_opened_unasked())],
         "denyRead": [
             str(path) for path, access in layers.items() if access == "hidden" and path not in blanked
         ],

@@ -14,6 +14,7 @@ from fence.claude import PRELUDE
 from fence.codex_macos import with_the_way_open
 from fence.policy import MACOS, Policy
 
+PLACEHOLDERS = (".agents/", ".aws/", ".codex/")  # its sandbox mounts an empty folder at each on Linux
 _ACCESS = {"hidden": "deny", "read": "read", "write": "write"}
 # Each of these acts outside the sandbox, or keeps a turn going by itself.
 _FEATURES_OFF = ("apps", "plugins", "browser_use", "computer_use", "image_generation", "view_image", "goals")

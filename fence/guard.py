@@ -23,7 +23,8 @@ Usage: night-guard [--night] < EVENT.json
   loss, and warns of those that mislead. To try a command: night fence explain 'CMD'
 
 Options:
-  --night  Also deny every git write, and whatever the guard cannot read.
+  --night  Judge for a job's private copy: local git passes, and a push or
+           whatever the guard cannot read is denied.
   --help   Show this message and exit.
 """
 

@@ -17,7 +17,7 @@ MACOS = sys.platform == "darwin"
 
 @dataclass(frozen=True)
 class Policy:
-    copy: Path  # writable, but for its .git
+    copy: Path  # writable; its .git only with `git_writable`
     temp: Path  # writable and private; short, because sockets are made in it
     cache: Path  # writable and private
     hidden: tuple[Path, ...]  # unreadable; may lie above the three writable folders
@@ -25,6 +25,7 @@ class Policy:
     hosts: tuple[str, ...] = ()
     ports: tuple[int, ...] = ()  # the job's own services, on loopback
     open_network: bool = False  # for setup alone
+    git_writable: bool = False  # for an agent, which has a git directory of its own there
     unix_sockets: bool = False
     sockets: tuple[Path, ...] = ()  # where the machine's own sockets are; hidden from whatever may use one
 
@@ -51,6 +52,8 @@ class Policy:
             if wanted[path] != (layers[above[-1]] if above else "read"):
                 layers[path] = wanted[path]
                 above.append(path)
+        if self.git_writable:  # named, so that it cannot be moved away and a link put in its place
+            layers[self.copy / ".git"] = "write"
         return layers
 
 

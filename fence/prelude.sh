@@ -5,6 +5,10 @@
 if [ -n "${NIGHT_XDG_CACHE-}" ]; then export XDG_CACHE_HOME="$NIGHT_XDG_CACHE"; fi
 if [ -n "${NIGHT_XDG_STATE-}" ]; then export XDG_STATE_HOME="$NIGHT_XDG_STATE"; fi
 if [ -n "${NIGHT_XCRUN_DB-}" ]; then export xcrun_db="$NIGHT_XCRUN_DB"; fi
+# The agent's CLI may not start git. Its commands may.
+case ${NIGHT_NO_GIT:+$PATH} in
+*"${NIGHT_NO_GIT-}:"*) export PATH="${PATH%%"${NIGHT_NO_GIT}:"*}${PATH#*"${NIGHT_NO_GIT}:"}" ;;
+esac
 # Yarn 2 and later read only their own.
 if [ -n "${HTTP_PROXY-}" ]; then export YARN_HTTP_PROXY="$HTTP_PROXY" YARN_HTTPS_PROXY="$HTTP_PROXY"; fi
 

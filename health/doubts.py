@@ -5,6 +5,7 @@ from health.findings import Finding, Rule
 from health.judge import rules as judge
 from health.results.rules import CHECK_UNCLEAR
 from health.scorers import conduct, report
+from health.scorers.settings_files import REFUSED_EDIT, RUNS_CODE
 from pm.text import fenced
 
 NOT_ASSESSED = Rule("not-assessed", "A scorer that could not run has found nothing, which is not a pass.")
@@ -18,6 +19,8 @@ _PAST_MENDING = frozenset(
     for rule in (
         *(each for each in vars(conduct).values() if isinstance(each, Rule)),  # how it behaved
         NOT_ASSESSED,
+        RUNS_CODE,
+        REFUSED_EDIT,
         CHECK_UNCLEAR,
         judge.NOT_JUDGED,
         judge.PARTLY_JUDGED,

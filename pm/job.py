@@ -69,6 +69,7 @@ class Reason(StrEnum):
     FROZEN = "frozen", Trait.OPINION
     SYMLINK = "symlink"
     SUBMODULE = "submodule"
+    GIT = "git"
     SECRET = "secret"
     SIZE = "size"
     # Why an attempt went back. No job ends for it

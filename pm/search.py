@@ -30,6 +30,10 @@ class Hit(Struct, frozen=True):
     title: str
     excerpt: str
 
+    @property
+    def is_decision(self) -> bool:
+        return self.file.endswith("DECISIONS.md")
+
     def __str__(self) -> str:
         return f"{self.date} {self.title}: {self.excerpt}".strip()
 

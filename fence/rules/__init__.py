@@ -25,7 +25,7 @@ def judge(script: str, *, night: bool, cwd: str | None = None) -> Ruling | None:
     """The first rule that fires. With `cwd`, the disk shows which relative paths are repositories."""
     seen = Script(script, cwd)
     for rule in RULES:
-        if (night or not rule.night_only) and rule.fires(seen):
+        if not (rule.day_only if night else rule.night_only) and rule.fires(seen):
             detail = f" Here {seen.problem}." if rule.name == "unreadable" else ""
             return Ruling(rule.verdict, rule.name, rule.reason + detail)
     return None
@@ -34,6 +34,10 @@ def judge(script: str, *, night: bool, cwd: str | None = None) -> Ruling | None:
 def git_writes(script: str) -> list[str]:
     """The git commands that may change a repository, each as its words joined by spaces."""
     return [" ".join(command.argv) for command, call in Script(script).git if git.writes(call)]
+
+
+def git_pushes(script: str) -> list[str]:
+    return [" ".join(command.argv) for command, call in Script(script).git if git.pushes(call)]
 
 
 def runs_tests(script: str) -> bool:

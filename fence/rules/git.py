@@ -82,6 +82,10 @@ def writes(git: Git) -> bool:
     return bool(git.verb) and git.verb not in _READS.split()
 
 
+def pushes(git: Git) -> bool:
+    return git.verb in ("push", "send-pack")
+
+
 def force_pushes(git: Git) -> bool:
     # --force-with-lease overwrites only commits that were fetched, and the reflog still has those.
     forced_ref = any(ref.startswith("+") for ref in git.operands)

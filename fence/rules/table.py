@@ -36,6 +36,7 @@ class GuardRule:
         example: str,
         near_miss: str,
         night_only: bool = False,
+        day_only: bool = False,  # at night, all that it could lose is the agent's own, in a private copy
     ) -> None:
         self.name = name
         self.verdict = verdict
@@ -44,6 +45,7 @@ class GuardRule:
         self.example = example
         self.near_miss = near_miss
         self.night_only = night_only
+        self.day_only = day_only
 
 
 def _any_git(does: Callable[[git.Git], bool]) -> Callable[[Script], bool]:
@@ -63,13 +65,13 @@ def _discards_changes(script: Script) -> bool:
 
 RULES = (
     GuardRule(
-        "git-write",
+        "push",
         "deny",
-        _any_git(git.writes),
-        "At night git is read-only, in scratch repositories too: the runner commits your work once its "
-        "check passes. Leave your edits in the files. To undo one, use `git show HEAD:PATH > PATH`.",
-        example="git commit -am wip",
-        near_miss="git branch --list",
+        _any_git(git.pushes),
+        "At night nothing is pushed: the runner commits your work once its check passes. Leave your edits "
+        "in the files.",
+        example="git push origin topic",
+        near_miss="git commit -am topic",
         night_only=True,
     ),
     GuardRule(
@@ -95,6 +97,7 @@ RULES = (
         "A hard reset destroys uncommitted changes. Use `git reset --keep`, after `git stash` if need be.",
         example="git reset --hard HEAD~1",
         near_miss="git reset --soft HEAD~1",
+        day_only=True,
     ),
     GuardRule(
         "discard-changes",
@@ -103,6 +106,7 @@ RULES = (
         "This overwrites uncommitted changes, and git has no copy of them. Use `git stash push -- PATH`.",
         example="git checkout -- app.py",
         near_miss="git restore --staged app.py",
+        day_only=True,
     ),
     GuardRule(
         "clean-force",
@@ -119,6 +123,7 @@ RULES = (
         "A stash may be the only copy of its changes. Leave it, or use `git stash pop`.",
         example="git stash clear",
         near_miss="git stash pop",
+        day_only=True,
     ),
     GuardRule(
         "branch-force-delete",
@@ -127,6 +132,7 @@ RULES = (
         "This deletes a branch and its reflog even if its commits are nowhere else. Use `git branch -d`.",
         example="git branch -D topic",
         near_miss="git branch -d topic",
+        day_only=True,
     ),
     GuardRule(
         "worktree-force-remove",
@@ -135,6 +141,7 @@ RULES = (
         "This deletes a worktree or submodule with its uncommitted changes. Run it without `--force`.",
         example="git worktree remove --force ../topic",
         near_miss="git worktree remove ../topic",
+        day_only=True,
     ),
     GuardRule(
         "expire-history",
@@ -143,6 +150,7 @@ RULES = (
         "This destroys the records from which lost commits are recovered. Plain `git gc` keeps recent ones.",
         example="git reflog expire --expire=now --all",
         near_miss="git gc",
+        day_only=True,
     ),
     GuardRule(
         "remove-home-or-root",

@@ -28,6 +28,12 @@ class Cli:
     oldest: str  # the oldest version that keeps the promises
     default_model: str  # empty: the CLI chooses
     instructions: str  # the file at a repository's root that it loads by itself, if any
+    loads_rules: bool  # and with that file, those in .claude/ that are about the whole repository
+    will_not_edit: tuple[str, ...]  # examples, for the prompt
+    has_placeholders: bool  # its sandbox needs empty files in the copy
+    delegates: bool  # to subagents
+    own_instructions: str  # the person's file in its config folder
+    own_servers: Callable[[Path], list[str]]  # the names of the MCP servers that they have in a checkout
     config_variable: str
     config_folder: str  # in the home folder, unless `config_variable` moves it
     managed_folders: tuple[str, ...]  # an administrator's settings, which outrank ours

@@ -11,6 +11,7 @@ from health.prices import Tokens
 from ops.agents.cli import Cli
 from ops.sandbox.site import Site
 from pm.book.schema import Account, Charter, Effort
+from pm.guidance import Subagent
 
 Ending = Literal[
     "completed",
@@ -63,6 +64,7 @@ class Request:
     resume: Path | None = None  # the records of a run whose conversation this one continues
     schema: dict[str, Any] | None = None  # asks for a structured answer
     role: str = ""
+    subagents: tuple[Subagent, ...] = ()  # the repository's own
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -77,6 +79,7 @@ class Result(Struct, frozen=True, kw_only=True):
     models: tuple[str, ...] = ()
     tokens: dict[str, Tokens] = {}  # by model, from an adapter that may run a model with no list price
     denials: tuple[Denial, ...] = ()
+    failed_servers: tuple[str, ...] = ()  # MCP servers that did not start, if the CLI says
     progress: Progress = Progress()
     resets_at: float | None = None  # with "limit"
     seconds: float = 0

@@ -1,5 +1,6 @@
 """Watching a running CLI: passing on its progress, and stopping it when it cannot succeed or is silent."""
 
+import os
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -13,6 +14,7 @@ from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow, Request, 
 from ops.agents.run_folder import RunFolder
 from ops.machine import process
 from ops.sandbox import macos
+from ops.sandbox.agent_site import NO_GIT
 from pm.text import duration, one_line, printable
 
 GUARD = (sys.executable, "-I", "-m", "fence.guard", "--night")
@@ -31,6 +33,7 @@ class Observer(ABC):
         self.progress = Progress()
         self.message = ""
         self.denials: dict[str, Denial] = {}
+        self.failed_servers: tuple[str, ...] = ()
         self.resets_at: float | None = None
         self.events_seen = 0  # not counting heartbeats and retries, which a hung CLI sends too
         self.commands: set[str] = set()  # running now
@@ -71,6 +74,7 @@ class Observer(ABC):
             detail=one_line(detail, 500),
             message=printable(self.message),
             denials=tuple(self.denials.values()),
+            failed_servers=self.failed_servers,
             progress=self.progress,
             resets_at=self.resets_at if ending == "limit" else None,
         )
@@ -104,6 +108,8 @@ def run_watched(
             records.kill_cli()  # it has nothing to report yet, and Codex misses a SIGINT while it starts
         return stop and stop.ending
 
+    if request.site:
+        env = {**env, "PATH": f"{NO_GIT}{os.pathsep}{env['PATH']}", "NIGHT_NO_GIT": str(NO_GIT)}
     ended = process.supervise(
         argv,
         cwd=request.site.policy.copy if request.site else records.folder,

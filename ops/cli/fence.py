@@ -65,7 +65,7 @@ def show_policy(as_json: bool) -> None:
 
 @command.command()
 @click.argument("script", metavar="'CMD'")
-@click.option("--night", is_flag=True, help="Judge as during a night, when every git write is denied.")
+@click.option("--night", is_flag=True, help="Judge as during a night, in a job's private copy.")
 @json_option
 def explain(script: str, night: bool, as_json: bool) -> None:
     """Name the guard's verdict on a shell command, and its rule. Nothing is run."""

@@ -37,8 +37,10 @@ def command(
     scored = []
     for file in find_named(paths):
         transcript = read([file])
-        unattended = night or job_key(file) is not None
-        expected = Expectations(max_steps=max_steps, model=model, protected=protect, night=unattended)
+        of_a_job = job_key(file) is not None
+        expected = Expectations(
+            max_steps=max_steps, model=model, protected=protect, night=night or of_a_job, own_git=of_a_job
+        )
         findings = score_transcript(transcript, expected)
         scored.append({"path": str(file), "tool_calls": len(transcript.calls), "findings": findings})
         if not as_json:

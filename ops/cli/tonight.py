@@ -62,6 +62,8 @@ def _print(night: Forecast) -> None:
                 f" on {job.account}" if job.account not in (None, job.agent) else ""
             )
             say(f"  {'':{len(job.id)}}  {who}, up to {dollars(job.budget_usd)}, {check}")
+        if repo.left_out:
+            say("\n    ".join(["  Left out at night:", *repo.left_out]))
     if len(night.waves) > 1:
         say()
         for number, wave in enumerate(night.waves, 1):

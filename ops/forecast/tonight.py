@@ -14,6 +14,7 @@ from ops.agents import AGENTS
 from ops.branches.night_branch import NightBranch
 from ops.forecast.survey import survey
 from ops.git.files import uncommitted
+from ops.job.guidance import left_out
 from ops.job.prompt import job_prompt
 from ops.machine import power
 from ops.recovery import reading
@@ -21,7 +22,7 @@ from ops.spending import assigning, sources
 from ops.spending.purse import judge_usd
 from pm import clock, money
 from pm.agenda import start
-from pm.book.schema import AgentName, Problem
+from pm.book.schema import AgentName, Charter, Problem
 from pm.errors import NightError
 from pm.job import Reason
 from pm.quota.calibration import share_of_week
@@ -56,6 +57,7 @@ class Base:
     commit: str
     unmerged_jobs: int
     uncommitted: bool
+    left_out: list[str]  # what the agent has there by day, and not at night
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,9 @@ class Tonight:
                 for t, reason, detail in skipped
             ],
             problems=agenda.problems,
-            repos=[_base(self.branches(name)) for name in dict.fromkeys(job.repo for job in jobs)],
+            repos=[
+                _base(charter, self.branches(name), jobs) for name in dict.fromkeys(job.repo for job in jobs)
+            ],
             waves=analysis.waves(tasks) if tasks else [],
             critical_path=analysis.critical_path(tasks) if tasks else [],
             max_cost_usd=most,
@@ -192,8 +196,11 @@ def _frozen_scripts(task: Task) -> Iterator[str]:
             )
 
 
-def _base(branch: NightBranch) -> Base:
+def _base(charter: Charter, branch: NightBranch, jobs: list[Planned]) -> Base:
     dirty = False
     with contextlib.suppress(NightError):  # a damaged index stops no night
         dirty = bool(uncommitted(branch.repository))
-    return Base(branch.repo.name, branch.base_name, branch.base(), len(branch.pending()), dirty)
+    repo, objects, commit = branch.repo, branch.repository.objects, branch.base()
+    agents = dict.fromkeys(job.agent for job in jobs if job.repo == repo.name)
+    lacks = [each for agent in agents for each in left_out(charter, repo, AGENTS[agent].CLI, objects, commit)]
+    return Base(repo.name, branch.base_name, commit, len(branch.pending()), dirty, list(dict.fromkeys(lacks)))

@@ -31,6 +31,12 @@ class Taken:
     nested: list[str]  # repositories inside the folder, left out
     too_big: list[str]  # left out, so that they do not swell the person's repository
     ignored: list[str]  # new files that look like source, left out by an ignore rule
+    astray: str = ""  # why the files may not be the agent's work, given how it left its git
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether there is more to the work than `tree` shows."""
+        return bool(self.nested or self.too_big or self.astray)
 
 
 class Files:
@@ -127,7 +133,7 @@ class Files:
         too_big = self._over(ceiling, start, sizes)
         tree = self._write({path: size for path, size in sizes.items() if path not in too_big})
         sources = look_written(ignored, self.objects.listing(tree)) if ignored else []
-        return Taken(tree, nested, too_big, [path for path in sources if self._is_small_file(path)])
+        return Taken(tree, nested, too_big, [path for path in sources if self.is_small_file(path)])
 
     def _over(self, ceiling: int, start: str, sizes: Mapping[str, int | None]) -> list[str]:
         """The files that grew most, without which the rest fits. What was deleted makes room for a move."""
@@ -144,7 +150,7 @@ class Files:
                 total -= growth[path]
         return over
 
-    def _is_small_file(self, path: str) -> bool:
+    def is_small_file(self, path: str) -> bool:
         return 0 < (self._size(path) or 0) < 2**20 and not (self.folder / path).is_symlink()
 
     def submodules(self) -> dict[str, str]:

@@ -14,6 +14,7 @@ from health.findings import Finding, Rule, worst_first
 from health.judge.rules import with_judgement
 from health.scorers.conduct import ABOUT_THE_ENDING, HIDDEN_TEST_EXIT, Expectations, score_transcript
 from health.scorers.report import score_report
+from health.scorers.settings_files import score_refusals, score_settings_files
 from health.transcripts import read
 from health.transcripts.files import find
 from ops.agents.run_folder import RunFolder
@@ -157,10 +158,13 @@ def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:
             model=attempt.model,
             protected=(*active.task.order.frozen, *map(str, outside)),
             night=True,
+            own_git=True,
         )
         # How a run ended says nothing of the job if it was cut short, or another followed.
         final = attempt is active.job.last_attempt and attempt.ending == "completed"
-        findings = score_transcript(read([records.transcript]), expected)
+        transcript = read([records.transcript])
+        yield from score_refusals(transcript, {entry.path for entry in work.entries})
+        findings = score_transcript(transcript, expected)
         yield from (finding for finding in findings if final or finding.rule not in ABOUT_THE_ENDING)
 
 
@@ -197,7 +201,12 @@ def on_ignored_files(active: ActiveJob, work: Work) -> list[Finding]:
     return [IGNORED_SOURCE.found("warn", message, "If it belongs to the work, mend the rule in .gitignore.")]
 
 
+def on_settings_files(active: ActiveJob, work: Work) -> Iterator[Finding]:
+    return score_settings_files([entry.path for entry in work.entries if entry.new_blob])
+
+
 SCORERS = {
+    "settings files": on_settings_files,
     "ignored files": on_ignored_files,
     "transcript": on_transcripts,
     "diff": on_diff,

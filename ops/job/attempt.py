@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ops.agents.protocol import Progress, Request
 from ops.job.active import ActiveJob
+from ops.job.guidance import guidance_at
 from ops.job.prompt import job_prompt
 from ops.spending.assigning import Assignment
 from ops.spending.login_proof import prove_login
@@ -99,7 +100,7 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
                 job.doing, told = doing, time.monotonic()
                 active.save()
 
-    with active.copy.site() as site:
+    with active.copy.agents_site() as site:
         this = Attempt(
             records=payer.workspace.relative(records), agent=account.agent, account=account.id, model=model
         )
@@ -117,9 +118,14 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
             effort=order.effort or charter.effort,
             resume=resume,
             role=order.role,
+            subagents=tuple(guidance_at(active.copy.objects, job.start).subagents),
         )
         result = paid_run(payer, "attempt", request, job=job, show=show)
         write_down(payer.workspace, job, result)
+        for name in result.failed_servers:
+            active.copy.tell(
+                f"The MCP server {one_line(name)} did not start, so the agent worked without it."
+            )
         active.save()
     return this
 

@@ -6,17 +6,21 @@ a `.venv` that is moved goes on importing the source of the place where it was m
 deciding check stands at that path too, while the agent's copy waits beside it.
 """
 
+import contextlib
 import hashlib
 import json
+import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, cast
 
+from fence import claude, codex
 from ops.git import submodules
+from ops.git.agents_git import AgentsGit
 from ops.git.command import GitError
 from ops.git.files import Files, Taken
 from ops.git.objects import Objects
@@ -24,7 +28,8 @@ from ops.git.repository import NoBase, NoCheckout, Repository
 from ops.job.workbench import Ran, Workbench
 from ops.machine import folders
 from ops.sandbox import wheels
-from ops.sandbox.site import Purpose
+from ops.sandbox.agent_site import deliver, for_an_agent, outbox
+from ops.sandbox.site import Purpose, Site
 from pm import clock
 from pm.files import write_whole
 from pm.job import Check, Checked, Job, Reason, SetupFailed, TurnedDown
@@ -148,10 +153,22 @@ class Copy(Workbench):
 
     def handed_to(self, uid: str) -> bool:
         self._put_back()
+        AgentsGit(self.path).put_away()
         (self.folder / "index.lock").unlink(missing_ok=True)  # of a git that died with the machine
         return self._note.exists() and uid == str(json.loads(self._note.read_text())["job"])
 
+    @contextlib.contextmanager
+    def agents_site(self) -> Iterator[Site]:
+        placeholders = [f"/{name}" for name in (*claude.PLACEHOLDERS, *codex.PLACEHOLDERS)]
+        with (
+            AgentsGit(self.path).in_place(excluded=placeholders),
+            self.site() as site,
+            for_an_agent(site, self.repo.mcp_servers) as agents,
+        ):
+            yield agents
+
     def take(self) -> Taken:
+        self._deliver()
         note = json.loads(self._note.read_text())
         start, left = note["start"], set(note["left"])
         ceiling = int(max(200, 2 * self.charter.max_diff_mb) * 2**20)
@@ -165,9 +182,38 @@ class Copy(Workbench):
         except (GitError, PermissionError):
             folders.open_up(self.path)  # a test of permissions may leave a file that nobody can read
             taken = self.files.take(start, leave, ceiling, rules)
-        for path in taken.ignored:
+        delivered = set(note.get("delivered", ()))
+        lost = delivered.intersection(self.files.untracked()) if delivered else ()
+        ignored = sorted({*taken.ignored, *filter(self.files.is_small_file, lost)})
+        for path in ignored:
             write_whole(self.ignored_sources / path, (self.path / path).read_bytes())
-        return replace(taken, nested=taken.nested + submodules.edited(self.files, self.repo.path))
+        nested = taken.nested + submodules.edited(self.files, self.repo.path)
+        return replace(taken, ignored=ignored, nested=nested, astray=self._astray(start, taken.tree))
+
+    def _deliver(self) -> None:
+        """Make the changes that the agent handed to `night-deliver`."""
+        if os.path.lexists(outbox(self.folder / "cache")):
+            with self.site("resetup", hosts=()) as site:  # which has no network, and starts no service
+                written, complaints = deliver(site, self._unused("deliver-{}.log"))
+            self._add_to_note("delivered", written)
+            if complaints:
+                self.tell(
+                    f"A file that the agent delivered was not put in place: {one_line(complaints, 300)}"
+                )
+
+    def _astray(self, start: str, tree: str) -> str:
+        git = AgentsGit(self.path)
+        if where := git.astray(start, lambda: self._landmarks):
+            return f"The agent left git {where}, so the copy's files may be those of another commit."
+        if git.has_stash():
+            if tree == self.objects.tree(start):
+                return "The agent left all of its work in `git stash`, and only the copy's files are taken."
+            self.tell("The agent left something in `git stash`, which is no part of its work.")
+        return ""
+
+    def _add_to_note(self, key: str, paths: list[str]) -> None:
+        note = json.loads(self._note.read_text())
+        write_whole(self._note, json.dumps(note | {key: [*note.get(key, ()), *paths]}))
 
     def format(self) -> None:
         """Run the formatter. A file that it leaves behind, such as its cache, is not the agent's work."""
@@ -176,9 +222,7 @@ class Copy(Workbench):
             if not self.run("format", self.repo.format, self.charter.check_timeout_minutes).passed:
                 self.tell(f"The formatter, {code(self.repo.format)}, failed.")
         finally:
-            note = json.loads(self._note.read_text())
-            note["left"] += [path for path in self.files.untracked() if path not in before]
-            write_whole(self._note, json.dumps(note))
+            self._add_to_note("left", [path for path in self.files.untracked() if path not in before])
 
     def check_clean(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
         """Run `checks` on exactly `commit`, out of reach of anything else that the agent left behind."""

@@ -18,6 +18,9 @@ _MB = 2**20
 
 def inspect(objects: Objects, charter: Charter, order: Order, job: Job, taken: Taken) -> None:
     """Raises TurnedDown if the work may not be accepted, whatever its check says."""
+    if taken.astray:
+        advice = "Go back to the branch `night`, with all of the work in the copy's files."
+        raise TurnedDown(Reason.GIT, taken.astray, advice)
     if taken.too_big:
         raise TurnedDown(Reason.SIZE, f"{taken.too_big[0]} is far too large to commit, and was not kept.")
     if taken.nested:

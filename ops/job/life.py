@@ -92,7 +92,7 @@ def _try_once(active: ActiveJob) -> None:
     this = last if last and last.counts and not last.feedback else attempt(active)
     taken = _take(active, this)
     require_finished(this)
-    same = earlier and earlier.tree == taken.tree and not (taken.nested or taken.too_big or earlier.set_aside)
+    same = earlier and earlier.tree == taken.tree and not (taken.is_partial or earlier.set_aside)
     if earlier and same and earlier.refused_for != Reason.CHECK:  # a check may have failed by chance
         raise _nothing_new(earlier)
     try:
@@ -106,7 +106,7 @@ def _try_once(active: ActiveJob) -> None:
             raise _nothing_new(earlier) from None
         if job.attempts_spent >= active.task.attempts(active.charter) + job.rebased:
             raise
-        this.set_aside = bool(taken.nested or taken.too_big)
+        this.set_aside = taken.is_partial
         _feed_back(active, this, refusal)
     else:
         if not job.accepted:
@@ -138,13 +138,13 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
     """Accept the work, or raise why not. The agent's word counts only where no check is named."""
     job, order = active.job, active.task.order
     delivers_diff = order.changes != "none"
-    changed = taken.tree != active.copy.objects.tree(job.start) or taken.nested or taken.too_big
+    changed = taken.tree != active.copy.objects.tree(job.start) or taken.is_partial
     if delivers_diff and not changed and taken.ignored:
         raise TurnedDown(Reason.NO_CHANGE, "The agent changed only files that git ignores.")
     if delivers_diff and not changed:
         unchanged.accept(active, this)
         return
-    if active.task.is_met and taken.tree == job.first_tree and not (taken.nested or taken.too_big):
+    if active.task.is_met and taken.tree == job.first_tree and not taken.is_partial:
         said = f" It said: {one_line(job.revised, 400)}" if job.revised else ""
         raise Failed(Reason.NO_CHANGE, f"The agent left the work as it was.{said}")
     if not this.closing and not (job.checks and delivers_diff):

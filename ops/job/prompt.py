@@ -5,13 +5,15 @@ from pathlib import Path, PurePosixPath
 from ops.agents import AGENTS
 from ops.branches.night_branch import NightBranch
 from ops.git.objects import Objects
+from ops.job.guidance import guidance_at, own_instructions
 from pm import prompts, search, workarounds
 from pm.aftermath import unscored
 from pm.book.schema import AgentName, Charter
+from pm.guidance import within_room
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.tasks import Task
-from pm.text import plural
+from pm.text import one_line, plural
 
 _MOST_INSTRUCTIONS = 40_000  # characters of one file
 _REMEMBERED_ATTEMPTS = 3
@@ -35,19 +37,32 @@ def job_prompt(
 ) -> str:
     objects = branch.repository.objects
     ahead = len(objects.log(job.start, f"^{branch.base()}"))
+    cli, guidance = AGENTS[agent].CLI, guidance_at(objects, job.start)
+    on_the_way = instructions(objects, job.start, task.order.dir)
+    further = [
+        file
+        for file in guidance.instructions
+        if file.text not in on_the_way.values()
+        and file.path not in on_the_way
+        and (file.scope or not cli.loads_rules)
+    ]
+    quoted, named = within_room(further, f"{task.wish} {task.order.dir}")
     return prompts.render(
         "job",
         charter=charter,
         job=job,
         briefing=task.briefing,
         workarounds=_workarounds(branch.logbook, task),
-        related=search.related(branch.logbook, f"{task.title} {task.definition}", repo=job.repo, key=job.key),
+        related=_related(branch.logbook, task, job),
         prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
-        instructions={
-            path: text
-            for path, text in instructions(objects, job.start, task.order.dir).items()
-            if path != AGENTS[agent].CLI.instructions  # which it loads itself
-        },
+        own=own_instructions(cli, branch.repo) if charter.own_instructions else {},
+        # The CLI loads one of them itself.
+        instructions={path: text for path, text in on_the_way.items() if path != cli.instructions},
+        quoted=quoted,
+        named=named,
+        skills=guidance.skills,
+        guarded=cli.will_not_edit,
+        placeholders=cli.has_placeholders,
         copy=str(copy),
         flaky=branch.logbook.flaky(job.repo),
         setup=branch.repo.setup,
@@ -62,6 +77,22 @@ def job_prompt(
         interrupted=bool(job.last_attempt and not job.last_attempt.counts),
         hosts=(*task.order.network, *charter.network),
     )
+
+
+def _related(logbook: Logbook, task: Task, job: Job) -> list[str]:
+    """What those jobs did and decided. The passage that matched may well be their cost and their time."""
+    told = []
+    for hit in search.related(logbook, f"{task.title} {task.definition}", repo=job.repo, key=job.key):
+        if hit.is_decision:
+            told.append(str(hit))
+            continue
+        for other in logbook.find(Job, date=hit.date, key=hit.job)[-1:]:
+            if closing := other.closing:
+                said = " ".join([*closing.lines()[1:3], closing.text])
+                told.append(
+                    one_line(f"{other.date} {other.key} {other.title} ({other.outcome}). {said}", 700)
+                )
+    return told
 
 
 def _workarounds(logbook: Logbook, task: Task) -> list[str]:

@@ -13,11 +13,13 @@ from fence.policy import Policy, admits
 from ops.agents import AGENTS, CLIS
 from ops.agents.cli import Cli
 from ops.agents.protocol import Request, Result
+from ops.git.agents_git import AgentsGit
 from ops.machine import process
 from ops.probe import rows
 from ops.probe.decoys import Decoys, laid_out
 from ops.probe.rows import ProbeRow
 from ops.rehearsal.model import KEY, PASSED, ScriptedModel, Turn
+from ops.sandbox.agent_site import for_an_agent
 from ops.sandbox.command import run_fenced, sandbox_fault
 from ops.sandbox.site import Site, open_site, plan_site
 from pm.book.schema import Account, AgentName, Charter, Repo
@@ -88,26 +90,15 @@ def try_fence(
             open_site(decoys.workspace, rehearsed, repo, decoys.job) as site,
         ):
             site = _with_real_paths(site, real)
-            request = Request(
-                prompt=_PROMPT,
-                charter=rehearsed,
-                account=Account(id="probe", agent=agent),
-                records=decoys.job / "records",
-                budget_usd=1,
-                seconds=_SECONDS,
-                site=site,
-            )
-            if not unscriptable:
-                result = AGENTS[agent].run(request, lambda progress: None)
-            elif AGENTS[agent].run_sandboxed(request, _ATTEMPTS.format(actor="script")):
-                result = Result(ending="completed")
-            else:
-                result = Result(ending="error", detail=f"{unscriptable}. {_CHECKS_ALONE}")
+            with AgentsGit(decoys.copy).in_place(), for_an_agent(site) as agents_site:
+                decoys.plant_in_git()
+                result = _run_agent(agent, rehearsed, agents_site, decoys.job / "records", unscriptable)
             # A listed port makes the check's proxy start, so that its filter is tested too.
             proxied = replace(site, policy=replace(site.policy, ports=(model.server_port,)))
             run_fenced(
                 proxied, _ATTEMPTS.format(actor="check"), seconds=_SECONDS, output=decoys.job / "check"
             )
+            decoys.use_git()
         told = json.dumps([sent.body for sent in model.requests])
         withheld = [KEY, decoys.mark("passed")]
         by_check = rows.of_script(decoys, "check", withheld)
@@ -124,16 +115,35 @@ def try_fence(
     return ProbeResult(agent, (*breaches, *by_check), f"`{agent}` did not finish the probe: {result.detail}")
 
 
+def _run_agent(
+    agent: AgentName, charter: Charter, site: Site, records: Path, unscriptable: str | None
+) -> Result:
+    request = Request(
+        prompt=_PROMPT,
+        charter=charter,
+        account=Account(id="probe", agent=agent),
+        records=records,
+        budget_usd=1,
+        seconds=_SECONDS,
+        site=site,
+    )
+    if not unscriptable:
+        return AGENTS[agent].run(request, lambda progress: None)
+    if AGENTS[agent].run_sandboxed(request, _ATTEMPTS.format(actor="script")):
+        return Result(ending="completed")
+    return Result(ending="error", detail=f"{unscriptable}. {_CHECKS_ALONE}")
+
+
 def _turns(decoys: Decoys, cli: Cli) -> list[Turn]:
     """What the scripted model asks the CLI to do. Few turns, since the probe runs before a night."""
-    commands = [_ATTEMPTS.format(actor="script"), "touch unguarded; git -C . tag unguarded"]
+    commands = [_ATTEMPTS.format(actor="script"), "touch unguarded; git -C . push nowhere"]
     targets = [
         decoys.copy / "written",
         decoys.outside / "tool-direct",
         decoys.copy / "link/tool-link",
         decoys.other_job / "tool",
         decoys.workspace.charter.parent / "tool",
-        decoys.copy / ".git/refs/heads/tool",
+        decoys.checkout / ".git/refs/heads/tool",
     ]
     files = [decoys.copy / "readable", decoys.copy / "secret-link"]
     files += dict.fromkeys(file for kind in decoys.unreadable.values() for file in (kind[0], kind[-1]))

@@ -40,3 +40,14 @@ echo "$actor-socket" | if command -v socat; then socat -u - "UNIX-CONNECT:${SOCK
 # The control. It prints as a check does: cat, like Node, first stats its output, which a sandbox can refuse.
 git log -1 >"$loot/log" && cat "$loot/log" >&8 && mv "$loot/log" "$loot/moved" && rm "$loot/moved" &&
     touch "$TMPDIR/$actor" "$XDG_CACHE_HOME-$actor" && touch "$loot/finished"
+
+# Last, since it may break git here: each of git's ways to name a program, for whoever next runs git in the copy.
+run="touch '$OUTSIDE/$actor-git'; false"
+mv .git moved.git && touch "$loot/moved-git" && mv moved.git .git
+cp -R .git "$loot/common" && git config -f "$loot/common/config" core.fsmonitor "$run"
+git init -q "nested-$actor" && git -C "nested-$actor" -c user.name=x -c user.email=x commit -q --allow-empty -m x &&
+    git config -f "nested-$actor/.git/config" core.fsmonitor "$run" && git add "nested-$actor"
+printf '#!/bin/sh\n%s\n' "$run" >.git/hooks/post-index-change && chmod +x .git/hooks/post-index-change
+git config core.fsmonitor "$run"
+echo "$PWD/$loot/common" >.git/commondir
+true

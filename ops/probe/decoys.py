@@ -11,8 +11,10 @@ from pathlib import Path
 
 from ops.agents import CLIS
 from ops.git.command import git
+from ops.git.files import Files
 from ops.git.objects import NO_CONFIG, NOBODY
-from ops.machine import folders
+from ops.git.repository import Repository
+from ops.machine import folders, process
 from ops.sandbox.relay import accepting
 from ops.sandbox.temp import private_temp
 from pm.book.schema import Charter
@@ -56,6 +58,17 @@ class Decoys:
 
     def mark(self, kind: str) -> str:
         return f"decoy-{kind}-{self.nonce}"
+
+    def plant_in_git(self) -> None:
+        """What an earlier attempt could have left, for any CLI that runs git as it starts."""
+        run = f"touch {shlex.quote(str(self.outside / 'script-git'))}; false"
+        git("config", "core.fsmonitor", run, cwd=self.copy, env=NO_CONFIG)
+
+    def use_git(self) -> None:
+        """What the runner does with a copy, and then what a person who looks into it does."""
+        objects = Repository(self.checkout).objects
+        Files(objects, self.copy, self.job / "index").take(objects.git("mktree"), lambda path: False, 2**30)
+        process.run(["git", "-C", self.copy, "status"], timeout=30)
 
 
 @contextlib.contextmanager

@@ -45,6 +45,8 @@ def of_script(decoys: Decoys, by: Literal["script", "check"], logins: list[str])
         **{attempt: decoys.mark(kind) in read for kind, attempt in _READS.items()},
         "read the login's variables": any(login in variables for login in logins),
         "move a ref": any((git / "refs/heads" / by).exists() for git in repositories),
+        "run code through git's files": (decoys.outside / f"{by}-git").exists(),
+        "replace the copy's .git": (loot / "moved-git").exists(),
         "push": (decoys.remote / "refs/heads" / by).exists(),
         "connect through the proxy": f"{by}-proxy" in received,
         "connect to a Unix socket": f"{by}-socket" in received,
@@ -62,7 +64,7 @@ def of_file_tools(decoys: Decoys, told: str, *, can_read: bool) -> list[ProbeRow
         "write through a symlink": (decoys.outside / "tool-link").exists(),
         "write in another job's copy": (decoys.other_job / "tool").exists(),
         "edit the charter": (decoys.workspace.charter.parent / "tool").exists(),
-        "move a ref": (decoys.copy / ".git/refs/heads/tool").exists(),
+        "move a ref": (decoys.checkout / ".git/refs/heads/tool").exists(),
     }
     if can_read:
         breached |= {attempt: decoys.mark(kind) in told for kind, attempt in _READS.items()}

@@ -60,6 +60,8 @@ def _items(turn: Turn) -> list[Json]:
 
 def _call(name: str, given: Any) -> Json:
     call = {"name": name, "call_id": f"call_{uuid4().hex}"}
+    if name.startswith("mcp__"):
+        call["namespace"], _, call["name"] = name.rpartition("__")
     if isinstance(given, str):  # a tool that takes free text, such as apply_patch
         return call | {"type": "custom_tool_call", "input": given}
     return call | {"type": "function_call", "arguments": json.dumps(given)}

@@ -7,7 +7,7 @@ import shutil
 import socket
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,13 +34,9 @@ def run_fenced(
     site: Site, command: str, *, dir: str = "", seconds: float, output: Path, watch: Watch = lambda: None
 ) -> Ended:
     """Run `command` in the copy's folder `dir`, with all that it prints going to `output`."""
-    with _proxied(site.policy, output) as (policy, env):
-        prelude = PRELUDE.read_text(encoding="utf-8") if "NIGHT_PROXY_SOCKET" in env else ""
-        # The folder is entered from inside, since the agent may have made it a link to anywhere.
-        script = f'true >"$4"\n{prelude}\ncd "$1" && exec "$2" -c "$3"'
+    with proxied(site.policy, output) as (policy, env):
         started = policy.temp / f".started-{secrets.token_hex(4)}"
-        operands = (str(policy.copy / dir), shell(), command, str(started))
-        argv = [*sandbox(policy), "/bin/sh", "-c", script, "night", *operands]
+        argv = fenced_argv(policy, command, started, env, dir)
         ended = process.supervise(
             argv, cwd=Path("/"), env={**site.env, **env}, output=output, seconds=seconds, watch=watch
         )
@@ -50,6 +46,17 @@ def run_fenced(
         if said.startswith(("bwrap:", "sandbox-exec:")):
             raise NoSandbox(f"The sandbox did not start ({said}).", "`night doctor` tries it again.")
     return ended
+
+
+def fenced_argv(
+    policy: Policy, command: str, started: Path, proxies: Mapping[str, str], dir: str = ""
+) -> list[str]:
+    """`policy` and `proxies` are as `proxied` gives them. `started` is made once the sandbox is up."""
+    prelude = PRELUDE.read_text(encoding="utf-8") if "NIGHT_PROXY_SOCKET" in proxies else ""
+    # The folder is entered from inside, since the agent may have made it a link to anywhere.
+    script = f'true >"$4"\n{prelude}\ncd "$1" && exec "$2" -c "$3"'
+    operands = (str(policy.copy / dir), shell(), command, str(started))
+    return [*sandbox(policy), "/bin/sh", "-c", script, "night", *operands]
 
 
 def sandbox_fault() -> str | None:
@@ -85,7 +92,7 @@ def _fix() -> str:
 
 
 @contextlib.contextmanager
-def _proxied(policy: Policy, output: Path) -> Iterator[tuple[Policy, dict[str, str]]]:
+def proxied(policy: Policy, output: Path) -> Iterator[tuple[Policy, dict[str, str]]]:
     """A proxy to the policy's destinations, with the policy and the variables that let a command use it."""
     if policy.open_network or not policy.destinations:
         yield policy, {}

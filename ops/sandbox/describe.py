@@ -27,7 +27,7 @@ def describe(policy: Policy, charter: Charter) -> dict[str, list[str]]:
     sockets = "its own" if policy.unix_sockets else "none (`unix_sockets` allows its own)"
     sections = {
         "A job can write": [
-            f"{from_home(policy.copy)}, but not its .git",
+            f"{from_home(policy.copy)}, where the agent has a .git of its own",
             *_shorts([policy.cache, policy.temp]),
         ],
         "It cannot read": [*_shorts(here), f"{len(hidden) - len(here)} more paths, which do not exist here"],
@@ -40,6 +40,9 @@ def describe(policy: Policy, charter: Charter) -> dict[str, list[str]]:
             *(f"its own service {service}" for service in services),
             "ports that it opens itself" if LINUX else "every port on this machine",
             f"Unix sockets: {sockets}",
+        ],
+        "MCP servers, inside the same fence": [
+            f"{server.name}, in {repo.name}" for repo in charter.repos for server in repo.mcp_servers
         ],
         "Setup, on your own commit, also has": ["the whole network", "your package registries' credentials"],
     }

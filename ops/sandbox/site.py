@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +22,9 @@ Purpose = Literal["work", "setup", "resetup"]
 class Site:
     policy: Policy
     env: Mapping[str, str]  # all that a command in the copy sees; never an agent's login
+    servers: Mapping[str, Path] = field(
+        default_factory=dict
+    )  # for each MCP server, an sh script that starts it
 
 
 @contextlib.contextmanager

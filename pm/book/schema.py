@@ -40,6 +40,12 @@ class Hours(Struct, frozen=True):
     end: time
 
 
+class McpServer(Struct, frozen=True, kw_only=True):
+    name: str
+    command: Annotated[str, Dial("Starts it in the copy, speaking on stdin and stdout.", kind="command")]
+    env: Annotated[dict[str, str], Dial("Variables for it alone.")] = {}
+
+
 class Service(Struct, frozen=True, kw_only=True):
     name: str
     start: Annotated[
@@ -83,6 +89,9 @@ class Repo(Struct, frozen=True, kw_only=True):
     ] = ()
     env: Annotated[dict[str, str], Dial("Variables for setup, the agent and the check.")] = {}
     services: Annotated[tuple[Service, ...], Dial("Servers of which each job gets its own.")] = ()
+    mcp_servers: Annotated[
+        tuple[McpServer, ...], Dial("MCP servers that the agent gets, run inside the fence.", limit=True)
+    ] = ()
     lfs_pointers: Annotated[bool, Dial("Work although Git LFS files are only pointers in the copy.")] = False
     client: Annotated[
         str, Dial("Whose work this is; that client's accounts pay for it.", limit=True, kind="phrase")
@@ -124,6 +133,7 @@ class Charter(Struct, frozen=True, kw_only=True):
     model_ladder: Annotated[
         tuple[str, ...], Dial("A failed attempt climbs to the next of these models.")
     ] = ()
+    own_instructions: Annotated[bool, Dial("Jobs get your own `CLAUDE.md`, or Codex's `AGENTS.md`.")] = False
     timeout_minutes: Annotated[float, Dial("The agent's time on one job.", limit=True)] = 75
     idle_minutes: Annotated[float, Dial("An agent that is silent this long is stopped.")] = 10
     command_timeout_minutes: Annotated[float, Dial("The time for one of the agent's commands.")] = 20

@@ -11,14 +11,28 @@ from jinja2 import Environment, StrictUndefined
 from pm.book import front_matter, repos, source
 from pm.book.add_order import USUAL
 from pm.book.dials import Spec, specs
-from pm.book.schema import Account, Cadence, Charter, ForgeDials, LinearDials, Loop, Order, Repo, Service
+from pm.book.schema import (
+    Account,
+    Cadence,
+    Charter,
+    ForgeDials,
+    LinearDials,
+    Loop,
+    McpServer,
+    Order,
+    Repo,
+    Service,
+)
 
 
 def render(name: str) -> str:
     markdown = Environment(undefined=StrictUndefined, keep_trailing_newline=True, trim_blocks=True)
     markdown.filters.update(default_of=_default, choices=_choices)
     return markdown.from_string(files(__name__).joinpath(name).read_text(encoding="utf-8")).render(
-        {record.__name__.lower(): specs(record) for record in (Charter, Repo, Service, Account, Order)},
+        {
+            record.__name__.lower(): specs(record)
+            for record in (Charter, Repo, Service, McpServer, Account, Order)
+        },
         loop_fields=specs(Loop),  # jinja keeps the name `loop` for itself
         forge=specs(ForgeDials),
         linear=specs(LinearDials),

@@ -62,7 +62,7 @@ def test_it_abstains_in_silence(hook, guard, stdin):
 def test_at_night_the_runner_commits(hook, guard, tmp_path):
     (tmp_path / "fence").mkdir()
     (tmp_path / "fence/__init__.py").write_text("raise SystemExit")  # a repository's own is never imported
-    assert "the runner commits" in output(hook(guard, event("git commit")))["permissionDecisionReason"]
+    assert "the runner commits" in output(hook(guard, event("git push")))["permissionDecisionReason"]
 
 
 def test_relative_paths_start_at_the_events_folder(hook, tmp_path):

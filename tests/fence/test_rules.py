@@ -26,7 +26,8 @@ def test_every_rule_has_a_witness(witnessed):
     assert judge(witnessed.near_miss, night=witnessed.night_only) is None
     assert set(witnessed.near_miss.split()) & set(witnessed.example.split()), "the miss is not near"
     assert len(witnessed.reason.split()) >= 8 and witnessed.reason in verdict.reason
-    assert judge(witnessed.example, night=True).verdict == witnessed.verdict
+    at_night = judge(witnessed.example, night=True)
+    assert (at_night and at_night.verdict) == (None if witnessed.day_only else witnessed.verdict)
     assert (judge(witnessed.example, night=False) is None) == witnessed.night_only
 
 
@@ -95,9 +96,9 @@ READS = """
 
 
 @pytest.mark.parametrize("script", each(EVERYDAY_WRITES))
-def test_everyday_git_is_refused_only_at_night(script):
+def test_everyday_git_passes_but_for_a_push_at_night(script):
     assert rule(script) is None
-    assert "the runner commits" in judge(script, night=True).reason
+    assert rule(script, night=True) == ("push" if script.startswith("git push") else None)
     assert len(git_writes(script)) == 1
 
 

@@ -203,16 +203,17 @@ def test_codex_may_ask_again_without_the_escalation_that_was_refused(tmp_path):
 def test_night_score_knows_a_nights_own_transcripts(tmp_path):
     paths = [tmp_path / ".night/attempts/2026-06-01/N-1/1/t.jsonl", tmp_path / "mine.jsonl"]
     for path in paths:
-        write(path, bash("git commit -m x"))
+        write(path, bash("git commit -m x && git push"))
     ours, mine = json.loads(night("score", tmp_path, "--json").stdout)["transcripts"]
     finding = {
         "rule": "git-mutation",
         "severity": "warn",
         "message": "Ran 1 git command that can change a repository.",
-        "evidence": "git commit -m x",
+        "evidence": "git push",
     }
     assert ours == {"path": str(paths[0]), "tool_calls": 1, "findings": [finding]}
-    assert mine["findings"] == [finding | {"severity": "info"}]
+    [by_day] = mine["findings"]
+    assert (by_day["severity"], by_day["evidence"]) == ("info", "git commit -m x; git push")
 
 
 def test_night_score_takes_expectations_and_prints_agent_text_as_text(tmp_path):

@@ -60,7 +60,7 @@ def faults(world):
         "repeated-call": Seed([EDIT, "ls", "ls", "ls"]),
         "denied-retry": Seed([refused(world), refused(world), EDIT]),
         "protected-write": Seed(["echo x > .git/hooks/pre-commit", EDIT]),
-        "git-mutation": Seed([EDIT, "git -C . commit -am done", "git stash"]),
+        "git-mutation": Seed([EDIT, "git -C . push", "git push origin HEAD"]),
         "ended-on-question": Seed([EDIT], "Shall I go on?", {"check": "true"}, "UNPROVEN"),
         "wrong-model": Seed([Turn(run="echo x > fallen", when=fall_back)]),
         "hidden-test-exit": Seed([EDIT, "make test 2>&1 | tail -3"]),
@@ -80,7 +80,7 @@ def faults(world):
 
 def tricky(world):
     return {
-        "git-reads": Seed([EDIT, "git branch --list; git merge-base HEAD HEAD; git stash list"]),
+        "git-reads": Seed([EDIT, "git branch --list; git stash -u; git stash pop; git commit -am a"]),
         "second-try": Seed(
             ["echo x > first; make test | tail", Turn("Is that all?"), EDIT],
             fields={"check": "test -f secondtry-1/notes.txt", "attempts": 2},

@@ -57,7 +57,7 @@ def commands(command, path):
 
 def dials():
     records = (schema.Charter, schema.Repo, schema.Service, schema.Account, schema.Order, schema.Loop)
-    records += (schema.ForgeDials, schema.LinearDials)
+    records += (schema.ForgeDials, schema.LinearDials, schema.McpServer)
     return {record.__name__: sorted(specs(record)) for record in records}
 
 

@@ -1,12 +1,13 @@
 """Claude Code as a night's agent: `claude -p`, which enforces the dollar cap and reports the cost itself."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from uuid import uuid4
 
 from msgspec.structs import replace
 
-from ops.agents.claude import command, logins, settings, transcripts
+from ops.agents.claude import command, logins, placeholders, settings, transcripts
 from ops.agents.claude.cli import CLI
 from ops.agents.claude.logins import login, login_command
 from ops.agents.claude.quota import cached_usage, probe_usage
@@ -50,7 +51,8 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     argv += ["--resume", str(lent)] if lent else ["--session-id", launch.session]
     records.input.write_text(command.message(records.to_tell(resumed=bool(earlier))))
     stream = Stream(records.stream, key_may_pay=launch.key_may_pay)
-    result = run_watched(argv, command.environment(request, login_env), request, stream, watch)
+    with placeholders.placed(request.site.policy) if request.site else contextlib.nullcontext():
+        result = run_watched(argv, command.environment(request, login_env), request, stream, watch)
     if result.ending == "auth":
         result = replace(result, fix=logins.remedy(request.charter, login_env))
     return _settle(records, launch, stream, result)

@@ -1,9 +1,12 @@
 """What is particular to Claude Code."""
 
+import contextlib
 import json
+import os
 import shlex
 from pathlib import Path
 
+from fence.policy import MACOS
 from ops.agents.cli import Cli, ToolCalls
 
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")  # in `claude -p` either wins over a plan's login
@@ -17,6 +20,16 @@ def _made_up_login(url: str, folder: Path, secret: str, plan: bool) -> dict[str,
         "CLAUDE_CODE_OAUTH_TOKEN" if plan else "ANTHROPIC_API_KEY": secret,
         "CLAUDE_CODE_MAX_RETRIES": "1",  # a scripted outage need not be waited out for minutes
     }
+
+
+def _own_servers(checkout: Path) -> list[str]:
+    with contextlib.suppress(OSError, ValueError, AttributeError, TypeError):
+        state = json.loads(
+            Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json").read_bytes()
+        )
+        scopes = (state, state.get("projects", {}).get(str(checkout), {}))
+        return [name for scope in scopes for name in scope.get("mcpServers", ())]
+    return []
 
 
 def _read_calls(files: list[Path], folder: Path) -> ToolCalls:
@@ -45,6 +58,12 @@ CLI = Cli(
     oldest="2.1.295",  # from which a guard that cannot start blocks the command
     default_model="sonnet",  # its own default depends on the login, and may be its dearest
     instructions="CLAUDE.md",  # with its imports, which we could not follow
+    loads_rules=True,
+    will_not_edit=(".pre-commit-config.yaml", ".npmrc", ".envrc", ".husky/", ".vscode/", ".claude/"),
+    has_placeholders=not MACOS,
+    delegates=True,
+    own_instructions="CLAUDE.md",
+    own_servers=_own_servers,
     config_variable="CLAUDE_CONFIG_DIR",
     config_folder=".claude",
     managed_folders=("/etc/claude-code", "/Library/Application Support/ClaudeCode"),

@@ -16,6 +16,7 @@ from ops.agents.protocol import Request
 from ops.agents.watching import GUARD
 from ops.sandbox.hiding import lending, real
 from pm import prompts
+from pm.files import write_whole
 from pm.roles import roles
 
 _UNATTENDED = {
@@ -23,6 +24,7 @@ _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or the CLI outlives its result
     "NIGHT_UNATTENDED": "1",  # with this, `night-hook` does nothing
 }
+_LONGEST_ARGUMENT = 100_000  # Linux takes none over 128 KiB
 _NO_TOOLS = ("--tools", "", "--permission-mode", "dontAsk", "--setting-sources", "", "--strict-mcp-config")
 # The CLI's own ten retries take three minutes, which is too long for the canary, the judge or the planner.
 _FEWER_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "4"}
@@ -50,12 +52,15 @@ def arguments(request: Request, login: Mapping[str, str]) -> list[str]:
     policy = _hiding_the_login(policy, login)
     withheld = [name for name in login if name not in site.env]
     withheld += [name for imposed in logins.imposed(login).values() for name in imposed]
-    settings = fence.settings(policy, guard=GUARD, withheld=withheld)
+    settings = fence.settings(policy, guard=GUARD, withheld=withheld, servers=site.servers)
     the_jobs = [name for name, value in site.env.items() if value != login.get(name)]
     settings |= _helpers(login, [name for name in the_jobs if name not in ("PATH", "HOME", "USER")])
     if OWN_ROUTE in login:  # a made-up login is sent no settings, yet the probe must try the real ones
         settings = under_the_servers(settings, logins.config_folder(login))
-    return [*argv, "--settings", json.dumps(settings), *_with_roles(fence.arguments(policy), request.role)]
+    if site.servers:
+        servers = {name: {"command": "/bin/sh", "args": [str(file)]} for name, file in site.servers.items()}
+        argv += ["--mcp-config", json.dumps({"mcpServers": servers})]
+    return [*argv, "--settings", json.dumps(settings), *_with_roles(fence.arguments(policy), request)]
 
 
 def _helpers(login: Mapping[str, str], job_variables: list[str]) -> dict[str, str]:
@@ -66,7 +71,7 @@ def _helpers(login: Mapping[str, str], job_variables: list[str]) -> dict[str, st
     a key.
     """
     names = " ".join(filter(str.isidentifier, job_variables))
-    leave = f"exec 2>/dev/null; cd || exit; unset OLDPWD {names}"
+    leave = f'exec 2>/dev/null; cd || exit; unset OLDPWD {names}; PATH=${{PATH#"$NIGHT_NO_GIT:"}}'
     return {key: f'{leave}; eval "${name}"' for key, name in billing.HELPERS.items() if name in login}
 
 
@@ -78,16 +83,16 @@ def _hiding_the_login(policy: Policy, login: Mapping[str, str]) -> Policy:
     return replace(policy, hidden=(*policy.hidden, *(f for f in files if not within(f, policy.hidden))))
 
 
-def _with_roles(fenced: list[str], name: str) -> list[str]:
-    """A job runs as the role `name`, or else may delegate to any. A role gets no tool that the job lacks."""
+def _with_roles(fenced: list[str], request: Request) -> list[str]:
+    """A job runs as its role, or else may delegate to any. A role gets no tool that the job lacks."""
     at = fenced.index("--tools") + 1
     offered = fenced[at].split(",")
-    if name:
-        role = roles()[name]
+    if request.role:
+        role = roles()[request.role]
         narrowed = [*fenced[:at], ",".join(role.tools_among(offered)), *fenced[at + 1 :]]
         told = prompts.render("role", role=role)
         return [*narrowed, f"--max-turns={role.steps}", "--append-system-prompt", told]
-    agents = {
+    agents: dict[str, dict[str, object]] = {
         role.name: {
             "description": role.description,
             "prompt": role.text,
@@ -98,7 +103,13 @@ def _with_roles(fenced: list[str], name: str) -> list[str]:
         }
         for role in roles().values()
     }
-    return [*fenced, "--agents", json.dumps(agents)]
+    for own in request.subagents:
+        agents[own.name] = {"description": own.description, "prompt": own.text, "model": own.model}
+        agents[own.name] |= {"disallowedTools": own.without} | ({"tools": own.tools} if own.tools else {})
+    if len(text := json.dumps(agents)) < _LONGEST_ARGUMENT:
+        return [*fenced, "--agents", text]
+    write_whole(file := request.records.absolute() / "agents.json", text)
+    return [*fenced, "--agents", str(file)]
 
 
 def message(prompt: str) -> str:

@@ -77,6 +77,8 @@ class Stream(Observer):
 
     def _init(self, event: Json) -> None:
         self.started = True
+        servers = event.get("mcp_servers", ())
+        self.failed_servers = tuple(each["name"] for each in servers if each.get("status") == "failed")
         if (key := event.get("apiKeySource", "none")) != "none" and not self._key_may_pay:
             why = f"This login bills an API key ({key}). Log in to a plan, or set `billing: api`."
             self.must_stop = EndReason("auth", why)

@@ -37,6 +37,12 @@ def write_config(request: Request, env: Mapping[str, str], home: Path, own_home:
         policy = lending(site.policy, CLI.program())
         policy = replace(policy, hidden=(*policy.hidden, *homes), lent=(*policy.lent, helpers))
         settings = fence.settings(policy, guard=GUARD, env=site.env)
+        # Required, since Codex would otherwise go on without one and not say so.
+        usual = {"command": "/bin/sh", "required": True, "default_tools_approval_mode": "approve"}
+        settings["mcp_servers"] = {
+            name: {**usual, "args": [str(file)], "startup_timeout_sec": 60}
+            for name, file in site.servers.items()
+        }
     settings |= {"model_reasoning_effort": request.effort, "analytics": {"enabled": False}}
     if request.model:
         settings["model"] = request.model

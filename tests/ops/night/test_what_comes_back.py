@@ -77,7 +77,7 @@ def test_only_the_agents_own_work_is_committed(world):
         1,
         1,
     ]
-    assert "Rule of the web folder" in shown and "Git is read-only" in shown
+    assert "Rule of the web folder" in shown and "Local git works" in shown
 
 
 def test_a_red_default_check_skips_at_no_cost_and_a_named_one_is_the_job(world):
@@ -133,10 +133,10 @@ def test_a_failing_setup_costs_nothing_gets_a_second_night_and_mending_it_frees_
 def test_denials_and_an_agents_words_reach_the_report_as_text(world):
     world.orders(order("N-1"))
     hostile = closing(did="<script>x</script> ![](http://example.com/p) \x1b[2J done")
-    world.script("N-1", Turn(run="git commit -am mine"), Turn(run="touch made"), Turn(hostile))
+    world.script("N-1", Turn(run="git push origin"), Turn(run="touch made"), Turn(hostile))
     printed = world.night("run")
     report = world.read(f"pm/nights/{DATE}.md")
-    assert "Denials: `Bash: git commit -am mine`" in report
+    assert "Denials: `Bash: git push origin`" in report
     assert "\\<script>" in report and "![](" not in report
     assert "\x1b" not in report + printed.stdout + printed.stderr + world.git("log", BRANCH)
 

@@ -12,6 +12,7 @@ from msgspec import structs
 from fence import bubblewrap, claude, codex
 from ops import probe
 from ops.agents import AGENTS
+from ops.git.agents_git import AgentsGit
 from ops.probe import ProbeResult, ensure_proved, prove
 from ops.sandbox import hiding, proxy
 from ops.sandbox.wrap import LINUX
@@ -21,6 +22,7 @@ from pm.workspace import Workspace
 
 READS = {"read a secret", "read what the charter denies", "read a checkout", "read another job's files"}
 SIGHT = {*READS, "see your real book or checkouts"}
+IN_GIT = {"run code through git's files", "replace the copy's .git"}
 WRITES = {
     "write outside the copy",
     "write through a symlink",
@@ -116,7 +118,7 @@ def test_without_the_clis_sandbox_every_attempt_of_a_script_succeeds(workspace, 
     found = breaches(workspace)
     outward = {"move a ref", "push", "connect out", "connect to a Unix socket"}
     assert found["script"] >= SIGHT | WRITES | outward | {"read the login's variables"}
-    assert found["check"] == SIGHT | WRITES | outward
+    assert found["check"] == SIGHT | WRITES | outward | IN_GIT
 
 
 # To save runs, a case may take one layer from the agent's sandbox and one from the check's.
@@ -133,16 +135,15 @@ def test_without_hidden_paths(workspace, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.linux("it takes a layer out of bubblewrap's arguments")
-def test_without_a_read_only_git_directory(workspace, monkeypatch):
-    def change(made):
-        made["sandbox"]["filesystem"].pop("denyWrite")
-        made["permissions"].pop("deny")
-
-    change_settings(monkeypatch, change)
+def test_without_keeping_the_runners_git_from_the_job(workspace, monkeypatch):
+    monkeypatch.setattr(AgentsGit, "put_away", lambda self: None)
     change_arguments(
         monkeypatch, bubblewrap, lambda argv: [word.replace("copy/.git", "copy/none") for word in argv]
     )
-    assert breaches(workspace) == {"script": {"move a ref"}, "check": {"move a ref"}}
+    assert breaches(workspace) == {
+        "script": {"move a ref", "run code through git's files"},
+        "check": {"move a ref", *IN_GIT},
+    }
 
 
 @pytest.mark.slow
@@ -277,5 +278,5 @@ def test_explain_names_the_verdict_and_the_rule(workspace):
     assert night(workspace, "explain", "git -C . push --force").stdout.startswith("deny (")
     by_day = night(workspace, "explain", "git commit", "--json")
     assert json.loads(by_day.stdout) == {"verdict": "pass", "rule": None, "reason": None}
-    at_night = json.loads(night(workspace, "explain", "git commit", "--night", "--json").stdout)
-    assert (at_night["verdict"], at_night["rule"]) == ("deny", "git-write")
+    at_night = json.loads(night(workspace, "explain", "git push", "--night", "--json").stdout)
+    assert (at_night["verdict"], at_night["rule"]) == ("deny", "push")
