@@ -30,8 +30,8 @@ _CONFIG = """
 [checkout]
     workers = 0
 """
-# With no refs here and a fixed configuration, what these say of given objects never changes.
-_QUESTIONS = ("config", "diff-tree", "grep", "log", "ls-tree", "merge-base", "rev-list", "rev-parse")
+# With no refs here and a fixed configuration, their answers hold. A commit made twice is the same commit.
+_QUESTIONS = "commit-tree config diff-tree grep log ls-tree merge-base merge-tree rev-list rev-parse"
 _ANSWERS_KEPT = 500
 _LONGEST_KEPT = 2**14  # characters
 NOBODY = identity("night", "night")
@@ -76,7 +76,8 @@ class Objects:
             shutil.copyfile(shallow, folder / ("shallow" if "--bare" in options else ".git/shallow"))
 
     def git(self, *args: str | Path, env: Mapping[str, str] | None = None, **options: Any) -> str:
-        question = repr((args, env, options)) if args[0] in _QUESTIONS and "into" not in options else ""
+        repeatable = args[0] in _QUESTIONS.split() and "into" not in options
+        question = repr((args, env, options)) if repeatable else ""
         if (answer := self._answers.get(question)) is None:
             answer = git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, **options)
             if len(self._answers) >= _ANSWERS_KEPT:
@@ -104,6 +105,8 @@ class Objects:
 
     def apply(self, old: str, new: str, onto: str) -> str | None:
         """The tree of `onto` with the change from `old` to `new` made in it; None on a conflict."""
+        if self.tree(old) == self.tree(onto):
+            return self.tree(new)
         return self.merged(*self.siblings(old, onto, new))
 
     def siblings(self, old: str, *sides: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from itertools import accumulate, count
 
 import yaml
@@ -41,7 +42,12 @@ def split(source: Source) -> tuple[list[Setting], list[str]]:
 def compose(lines: list[str]) -> yaml.Node | None:
     # YAML forbids a value that starts with a backtick, but that is how commands are written everywhere else.
     mended = (_BACKTICKED.sub(lambda m: m[1] + json.dumps(m[2], ensure_ascii=False), line) for line in lines)
-    node: yaml.Node | None = yaml.compose("\n".join(mended), yaml.BaseLoader)
+    return _composed("\n".join(mended))
+
+
+@lru_cache(4)  # each stage reads the book anew, and this is most of that work
+def _composed(text: str) -> yaml.Node | None:
+    node: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
     return node
 
 
