@@ -328,6 +328,7 @@ class Job(Record, kw_only=True):
     ignored: list[str] = []  # new source files that an ignore rule keeps out of its work
     landing: Landing | None = None
     merged_in: str = ""  # a commit of the base that had its work
+    took_along: str = ""  # tells of the person's commits that left the branch when its merge was undone
     gone: str = ""  # a commit of its own, or under it, that git no longer has
     builds_on: tuple[str, ...] = ()  # the uids of unmerged jobs without whose lines its own do not fit
     clashes: bool = False  # even with those, its lines conflict with the base or the night branch
@@ -492,6 +493,7 @@ class Job(Record, kw_only=True):
 
     def merge(self, commit: str, merged_in: str) -> None:
         self.landing, self.commit, self.merged_in, self.gone = "merged", commit, merged_in, ""
+        self.took_along = ""
         self.end_revision()
 
     def undo(self) -> None:

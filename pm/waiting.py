@@ -211,5 +211,5 @@ def what_happened(job: Job) -> str:
     if job.landing == "lost":
         return f"Its branch {job.branch} is gone from {job.repo}."
     if job.merged_in:
-        return f"It was merged, but the base of {job.repo} no longer has it."
+        return f"It was merged, but the base of {job.repo} no longer has it. {job.took_along}".strip()
     return "It builds on work whose merge was undone, so it is off the night branch."

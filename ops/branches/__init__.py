@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ops.branches.night_branch import NightBranch, last_tip_ref
 from ops.branches.reconcile import reconcile
-from ops.git.repository import Repository
+from ops.git.repository import ReadOnlyRepository, Repository
 from pm.book.schema import Charter
 from pm.errors import NightError
 from pm.logbook import Logbook
@@ -19,6 +19,7 @@ class Branches:
         self, logbook: Logbook, charter: Charter, at: Callable[[Path], Repository] = Repository
     ) -> None:
         self._logbook = logbook
+        at = ReadOnlyRepository if logbook.is_preview else at
         self._by_name = {repo.name: NightBranch(logbook, repo, at(repo.path)) for repo in charter.repos}
         self.troubles: dict[str, str] = {}  # why a repository could not be reconciled
 

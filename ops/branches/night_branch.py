@@ -29,7 +29,6 @@ class NightBranch:
         self.repo = repo
         self.repository = repository
         self.turn = threading.Lock()  # held by the one job that is landing
-        self._ahead: str | None = None  # a base that only a preview knows of
 
     @property
     def record(self) -> Branch | None:
@@ -54,7 +53,7 @@ class NightBranch:
         return self.repo.base or self.repository.default_branch()
 
     def base(self) -> str:
-        return self._ahead or self.repository.base_commit(self.base_name)
+        return self.repository.base_commit(self.base_name)
 
     def tip(self) -> str | None:
         return self.repository.branch_tip(record.name) if (record := self.record) else None
@@ -82,10 +81,7 @@ class NightBranch:
 
     def build_on(self, upstream: str) -> None:
         """Take `upstream` for the base, since it has merged work that later jobs may need."""
-        if self.logbook.is_preview:
-            self._ahead = upstream
-        else:
-            self.repository.git("update-ref", f"refs/night/fetched/{self.base_name}", upstream)
+        self.repository.set_ref(f"refs/night/fetched/{self.base_name}", upstream)
 
     def note_passed(self, checks: Iterable[Check], commit: str) -> None:
         """Spare `night merge` from running `checks` on the files of `commit` again."""
@@ -108,10 +104,9 @@ class NightBranch:
 
     def accept(self, job: Job, commit: str) -> None:
         """Record that `commit`, which is on the branch, is the job's accepted work."""
-        if not self.logbook.is_preview:
-            self.discard_kept(job)
-            if job.revises and (first := self.logbook.with_uid(job.revises)) and not first.landing:
-                self.discard_kept(first)
+        self.discard_kept(job)
+        if job.revises and (first := self.logbook.with_uid(job.revises)) and not first.landing:
+            self.discard_kept(first)
         job.accept()
         job.land(commit, self.require_record().name)
 
@@ -182,7 +177,7 @@ class NightBranch:
             if old and not self.repository.objects.contains(new, old):
                 self.repository.archive(record.name, old)
             self.repository.move({f"refs/heads/{record.name}": (old, new)})
-        self.repository.git("update-ref", self.last_tip_ref, new)
+        self.repository.set_ref(self.last_tip_ref, new)
         self.save(record)
         for name, tip in list(record.superseded.items()):
             if name not in busy and self.repository.branch_tip(name) in (tip, None):

@@ -3,23 +3,24 @@
 import contextlib
 import zlib
 from functools import cache
-from itertools import takewhile
 
 import msgspec
 
 from ops.branches.landings import Gains, carrier
 from ops.branches.night_branch import NightBranch
+from ops.branches.unmerged import culprit
 from ops.git.objects import Objects
 from ops.git.replay import Conflict, replay
+from ops.git.repository import ReadOnlyRepository
 from pm import revisions
 from pm.job import Job
 from pm.records import Branch
+from pm.text import code
 
 _MERGES_WATCHED = 200  # an older merge that is undone goes unnoticed
 
 
 def reconcile(branch: NightBranch) -> None:
-    """With a preview of the logbook, no ref moves either."""
     if not (record := branch.record):
         return
     logbook, name = branch.logbook, branch.repo.name
@@ -134,7 +135,7 @@ def _follow_the_base(
         return objects.merge_base(parents[0], base) if parents else ""
 
     replaced = all(job.start in gone for job in jobs if job.landing == "merged")
-    other_base = record.base_name not in ("", branch.base_name)
+    same_base = record.base_name in ("", branch.base_name)  # another branch says nothing about a merge
     doubted: dict[str, list[Job]] = {}
     for job in filter(in_doubt, jobs):
         doubted.setdefault(since(job), []).append(job)
@@ -148,20 +149,28 @@ def _follow_the_base(
             if not (rest := [job for job in rest if job.uid not in found]):
                 break
         missed = [job for job in rest if job.landing == "merged"]
-        # A reset takes the latest merges; the files of an older one may have been deleted since.
-        absent = list(
-            takewhile(lambda job: job.commit in gone and _never_had(objects, base, job), missed[::-1])
-        )
-        for job in missed:
-            # Another branch, or a history that is new or cut short, says nothing about the merge.
-            if other_base or (replaced and job not in absent if job.commit in gone else not fork):
-                job.merged_in = ""
-            else:
+        for index, job in enumerate(missed):
+            if same_base and _was_undone(objects, job, missed[index + 1 :], base, fork, gone, replaced):
                 job.merged_in = job.merged_in or last_base
                 job.undo()
+            else:
+                job.merged_in = ""
     ahead = objects.log(upstream, f"^{base}") if upstream and objects.contains(upstream, base) else {}
     if upstream and any(job.landing == "merged" and job.merged_in in ahead for job in jobs):
         branch.build_on(upstream)
+
+
+def _was_undone(
+    objects: Objects, job: Job, later: list[Job], base: str, fork: str, gone: set[str], replaced: bool
+) -> bool:
+    """Of merged work that the base lacks, as it does the `later`. `replaced`: all of history is new."""
+    if job.commit not in gone:
+        return bool(fork)  # a history that is unrelated, or cut short, says nothing
+    # A reset takes the latest merges; the files of an older one may have been deleted since.
+    latest_first = reversed([job, *later])
+    return not replaced or all(
+        each.commit in gone and _never_had(objects, base, each) for each in latest_first
+    )
 
 
 def _never_had(objects: Objects, base: str, job: Job) -> bool:
@@ -198,24 +207,32 @@ def _leave_out_undone(branch: NightBranch, record: Branch, jobs: list[Job]) -> N
         return
     on_it = work.objects.log(work.tip, f"^{work.base}")
     own = [job for job in undone if job.commit in on_it]
-    pending, tip = {job.commit: job for job in jobs if job.landing == "pending"}, work.base
+    pending = {job.commit: job for job in jobs if job.landing == "pending"}
+    tip, replayed, yours = work.base, [], []
     for commit in work.commits if own else ():
         job = pending.get(commit)
         with contextlib.suppress(Conflict):
             if not job or not any(other.key in job.needs for other in undone):
                 tip = replay(work.objects, [commit], tip)
-                if job and not branch.logbook.is_preview:
-                    job.land(tip, record.name)
+                replayed += [(job, tip)] if job else []
                 continue
         if job:
             job.undo()
             undone.append(branch.logbook.save(job))
-    if not branch.logbook.is_preview:
-        for job in undone:
-            branch.repository.archive(f"{job.date}-{job.key}", job.commit or work.tip)
-        if own:
-            record.fork = record.base = work.base
-            branch.point(record, work.tip, tip)
+        else:
+            yours.append(commit)
+    for job in undone:
+        branch.repository.archive(f"{job.date}-{job.key}", job.commit or work.tip)
+    if yours:
+        names = ", ".join(culprit(work, Conflict(commit)) for commit in yours)
+        back = code(f"git cherry-pick {' '.join(commit[:12] for commit in yours)}")
+        own[0].took_along = f"With it, {record.name} loses {names}. To have that again: {back}."
+    # A look goes on naming the commits that the branch really has.
+    if own and not isinstance(branch.repository, ReadOnlyRepository):
+        for job, commit in replayed:
+            job.land(commit, record.name)
+        record.fork = record.base = work.base
+        branch.point(record, work.tip, tip)
 
 
 def _note_what_fits(branch: NightBranch, jobs: list[Job]) -> None:

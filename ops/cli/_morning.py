@@ -39,7 +39,8 @@ def dropped_text(jobs: list[Job]) -> str:
     # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
     names = dict.fromkeys(job.key if job.live else f"{job.key}@{job.place.date}" for job in kept)
     undo = f"\nTo undo that: {night_command('accept', *names)}" if names else ""
-    return f"Dropped {', '.join(keys(jobs))}.{undo}"
+    along = "".join(f"\n{job.key}: {job.took_along}" for job in jobs if job.took_along)
+    return f"Dropped {', '.join(keys(jobs))}.{along}{undo}"
 
 
 def accepted_text(jobs: list[Job]) -> str:

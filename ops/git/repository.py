@@ -188,9 +188,13 @@ class Repository:
         ]
         self.git("update-ref", "--no-deref", "--stdin", stdin="\n".join(lines) + "\n")
 
+    def set_ref(self, ref: str, commit: str) -> None:
+        """For a ref that only we write."""
+        self.git("update-ref", ref, commit)
+
     def archive(self, name: str, commit: str) -> None:
         """Keep `commit` reachable, out of the way of `git branch`."""
-        self.git("update-ref", f"refs/night/archive/{name.removeprefix('night/')}-{commit[:8]}", commit)
+        self.set_ref(f"refs/night/archive/{name.removeprefix('night/')}-{commit[:8]}", commit)
 
     def unlock_our_refs(self) -> None:
         """Remove the lock files of a git that died with the machine, which would block every later night."""
@@ -216,3 +220,20 @@ class Repository:
                 f"{self.path} is a partial clone, so it lacks objects that a copy needs.",
                 "Point the charter at a clone made without `--filter`; `--depth` is fine.",
             )
+
+
+class ReadOnlyRepository(Repository):
+    """For a command that only looks. It moves no ref, but resolves one that it was told to set."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._told: dict[str, str] = {}
+
+    def resolve(self, name: str) -> str | None:
+        return self._told.get(name) or super().resolve(name)
+
+    def set_ref(self, ref: str, commit: str) -> None:
+        self._told[ref] = commit
+
+    def move(self, moves: Mapping[str, tuple[str | None, str | None]]) -> None:
+        pass

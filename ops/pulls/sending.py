@@ -76,7 +76,7 @@ def _push(prs: PullRequests, each: Prepared) -> None:
         prs.records.pulls.append(pull)
     if version != pull.pushed:
         pull.pushing = version
-        prs.branch.repository.git("update-ref", f"refs/night/forge/ours/{pull.head}", version.commit)
+        prs.branch.repository.set_ref(f"refs/night/forge/ours/{pull.head}", version.commit)
         prs.save()
         if each.there is not None:
             prs.remote.push(pull.head, each.there, version.tip)

@@ -113,6 +113,25 @@ def test_pending_work_that_rests_on_it_is_undone_with_it(world):
     assert set(world.files("main")) == {".gitignore", "README.md", "N-4.txt"}
 
 
+def test_a_commit_of_the_persons_that_leaves_the_branch_with_it_is_named(world):
+    before = world.git("rev-parse", "main")
+    finish(world, "N-1")
+    world.night("merge")
+    world.git("switch", "-q", BRANCH)
+    mine = commit(world.repo, {"N-1.txt": "Better.\n"}, "Polish it")
+    commit(world.repo, {"apart.txt": "Stands alone.\n"}, "Something else")
+    world.git("switch", "-q", "main")
+    world.git("reset", "-q", "--hard", before)
+
+    for command in (["health"], ["morning"], ["drop", "N-1"]):
+        said = world.night(*command, exits=None).stdout
+        assert "(Polish it)" in said and f"git cherry-pick {mine[:12]}" in said, said
+        assert "Something else" not in said
+
+    assert "apart.txt" in world.files() and "N-1.txt" not in world.files()
+    assert world.git("for-each-ref", "--contains", mine, "refs/night/archive/")
+
+
 def test_an_item_whose_tick_went_with_the_reset_does_not_run_again(world):
     commit(world.repo, {"PLAN.md": "- [ ] T1 Lay the floor\n- [ ] T2 Raise the walls\n"})
     world.orders(order("P-1", plan="PLAN.md"))
