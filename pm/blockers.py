@@ -1,6 +1,6 @@
 """Why no job at all can start. The gate, the forecast, the poller, the doctor and the desk all ask here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from graph import analysis
@@ -9,7 +9,10 @@ from pm.agenda import Agenda
 from pm.book.schema import Book
 from pm.job import Reason
 from pm.logbook import Logbook
+from pm.quota.holds import HALTS
+from pm.quota.roster import NoAccount
 from pm.records import Halt
+from pm.status import EXIT_CODES
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,23 @@ class Blocker:
 
 
 def blockers(
-    book: Book, logbook: Logbook, *, stopped: bool, elsewhere: str | None = None, agenda: Agenda | None = None
+    book: Book,
+    logbook: Logbook,
+    *,
+    stopped: bool,
+    elsewhere: str | None = None,
+    agenda: Agenda | None = None,
+    under_way: bool = False,
 ) -> Iterator[Blocker]:
-    """Gravest first. Quota and money are weighed only against an `agenda`."""
+    """Gravest first. Quota and money are weighed only against an `agenda`.
+
+    What is `under_way`, or spends nothing, is not paused by earlier overspending.
+    """
     charter, errors = book.charter, [problem for problem in book.problems if problem.severity == "error"]
     if book.unreadable:
         fix = f"Edit {errors[0].file}:{errors[0].line}, then confirm with"
         yield Blocker("bad-book", "bad-book", "\n".join(map(str, errors)), fix, "night tonight")
-    elif overspent := money.overspending(logbook, charter):
+    elif not under_way and (overspent := money.overspending(logbook, charter)):
         fix = "Look at them, then raise `cost_cap_per_night_usd` or run"
         yield Blocker("overspent", "paused", overspent, fix, "night resume")
     if stopped:
@@ -42,13 +54,32 @@ def blockers(
     if elsewhere:
         yield Blocker("elsewhere", "paused", f"Not here: {elsewhere}.")
     if agenda and agenda.tasks:
-        cap, ready = money.tightest(logbook, charter, agenda.date), analysis.ready(agenda.tasks)
+        ready = analysis.ready(agenda.tasks)
         wanted = (agenda.wanted_usd(task, charter, logbook) for task in agenda.tasks if task.id in ready)
-        # A job that has spent its own budget needs only the canary: it has yet to be checked, or kept.
-        if not any(
-            money.grant(usd or money.CANARY_USD, cap.room_usd, others_running=False) for usd in wanted
-        ):
-            cause = f"{cap}, which leaves less than half of any job's budget."
-            yield Blocker("budget-stop", "budget-stop", cause, f"Wait, or raise `{cap.dial}`.")
-    elif agenda and (full := [skip for skip in agenda.skipped if skip.reason == Reason.SKIPPED_QUOTA]):
-        yield Blocker("skipped-quota", "skipped-quota", full[0].detail)
+        yield from no_money(money.tightest(logbook, charter, agenda.date), wanted)
+    elif agenda:
+        yield from no_account(agenda, [])
+
+
+def no_money(cap: money.Cap, wanted_usd: Iterable[float] = (0,)) -> Iterator[Blocker]:
+    """What wants nothing needs the canary: a test of the login, or a job that only awaits its check."""
+    if not any(
+        money.grant(usd or money.CANARY_USD, cap.room_usd, others_running=False) for usd in wanted_usd
+    ):
+        cause = f"{cap}, which leaves less than half of any job's budget."
+        yield Blocker("budget-stop", "budget-stop", cause, f"Wait, or raise `{cap.dial}`.")
+
+
+def no_account(agenda: Agenda, refusals: Iterable[NoAccount]) -> Iterator[Blocker]:
+    """For an agenda of which no job can be paid for. `refusals` are those of its tasks."""
+    causes = [(HALTS[none.reason], str(none)) for none in refusals]
+    causes += [
+        ("skipped-quota", skip.detail) for skip in agenda.skipped if skip.reason == Reason.SKIPPED_QUOTA
+    ]
+    if causes:
+        halt, cause = gravest(causes)
+        yield Blocker(halt, halt, cause)
+
+
+def gravest(causes: Iterable[tuple[Halt, str]]) -> tuple[Halt, str]:
+    return min(causes, key=lambda cause: list(EXIT_CODES).index(cause[0]))

@@ -58,8 +58,8 @@ class Calendar:
         self.workspace.orders.write_text("## Tonight\n\n" + "".join(orders))
 
     def agenda(self):
-        book = read_book(self.workspace)
-        return draw_up(self.workspace, book, self.logbook, self.date, ["night"], lambda task, job: None)
+        current = Current(self.workspace, self.logbook)
+        return draw_up(self.workspace, current.book, self.logbook, current.listed, self.date, ["night"])
 
     def due(self):
         return [task.id for task in self.agenda().tasks]

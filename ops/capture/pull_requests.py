@@ -15,7 +15,7 @@ def look_at_pulls(current: Current, now: datetime) -> bool:
     last = stamps.read_time(current.workspace, "pulls-asked")
     if not pulls.are_asked_for(current.charter) or (last and last <= now < last + MAX_AGE):
         return False
-    if any(blocker.rule != "overspent" for blocker in current.blockers()):
+    if current.blockers(under_way=True):
         return False
     stamps.write_time(current.workspace, "pulls-asked", now)
     before, log = _records(current), partial(current.logbook.log, clock.night_date(now).isoformat())

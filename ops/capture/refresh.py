@@ -40,16 +40,7 @@ def fresh_outlook(workspace: Workspace, now: datetime) -> Outlook:
     if elsewhere or errors:
         queues = dict.fromkeys(LANES, Queue(False, None, elsewhere or "the charter has an error"))
     else:
-        has_news = False
-        with contextlib.suppress(Busy), locked(workspace, patience=0) as current:  # this reconciles
-            sources.snapshot(current.logbook, charter)
-            has_news = look_at_pulls(current, now)
-        if has_news:
-            desk.keep_current(workspace, has_news=True)
-        queues = {lane: queue_of(workspace, lane, now) for lane in LANES}
-        near = any(_is_near(lane, queue, charter.hours, now) for lane, queue in queues.items())
-        if near and sources.ask(workspace, charter):
-            queues = {lane: queue_of(workspace, lane, now) for lane in LANES}
+        queues = _queues(workspace, charter, now)
     return Outlook(
         queues=queues,
         hours=charter.hours,
@@ -57,6 +48,23 @@ def fresh_outlook(workspace: Workspace, now: datetime) -> Outlook:
         keep_awake=charter.keep_awake,
         min_battery_percent=charter.min_battery_percent,
     )
+
+
+def _queues(workspace: Workspace, charter: Charter, now: datetime) -> dict[Lane, Queue]:
+    reconciled, has_news = None, False
+    with contextlib.suppress(Busy), locked(workspace, patience=0) as current:
+        sources.snapshot(current.logbook, charter)
+        reconciled, has_news = current, look_at_pulls(current, now)
+    if has_news:
+        desk.keep_current(workspace, has_news=True)
+
+    def look() -> dict[Lane, Queue]:
+        current = reconciled.preview() if reconciled and not has_news else reading(workspace)
+        return {lane: queue_of(current, lane, now) for lane in LANES}
+
+    queues = look()
+    near = any(_is_near(lane, queue, charter.hours, now) for lane, queue in queues.items())
+    return look() if near and sources.ask(workspace, charter) else queues
 
 
 def _is_near(lane: Lane, queue: Queue, hours: Hours | None, now: datetime) -> bool:
@@ -79,9 +87,9 @@ def _alert_on(errors: list[Problem], workspace: Workspace, charter: Charter) -> 
         notify(workspace, charter, title, f"See line {errors[0].line} of {workspace.charter}.")
 
 
-def queue_of(workspace: Workspace, lane: Lane, now: datetime) -> Queue:
+def queue_of(current: Current, lane: Lane, now: datetime) -> Queue:
     """What only a person can mend counts as runnable once a date, so that a run raises its alert."""
-    current, date = reading(workspace), clock.night_date(now).isoformat()
+    date = clock.night_date(now).isoformat()
     if held := current.blockers():
         return Queue(False, None, str(held[0]))
     logbook, agenda = current.logbook, survey(current, date, [lane])

@@ -7,9 +7,10 @@ from ops.git.repository import Repository
 from ops.job.try_repository import try_repository
 from ops.night.canary import standalone_canary
 from ops.probe import ensure_proved, left_unproved
-from ops.recovery import Current, reading
+from ops.recovery import reading
 from ops.recovery.lock import Busy
 from pm import clock, money
+from pm.blockers import no_money
 from pm.book.schema import AgentName, Charter, Repo
 from pm.text import code, one_line, plural
 from pm.workspace import Workspace
@@ -32,8 +33,9 @@ def fence(workspace: Workspace, charter: Charter, agent: AgentName) -> Iterator[
 
 def login(workspace: Workspace, charter: Charter) -> Iterator[Diagnosis]:
     current = reading(workspace)
-    if held := [str(each) for each in current.blockers() if each.rule == "paused"] or _no_money(current):
-        yield Diagnosis("login", "skipped", held[0])
+    paused = [each for each in current.blockers() if each.rule == "paused"]
+    if held := [*paused, *no_money(money.tightest(current.logbook, charter, clock.tonight()))]:
+        yield Diagnosis("login", "skipped", str(held[0]))
         return
     try:
         standalone_canary(workspace)
@@ -69,8 +71,3 @@ def commands(workspace: Workspace, charter: Charter, repo: Repo) -> Iterator[Dia
     if not repo.check:
         fix = "Give it a `check` in pm/CHARTER.md."
         yield Diagnosis(f"check {repo.name}", "warn", f"An order that names no Check ends unchecked. {fix}")
-
-
-def _no_money(current: Current) -> list[str]:
-    cap = money.tightest(current.logbook, current.charter, clock.tonight())
-    return [] if cap.room_usd > 0 else [f"{cap}. Wait, or raise `{cap.dial}`."]

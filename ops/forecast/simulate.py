@@ -12,13 +12,12 @@ from pm import money
 from pm.agenda import Agenda, draw_up, start
 from pm.agenda.board import Board
 from pm.agenda.choice import track_record
-from pm.book.schema import Book, Charter
+from pm.book.schema import Charter
 from pm.logbook import Logbook
 from pm.loops.state import caught_up, store, stored_state
 from pm.planner.rules import expected_usd
 from pm.records import Charge
 from pm.tasks import Task
-from pm.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,12 @@ class SimulatedNight:
 def simulate(current: Current, first: Date, nights: int) -> list[SimulatedNight]:
     assert current.logbook.is_preview
     dates = ((first + timedelta(days=number)).isoformat() for number in range(nights))
-    return [_night(current.workspace, current.book, current.logbook, date) for date in dates]
+    return [_night(current, date) for date in dates]
 
 
-def _night(workspace: Workspace, book: Book, logbook: Logbook, date: str) -> SimulatedNight:
-    agenda = draw_up(workspace, book, logbook, date, ("night", "day"), lambda task, job: None)
+def _night(current: Current, date: str) -> SimulatedNight:
+    workspace, book, logbook = current.workspace, current.book, current.logbook
+    agenda = draw_up(workspace, book, logbook, current.listed, date, ("night", "day"))
     board, played = Board(agenda.tasks), []
     skipped = [{"id": skip.task.id, "reason": skip.reason} for skip in agenda.skipped]
     while task := board.most_urgent():

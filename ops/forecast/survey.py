@@ -57,7 +57,7 @@ def survey(
             return None
         return Reason.SKIPPED_QUOTA if none.until else Reason.ACCOUNT, str(none)
 
-    agenda = draw_up(workspace, current.book, current.logbook, date, lanes, obstacle)
+    agenda = draw_up(workspace, current.book, current.logbook, current.listed, date, lanes, obstacle)
     unusable = {
         skip.detail: skip.task.order for skip in reversed(agenda.skipped) if skip.reason == Reason.REPO
     }

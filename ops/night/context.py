@@ -74,9 +74,8 @@ class Night(Current):
 
     def require_go(self, agenda: Agenda | None = None, *, under_way: bool = True) -> None:
         """Raises NightEnds if nothing may start. Once `under_way`, its own spending does not pause it."""
-        for blocker in self.blockers(agenda):
-            if not (under_way and blocker.rule == "overspent"):
-                raise NightEnds(blocker.halt, str(blocker))
+        if held := self.blockers(agenda, under_way=under_way):
+            raise NightEnds(held[0].halt, str(held[0]))
         if self.reason_to_stop() == Reason.SIGNAL:
             raise NightEnds(
                 "interrupted", "The night was stopped by a signal. `night run` goes on from there."

@@ -1,7 +1,5 @@
 """The gate: every reason not to start that costs nothing to find out, cheapest first."""
 
-from collections.abc import Iterable
-
 from ops import pulls
 from ops.agents import AGENTS
 from ops.machine.power import read_power
@@ -11,14 +9,13 @@ from ops.probe import ensure_proved
 from ops.sandbox.command import sandbox_fault
 from ops.spending import assigning, sources
 from pm.agenda import Agenda, start
+from pm.blockers import gravest, no_account
 from pm.book.schema import AgentName
 from pm.errors import NightError
-from pm.job import Reason, Trait
+from pm.job import Trait
 from pm.quota.candidates import accounts_of
 from pm.quota.holds import CANARY_LIFTS, GATE_LIFTS, HALTS, HoldReason, benches, lift
 from pm.quota.roster import Roster
-from pm.records import Halt
-from pm.status import EXIT_CODES
 from pm.text import plural
 
 
@@ -55,18 +52,10 @@ def gate(night: Night) -> None:
 
 def require_an_account(roster: Roster, agenda: Agenda) -> None:
     """Raises NightEnds unless there is a job that some account can pay for."""
-    no_account = [assigning.no_account(roster, task, agenda.unfinished(task)) for task in agenda.tasks]
-    if not all(no_account):
-        return
-    causes = [(HALTS[none.reason], str(none)) for none in no_account if none]
-    causes += [
-        ("skipped-quota", skip.detail) for skip in agenda.skipped if skip.reason == Reason.SKIPPED_QUOTA
-    ]
-    raise NightEnds(*gravest(causes)) if causes else NightEnds(None, "There is nothing to do.")
-
-
-def gravest(causes: Iterable[tuple[Halt, str]]) -> tuple[Halt, str]:
-    return min(causes, key=lambda cause: list(EXIT_CODES).index(cause[0]))
+    refusals = [assigning.no_account(roster, task, agenda.unfinished(task)) for task in agenda.tasks]
+    if all(refusals):
+        held = next(no_account(agenda, filter(None, refusals)), None)
+        raise NightEnds(held.halt, str(held)) if held else NightEnds(None, "There is nothing to do.")
 
 
 def _write_down(night: Night, agenda: Agenda) -> None:

@@ -12,7 +12,7 @@ def read_issues(night: Night) -> None:
     if issues.are_followed(night.workspace, night.book):
         _refresh(night)
         night.book = read_book(night.workspace)
-        vars(night).pop("tasks", None)
+        vars(night).pop("listed", None)
         if not night.book.unknown:
             reconcile_with_book(night.logbook, night.tasks)
 
@@ -20,7 +20,7 @@ def read_issues(night: Night) -> None:
 def ask_on_issues(night: Night) -> None:
     """Once the night's questions have been written up. After a stop, the next poll or night asks."""
     blocked = night.logbook.find(Job, date=night.date, outcome="blocked")
-    if any(job.issue for job in blocked) and all(each.rule == "overspent" for each in night.blockers()):
+    if any(job.issue for job in blocked) and not night.blockers(under_way=True):
         _refresh(night)
 
 

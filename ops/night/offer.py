@@ -15,7 +15,7 @@ def offer(night: Night) -> None:
     if not pulls.are_asked_for(night.charter) or night.run.probe or called_off():
         return
     with remarking_on_failure(night, "the pull requests"):
-        if all(blocker.rule == "overspent" for blocker in night.blockers()):
+        if not night.blockers(under_way=True):
             night.reconcile(own_run=night.run.id)  # a stage may have died
             fenced = night.run.halt != "fence-failed"
             pulls.keep_up(night, night.remark, night.log, "run" if fenced else "postpone", called_off)

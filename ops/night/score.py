@@ -8,7 +8,6 @@ from health.assessment import assessment_of
 from health.night_report import night_report
 from health.skips import by_detail, faults_of_an_idle_night, named
 from ops import desk, stamps
-from ops.machine import host
 from ops.night.context import Night
 from ops.night.issues import ask_on_issues
 from ops.notify import notify, ping
@@ -64,7 +63,7 @@ def remarking_on_failure(night: Night, what: str) -> Iterator[None]:
 
 def tell(night: Night) -> None:
     """One alert for as long as its cause stands, and one notification for each piece of news."""
-    if host.refusal(night.charter):
+    if night.elsewhere:
         return  # the reports and alerts here are another machine's, synced
     workspace, record = night.workspace, read_night(night.logbook, night.date)
     assessments = {job.key: assessment_of(night.logbook, job) for job in record.jobs}

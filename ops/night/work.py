@@ -6,11 +6,11 @@ from ops.job.active import ActiveJob, free_folder
 from ops.job.life import work_job
 from ops.night.context import Night
 from ops.night.final_check import check_final_tips
-from ops.night.gate import gravest
 from ops.spending import assigning
 from ops.spending.purse import judge_usd
 from pm.agenda import start
 from pm.agenda.board import Board
+from pm.blockers import gravest
 from pm.errors import NightError
 from pm.job import Reason
 from pm.quota.holds import HALTS

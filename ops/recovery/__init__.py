@@ -14,6 +14,7 @@ from pm.agenda import Agenda
 from pm.blockers import Blocker, blockers
 from pm.book.charter import require_sound
 from pm.book.reader import read_book
+from pm.book.schema import Problem
 from pm.decisions.asked import Answers
 from pm.decisions.page import read_page
 from pm.history import reconcile_with_book
@@ -43,8 +44,12 @@ class Current:
         self.branches = Branches(logbook, self.charter, at)
 
     @cached_property
+    def listed(self) -> tuple[list[Task], list[Problem]]:
+        return ([], []) if self.book.unreadable else tasks_of(self.workspace, self.book, self.logbook)
+
+    @property
     def tasks(self) -> list[Task]:
-        return [] if self.book.unreadable else tasks_of(self.workspace, self.book, self.logbook)[0]
+        return self.listed[0]
 
     def waits(self) -> Waits:
         return Waits(
@@ -60,9 +65,26 @@ class Current:
     def night(self, date: str | None = None) -> NightRecord:
         return read_night(self.logbook, date or latest_date(self.logbook), running=self.running)
 
-    def blockers(self, agenda: Agenda | None = None) -> list[Blocker]:
-        stopped, elsewhere = self.workspace.stop_file.exists(), host.refusal(self.charter)
-        return list(blockers(self.book, self.logbook, stopped=stopped, elsewhere=elsewhere, agenda=agenda))
+    @cached_property
+    def elsewhere(self) -> str | None:
+        return host.refusal(self.charter)
+
+    def blockers(self, agenda: Agenda | None = None, *, under_way: bool = False) -> list[Blocker]:
+        found = blockers(
+            self.book,
+            self.logbook,
+            stopped=self.workspace.stop_file.exists(),
+            elsewhere=self.elsewhere,
+            agenda=agenda,
+            under_way=under_way,
+        )
+        return list(found)
+
+    def preview(self) -> "Current":
+        """For looking at records that this has just reconciled, once the lock is let go."""
+        preview = Current(self.workspace, Logbook(self.workspace, preview=True))
+        preview.branches.troubles = self.branches.troubles
+        return preview
 
     def reconcile(self, *, own_run: int = 0) -> None:
         """Close what a killed run left open, and follow git and the book. Needs the lock, or a preview."""

@@ -19,7 +19,7 @@ from pm.logbook import Logbook
 from pm.loops.due import LoopRecords, Standing, resting
 from pm.planner.record import recorded
 from pm.planner.rules import Pick, ranked, weigh
-from pm.tasks import Skip, Task, problem_at, tasks_of
+from pm.tasks import Skip, Task, problem_at
 from pm.waiting import Waits
 from pm.workspace import Workspace
 
@@ -54,12 +54,19 @@ class Agenda:
 
 
 def draw_up(
-    workspace: Workspace, book: Book, logbook: Logbook, date: str, lanes: Collection[Lane], obstacle: Obstacle
+    workspace: Workspace,
+    book: Book,
+    logbook: Logbook,
+    listed: tuple[list[Task], list[Problem]],
+    date: str,
+    lanes: Collection[Lane],
+    obstacle: Obstacle = lambda task, job: None,
 ) -> Agenda:
+    """`listed` is what `tasks_of` makes of the book."""
     if book.unreadable:
         return Agenda(date, problems=list(book.problems))
     charter, page = book.charter, read_page(workspace)
-    tasks, problems = tasks_of(workspace, book, logbook)
+    tasks, problems = listed
     answers = Answers(logbook, page.decisions)
     records = LoopRecords(workspace, logbook, charter, answers)
     waits = Waits(book, logbook, tasks, answers)
@@ -81,8 +88,8 @@ def draw_up(
     agenda.revisions = {
         k: job for k, first in to_revise.items() if (job := revisions.answer_to(logbook, first))
     }
-    for listed in (task for task in tasks if task.state == "open"):
-        task, loop = with_answers(listed, answers, agenda.earlier.get(listed.id)), agenda.loops.get(listed.id)
+    for each in (task for task in tasks if task.state == "open"):
+        task, loop = with_answers(each, answers, agenda.earlier.get(each.id)), agenda.loops.get(each.id)
         if first := to_revise.get(task.id):
             task = replace(task, revises=first, iteration_usd=loop.budget_usd if loop else None)
         rests = (loop.out_of_money if first else resting(book, loop)) if loop else None

@@ -75,7 +75,7 @@ class Laptop:
     def has(self, condition):
         return any(start <= self.now < end for start, end in self.spans[condition])
 
-    def waiting(self, workspace, lane, now):
+    def waiting(self, current, lane, now):
         runnable = lane == "night" and self.queued and not self.paused
         return Queue(runnable=runnable, not_before=None, reason="nothing to do")
 

@@ -36,7 +36,7 @@ class Desk:
         bare_workspace(self.workspace.root, text)
         os.utime(self.workspace.charter, (at(saved).timestamp(),) * 2)
 
-    def waiting(self, workspace, lane, now):
+    def waiting(self, current, lane, now):
         self.surveys += lane == "night"
         return Queue(runnable=lane in self.queued, not_before=self.not_before, reason="nothing to do")
 

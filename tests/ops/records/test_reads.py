@@ -1,5 +1,10 @@
 """A read changes nothing and needs no lock, and still shows what git holds now."""
 
+from ops.capture.refresh import fresh_outlook
+from ops.recovery import Current
+from ops.spending import sources
+from pm import clock
+from pm.workspace import Workspace
 from tests.ops.records.scenes import (
     cut_the_power,
     edit,
@@ -50,3 +55,16 @@ def test_the_job_of_a_live_night_is_shown_as_running(world):
 
     world.night("morning", exits=75)
     assert world.json("status")["status"] == world.skipped()["N-2"]["reason"] == "running"
+
+
+def test_a_heavy_tick_reconciles_once(world, monkeypatch):
+    world.orders(order("N-1"))
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    reconciled, real = [], Current.reconcile
+    monkeypatch.setattr(Current, "reconcile", lambda self: reconciled.append(real(self)))
+    monkeypatch.setattr(sources, "ask", lambda *_: True)  # new figures, so both lanes are weighed again
+
+    outlook = fresh_outlook(Workspace(world.home), clock.now())
+
+    assert outlook.queues["night"].runnable and len(reconciled) == 1
