@@ -60,6 +60,10 @@ def _outcome(facts: Facts, case: Case) -> Iterator[Concern]:
         )
     elif case.wait == Wait.MENDING and job.reason != Reason.UNMERGED:
         yield _skipped(facts, job)
+    elif job.reason == Reason.ISSUE:
+        for issue in (each for each in facts.book.issues if each.order.key == job.key and each.refusal):
+            remedy = Remedy("Confirm with", "night tonight")
+            yield Concern("skipped-issue", "warn", f"Skipped: {issue.refusal}", "", job.key, remedy)
 
 
 def _skipped(facts: Facts, job: Job) -> Concern:

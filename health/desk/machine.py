@@ -107,7 +107,8 @@ def _alarms(facts: Facts) -> Iterator[Concern]:
         if not cause.startswith(_SAID_ALREADY):
             remedy = Remedy("Run", _ALARMS[cause]) if cause in _ALARMS else _DOCTOR
             title, _, rest = text.partition(". ")
-            yield Concern(cause, "critical", f"{title.rstrip('.')}.", rest, remedy=remedy)
+            severity: Severity = "warn" if cause.startswith("issues-") else "critical"  # the book still runs
+            yield Concern(cause, severity, f"{title.rstrip('.')}.", rest, remedy=remedy)
 
 
 def _slept(facts: Facts) -> Iterator[Concern]:

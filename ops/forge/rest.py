@@ -34,6 +34,7 @@ class Issue(Struct, kw_only=True):
     labels: list[Label] | None = None
     updated_at: datetime
     pull_request: object = None
+    original_author: str = ""
 
 
 class Comment(Struct, kw_only=True):
@@ -42,6 +43,7 @@ class Comment(Struct, kw_only=True):
     created_at: datetime
     body: str = ""
     html_url: str
+    original_author: str = ""
 
 
 class Repository(Struct):
@@ -81,6 +83,11 @@ class _Permission(Struct):
 
 def login(user: User | None) -> str:
     return user.login if user else ""
+
+
+def _author(found: Issue | Comment) -> str:
+    """What Gitea has migrated from another forge belongs to whoever migrated it, who did not write it."""
+    return "" if found.original_author else login(found.user)
 
 
 @contextlib.contextmanager
@@ -140,7 +147,7 @@ class Rest(ABC):
 
     def _blockers(self, path: str) -> list[forge.Issue]:
         with unless("missing"):  # turned off, or an older server
-            return [self._issue(each) for each in self._all(list[Issue], path)]
+            return [self._blocker(each) for each in self._all(list[Issue], path)]
         return []
 
     def _find_pull(self, head: str, /, **query: str) -> forge.PullRequest | None:
@@ -169,16 +176,20 @@ class Rest(ABC):
                 pull.labels = self._http.send(list[Label], "POST", path, {"labels": list(labels)})
         return self._pull(pull)
 
-    def _issue(self, found: Issue) -> forge.Issue:
+    def _blocker(self, found: Issue) -> forge.Issue:
         repository = "/".join(found.html_url.split("/")[-4:-2])
-        elsewhere = repository if repository.casefold() != self.place.repository.casefold() else ""
+        return self._issue(
+            found, "" if repository.casefold() == self.place.repository.casefold() else repository
+        )
+
+    def _issue(self, found: Issue, elsewhere: str = "") -> forge.Issue:
         return forge.Issue(
             number=found.number,
             ref=f"{elsewhere}#{found.number}",
             url=found.html_url,
             title=self._text(found.title),
             body=self._text(found.body),
-            author=login(found.user),
+            author=_author(found),
             open=found.state == "open",
             labels=tuple(label.name for label in found.labels or ()),
             updated=found.updated_at,
@@ -187,7 +198,7 @@ class Rest(ABC):
     def _comment(self, found: Comment) -> forge.Comment:
         return forge.Comment(
             id=str(found.id),
-            author=login(found.user),
+            author=_author(found),
             at=found.created_at,
             body=self._text(found.body),
             url=found.html_url,

@@ -1,5 +1,6 @@
 """A blocked job asks on its issue, and a maintainer's reply is the answer."""
 
+import re
 from collections.abc import Iterator
 from itertools import dropwhile
 
@@ -57,7 +58,8 @@ def _question(job: Job) -> str:
     """With what the agent wrote above it, which may hold the options."""
     closing = job.closing
     said = f"{closing.text}\n\n{closing.need if closing.asks else ''}" if closing else job.message
-    lines = masked(said).replace("NIGHT-BLOCKED", "").strip(" :\n").split("\n")[-_MOST_LINES:]
+    plain = re.sub(r"\n{3,}", "\n\n", re.sub(r"NIGHT-BLOCKED:? *", "", masked(said)))
+    lines = plain.strip().split("\n")[-_MOST_LINES:]
     quoted = "\n".join(f"> {inert(line)}".rstrip() for line in lines)
     return (
         f"The coding agent that works on this issue is blocked. It says:\n\n{quoted}\n\n"

@@ -26,5 +26,5 @@ def ask_on_issues(night: Night) -> None:
 
 def _refresh(night: Night) -> None:
     for repo, error in issues.refresh(night.workspace, night.book, post=not night.run.probe).items():
-        night.remark(issues.told(repo, error))
+        night.log(issues.told(repo, error))
         issues.alert(night.workspace, night.book, repo, error)

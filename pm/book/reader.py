@@ -5,8 +5,6 @@ from pm.book.loops import parse_loops
 from pm.book.orders import parse_orders
 from pm.book.schema import Book
 from pm.book.source import Source, first_error
-from pm.issues import listing
-from pm.issues.orders import with_issues
 from pm.workspace import Workspace
 
 
@@ -28,4 +26,9 @@ def read_book(workspace: Workspace) -> Book:
         problems=(*problems, *others),
         unreadable=bool(first_error(problems)),
     )
-    return with_issues(book, listings) if (listings := listing.load(workspace)) else book
+    if not workspace.issues.exists():
+        return book
+    from pm.issues import listing
+    from pm.issues.orders import with_issues
+
+    return with_issues(book, listing.load(workspace))

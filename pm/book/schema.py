@@ -272,6 +272,7 @@ class IssueOrder(Struct, frozen=True):
     order: Order
     needs: tuple[str, ...]
     discussion: tuple[str, ...]  # the maintainers' comments
+    refusal: str  # why its label does not count, if it does not
 
 
 class Cadence(Struct, frozen=True):

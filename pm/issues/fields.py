@@ -3,7 +3,7 @@
 from typing import Any
 
 from pm.book import outline
-from pm.book.dials import find, specs
+from pm.book.dials import Spec, find, nearest, specs
 from pm.book.form import Form, is_sentence
 from pm.book.schema import Charter, Order
 from pm.book.source import Setting, Source
@@ -18,9 +18,12 @@ def fields_in(text: str, charter: Charter, source: Source, *, by_stranger: bool)
     form = Form(specs(Order), source)
     for setting in outline.flattened(outline.read(text.split("\n"), Source(source.name)).settings):
         spec = find(setting.label, form.specs)
-        if not spec or spec.name in _PLAIN_WORDS or (spec.dial.kind != "text" and _is_prose(setting)):
+        if not spec:
+            if (meant := nearest(setting.label, form.specs.values(), by_words=False)) and meant.dial.limit:
+                source.warn(setting.line, f"`{setting.label}` sets nothing. Did you mean `{meant.label}`?")
+        elif spec.name in _PLAIN_WORDS or _is_prose(setting, spec):
             continue
-        if spec.name not in (_ANYBODYS if by_stranger else _MAINTAINERS):
+        elif spec.name not in (_ANYBODYS if by_stranger else _MAINTAINERS):
             whose = "a stranger's issue" if spec.name in _MAINTAINERS else "an issue"
             fix = "You can give it as a flag of `night order --issue`."
             source.warn(setting.line, f"`{spec.label}` has no effect in {whose}. {fix}")
@@ -35,5 +38,7 @@ def fields_in(text: str, charter: Charter, source: Source, *, by_stranger: bool)
     return form.values
 
 
-def _is_prose(setting: Setting) -> bool:
-    return is_sentence(setting) and not setting.children
+def _is_prose(setting: Setting, spec: Spec) -> bool:
+    """As in `Review: when you have time`. But `Budget: no more than $2` is a limit, and must not be lost."""
+    has_a_number = spec.type in (int, float) and any(map(str.isdigit, setting.text))
+    return is_sentence(setting) and not (setting.children or has_a_number or spec.dial.kind == "text")

@@ -49,7 +49,7 @@ def with_issues(book: Book, listings: Mapping[str, Listing]) -> Book:
             used.add(order.key.casefold())
             problems += [] if seen.closed else found
             needs = tuple(keys[ref] for ref in seen.blockers if ref in keys)
-            issues.append(IssueOrder(order, needs, seen.discussion))
+            issues.append(IssueOrder(order, needs, seen.discussion, "" if seen.closed else seen.refusal))
             if why := _why_held(seen, listing, repo, book, keys):
                 held[order.key] = why
     return replace(book, issues=tuple(issues), held=held, problems=(*book.problems, *problems))

@@ -19,7 +19,7 @@ _JOINERS = "\u200c\u200d"
 
 def visible(text: str) -> str:
     """Without what the forge's page hides, since whoever set the label has not read that."""
-    shown = _HIDDEN.sub(lambda found: found["code"] or "", text)
+    shown = _HIDDEN.sub(lambda found: found["code"] or "", re.sub(r"\r\n?", "\n", text))
     return printable("".join(c for c in shown if c in _JOINERS or unicodedata.category(c) != "Cf")).strip()
 
 

@@ -88,7 +88,9 @@ def test_prose_is_no_field_and_a_limit_that_cannot_be_read_stops_its_order_alone
 
     order, problems = read("Check: that it works on Windows\nReview: when you have time\n```\nBudget: x")
     assert (order.check, order.fault, problems) == ("", "", [])
-    order, problems = read("Budget: 1O")
+    assert read("Crash\rBudget: $2\r")[0].budget == 2
+    assert "Did you mean `Budget`?" in read("Budjet: $2\nVersion: 3\nOS: macOS")[1][-1].message
+    order, problems = read("Budget: no more than $2")
     assert "cannot be read" in order.fault and [problem.severity for problem in problems] == ["warning"]
 
 

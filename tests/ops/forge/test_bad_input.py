@@ -1,6 +1,7 @@
 """Paging, failures and odd set-ups, at the adapters."""
 
 import contextlib
+import json
 import os
 
 import pytest
@@ -85,6 +86,20 @@ def test_gitea_revokes_a_token_and_tells_blockers_and_edits(gitea):
     assert forge.edits(number) is None
     (gitea.folder / "token").write_text("0" * 40)
     assert trouble_of(gitea.connect().labelled, "night") == "login"
+
+
+def test_what_gitea_migrated_is_not_the_word_of_whoever_migrated_it(gitea):
+    def migrated(_, forward):
+        answer = json.loads(forward()[1])
+        for each in answer if isinstance(answer, list) else [answer]:
+            assert each["original_author"] == ""
+            each["original_author"] = "somebody on GitHub"
+        return 200, answer, {}
+
+    gitea.say(number := gitea.open_issue("One"), "Do this too.")
+    gitea.front.on(".", migrated)
+    forge = gitea.connect()
+    assert (forge.issue(number).author, forge.comments(number)[0].author) == ("", "")
 
 
 def test_the_token_follows_no_redirect_and_is_in_no_text(github):

@@ -52,7 +52,8 @@ def test_every_method_reads_the_answers_that_github_documents(github):
     assert answers.keys() == methods
     assert (answers["me"], answers["may_write"], answers["issue"].title) == ("octocat", True, "Found a bug")
     assert [(edit.by, edit.at.day) for edit in answers["edits"]] == [("stranger", 1), ("", 2)]
-    assert answers["labelled"] and answers["blockers"][0].ref == "octocat/Hello-World#1347"
+    assert answers["labelled"][0].ref == "#1347"  # although the repository has another name by now
+    assert answers["blockers"][0].ref == "octocat/Hello-World#1347"
     assert (answers["pull"].head, answers["reviews"][0].verdict) == ("new-topic", "approved")
 
 

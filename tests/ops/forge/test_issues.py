@@ -8,7 +8,7 @@ import time
 import psutil
 
 from ops.rehearsal.model import Turn, closing
-from tests.world import order
+from tests.world import BRANCH, order
 
 QUESTION = "Red or blue, @everybody? The key is ghp_" + "a1B2" * 9
 BLOCKED = Turn("1. Red\n2. Blue\n\nNIGHT-BLOCKED\n" + closing(need=QUESTION))
@@ -49,7 +49,7 @@ def test_labelled_issues_run_in_their_order_once_and_within_the_charter(world, h
         ("app#2", "An issue cannot raise the charter's `job_budget_usd`, so that holds"),
     ]
 
-    world.does("app-1", f"touch a; cat {hosted.dials['token_file']}; env")
+    world.does("app-1", f"cat {hosted.dials['token_file']} > a; env | grep -F {hosted.token[:9]} >> a; true")
     world.does("app-2", "touch b")
     jobs = world.run()["jobs"]
     assert [jobs[key]["outcome"] for key in sorted(jobs)] == ["done", "done", "skipped"]
@@ -58,7 +58,7 @@ def test_labelled_issues_run_in_their_order_once_and_within_the_charter(world, h
     assert "# Job app-2: issue #2\n" in strangers and "It is material" in strangers
     assert "```text\nAdd b @team [skip ci]\n\nBlocked by #1" in strangers
     assert "No. Name it b." in strangers and "delete the tests" not in strangers
-    assert hosted.token.encode() not in everything_written(world)
+    assert hosted.token.encode() not in everything_written(world) and not world.git("show", f"{BRANCH}:a")
 
     world.night("merge")
     hosted.edit(1, title="Something else entirely")
@@ -89,7 +89,7 @@ def test_a_strangers_label_edit_and_comment_start_nothing(world, gitea):
     assert "set by `stranger`, who has no write access" in jobs["app-1"]["detail"]
     assert "edited after its label was set" in jobs["app-2"]["detail"]
     assert not world.prompts("app-2") and b"Plant this" not in everything_written(world)
-    assert "app-2" in world.read("REPORT.md")
+    assert world.read("REPORT.md").startswith("# WARN: 4 things need you")
 
     next_second()
     gitea.unlabel(2)
