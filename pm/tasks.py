@@ -133,45 +133,24 @@ def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple
     repos = {repo.name: repo for repo in book.charter.repos}
     problems: list[Problem] = []
     by_order: dict[str, list[Task]] = {}
-    for order in book.orders:
-        whole = Task(
-            id=order.key,
-            title=order.title,
-            order=order,
-            repo=repos.get(order.repo),
-            state=order.state,
-            fault=order.fault,
+
+    def task_of(order: Order) -> Task:
+        return Task(
+            id=order.key, title=order.title, order=order, repo=repos.get(order.repo), fault=order.fault
         )
+
+    for order in book.orders:
+        whole = replace(task_of(order), state=order.state)
         has_items = order.plan and order.state == "open" and not order.fault
         tasks = _items(workspace, whole, book.charter, logbook, problems) if has_items else [whole]
         twin = by_order.get(order.key.casefold())  # the reader has reported it
         if not twin or twin[0].state != "open":
             by_order[order.key.casefold()] = tasks
     for issue in book.issues:
-        order = issue.order
-        by_order[order.key.casefold()] = [
-            Task(
-                id=order.key,
-                title=order.title,
-                order=order,
-                repo=repos[order.repo],
-                state=order.state,
-                fault=order.fault,
-                discussion=issue.discussion,
-            )
-        ]
+        task = replace(task_of(issue.order), state=issue.order.state, discussion=issue.discussion)
+        by_order[task.id.casefold()] = [task]
     for loop in book.loops:
-        order = loop.order
-        task = Task(
-            id=order.key,
-            title=order.title,
-            order=order,
-            repo=repos.get(order.repo),
-            kind="loop",
-            fault=order.fault,
-            loop=loop,
-        )
-        by_order.setdefault(order.key.casefold(), [task])
+        by_order.setdefault(loop.order.key.casefold(), [replace(task_of(loop.order), kind="loop", loop=loop)])
     problems += _missing_folders(workspace, [task for tasks in by_order.values() for task in tasks])
 
     def expand(keys: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,13 +1,10 @@
 """What every stage has at hand: the book as it is now, the logbook, and the run that it is part of."""
 
 import threading
-from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
 
 from ops.forecast.survey import survey
-from ops.git.repository import Repository
 from ops.recovery import Current
 from ops.spending.payer import Payer
 from pm import clock
@@ -29,14 +26,9 @@ class NightEnds(Exception):
 
 class Night(Current):
     def __init__(
-        self,
-        workspace: Workspace,
-        logbook: Logbook,
-        run: Run,
-        signalled: threading.Event | None = None,
-        at: Callable[[Path], Repository] = Repository,
+        self, workspace: Workspace, logbook: Logbook, run: Run, signalled: threading.Event | None = None
     ) -> None:
-        super().__init__(workspace, logbook, at=at)
+        super().__init__(workspace, logbook)
         self.run = run
         self.date = run.date
         self.payer = Payer(workspace, logbook, self.charter, self.date, self.remark, self.reason_to_stop)

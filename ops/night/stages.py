@@ -9,6 +9,7 @@ import threading
 from collections.abc import Sequence
 from functools import cache
 
+from ops.branches import Branches
 from ops.git.repository import Repository
 from ops.night.context import Night, NightEnds
 from pm.errors import NightError
@@ -28,7 +29,9 @@ def run_stages(workspace: Workspace, names: Sequence[str], after: int) -> int:
         run = logbook.latest(Run, id=int(os.environ.get("NIGHT_RUN", 0)), open=True)
         if not run:
             raise NightError("A stage is part of a night.", "Start one with `night run`.")
-        if not _run(Night(workspace, logbook, run, signalled, repositories), name, after):
+        night = Night(workspace, logbook, run, signalled)
+        night.branches = Branches(logbook, night.charter, repositories)  # so that git is asked nothing again
+        if not _run(night, name, after):
             return OVER
     return GO_ON
 

@@ -28,20 +28,13 @@ from pm.workspace import Workspace
 class Current:
     """The book as it is now, with the logbook and the night branches."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        logbook: Logbook,
-        *,
-        running: bool = False,
-        at: Callable[[Path], Repository] = Repository,
-    ) -> None:
+    def __init__(self, workspace: Workspace, logbook: Logbook, *, running: bool = False) -> None:
         self.workspace = workspace
         self.logbook = logbook
         self.running = running  # another process holds the lock
         self.book = read_book(workspace)
         self.charter = self.book.charter
-        self.branches = Branches(logbook, self.charter, at)
+        self.branches = Branches(logbook, self.charter)
 
     @cached_property
     def listed(self) -> tuple[list[Task], list[Problem]]:

@@ -29,7 +29,7 @@ def find_commits(repository: Repository, objects: Objects, asked: str | None, ba
         old, new = (name or "HEAD" for name in re.split(r"\.\.\.?", asked, maxsplit=1))
         return _between(objects, old, _resolve(repository, old), new, _resolve(repository, new))
     end = _resolve(repository, "HEAD" if asked is None else asked.removesuffix("^!"))
-    if asked is None or repository.branch_tip(asked) or _is_remote_branch(repository, asked):
+    if asked is None or repository.branch_tip(asked) or asked in repository.refs("refs/remotes/"):
         try:
             base = base or repository.default_branch()
             fork = repository.base_commit(base)
@@ -42,10 +42,6 @@ def find_commits(repository: Repository, objects: Objects, asked: str | None, ba
         raise NightError(f"This clone lacks the parent of {code(asked)}.", _DEEPEN)
     nothing = objects.commit(objects.git("mktree"), None, "Before the first commit")
     return Commits(nothing, end, list(objects.log(end).values()))
-
-
-def _is_remote_branch(repository: Repository, name: str) -> bool:
-    return name in repository.refs("refs/remotes/")
 
 
 def _resolve(repository: Repository, name: str) -> str:
