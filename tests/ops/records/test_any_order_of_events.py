@@ -15,6 +15,8 @@ _FIRST, _WALKS = int(os.environ.get("NIGHT_SEED", "11")), int(os.environ.get("NI
 _STEPS = int(os.environ.get("NIGHT_STEPS", "9"))
 
 
+@pytest.mark.slow
+@pytest.mark.in_process
 @pytest.mark.parametrize("seed", range(_FIRST, _FIRST + _WALKS))
 def test_the_records_agree_with_git_the_book_and_each_other(world, seed):
     walk = Walk(world, seed, thorough="NIGHT_THOROUGH" in os.environ)

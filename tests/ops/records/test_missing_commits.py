@@ -26,6 +26,8 @@ from tests.world import DATE, git, order
 LOSSES = (rewrite_history, clone_again)
 
 
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_lost_work_is_named_and_waits_while_nights_go_on(world, subtests):
     finish(world, "N-1")
 

@@ -97,6 +97,8 @@ def test_merging_it_again_by_hand_makes_it_merged(world):
     assert landings(world) == {"N-1": "merged"} and not offered(world)
 
 
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_pending_work_that_rests_on_it_is_undone_with_it(world):
     before = world.git("rev-parse", "main")
     finish(world, "N-1")
