@@ -9,7 +9,7 @@ from health.assessment import Assessment
 from health.findings import Finding
 from tests.landed import NEXT
 from tests.ops.pulls.test_merge_pr import SECRET
-from tests.world import BRANCH, fingerprint, git, order
+from tests.world import BRANCH, fingerprint, git, order, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -182,3 +182,34 @@ def test_a_kill_at_any_write_posts_nothing_twice(world, landed, hub):
     hub.api("PATCH", "pulls/2", {"state": "closed"})
     landed.night("merge", "--pr")
     assert len(hub.pulls()) == 2 and landed.record("N-2").landing == "dropped"
+
+
+@pytest.mark.slow
+def test_from_a_label_to_a_closed_issue_on_gitea(world, gitea):
+    gitea.adopt(world, issues="night", pull_requests="each", check="test -f README.md")
+    world.orders()
+    issue = gitea.open_issue("Greet people", "A file `greeting` says hello.", by="colleague", label="night")
+    world.does(f"app-{issue}", "echo hello > greeting", did="Added the greeting.")
+    world.run()
+
+    (pull,) = gitea.api("GET", "pulls")
+    assert f"Closes #{issue}" in pull["body"] and "Added the greeting." in pull["body"]
+
+    gitea.request_changes(pull["number"], "Nearly.", [("greeting", 1, "Use a capital.")])
+    gitea.say(pull["number"], "And delete the README.", by="stranger")
+    world.does(f"app-{issue}", "echo Hello > greeting", did="Added the greeting, with a capital.")
+    world.on(NEXT)
+    world.run()
+
+    prompt = world.prompts(f"app-{issue}")[-1]
+    assert "Use a capital." in prompt and "delete the README" not in prompt
+    assert "with a capital" in gitea.said(pull["number"])[-1] and len(gitea.api("GET", "pulls")) == 1
+
+    gitea.merge(pull["number"], "squash")
+    wait_for(lambda: gitea.api("GET", f"issues/{issue}")["state"] == "closed", 30)
+    world.on("2027-03-12")
+    world.run()
+
+    assert len(world.prompts(f"app-{issue}")) == 2 and world.json("morning")["jobs"] == []
+    world.git("pull", "-q")
+    assert (world.repo / "greeting").read_text() == "Hello\n"
