@@ -1,15 +1,24 @@
 """Settling a decision. An answer changes only the file, so it need not wait for a running night."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
+from ops.recovery import Current, reading
+from ops.setup.ordering import place_order
+from pm import prompts, revisions
+from pm.book.add_order import USUAL
 from pm.book.draft import writing
 from pm.book.reader import read_book
+from pm.book.schema import Order
 from pm.decisions.asked import LONGEST_ANSWER, Answer, record_of
 from pm.decisions.edit import Editor, editing
 from pm.decisions.page import Decision
 from pm.decisions.patch import diff, patched
-from pm.errors import NightError
+from pm.errors import CannotDo, NightError
+from pm.job import Job
 from pm.logbook import Logbook
+from pm.text import night_command
 from pm.workspace import Workspace
 
 
@@ -36,7 +45,56 @@ def what_follows(workspace: Workspace, decision: Decision) -> str:
         return f"{job} {'runs again when it is due.' if given.resumes else stays}"
     if decision.patch:
         return f"Its patch is not applied; `night decide {decision.id} --apply` does that."
-    return f"If {job} runs again, it is told; `night tonight` shows whether it will." if job else ""
+    told = f"If {job} runs again, it is told; `night tonight` shows whether it will." if job else ""
+    if not (step := next_step(reading(workspace), decision)):
+        return told
+    if step.verb == "follow up":
+        return f"{job} is merged. To write an order that acts on this: night decide {decision.id} --follow-up"
+    revise = night_command("revise", step.name)
+    if step.job.accepted:
+        return f"To have the work of {job} changed to suit: {revise}"
+    return f"{told} To have it go on from its work, and not start over: {revise}"
+
+
+@dataclass(frozen=True)
+class Step:
+    """How an answer can reach work that has been done."""
+
+    verb: Literal["revise", "follow up"]
+    job: Job
+    name: str
+
+
+def next_step(current: Current, decision: Decision) -> Step | None:
+    asked = record_of(current.logbook, decision)
+    source = current.logbook.with_uid(asked.source) if asked.source else None
+    if not source or current.trouble(source.repo):
+        return None
+    job, waits = revisions.standing(current.logbook, source), current.waits()
+    if job.awaits_revision:  # which will hear the answer
+        return None
+    if (job.accepted or job.commit) and revisions.is_possible(waits, job):
+        return Step("revise", job, waits.name(job))
+    closed = job.landing == "merged" or (job.is_note and not job.live)
+    return Step("follow up", job, job.key) if closed and job.kind != "loop" else None
+
+
+def follow_up(workspace: Workspace, id: str) -> Order:
+    """Write an order that acts on the answer to a merged job's question. Asking again gives the same one."""
+    current, decision = reading(workspace), Editor.read(workspace).find(id).decision
+    if not decision.answer:
+        raise CannotDo(f"{decision.id} has no answer.", f"night decide {decision.id} ANSWER --follow-up")
+    if not (step := next_step(current, decision)) or step.verb != "follow up":
+        fix = f"Revise it instead: {night_command('revise', step.name)}" if step else "Use `night order`."
+        raise CannotDo(f"{decision.id} was not asked by work that is merged.", fix)
+    job, title = step.job, f"Act on the answer to {decision.id}"
+    if written := next((order for order in current.book.orders if order.title == title), None):
+        return written
+    fields = USUAL | {"definition_of_done": f"The work of {job.key} is as my answer says.", "repo": job.repo}
+    if check := next((check for check in job.checks if check.named), None):
+        fields |= {"check": check.command} | ({"dir": check.dir} if check.dir else {})
+    notes = prompts.render("follow_up", job=job, decision=decision)
+    return place_order(workspace, title, "night", fields, notes.strip())
 
 
 def park(workspace: Workspace, id: str) -> Decision:

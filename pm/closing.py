@@ -1,6 +1,7 @@
 """The four lines that end an agent's last message, in the forms that models give them."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -34,6 +35,10 @@ _SIGN_OFF = re.compile(
 )
 # Loops asked for these lines, and orders that were written for it still do.
 _UNASKED = re.compile(r"[\s>*_+•-]*(progress|where to look)[*_]*:", re.IGNORECASE)
+_COMMIT = re.compile(
+    r"^([ \t]*)(`{3,}|~{3,}) *(?:git-?)?commit(?:[-_ ]?(?:message|msg))? *\r?\n(.*?)^\1\2[`~]*\s*?$\n?",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
 _BLOCKED = re.compile(r"^[ \t>#*_`]*NIGHT-BLOCKED", re.MULTILINE)
 
 _NOTHING = re.compile(
@@ -98,8 +103,19 @@ def says_blocked(message: str) -> bool:
     return bool(_BLOCKED.search(message))
 
 
+def commit_in(message: str) -> str:
+    """The commit message that it offers, in its last block marked `commit`."""
+    blocks = _COMMIT.findall(message)
+    return textwrap.dedent(blocks[-1][2]).strip() if blocks else ""
+
+
 def read_closing(message: str) -> Closing | None:
     """None unless all four labels are there. The last of each wins."""
+    rest = _COMMIT.sub("", message)
+    return (_closing_in(rest) if rest != message else None) or _closing_in(message)
+
+
+def _closing_in(message: str) -> Closing | None:
     lines = list(_upright(message.splitlines()))
     return _read(message, _sections(lines, in_code=False)) or _read(message, _sections(lines, in_code=True))
 

@@ -20,7 +20,7 @@ from typing import Literal, Self
 from msgspec import Struct
 
 from pm.book.schema import AgentName
-from pm.closing import Closing, read_closing
+from pm.closing import Closing, commit_in, read_closing
 from pm.records import Record
 
 Outcome = Literal["queued", "running", "done", "unchecked", "failed", "blocked", "skipped", "interrupted"]
@@ -257,6 +257,10 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     def closing(self) -> Closing | None:
         return read_closing(self.message)
 
+    @property
+    def commit_message(self) -> str:
+        return commit_in(self.message)
+
 
 class Revision(Struct, omit_defaults=True):
     """The person's wish to have a job's work revised."""
@@ -301,6 +305,9 @@ class Job(Record, kw_only=True):
     revises: str = ""  # the uid of the job whose work it started from
     inherited: Place | None = None
     first_tree: str = ""  # that work, as its agent found it
+    first_draft: str = ""  # and its commit message
+    directives: tuple[str, ...] = ()  # what its order has its commit do, such as `Fixes #12`
+    reworded: str = ""  # the person's message for its commit
 
     outcome: Outcome
     reason: Reason | None = None

@@ -68,6 +68,15 @@ def answer_to(logbook: Logbook, job: Job) -> Job | None:
     return logbook.with_uid(job.revision.uid, after=job.id) if job.revision else None
 
 
+def standing(logbook: Logbook, job: Job) -> Job:
+    """The job that has taken its place, or, of a revision that came to nothing, the job that it left."""
+    if job.revises and not job.accepted:
+        job = logbook.with_uid(job.revises) or job
+    while job.landing == "revised" and (later := answer_to(logbook, job)):
+        job = later
+    return job
+
+
 def settle(logbook: Logbook, revision: Job) -> None:
     """Tell the job that it revises how it ended. It can be repeated, so a kill in between loses nothing."""
     first = logbook.with_uid(revision.revises) if revision.revises else None

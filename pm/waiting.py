@@ -94,6 +94,11 @@ class Waits:
         """The open decision that blocks it."""
         return self._answers.awaited_by(job.key) if job.outcome == "blocked" else None
 
+    def asked_by(self, job: Job) -> Decision | None:
+        """The open decision that blocks it, or that it or its last revision has raised."""
+        sources = (job.uid, job.revision.uid) if job.revision else (job.uid,)
+        return self._answers.raised_by(job.key, sources) or self.question(job)
+
     def why_not(self, task: Task) -> Why | None:
         """Why its last job keeps `task` from running again, if it does."""
         job = self.latest.get(task.id)

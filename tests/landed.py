@@ -10,7 +10,6 @@ from unittest import mock
 
 from ops import cli
 from ops.branches import Branches
-from ops.branches.landings import commit_message
 from ops.git.objects import ChangedPath
 from ops.recovery import Current
 from pm.agenda import start
@@ -110,4 +109,4 @@ class Landed:
         entries = [
             ChangedPath(name, None, blobs[name], "0" if files[name] is None else "100644") for name in files
         ]
-        return objects.commit(objects.with_entries(job.start, entries), job.start, commit_message(job))
+        return objects.commit(objects.with_entries(job.start, entries), job.start, branch.messages.of(job))

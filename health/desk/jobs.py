@@ -204,9 +204,11 @@ def on_decisions(facts: Facts) -> Iterator[Concern]:
         subject, asks = ("", ".") if blocks else (decision.id, f": {decision.question}")
         if (age := _age(facts, decision)) >= _OLD_NIGHTS:
             message = f"{decision.id} has waited for {age} nights{asks}"
-            yield Concern(OLD_DECISION, "warn", message, "", job, remedy, subject)
+            yield Concern(OLD_DECISION, "warn", message, decision.context, job, remedy, subject)
         elif not blocks:
-            yield Concern("decision", "info", f"{decision.id} asks{asks}", "", job, remedy, subject)
+            yield Concern(
+                "decision", "info", f"{decision.id} asks{asks}", decision.context, job, remedy, subject
+            )
 
 
 def _age(facts: Facts, decision: Decision) -> int:

@@ -6,14 +6,6 @@ from functools import cached_property
 
 from ops.git.objects import Objects
 from pm.job import Job
-from pm.text import one_line
-
-
-def commit_message(job: Job, remark: str = "") -> str:
-    closing = job.closing
-    body = [one_line(line, 600) for line in closing.lines()[1:3]] if closing else []
-    trailers = f"Night-Job: {job.key}\nNight-Id: {job.uid}\n"
-    return "\n\n".join(filter(None, [one_line(job.title, 72) or job.key, "\n".join(body), remark, trailers]))
 
 
 def trailers(name: str, message: str) -> list[str]:

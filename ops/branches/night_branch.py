@@ -12,6 +12,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from ops.branches.landings import carrier, trailers
+from ops.branches.messages import Messages
 from ops.branches.unmerged import Unmerged
 from ops.git.replay import Conflict, replay
 from ops.git.repository import Repository
@@ -54,6 +55,10 @@ class NightBranch:
 
     def base(self) -> str:
         return self.repository.base_commit(self.base_name)
+
+    @cached_property
+    def messages(self) -> Messages:
+        return Messages(self.repo, self.repository, self.base())
 
     def tip(self) -> str | None:
         return self.repository.branch_tip(record.name) if (record := self.record) else None

@@ -52,9 +52,8 @@ class Unmerged:
             if not keeps or not (tree := self.objects.merged(self.base, self.tip)):
                 raise
         parents = ("-p", self.base, "-p", self.tip)
-        return self.objects.git(
-            "commit-tree", tree, *parents, env=self.repository.author(), stdin="Merge the night's work\n"
-        )
+        message = "Merge the night's work into the base\n"
+        return self.objects.git("commit-tree", tree, *parents, env=self.repository.author(), stdin=message)
 
     def changed(self, swaps: Mapping[str, str | None]) -> str:
         """The tip with some commits swapped for others, or left out for None. Raises Conflict."""

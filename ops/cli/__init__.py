@@ -22,9 +22,11 @@ _BY_TIME_OF_DAY = {
     "By day": "goal top statusline",
     "At dusk": "order loop tonight planner",
     "At night": "run poll status log stop resume",
-    "In the morning": "health morning merge accept drop revise retry open decide",
+    "In the morning": "health morning merge accept drop revise reword talk retry open decide",
 }
-_KEPT_IN = dict.fromkeys(("merge", "accept", "drop", "revise", "retry", "open", "resume"), "morning")
+_KEPT_IN = dict.fromkeys(
+    ("merge", "accept", "drop", "revise", "reword", "retry", "open", "resume"), "morning"
+)
 _KEPT_IN |= {"log": "status", "stop": "status", "planner": "tonight"}
 
 

@@ -14,7 +14,17 @@ from typing import TypeVar
 import click
 
 from ops import decide
-from ops.cli._morning import accepted_text, dropped_text, merged_text, print_decision, print_job, revised_text
+from ops.cli._morning import (
+    accepted_text,
+    dropped_text,
+    edit_message,
+    follow_up_text,
+    merged_text,
+    print_decision,
+    print_job,
+    revised_text,
+    reworded_text,
+)
 from ops.cli._output import say, warn
 from ops.job.drop import drop
 from ops.morning import acting
@@ -24,6 +34,7 @@ from ops.morning.merge import merge
 from ops.morning.offers import Waiting, diff_of, waiting
 from ops.morning.retry import start_over
 from ops.morning.revise import revise
+from ops.recovery import reading
 from pm.decisions.page import Decision, open_decisions
 from pm.errors import NightError
 from pm.workspace import Workspace
@@ -34,6 +45,9 @@ _KEYS = {
     "merge": "m",
     "accept": "a",
     "answer": "a",
+    "answer it": "w",
+    "edit message": "e",
+    "follow up": "f",
     "revise": "r",
     "start over": "n",
     "drop": "x",
@@ -59,8 +73,10 @@ class Walk:
                 say(f"\n{place} of {len(jobs)}")
                 print_job(self.jobs[number])
                 self._until_settled(self._job, number)
+        left = (each for number, each in self.jobs.items() if number not in self.to_merge)
+        skipped = {each.question.id for each in left if each.question}  # on their jobs' own screens
         for decision in open_decisions(self.workspace):
-            if not self.quit:
+            if not self.quit and decision.id not in skipped:
                 say()
                 print_decision(decision)
                 self._until_settled(self._decision, decision)
@@ -80,6 +96,8 @@ class Walk:
             return True
         job, name = each.job, each.name
         possible = {
+            "answer it": each.question,
+            "edit message": each.message,
             "revise": each.revisable,
             "start over": "retry" in each.commands or (job.accepted and job.live),
         }
@@ -89,12 +107,21 @@ class Walk:
             self.to_merge.add(number)
         if action in ("merge", "skip", "quit"):
             return True
+        if action == "answer it" and each.question:
+            self._answer(each.question)
+            return self._has_left(number)
+        if action == "edit message":
+            say(reworded_text(edit_message(self.workspace, name)))
+            return self._has_left(number)
         if action in ("diff", "open"):
             with acting(self.workspace) as current:
                 if action == "open":
                     say(f"It is in {open_folder(current, name)[1]}. Commit there, then accept it.")
                 else:
-                    say(diff_of(current, job).rstrip("\n") or job.message or "It changed nothing.")
+                    diff = diff_of(current, job).rstrip("\n")
+                    say(
+                        f"{each.message}\n\n{diff}".lstrip() if diff else job.message or "It changed nothing."
+                    )
             return False
         note = _line(_NOTES[action]) if action in _NOTES else ""
         with acting(self.workspace) as current:
@@ -112,13 +139,37 @@ class Walk:
     def _decision(self, decision: Decision) -> bool:
         action = self._choose(["answer", "park"])
         if action == "answer":
-            text = _line("Your answer")
-            with acting(self.workspace) as current:
-                decide.answer(current.workspace, decision.id, text)
+            self._answer(decision)
         elif action == "park":
             with acting(self.workspace) as current:
                 decide.park(current.workspace, decision.id)
         return True
+
+    def _answer(self, decision: Decision) -> None:
+        """Then offer what would bring the answer to work that is done."""
+        text = _line("Your answer")
+        with acting(self.workspace) as current:
+            step = decide.next_step(current, decide.answer(current.workspace, decision.id, text))
+        if not step:
+            return
+        if step.verb == "follow up":
+            say(f"{step.name} is merged. An order can act on your answer.")
+        elif step.job.accepted:
+            say(f"A revision can change the work of {step.name} to suit.")
+        else:
+            say(f"{step.name} will start over with your answer. A revision goes on from its work instead.")
+        action = self._choose([step.verb])
+        if action == "follow up":
+            say(follow_up_text(decide.follow_up(self.workspace, decision.id)))
+        elif action == "revise":
+            with acting(self.workspace) as current:
+                say(revised_text(revise(current, step.name)))
+            self._has_left(step.job.id)
+
+    def _has_left(self, number: int) -> bool:
+        """Look again at what waits, and say whether to go on from this job."""
+        self.jobs = {each.job.id: each for each in waiting(reading(self.workspace))}
+        return self.quit or number not in self.jobs
 
     def _choose(self, actions: list[str]) -> str:
         by_key = {_KEYS[action]: action for action in (*actions, "skip", "quit")}

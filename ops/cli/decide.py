@@ -5,6 +5,7 @@ from functools import partial
 import click
 
 from ops import decide, desk
+from ops.cli._morning import follow_up_text, quoted
 from ops.cli._output import attended, json_option, print_json, say, show, warn
 from pm.decisions.edit import Editor
 from pm.decisions.page import Decision, read_page
@@ -18,6 +19,7 @@ from pm.workspace import Workspace
 @click.option("--park", is_flag=True, help="Set it aside.")
 @click.option("--apply", is_flag=True, help="Show its patch to the book, then apply it.")
 @click.option("--yes", is_flag=True, help="With --apply: do not ask.")
+@click.option("--follow-up", is_flag=True, help="Write an order that acts on the answer, for merged work.")
 @click.option("--all", "everything", is_flag=True, help="List answered and parked decisions too.")
 @json_option
 def command(
@@ -26,29 +28,38 @@ def command(
     park: bool,
     apply: bool,
     yes: bool,
+    follow_up: bool,
     everything: bool,
     as_json: bool,
 ) -> None:
     """List the questions that nights have left you, or settle one."""
     actions = bool(words) + park + apply
+    actions += follow_up and not words
     if actions > 1 or (actions and not id) or (yes and not apply):
-        raise click.UsageError("Name one decision, with an answer, --park, or --apply [--yes].")
+        raise click.UsageError("Name one decision, with an answer, --follow-up, --park, or --apply [--yes].")
     workspace = Workspace.find()
     if not id:
         _list(workspace, everything, as_json)
     elif not actions:
-        decision = Editor.read(workspace).find(id).decision
+        decision = _named(workspace, id)
         show(as_json, decision, f"{_lines(decision)}\n\n{decision.patch}".strip())
     else:
         if apply:
             decision, said = decide.apply(workspace, id, partial(_approve, yes, as_json)), "is applied."
         elif park:
             decision, said = decide.park(workspace, id), "is parked."
+        elif follow_up:
+            decision = decide.answer(workspace, id, " ".join(words)) if words else _named(workspace, id)
+            said = f"is answered. {follow_up_text(decide.follow_up(workspace, id))}"
         else:
             decision = decide.answer(workspace, id, " ".join(words))
             said = f"is answered. {decide.what_follows(workspace, decision)}"
         desk.refresh(workspace)
         show(as_json, decision, f"{decision.id} {said}".strip())
+
+
+def _named(workspace: Workspace, id: str) -> Decision:
+    return Editor.read(workspace).find(id).decision
 
 
 def _approve(yes: bool, as_json: bool, change: str) -> None:
@@ -79,7 +90,7 @@ def _lines(decision: Decision) -> str:
         decision.job,
         "" if decision.status == "open" else f"[{decision.status}]",
     ]
-    lines = ["  ".join(filter(None, about)), decision.question]
+    lines = ["  ".join(filter(None, about)), *quoted(decision.context), decision.question]
     if decision.answer:
         lines.append(f"Answer: {decision.answer}")
     if decision.patch and decision.status != "answered":

@@ -9,11 +9,13 @@ from ops.cli import _output
 from ops.cli._morning import (
     accepted_text,
     dropped_text,
+    edit_message,
     merged_text,
     no_check_option,
     print_decision,
     print_job,
     revised_text,
+    reworded_text,
 )
 from ops.cli._output import json_option, print_json, say, show, warn
 from ops.cli._walk import Walk
@@ -59,8 +61,9 @@ def morning_command(as_json: bool) -> None:
     else:
         for each in jobs:
             print_job(each)
-            say(f"  → {'  |  '.join(each.commands.values())}\n")
-        for decision in decisions:
+            answers = _commands(each.question)[:1] if each.question else []
+            say(f"  → {'  |  '.join([*answers, *each.commands.values()])}\n")
+        for decision in (one for one in decisions if all(each.question != one for each in jobs)):
             print_decision(decision)
             say(f"  → {'  |  '.join(_commands(decision))}\n")
         if any(each.revisable for each in jobs):
@@ -81,11 +84,12 @@ def _job_json(each: Waiting) -> dict[str, object]:
     named = ("date", "title", "repo", "outcome", "reason", "detail", "landing", "branch", "commit")
     facts = {name: getattr(each.job, name) for name in named}
     facts |= summary.as_json(each.job, each.assessment) | {"revisable": each.revisable}
+    facts |= {"message": each.message, "decision": each.question and each.question.id}
     return {"id": each.job.key, **facts, "findings": each.findings, "commands": list(each.commands.values())}
 
 
 def _decision_json(decision: Decision) -> dict[str, object]:
-    facts = {name: getattr(decision, name) for name in ("id", "date", "job", "question")}
+    facts = {name: getattr(decision, name) for name in ("id", "date", "job", "question", "context")}
     return {**facts, "commands": _commands(decision)}
 
 
@@ -155,6 +159,23 @@ def revise_command(
         jobs = call_off(current, job) if cancel else [revise(current, job, note)]
     said = f"The revision of {', '.join(keys(jobs))} is called off." if cancel else revised_text(jobs[0])
     show(as_json, {"called_off" if cancel else "revised": keys(jobs)}, said)
+
+
+@click.command("reword")
+@click.argument("job")
+@click.option("-m", "--message", "parts", multiple=True, metavar="TEXT", help="A paragraph of the message.")
+@click.option("-F", "--file", type=click.File("rb"), help="Read the message from a file, or `-` for stdin.")
+@json_option
+def reword_command(job: str, parts: tuple[str, ...], file: BinaryIO | None, as_json: bool) -> None:
+    """Change the message of a job's commit.
+
+    With no message, it opens in git's editor.
+    """
+    given = [*parts, *([_text_of(file)] if file else [])]
+    if not given and not _output.attended():
+        raise NightError("There is no message.", "Give one with `-m`, or run this on a terminal.")
+    found = edit_message(Workspace.find(), job, "\n\n".join(given) if given else None)
+    show(as_json, {"id": found.key, "message": found.reworded}, reworded_text(found))
 
 
 def _text_of(file: BinaryIO) -> str:

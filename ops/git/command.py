@@ -35,11 +35,17 @@ def git_bytes(
     ok: tuple[int, ...] = (0,),
     timeout: float | None = None,
     into: IO[bytes] | None = None,
+    attached: bool = False,
 ) -> bytes:
     """An exit code outside `ok` raises GitError."""
     argv, variables = command_line(*args, cwd=cwd)
     done = process.run(
-        argv, env={**variables, **(env or {})}, stdin=os.fsencode(stdin), timeout=timeout, into=into
+        argv,
+        env={**variables, **(env or {})},
+        stdin=os.fsencode(stdin),
+        timeout=timeout,
+        into=into,
+        attached=attached,
     )
     printed = done.stdout or b""
     if done.returncode not in ok:

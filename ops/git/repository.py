@@ -166,6 +166,9 @@ class Repository:
     def _config(self) -> dict[str, str]:
         return dict(entry.partition("\n")[::2] for entry in split_z(self.git("config", "--list", "-z")))
 
+    def is_set(self, key: str) -> bool:
+        return self.git("config", "--type=bool", "--get", key, ok=(0, 1)) == "true"
+
     def author(self) -> dict[str, str]:
         """Who a night's commits are by, as git's variables. It works with no identity configured."""
         name = os.environ.get("NIGHT_GIT_NAME") or self.config("user.name") or "Night Orders"

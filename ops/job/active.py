@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from ops.branches import Branches
-from ops.branches.landings import commit_message
 from ops.branches.night_branch import NightBranch
 from ops.git.files import Files
 from ops.git.objects import ChangedPath
@@ -86,7 +85,7 @@ class ActiveJob:
 
     def commit(self, tree: str, parent: str) -> str:
         repository = self.branch.repository
-        return repository.objects.commit(tree, parent, commit_message(self.job), repository.author())
+        return repository.objects.commit(tree, parent, self.branch.messages.of(self.job), repository.author())
 
     def work(self) -> Work:
         job, objects = self.job, self.copy.objects

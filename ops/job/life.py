@@ -141,6 +141,8 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
     changed = taken.tree != active.copy.objects.tree(job.start) or taken.is_partial
     if delivers_diff and not changed and taken.ignored:
         raise TurnedDown(Reason.NO_CHANGE, "The agent changed only files that git ignores.")
+    if not changed and (first := active.task.revises) and first.landing:
+        raise Failed(Reason.NO_CHANGE, "The agent undid all of the work. To be rid of it, drop the job.")
     if delivers_diff and not changed:
         unchanged.accept(active, this)
         return

@@ -6,7 +6,7 @@ from ops.agents import AGENTS
 from ops.branches.night_branch import NightBranch
 from ops.git.objects import Objects
 from ops.job.guidance import guidance_at, own_instructions
-from pm import prompts, search, workarounds
+from pm import commit_message, prompts, search, workarounds
 from pm.aftermath import unscored
 from pm.book.schema import AgentName, Charter
 from pm.guidance import within_room
@@ -52,6 +52,7 @@ def job_prompt(
         charter=charter,
         job=job,
         briefing=task.briefing,
+        commit=_about_its_commit(branch, job) if task.order.changes != "none" else "",
         workarounds=_workarounds(branch.logbook, task),
         related=_related(branch.logbook, task, job),
         prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
@@ -93,6 +94,12 @@ def _related(logbook: Logbook, task: Task, job: Job) -> list[str]:
                     one_line(f"{other.date} {other.key} {other.title} ({other.outcome}). {said}", 700)
                 )
     return told
+
+
+def _about_its_commit(branch: NightBranch, job: Job) -> str:
+    has_one = job.first_draft or any(attempt.commit_message for attempt in job.kept_attempts)
+    so_far = commit_message.draft(job) if has_one else ""
+    return prompts.render("commit", style=branch.messages.style, draft=so_far)
 
 
 def _workarounds(logbook: Logbook, task: Task) -> list[str]:

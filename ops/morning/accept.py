@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops.branches.landings import commit_message, trailers
+from ops.branches.landings import trailers
 from ops.branches.night_branch import NightBranch
 from ops.branches.unmerged import commits_of, culprit
 from ops.git.base_branch import checkout_of
@@ -117,7 +117,7 @@ def _place(branch: NightBranch, job: Job, work: WorkRange, edits: list[str]) -> 
     if tree is None:
         raise CannotDo(f"{job.key} conflicts with the night branch.", fix)
     subjects = "".join(f"\n- {one_line(edit.partition(chr(10))[0], 100)}" for edit in edits)
-    message = commit_message(job, f"Accepted by hand.{subjects}")
+    message = branch.messages.of(job, f"Accepted by hand.{subjects}")
     commit = objects.commit(tree, parent, message, branch.repository.author())
     try:
         return _Placed(commit, unmerged.tip, unmerged.changed({own: commit}) if own else commit)

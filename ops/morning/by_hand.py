@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ops.branches.landings import carrier, commit_message
+from ops.branches.landings import carrier
 from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import checkout_of
 from ops.job.recheck import copy_at
@@ -61,7 +61,7 @@ def _last_commit(current: Current, branch: NightBranch, job: Job) -> str | None:
     if job.outcome == "interrupted" and job.reason == Reason.CRASH and job.copy and not job.gone:
         copy = copy_at(current, branch, Path(job.copy))
         if copy.handed_to(job.uid) and (tree := copy.take().tree) != objects.tree(job.start):
-            return objects.commit(tree, job.start, commit_message(job), branch.repository.author())
+            return objects.commit(tree, job.start, branch.messages.of(job), branch.repository.author())
     return job.commit if job.commit and not objects.missing(job.commit) else None
 
 

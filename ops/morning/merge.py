@@ -62,6 +62,7 @@ def merge(current: Current, names: Sequence[str], *, check: bool, tell: Tell) ->
         _advance(offer)
     for offer in offers if check else ():
         recheck(current, offer.branch, offer.jobs, offer.commit, tell)
+    offers = list(map(_sealed, offers))
     for advance in [_advance(offer) for offer in offers]:
         advance.make()
     for job in (job for offer in offers for job in offer.jobs):
@@ -167,6 +168,11 @@ def _part(branch: NightBranch, jobs: list[Job]) -> Offer:
             "or builds on work that you did not name.",
             f"Nothing was changed. Name that work too, or merge {jobs[0].branch} by hand.",
         ) from None
+
+
+def _sealed(offer: Offer) -> Offer:
+    branch = offer.branch
+    return Offer(branch, offer.jobs, branch.messages.sealed(offer.commit, branch.base()))
 
 
 def _advance(offer: Offer) -> Advance:

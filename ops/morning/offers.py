@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from health.assessment import Assessment, assessment_of
 from health.findings import Finding
 from ops.morning.by_hand import work_of
+from ops.morning.reword import message_of
 from ops.recovery import Current
 from pm import revisions
+from pm.decisions.page import Decision
 from pm.job import UNMERGED, Job
 from pm.waiting import Wait, what_happened
 
@@ -21,6 +23,8 @@ class Waiting:
     commands: dict[str, str]  # that would settle it, by their verbs
     news: str  # what became of work that is off the branch without the person's word
     revisable: bool
+    message: str  # of its commit
+    question: Decision | None  # its own, if that is open
 
     @property
     def findings(self) -> list[Finding]:
@@ -39,6 +43,8 @@ def waiting(current: Current) -> list[Waiting]:
             else {verb: waits.command(verb, job) for verb in waits.actions(job)},
             current.trouble(job.repo) or (what_happened(job) if waits.of(job) == Wait.CHOICE else ""),
             not current.trouble(job.repo) and revisions.is_possible(waits, job),
+            message_of(current, job),
+            waits.asked_by(job),
         )
         for job in waits.for_the_person()
     ]

@@ -23,7 +23,8 @@ def revise(current: Current, name: str, note: str = "") -> Job:
             fix = f"Accept them first: {night_command('accept', name)}"
             raise CannotDo(f"Your commits on {side} were never accepted, so a revision would lack them.", fix)
     if not note.strip():
-        note = job.revision.note if job.revision else _ANSWERED if waits.has_news(job) else ""
+        answered = waits.has_news(job) and not job.revision_failure
+        note = _ANSWERED if answered else job.revision.note if job.revision else ""
     return revisions.ask(current.logbook, waits, job, note)
 
 

@@ -3,6 +3,7 @@
 What is due is read afresh from the book and the logbook, so it does not matter who merged the work, or when.
 """
 
+import textwrap
 from collections import Counter
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from pm.history import is_alike, latest_jobs, reconcile_with_book
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.tasks import Task, item_key, tasks_of
+from pm.text import one_line
 
 
 def tick_finished(current: Current, tell: Tell, chosen: list[Job] | None) -> list[str]:
@@ -98,9 +100,11 @@ def _tick_plan(current: Current, plan: Path, items: list[Task]) -> list[str]:
     text, keys = _ticked_plan(objects.read(blob), items)
     if keys:
         entry = ChangedPath(path, blob, objects.store(text), mode)
-        message = f"Tick finished items in {path}\n\n{', '.join(keys)}\n"
+        message = branch.messages.own(
+            f"Tick finished items in {one_line(plan.name, 60)}", textwrap.fill(", ".join(keys), 72)
+        )
         commit = objects.commit(objects.with_entries(base, [entry]), base, message, repository.author())
-        Advance(repository, branch.base_name, commit).make()
+        Advance(repository, branch.base_name, branch.messages.sealed(commit, base)).make()
     return keys
 
 

@@ -4,7 +4,7 @@ import secrets
 
 import msgspec
 
-from pm import clock, prompts
+from pm import clock, commit_message, prompts
 from pm.agenda import Agenda
 from pm.job import Check, Job, Reason, Trait
 from pm.logbook import Logbook
@@ -59,9 +59,13 @@ def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -
     if (first := task.revises) and first.revision:
         uid, earlier, job.revises = first.revision.uid, first, first.uid
         job.note = f"{first.note}\n\n{first.revision.note}".strip()
+        job.first_draft = first.reworded or (commit_message.draft(first) if first.commit else "")
+        job.directives = (*first.directives, *commit_message.directives(first.reworded))
         job.inherited = first.place if first.accepted else None
     elif earlier and (task.kind != "loop" or earlier.retry or unfinished):
         job.note = earlier.note
+    own = () if task.loop else commit_message.directives(task.title, task.wish)
+    job.directives = tuple(dict.fromkeys((*own, *job.directives)))
     job.begin(uid, clock.timestamp())
     job.checks, job.asked = checks, prompts.render("order", task=task)
     if earlier and earlier.gone and not unfinished:

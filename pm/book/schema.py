@@ -84,6 +84,7 @@ class Repo(Struct, frozen=True, kw_only=True):
         tuple[str, ...], Dial("JUnit reports that the check writes, as globs.", kind="inside")
     ] = ()
     format: Annotated[str, Dial("Runs before the deciding check, since no hook does.", kind="command")] = ""
+    sign_off: Annotated[bool, Dial("Commits get a `Signed-off-by`, as with git's `format.signOff`.")] = False
     carry: Annotated[
         tuple[str, ...], Dial("Ignored files to bring into the copy.", limit=True, kind="inside")
     ] = ()

@@ -1,6 +1,7 @@
 """The logbook's side of a decision: why it was asked, and whether its job has heard the answer."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +14,7 @@ Kind = Literal["question", "blocked", "request", "parked", "promotion", "by-hand
 OF_A_LOOPS_FATE = ("parked", "promotion")  # the runner's own questions: no job waits on them
 
 LONGEST_ANSWER = 8000  # characters
+LONGEST_QUESTION = 1500
 _REMEMBERED = 3  # answers that a job has heard before
 _LOOKED_AT = 20
 
@@ -26,6 +28,7 @@ class Asked(Record, kw_only=True):
     source: str = ""  # what raised it; the same source never asks twice
     iteration: int = 0  # the loop's last when it was asked
     question: str
+    context: str = ""  # what its job said before it, such as the options
     patch: str = ""
     written: bool = False  # it has been in the file, or was left out as a duplicate
     answer: str = ""  # a copy, which outlives the entry
@@ -56,7 +59,7 @@ class Answer:
 
     def __str__(self) -> str:
         """As a prompt has it. An agent may have worded the question, so that is fenced."""
-        question = fenced(one_line(self.question, 600))
+        question = fenced(f"{self.asked.context}\n\n{one_line(self.question, LONGEST_QUESTION)}")
         text = re.sub(r"\n{3,}", "\n\n", printable(self.text))[:LONGEST_ANSWER]
         return f"D-{self.asked.number} asked:\n{question}\nThe person's answer: {text}"
 
@@ -98,6 +101,10 @@ class Answers:
                 if not asked.stale and asked.kind not in OF_A_LOOPS_FATE:
                     return decision
         return None
+
+    def raised_by(self, key: str, sources: Collection[str]) -> Decision | None:
+        still_open = (each for each in self._about.get(key.casefold(), ()) if each.status == "open")
+        return next((each for each in still_open if record_of(self._logbook, each).source in sources), None)
 
 
 def record_of(logbook: Logbook, decision: Decision) -> Asked:

@@ -3,25 +3,28 @@
 import re
 from collections.abc import Callable
 
-from pm.decisions.asked import Answers, Asked, Kind, record_of
+from msgspec.structs import replace
+
+from pm.decisions.asked import LONGEST_QUESTION, Answers, Asked, Kind, record_of
 from pm.decisions.edit import Editor, editing
 from pm.decisions.page import Decision
 from pm.decisions.patch import proposed_in
 from pm.files import write_whole
 from pm.job import Job
 from pm.logbook import Logbook
-from pm.text import one_line
+from pm.text import one_line, printable
 from pm.workspace import Workspace
 
 ARCHIVE = "decisions-settled.md"
 _KEPT = 25  # settled entries; at twice as many, the older ones move to the archive
-_LONGEST_QUESTION = 1500
+_LONGEST_CONTEXT = 4000
+_POINTS_ELSEWHERE = re.compile(r"\b(above|below|options?|these|those|which (one|of))\b", re.IGNORECASE)
 
 
 def ask(logbook: Logbook, asked: Asked) -> None:
     """Queue a question for `write_up`."""
     if not logbook.latest(Asked, source=asked.source):
-        asked.question = one_line(asked.question, _LONGEST_QUESTION)
+        asked.question = one_line(asked.question, LONGEST_QUESTION)
         logbook.save(asked)
 
 
@@ -35,7 +38,17 @@ def ask_for(logbook: Logbook, job: Job) -> None:
         question = need or "It proposes a change to the book. Apply it?"
         kind: Kind = "blocked" if blocked and not job.revises else "question"
         asked = Asked(date=job.date, key=job.key, kind=kind, source=job.uid, question=question, patch=patch)
+        asked.context = _context(job) if job.closing and job.closing.asks else ""
         ask(logbook, asked)
+
+
+def _context(job: Job) -> str:
+    """What a question may refer to. Of a long message the end is kept, which is nearest to it."""
+    decided = job.closing.decided if job.closing and _POINTS_ELSEWHERE.search(job.closing.need) else ""
+    said = [line for line in job.text.split("\n") if line.strip(" *_#`") != "NIGHT-BLOCKED"]
+    said += ["", f"Decided: {decided}"] if decided and not decided.casefold().startswith("nothing") else []
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(printable(line).rstrip() for line in said)).strip("\n")
+    return text if len(text) <= _LONGEST_CONTEXT else f"…{text[-_LONGEST_CONTEXT:]}"
 
 
 def mark_heard(logbook: Logbook, answers: Answers, job: Job) -> None:
@@ -84,16 +97,17 @@ def _enter(logbook: Logbook, editor: Editor, asked: Asked) -> None:
     asked.number = 0 if any(_repeats(asked, d, record_of(logbook, d)) for d in decisions) else highest + 1
     logbook.save(asked)
     if asked.number:
-        id = f"D-{asked.number}"
-        editor.add(
-            Decision(id=id, date=asked.date, job=asked.key, question=asked.question, patch=asked.patch)
-        )
+        entry = Decision(id=f"D-{asked.number}", date=asked.date, job=asked.key, question=asked.question)
+        editor.add(replace(entry, context=asked.context, patch=asked.patch))
 
 
 def _repeats(asked: Asked, decision: Decision, its: Asked) -> bool:
     """A job that is stuck again in spite of an answer does ask again."""
     new, old = (re.findall(r"\w+", f"{each.question} {each.patch}".casefold()) for each in (asked, decision))
-    standing = decision.status in ("open", "parked") or asked.kind not in ("blocked", "parked")
+    other_options = _POINTS_ELSEWHERE.search(asked.question) and asked.context != its.context
+    standing = decision.status in ("open", "parked") or not (
+        other_options or asked.kind in ("blocked", "parked")
+    )
     return new == old and decision.job == asked.key and standing and not its.stale
 
 

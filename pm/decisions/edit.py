@@ -63,6 +63,7 @@ class Editor:
             "",
             f"- date: {decision.date}",
             f"- job: {markdown_line(decision.job)}",
+            *(_block("context", decision.context, "text") if decision.context else []),
             f"- question: {markdown_line(decision.question)}",
             *(_block("patch", decision.patch, "diff") if decision.patch else []),
             "- answer:",

@@ -19,7 +19,7 @@ Status = Literal["open", "answered", "parked", "settled"]
 NUMBER = re.compile(r"[*_`\[]*D[-\u2010-\u2015 ]?([0-9]{1,9})(?![^\W_])[*_`\]\s:.·—–-]*(.*)", re.IGNORECASE)
 _BULLET = re.compile(rf"\s*(?:(?:{BULLET}|–)\s+)?")
 _FENCED = re.compile(r"(`{3,}|~{3,}) *(\w*) *\n(.*)\n *\1", re.DOTALL)
-_FIELDS = {name: name for name in ("date", "job", "question", "patch", "status", "answer")} | {
+_FIELDS = {name: name for name in ("date", "job", "context", "question", "patch", "status", "answer")} | {
     "blocks": "job"  # as Loops wrote it
 }
 _STATUSES: dict[str, Status] = {
@@ -34,6 +34,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     date: str
     job: str  # the key of the job or loop that it is about; empty if none
     question: str
+    context: str = ""  # what its job said before the question
     status: Status = "open"
     answer: str = ""
     patch: str = ""  # a unified diff of the book
@@ -126,6 +127,7 @@ def _entry(section: list[Line], written: list[str], source: Source) -> Section:
         job=unescaped(said["job"].partition("\n")[0].strip("`* ")),
         question=unescaped(" ".join((said["question"] or title).split())),
         status="answered" if answer else _STATUSES.get(word, "open"),
+        context=_unfenced(said["context"], "text"),
         answer=answer,
         patch=_unfenced(said["patch"], "diff"),
         line=heading.number,
@@ -142,6 +144,8 @@ def _fields(lines: list[Line], written: list[str]) -> dict[str, Span]:
         bare = _BULLET.sub("", line.text, count=1).rstrip()
         setting = labelled(bare, line.number)
         name = _FIELDS.get(setting.label.lower()) if line.kind in ("text", "heading") else None
+        if name == "context" and "answer" in fields:  # it is a line of the answer
+            name = None
         if name and (name not in fields or not fields[name].text):
             first = fields[name].first if name in fields and fields[name] is current else line.number
             current = fields[name] = Span(first, line.number, [setting.text])

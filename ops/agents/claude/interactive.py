@@ -123,6 +123,20 @@ def taken_out(args: Sequence[str], *flags: str) -> tuple[str, list[str]]:
     return value, rest + words
 
 
+def reading_fork(transcript: Path, told: str) -> list[str]:
+    """Arguments for a fork of a night's conversation that can only read its folder.
+
+    An agent wrote that folder, and the fence is gone: so no setting of the folder's is loaded, and no hook,
+    plugin or language server that might run its code.
+    """
+    return [
+        *("--resume", str(transcript), "--fork-session"),
+        *("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"),
+        *("--safe-mode", "--setting-sources", "user", "--strict-mcp-config"),
+        *("--system-prompt-snapshot", "off", "--append-system-prompt", told),
+    ]
+
+
 def named_conversation(args: Sequence[str]) -> str:
     """The id of the conversation that these arguments resume in place, if they name one."""
     named = taken_out(args, *_RESUME)[0]

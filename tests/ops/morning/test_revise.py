@@ -53,10 +53,10 @@ def test_a_revision_starts_from_the_work_and_takes_its_place_under_later_jobs(wo
 @pytest.mark.parametrize(
     ("command", "why"),
     [
-        ("mv one uno", "Its check fails"),
         ("rm kept", "the check of N-2"),
         ("echo mine > two", "It conflicts with N-2"),
         ("true", "left the work as it was"),
+        ("rm one kept", "undid all of the work"),
     ],
 )
 def test_the_first_work_stands_if_the_revision_fails(world, landed, command, why):

@@ -11,6 +11,8 @@ import pytest
 from health.assessment import Assessment
 from health.findings import Finding
 from ops.recovery import lock
+from ops.rehearsal.model import closing
+from pm.decisions.asking import ask_for, write_up
 from pm.decisions.page import open_decisions
 from tests.world import wait_for
 
@@ -122,3 +124,44 @@ def test_with_no_terminal_it_prints_what_waits_and_changes_nothing(world, landed
     listed = landed.json("morning")
     assert [each["id"] for each in listed["jobs"] + listed["decisions"]] == ["N-1", "N-2", "D-1", "D-2"]
     assert landed.landings() == ["pending", None]
+
+
+OPTIONS = "Two ways:\n\n1. Keep the old flag.\n2. Remove it. Fixes #4\n"
+
+
+def test_a_question_is_answered_beside_its_options_and_the_answer_reaches_the_work(world, landed, terminal):
+    for key, outcome in (("N-1", None), ("N-2", "blocked"), ("N-3", None)):
+        job = landed.job(key, {key: "1\n"}, outcome=outcome, check="true")
+        job.attempts[0].message = OPTIONS + closing(need="Which of the options above?", blocked=bool(outcome))
+        ask_for(landed.logbook, landed.logbook.save(job))
+    write_up(landed.workspace, landed.logbook)
+    landed.night("merge", "N-3", "--no-check")
+    assert "│ 2. Remove it." in landed.night("decide") and "Keep the old flag" in world.read("REPORT.md")
+    assert "has no answer" in landed.night("decide", "D-3", "--follow-up", exits=1)
+    world.git("config", "core.editor", "sh -c 'echo Keep the flag > $0'")
+    screen = terminal()
+
+    screen.shows("It asks, as D-1:\r\n  │ Two ways:")
+    screen.press("e")
+    screen.shows("N-1: Keep the flag")
+    screen.press("w")
+    screen.press("The first.\n", after="Your answer: ")
+    screen.press("r")
+    screen.shows("N-1 will be revised")
+    screen.press("w")
+    screen.press("The second.\n", after="Your answer: ")
+    screen.shows("N-2 will start over with your answer")
+    screen.press("s")
+    screen.shows("D-3  N-3\r\n  │ Two ways:")
+    screen.press("a")
+    screen.press("Neither.\n", after="Your answer: ")
+    screen.press("f")
+    screen.shows("N-4, at pm/ORDERS.md")
+
+    assert screen.process.wait(60) == 0
+    for key, answer in (("N-1", "The first."), ("N-2", "The second."), ("N-4", "Neither.")):
+        prompt = landed.night("tonight", "--prompt", key)
+        assert prompt.index("1. Keep the old flag.") < prompt.index("options above?") < prompt.index(answer)
+    assert "N-4, at" in landed.night("decide", "D-3", "--follow-up")
+    assert "night revise N-2" in landed.night("decide", "D-2", "The first, after all.")
+    assert [job["id"] for job in landed.json("tonight")["jobs"]] == ["N-1", "N-2", "N-4"]

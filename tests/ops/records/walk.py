@@ -5,6 +5,7 @@ Each piece of work is a file with a name of its own, so git alone says where tha
 
 import copy
 import json
+import os
 import random
 import re
 import shlex
@@ -12,8 +13,11 @@ import subprocess
 import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from unittest import mock
 
+from ops.recovery import reading
 from ops.rehearsal.model import Turn, closing
+from pm.workspace import Workspace
 from tests.ops.faults.harness import kill, kill_at_git
 from tests.ops.records import scenes
 from tests.world import DATE, commit, order, wait_for
@@ -22,6 +26,7 @@ UNMERGED = ("pending", "undone", "lost")
 REFUSED = ("failed", "blocked")
 # The only steps that may put work in these states.
 CAUSES = {"dropped": ("drop", "retry"), "undone": ("reset",), "lost": ("rewrite_history",)}
+KEEP_A_REVISION = ("revise", "new_date", "time passing", "mistype_or_mend", "edit", "commit", "answer")
 TYPOS = {
     "an open fence": lambda text: f"\n```\n{text}",
     "a lost box": lambda text: re.sub(r"\[.\] ", "", text),
@@ -45,6 +50,10 @@ class Order:
     state: str = "new"  # its latest job's landing, else its outcome
     date: str = DATE
     branch: str | None = None
+    rounds: int = 0  # how often a revision of it has been asked for
+    revising: bool = False  # one waits
+    note: str = ""  # the last, which the revision writes into the file
+    revised: bool = False  # that one has been accepted
 
     @property
     def file(self):
@@ -102,6 +111,7 @@ class Walk:
             self.accept: 3,
             self.retry: 4,
             self.answer: 4,
+            self.revise: 6,
             self.rewrite_history: 1,
         }
         self.begun, did = [], None
@@ -218,6 +228,16 @@ class Walk:
     def retry(self):
         return self._follow_advice("retry", "retried", may_run=True)
 
+    def revise(self):
+        if not (jobs := [job for job in self.morning["jobs"] if job["revisable"]]):
+            return None
+        key = self.chance.choice(jobs)["id"]
+        each = self._named(key)
+        each.rounds += 1
+        each.note, each.revising = f"Round {each.rounds}.", True
+        self.world.night("revise", key, "-m", each.note)
+        return key
+
     def answer(self):
         if not (decisions := self.morning["decisions"]):
             return None
@@ -268,6 +288,8 @@ class Walk:
             for job in night["jobs"]
             if job["id"][1:] == each.key[1:] and job["outcome"] != "skipped"
         ]
+        if each.rounds:  # a night's status shows a revision, whether or not it took the first work's place
+            jobs = [self._note_revision(each, step)]
         if jobs:
             date, job = jobs[-1]
             state = job["landing"] or job["outcome"]
@@ -279,6 +301,20 @@ class Walk:
             each.may_run = False
         if each.ticked and each.state not in UNMERGED:
             each.may_run = each.may_run or None
+        if each.note and each.state in REFUSED:  # a revision hears answers, and asks questions of its own
+            each.may_run = None
+
+    def _note_revision(self, each, step):
+        """The job that stands, with its date."""
+        with mock.patch.dict(os.environ, self.world.env):
+            logbook = reading(Workspace(self.world.home)).logbook
+        standing = (logbook.last_started(f"{letter}{each.key[1:]}") for letter in "NM")
+        job = max(filter(None, standing), key=lambda job: job.id)
+        waits = job.awaits_revision
+        assert waits == each.revising or (not waits and step not in KEEP_A_REVISION), (each, step)
+        each.revising, each.revised = waits, bool(each.note) and job.note.endswith(each.note) and job.accepted
+        each.revised &= bool(job.revises)
+        return job.date, {"landing": job.landing, "outcome": job.outcome, "branch": job.branch}
 
     def _assert_agrees_with_git(self, each, base):
         assert (each.file in base) == (each.state == "merged"), each
@@ -287,11 +323,18 @@ class Walk:
             assert (
                 self.world.git("log", "--format=%H", f"main..{each.branch}", "--", each.file).count("\n") == 0
             )
+        if each.note and each.state in ("pending", "merged"):
+            where = each.branch if each.state == "pending" else "main"
+            assert (each.note in self.world.git("show", f"{where}:{each.file}")) == each.revised, each
 
     def _assert_runs_only_when_due(self, each):
         needed = self._named(each.needs) if each.needs else None
         met = not needed or needed.key in self.tonight or needed.state in ("pending", "merged")
-        if each.key in self.tonight:
+        if each.revising and not each.ticked and each.state == "pending" and met and not self.typo:
+            assert each.key in self.tonight, (each, self.forecast["skipped"])
+        elif each.revising and each.key in self.tonight:
+            assert not each.ticked, each
+        elif each.key in self.tonight:
             assert each.may_run is not False and each.state not in UNMERGED and not each.ticked, each
             assert met or (needed.ticked and needed.state not in ("undone", "lost")), each
         elif met and not self.typo:
@@ -302,6 +345,10 @@ class Walk:
             job["landing"] or job["outcome"] for job in self.morning["jobs"] if job["title"] == each.title
         ]
         needed = any(self._named(key) is each for need in self.health["needs_you"] for key in need["jobs"])
+        if each.revising and each.key in self.tonight:
+            assert each.state not in offered, each
+        if each.revising or (each.state == "pending" and any(other.revising for other in self.orders)):
+            return
         refused = each.state in REFUSED and each.may_run is False and not self.typo
         if refused or each.state in UNMERGED:
             assert each.state in offered, each
@@ -316,7 +363,8 @@ class Walk:
         """But for jobs whose `Needs` failed on the way; and on nothing that the person turned away."""
         assert set(self.begun) <= set(self.tonight), (self.begun, self.tonight)
         for key in set(self.tonight) - set(self.begun):
-            assert self._named(key).needs in self.tonight or self._named(key).under_way, key
+            each = self._named(key)
+            assert each.needs in self.tonight or each.under_way or each.revising, key
         turned_away = {e.file for e in self.orders if e.state in ("dropped", "undone") and not e.under_way}
         for branch in self._night_branches()[-1:] if self.begun else ():
             assert not turned_away.intersection(self.world.files(branch))
@@ -348,19 +396,22 @@ class Walk:
         if not (job := re.search(r"# Job (\S+):", heard.opening)):
             return Turn("Ready.")
         each = self._named(job[1])
-        if not each.under_way:
-            each.under_way, each.pieces = True, each.pieces + 1
+        revises = "## This is a revision" in heard.opening
+        if not (each.under_way or revises):
+            each.under_way, each.pieces, each.note = True, each.pieces + 1, ""
         self.begun += [] if each.key in self.begun else [each.key]
         if self.hold:
             left, held = self.hold
             self.hold = left - 1, held
             if not left:
                 return Turn(when=held.set, delay=300)
-        luck = random.Random(f"{self.seed} {each.file}").random()
+        luck = random.Random(f"{self.seed} {each.file}{each.note}").random()
         if not heard.prompt:
             blocked = luck < 0.15
             return Turn(closing(need=f"Is {each.file} of oak?" if blocked else "nothing", blocked=blocked))
         commands = [f"echo {each.file} > {each.file}"]
+        if revises:
+            commands = [f"echo {each.note} >> {each.file}"]
         if each.shares_lines:
             commands.append(f"grep -qs {each.file} shared.txt || echo {each.file} >> shared.txt")
         if each.checked:
