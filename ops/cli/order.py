@@ -1,10 +1,10 @@
 """`night order`: append a well-formed order, from flags or by asking."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
+from ops.cli._fields import field_options, flag_of, given_fields
 from ops.cli._output import attended, json_option, show, warn
 from ops.setup.ordering import missing_fields, place_order
 from pm.book.add_order import USUAL, field_value
@@ -15,17 +15,7 @@ from pm.errors import NightError
 from pm.workspace import Workspace
 
 
-def _flag(spec: Spec) -> str:
-    return "--" + spec.name.replace("_", "-")
-
-
-def _option(spec: Spec) -> click.Option:
-    if spec.type is bool:
-        return click.Option([_flag(spec)], is_flag=True, help=spec.dial.help)
-    return click.Option([_flag(spec)], multiple=True, help=spec.dial.help)
-
-
-@click.command(params=[_option(spec) for spec in specs(Order).values()])
+@click.command(params=field_options(specs(Order)))
 @click.argument("title", nargs=-1)
 @click.option("--today", is_flag=True, help="Put it under Today, not Tonight.")
 @json_option
@@ -36,10 +26,7 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
     """
     workspace = Workspace.find()
     charter = trusted_charter(workspace)
-    given = {
-        name: typed is True or _value(specs(Order)[name], typed) for name, typed in flags.items() if typed
-    }
-    fields = {name: value for name, value in given.items() if value is not None}
+    fields = given_fields(flags)
     words, notes = " ".join(title).strip(), ""
     if flags["issue"] and "issue" not in fields:
         raise NightError("--issue cannot be read.", "Give the issue's number, as in 12 or ENG-12.")
@@ -53,7 +40,7 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
             warn(warning)
     missing = missing_fields(workspace, charter, fields)
     if (missing or not words) and not attended():
-        lacking = ([] if words else ["a title"]) + [_flag(spec) for spec in missing]
+        lacking = ([] if words else ["a title"]) + [flag_of(spec) for spec in missing]
         raise NightError(
             f"The order lacks {', '.join(lacking)}.", "Give that, or run this on a terminal to be asked."
         )
@@ -67,13 +54,6 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
     facts = {name: getattr(order, name) for name in ("title", "repo", "file", "line")}
     said = f"Added {order.key} at {order.file}:{order.line}. `night tonight` shows what will run."
     show(as_json, {"id": order.key} | facts, said)
-
-
-def _value(spec: Spec, typed: Sequence[str]) -> Any:
-    try:
-        return field_value(spec, typed)
-    except ValueError as fix:
-        raise NightError(f"{_flag(spec)} cannot be read.", str(fix)) from None
 
 
 def _ask(spec: Spec, charter: Charter) -> Any:
