@@ -48,6 +48,7 @@ class Conversation:
         self.edited: dict[str, float] = {}  # when it last edited each real path; 0 once that is committed
         self.told_of: list[str] = []  # the other conversations that it has heard about
         self.checkpoint_unread = False
+        self.notice = ""  # from `night day`, until the person has been shown it
         self.goal: dict[str, Any] = {}  # a `pm.day.goal.Goal`
 
         # The rest comes from the status line, and stays empty without it.
@@ -150,10 +151,16 @@ def changed_since(moment: float) -> list[Conversation]:
     return [load(each.id) for each in known if store.modified(each.file(_RECORD)) >= moment]
 
 
-def present(cwd: str, named: str | None = None) -> Conversation:
-    """The live one that a command means: `named`, the one that ran it, or the only one in its checkout."""
+def around() -> Conversation | None:
+    """The one that ran this command."""
     import psutil
 
+    running = {each.pid: each for each in live()}
+    return next((running[each.pid] for each in psutil.Process().parents() if each.pid in running), None)
+
+
+def present(cwd: str, named: str | None = None) -> Conversation:
+    """The live one that a command means: `named`, the one that ran it, or the only one in its checkout."""
     from pm.errors import CannotDo
     from pm.places import nearest
 
@@ -161,9 +168,8 @@ def present(cwd: str, named: str | None = None) -> Conversation:
     if named:
         found = [each for each in running if each.id.startswith(named)]
     else:
-        around = [each for parent in psutil.Process().parents() for each in running if each.pid == parent.pid]
-        here = nearest(cwd, ".git") or os.path.realpath(cwd)
-        found = around[:1] or [each for each in running if (each.checkout or each.cwd) == here]
+        own, here = around(), nearest(cwd, ".git") or os.path.realpath(cwd)
+        found = [own] if own else [each for each in running if (each.checkout or each.cwd) == here]
     if len(found) > 1:
         raise CannotDo(
             f"Several conversations fit: {', '.join(each.id for each in found)}.",

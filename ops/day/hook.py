@@ -13,6 +13,7 @@ PARTS = {
     "checkpoint": "PreCompact SessionStart",
     "parallel": "SessionStart UserPromptSubmit PreToolUse Stop",
     "goal": "SessionStart Stop",
+    "notice": "SessionStart UserPromptSubmit PostToolUse Stop",
     # Last, so that it knows whether another part has kept the turn going.
     "activity": "SessionStart UserPromptSubmit PermissionRequest PostToolUse PostToolUseFailure Notification "
     "Stop StopFailure SessionEnd",

@@ -16,7 +16,7 @@ def folder() -> Path:
     """
     copy = Path(day_path("plugin"))
     copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    wanted = {copy / file.relative_to(PLUGIN): file.read_bytes() for file in _files(PLUGIN)}
+    wanted = _wanted(copy)
     for file in _files(copy):
         if file not in wanted:
             file.unlink(missing_ok=True)
@@ -24,6 +24,15 @@ def folder() -> Path:
         if not file.is_file() or file.read_bytes() != content:
             write_whole(file, content)
     return copy
+
+
+def is_current() -> bool:
+    copy = Path(day_path("plugin"))
+    return {file: file.read_bytes() for file in _files(copy)} == _wanted(copy)
+
+
+def _wanted(copy: Path) -> dict[Path, bytes]:
+    return {copy / file.relative_to(PLUGIN): file.read_bytes() for file in _files(PLUGIN)}
 
 
 def _files(top: Path) -> list[Path]:

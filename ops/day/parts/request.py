@@ -18,7 +18,7 @@ def handle(event: Event) -> None:
         conversation.prompts = [*conversation.prompts, kept][-_PROMPTS_KEPT:]
         kind = sort(prompt, request_is_open=bool(store.modified(conversation.request)))
         if kind == "specification":
-            _open(conversation, prompt)
+            open_request(conversation, prompt)
             event.tell_claude(f"This request is kept word for word in {conversation.request}.")
         elif kind == "follow-up":
             conversation.follow_ups += 1
@@ -34,7 +34,7 @@ def handle(event: Event) -> None:
         )
 
 
-def _open(conversation: Conversation, prompt: str) -> None:
+def open_request(conversation: Conversation, prompt: str) -> None:
     if conversation.request:
         conversation.earlier_requests.append(conversation.request)
     conversation.request = conversation.file(f"request-{len(conversation.earlier_requests) + 1}.md")
