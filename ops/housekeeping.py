@@ -16,6 +16,7 @@ from pathlib import Path
 from ops.branches import Branches
 from ops.branches.landings import whole_branch_merged
 from ops.branches.night_branch import NightBranch
+from ops.git import snapshot
 from ops.git.objects import Objects
 from ops.machine import folders
 from pm import clock
@@ -58,6 +59,7 @@ def clean_up(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
     branches = Branches(logbook, book.charter)
     for branch in branches:
         attempt(partial(_clear_refs, branch, cutoff))
+        attempt(partial(_clear_handovers, branch, cutoff))
     attempt(partial(_clear_records, workspace, logbook, branches, cutoff))
 
 
@@ -94,6 +96,15 @@ def _clear_refs(branch: NightBranch, cutoff: str) -> None:
             )
             if old and _is_merged(repository.objects, tip, branch.base()):
                 repository.move({prefix + name: (tip, None)})
+
+
+def _clear_handovers(branch: NightBranch, cutoff: str) -> None:
+    """By the records, since the merged commit differs from the snapshot by all that the agent did."""
+    if old := {name: tip for name, tip in branch.repository.refs(snapshot.REFS).items() if name < cutoff}:
+        merged = {job.handover for job in branch.logbook.find(Job, landing="merged", repo=branch.repo.name)}
+        for name, tip in old.items():
+            if name.rpartition("-")[2] in merged:
+                branch.repository.move({snapshot.REFS + name: (tip, None)})
 
 
 def _is_merged(objects: Objects, tip: str, base: str) -> bool:

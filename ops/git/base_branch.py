@@ -58,24 +58,17 @@ class Advance:
         if not self.folder:
             return self.repository.move({f"refs/heads/{self.name}": (self.old, self.new)})
         if self.old and self.replaced:
-            self._replace_handed_over(self.folder, self.old)
+            return self._replace_handed_over(self.folder, self.old)
         plainly = ("--no-squash", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore")
         env = {"GIT_REFLOG_ACTION": "night merge"}
         git("merge", "-q", "--ff-only", *plainly, self.new, cwd=self.folder, env=env)
         return None
 
     def _replace_handed_over(self, folder: Path, old: str) -> None:
-        """Make those files as `new` has them, which a fast-forward then accepts."""
-        objects, paths = self.repository.objects, {entry.path for entry in self.replaced}
-        theirs = [entry for entry in objects.differences(old, self.new) if entry.path in paths]
-        git(
-            "read-tree",
-            "-m",
-            "-u",
-            self._stage(folder, old, {}),
-            objects.with_entries(old, theirs),
-            cwd=folder,
-        )
+        """A fast-forward's own steps, from the files as they lie. `git merge` would start from `old`."""
+        git("read-tree", "-m", "-u", self._stage(folder, old, {}), self.new, cwd=folder)
+        moves = f"update refs/heads/{self.name} {self.new} {old}\nupdate ORIG_HEAD {old}\n"
+        git("update-ref", "-m", "night merge: Fast-forward", "--stdin", cwd=folder, stdin=moves)
 
     def _stage(self, folder: Path, old: str, env: Mapping[str, str]) -> str:
         """Stage the files that are to be replaced, and return the tree of `old` with them."""

@@ -4,15 +4,17 @@ Like a stash, the commit holds the files, its first parent is HEAD and its secon
 """
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from ops.git.files import of_checkout
 from ops.git.objects import ChangedPath
 from ops.git.repository import Repository
 from pm.errors import CannotDo
 
+REFS = "refs/night/handovers/"  # keep snapshots from being pruned
 _ABSENT = "000000"  # the mode of a path that a tree lacks
 
 
@@ -52,13 +54,28 @@ def take(checkout: Repository, *, leave: Mapping[str, str], max_bytes: float) ->
     return Snapshot(commit, [entry.path for entry in changes], left_out)
 
 
+def lying_elsewhere(repository: Repository, snapshots: Sequence[str], merged: str) -> list[Path]:
+    """The worktrees that are not at `merged`, and still have uncommitted files of those snapshots."""
+    listing = repository.git("worktree", "list", "--porcelain", "-z") if snapshots else ""
+    return [
+        Path(folder)
+        for folder, head in re.findall(r"(?:^|\0)worktree ([^\0]+)\0HEAD (\w+)", listing)
+        if head != merged
+        and head.strip("0")
+        and Path(folder, ".git").exists()
+        and still_lying(Repository(Path(folder)), snapshots, head, head)
+    ]
+
+
 def still_lying(checkout: Repository, snapshots: Sequence[str], old: str, new: str) -> list[ChangedPath]:
     """The checkout's changes to `old` that can go without loss, since a snapshot or `new` holds them.
 
     A file that was edited or staged anew after its snapshot is not among them.
     """
     objects = checkout.objects
-    taken = [commit for name in snapshots if (commit := checkout.resolve(name))]
+    taken = [
+        commit for commit in map(checkout.resolve, snapshots) if commit and checkout.resolve(f"{commit}^")
+    ]
     kept = [*taken, *filter(None, (checkout.resolve(f"{commit}^2") for commit in taken))]
     paths = {entry.path for commit in kept for entry in objects.differences(f"{commit}^", commit)}
     if not paths:

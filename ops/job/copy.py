@@ -144,12 +144,14 @@ class Copy(Workbench):
             Reason.SETUP, f"Setup fails now that {changed[0]} has changed{how}.", fenced(again.tail)
         )
 
-    def hand_over(self, uid: str, tree: str) -> None:
-        """Ready it for the agent: tracked files as in `tree`, and all else noted as not its work."""
+    def hand_over(self, uid: str, tree: str, *, all_tracked: bool = False) -> None:
+        """Ready it for the agent: tracked files as in `tree`, and all else noted as not its work.
+
+        With `all_tracked`, no ignore rule drops a file of `tree`: the person may have added it by force.
+        """
         self.files.show(tree)
-        write_whole(
-            self._note, json.dumps({"job": uid, "start": self.files.head(), "left": self.files.untracked()})
-        )
+        start = tree if all_tracked else self.files.head()
+        write_whole(self._note, json.dumps({"job": uid, "start": start, "left": self.files.untracked()}))
 
     def handed_to(self, uid: str) -> bool:
         self._put_back()

@@ -66,6 +66,8 @@ def _prepare(active: ActiveJob) -> None:
     job, task, copy = active.job, active.task, active.copy
     if not job.attempts:  # even if it was begun before: there is no work yet to keep it on an old tip
         job.start, job.before = active.branch.tip() or copy.base, None
+        if job.handover and not (task.revises and task.revises.commit):
+            revising.start_from_handover(active)
         if task.revises:
             revising.start_from(active, task.revises)
     active.step("making its copy")
@@ -76,7 +78,7 @@ def _prepare(active: ActiveJob) -> None:
             raise Skipped(Reason.PRECHECK, f"{code(task.precheck)} found nothing new.")
     if job.checks:
         deciding.check_first(active)
-    copy.hand_over(job.uid, job.last_tree or job.first_tree or job.start)
+    copy.hand_over(job.uid, job.last_tree or job.first_tree or job.start, all_tracked=bool(job.handover))
 
 
 def _try_once(active: ActiveJob) -> None:
@@ -160,6 +162,8 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
         return
     if job.rebased and (marked := still_marked(active.copy.objects, taken.tree)):
         raise TurnedDown(Reason.CONFLICT, f"Conflict markers are left in {one_line(', '.join(marked), 300)}.")
+    if job.handover and not job.revises and taken.tree == job.first_tree:
+        active.copy.tell("The agent added nothing to the work that was handed over.")
     job.old_code = None  # that was an earlier attempt's
     intake.inspect(active.copy.objects, active.charter, order, job, taken)
     commit = active.commit(taken.tree, job.start)

@@ -1,4 +1,4 @@
-"""What a revision does differently: it starts from an earlier job's work, and takes that commit's place."""
+"""Jobs that start from earlier work: a handover, and a revision, which also takes that commit's place."""
 
 from ops.branches.landings import carrier, trailers
 from ops.branches.night_branch import NightBranch
@@ -9,7 +9,7 @@ from ops.job.active import ActiveJob
 from ops.job.checking import beside
 from ops.job.deciding import check_output
 from pm import revisions
-from pm.job import Check, Failed, Job, Reason, TurnedDown
+from pm.job import Check, Failed, Job, Reason, Skipped, TurnedDown
 from pm.tasks import with_shared
 from pm.text import code, fenced
 
@@ -30,8 +30,23 @@ def start_from(active: ActiveJob, first: Job) -> None:
         work = (first.branch and active.branch.repository.branch_tip(first.branch)) or first.commit
         if (root := objects.merge_base(work, job.start)) and objects.contains(root, since):
             since = root
-        tree = objects.apply(since, work, job.start)
-        job.start, job.first_tree = (job.start, tree) if tree else (since, objects.tree(work))
+        _lay_on_the_tip(active, since, work)
+
+
+def start_from_handover(active: ActiveJob) -> None:
+    job, objects = active.job, active.copy.objects
+    work = active.branch.repository.resolve(job.handover)
+    if not work or not (since := objects.merge_base(work, job.start)):
+        lost = f"Its Handover {job.handover} is not in {job.repo}, or shares no history with the base."
+        raise Skipped(Reason.BOOK, f"{lost} Hand the work over again, or take that field out.")
+    _lay_on_the_tip(active, since, work)
+
+
+def _lay_on_the_tip(active: ActiveJob, since: str, work: str) -> None:
+    """Work that conflicts with the tip starts where it was made, and meets the conflict when it lands."""
+    job, objects = active.job, active.copy.objects
+    tree = objects.apply(since, work, job.start)
+    job.start, job.first_tree = (job.start, tree) if tree else (since, objects.tree(work))
 
 
 def replace_commit(active: ActiveJob, first: Job, commit: str) -> None:

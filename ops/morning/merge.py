@@ -12,6 +12,7 @@ from ops.branches.night_branch import NightBranch
 from ops.branches.unmerged import commits_of, culprit
 from ops.git.base_branch import Advance
 from ops.git.replay import Conflict, replay
+from ops.git.snapshot import lying_elsewhere
 from ops.job.recheck import Tell, recheck
 from ops.morning.by_hand import left_out
 from ops.morning.ticks import tick_finished
@@ -21,6 +22,7 @@ from pm import choosing
 from pm.errors import CannotDo
 from pm.job import OFF_THE_BRANCH, Job
 from pm.logbook import Logbook
+from pm.text import plural
 from pm.waiting import Wait
 
 
@@ -65,6 +67,7 @@ def merge(current: Current, names: Sequence[str], *, check: bool, tell: Tell) ->
     offers = list(map(_sealed, offers))
     for advance in [_advance(offer) for offer in offers]:
         advance.make()
+        _tell_of_handovers(advance, tell)
     for job in (job for offer in offers for job in offer.jobs):
         if job.awaits_revision:
             tell(f"{job.key} is merged as it was, so its revision is called off.")
@@ -176,7 +179,16 @@ def _sealed(offer: Offer) -> Offer:
 
 
 def _advance(offer: Offer) -> Advance:
-    return Advance(offer.branch.repository, offer.branch.base_name, offer.commit)
+    snapshots = [job.handover for job in offer.jobs if job.handover]
+    return Advance(offer.branch.repository, offer.branch.base_name, offer.commit, snapshots)
+
+
+def _tell_of_handovers(advance: Advance, tell: Tell) -> None:
+    if advance.replaced:
+        files = plural(len(advance.replaced), "uncommitted file")
+        tell(f"The finished work has replaced {files} that you handed over in {advance.folder}.")
+    for folder in lying_elsewhere(advance.repository, advance.snapshots, advance.new):
+        tell(f"{folder} still has the files as you handed them over. The finished work is on {advance.name}.")
 
 
 def _put_the_rest_on_the_base(branch: NightBranch) -> None:

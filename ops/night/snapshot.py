@@ -3,6 +3,7 @@
 from ops.branches.night_branch import NightBranch
 from ops.git.command import GitError
 from ops.git.files import uncommitted
+from ops.git.snapshot import still_lying
 from ops.night.context import Night
 from ops.night.picks import fix_picks
 from pm.errors import NightError
@@ -10,9 +11,12 @@ from pm.errors import NightError
 
 def snapshot(night: Night) -> None:
     night.require_go()
-    for name in dict.fromkeys(task.order.repo for task in fix_picks(night).tasks):
+    orders = [task.order for task in fix_picks(night).tasks]
+    for name in dict.fromkeys(order.repo for order in orders):
         try:
             _open(night, night.branches(name))
+            handovers = [order.handover for order in orders if order.repo == name and order.handover]
+            _save_uncommitted(night, night.branches(name), handovers)
         except NightError as error:  # the work stage tries again, and sets its jobs aside
             night.remark(f"{name} could not be readied: {error}")
 
@@ -27,14 +31,16 @@ def _open(night: Night, branch: NightBranch) -> None:
     if remark := night.branches.open(name, night.date):
         night.remark(remark)
     night.log(f"{name}: {branch.base_name} is at {branch.base()[:12]}")
-    _save_uncommitted(night, branch)
 
 
-def _save_uncommitted(night: Night, branch: NightBranch) -> None:
+def _save_uncommitted(night: Night, branch: NightBranch, handovers: list[str]) -> None:
     repository, ref = branch.repository, f"refs/night/snapshots/{night.date}"
     if not (found := uncommitted(repository)):
         return
     head, tree = found
+    handed = {entry.path for entry in still_lying(repository, handovers, head, head)}
+    if handed and all(entry.path in handed for entry in repository.objects.differences(head, tree)):
+        return
     earlier = repository.resolve(ref)
     if not earlier or repository.objects.tree(earlier) != tree:
         if earlier:
