@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parent.parent
 BUSINESS = {"brand", "growth", "finance", "launch-business"}
-SKILLS = {"pm", "spec", "graph", *BUSINESS}
+SKILLS = {"pm", "spec", "graph", "handover", *BUSINESS}
 ROLES = {"scout", "researcher", "implementer", "reviewer", "verifier"}
 
 

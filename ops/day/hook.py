@@ -9,6 +9,7 @@ import sys
 PARTS = {
     "guard": "PreToolUse",
     "position": "SessionStart",
+    "handover": "SessionStart",
     "request": "UserPromptSubmit",
     "checkpoint": "PreCompact SessionStart",
     "parallel": "SessionStart UserPromptSubmit PreToolUse Stop",
