@@ -19,8 +19,8 @@ from pm.text import printable
 
 _BY_TIME_OF_DAY = {
     "Once": "demo init doctor accounts schedule",
-    "By day": "goal top statusline",
-    "At dusk": "order loop tonight planner",
+    "By day": "day goal top statusline",
+    "At dusk": "order handover loop tonight planner",
     "At night": "run poll status log stop resume",
     "In the morning": "health morning merge accept drop revise reword talk retry open decide",
 }

@@ -12,12 +12,12 @@ import psutil
 
 from ops.machine.process import Argv, has_ended
 
-# Leaves the alternate screen (saving the cursor first makes that harmless on the main one), shows the cursor,
-# and ends reports of the mouse, focus, pastes and modified keys.
+# Shows the cursor, and ends reports of the mouse, focus, pastes and modified keys.
 _AS_A_SHELL_WANTS_IT = (
-    b"\x1b7\x1b[?1049l\x1b[0m\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l"
+    b"\x1b[0m\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l"
     b"\x1b[?1004l\x1b[?2004l\x1b[?2026l\x1b[?2031l\x1b[<u\x1b[>4m"
 )
+_MAIN_SCREEN = b"\x1b[?1049l"  # only for a program that could not tidy up, since it also moves the cursor
 _PASSED_ON = (signal.SIGTERM, signal.SIGHUP)
 _FROM_THE_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)  # it gets these itself
 _SECONDS_TO_END = 15
@@ -38,10 +38,13 @@ class InFront:
                 os.killpg(0, signal.SIGTSTP)
         return True
 
-    def end(self) -> None:
-        for send in (self.process.terminate, self.process.kill):
+    def end(self, pid: int) -> None:
+        """`pid` is its own; if it is a wrapper script, that of the program inside."""
+        for number in (signal.SIGTERM, signal.SIGKILL):
             with contextlib.suppress(psutil.NoSuchProcess):
-                send()
+                for process in (self.process, *self.process.children(recursive=True)):
+                    if process.pid == pid:
+                        process.send_signal(number)
             if has_ended(self.process, _SECONDS_TO_END):
                 return
 
@@ -50,6 +53,12 @@ class InFront:
         """As a shell would give it."""
         code = int(self.process.wait() or 0)
         return 128 - code if code < 0 else code
+
+    @property
+    def was_killed(self) -> bool:
+        """A wrapper script passes a signal on as an exit code. 143 is also a tidy exit after SIGTERM."""
+        code = int(self.process.wait() or 0)
+        return code < 0 or (code > 128 and code != 128 + signal.SIGTERM)
 
     def _pass_on(self, number: int, _: object) -> None:
         if number in _PASSED_ON:
@@ -77,6 +86,8 @@ def in_front(
             if modes:
                 termios.tcsetattr(sys.stdin, termios.TCSADRAIN, modes)
             if program.exit_code and sys.stdout.isatty():
-                os.write(sys.stdout.fileno(), _AS_A_SHELL_WANTS_IT)
+                os.write(
+                    sys.stdout.fileno(), (_MAIN_SCREEN if program.was_killed else b"") + _AS_A_SHELL_WANTS_IT
+                )
         for number, handler in before.items():
             signal.signal(number, handler)

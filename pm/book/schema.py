@@ -169,9 +169,9 @@ class Charter(Struct, frozen=True, kw_only=True):
     fresh_by: Annotated[time | None, Dial("Open no five-hour window that would still run then.")] = None
     allow_overage: Annotated[bool, Dial("Go on when the plan starts billing overage.", limit=True)] = False
     accounts: Annotated[tuple[Account, ...], Dial("Logins to use. Absent: each CLI's default one.")] = ()
-    failover: Annotated[Literal["off", "auto"], Dial("`auto` moves a limited job to another account.")] = (
-        "off"
-    )
+    failover: Annotated[
+        Literal["off", "auto"], Dial("`auto` moves a limited job or conversation to another account.")
+    ] = "off"
     fallback_agent: Annotated[AgentName | None, Dial("Starts new jobs when no account has room.")] = None
 
     network: Annotated[

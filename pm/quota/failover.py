@@ -58,7 +58,7 @@ def decide(
     if roster.charter.failover != "auto" or not full:
         return Stay()
     if all(window.resets_at and window.resets_at <= now + RESET_IS_NEAR_SECONDS for window in full):
-        return Stay(f"Its {label(full[0].name)} resets soon, at {moment(full[0].resets_at or now)}.")
+        return Stay("The limit resets soon.")
     if any(at > now - GAP_SECONDS for at in moves):
         return Stay(f"The last move was less than {GAP_SECONDS // 60} minutes ago.")
     if len(recent(moves, now)) >= MOST_SWITCHES:
@@ -69,6 +69,24 @@ def decide(
             used = f"The {label(full[0].name)} of {current.id} is {full[0].percent:.0f}% used"
             return Move(room.account, f"{used}, and {room.account.id} has {room.percent:.0f}% left.")
     return Stay(f"No other account is known to have {MORE_ROOM_POINTS} points more room.")
+
+
+def unheard_of(full: Sequence[Reading], warned: Sequence[Reading]) -> list[Reading]:
+    """A window is worth one notice until it resets."""
+
+    def same(one: Reading, other: Reading) -> bool:
+        return (one.account, one.name) == (other.account, other.name) and one.shares_window_with(other)
+
+    return [window for window in full if not any(same(window, other) for other in warned)]
+
+
+def notice(window: Reading, decided: Move | Stay) -> str:
+    resets = f", and resets at {moment(window.resets_at)}" if window.resets_at else ""
+    near = f"The {label(window.name)} of {window.account} is {window.percent:.0f}% used{resets}."
+    if isinstance(decided, Move):
+        return f"{near} The conversation moves to {decided.to.id} at the end of a turn."
+    stays = f"The conversation stays here. {decided.why}" if decided.why else ""
+    return f"{near} {stays or '`night handover` leaves the rest to the night.'}"
 
 
 def recent(moves: Sequence[float], now: float) -> list[float]:

@@ -7,7 +7,7 @@ from pm.logbook import Logbook
 from pm.records import Record
 
 FIVE_HOUR, WEEK = "five_hour", "seven_day"
-ReadingSource = Literal["cache", "usage", "canary", "run", "statusline"]
+ReadingSource = Literal["cache", "usage", "canary", "run", "statusline", "refusal"]
 
 TRUSTED_SECONDS = 12 * 3600
 _KEPT_SECONDS = 60 * 86400

@@ -17,6 +17,7 @@ from ops.agents.claude import billing, logins, settings
 from ops.agents.claude.cli import CLI, KEYS
 from ops.agents.cli import version_numbers
 from ops.agents.environment import config_dir, inherited, matching, require_unshared
+from ops.agents.protocol import QuotaWindow
 from ops.machine import process
 from pm.book.schema import Account, Charter
 from pm.errors import CannotDo
@@ -29,6 +30,7 @@ _ROUTE = ("ANTHROPIC_BASE_URL", billing.HEADERS)
 _PLAN_LOGIN = "CLAUDE_CODE_OAUTH_*"
 _TOKEN_DESCRIPTOR = "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR"
 _MOST_PADDING = len("\ufeff\r\n".encode())
+_LAST_ROWS_BYTES = 2**20
 _SKIP_PERMISSIONS = "--dangerously-skip-permissions"
 _RESUME = ("-r", "--resume")
 # These choose the conversation or its folder. The model comes back with the conversation.
@@ -186,6 +188,21 @@ def is_idle(conversation: str, env: Mapping[str, str]) -> bool:
         rows = json.loads(said.stdout)
         return {row["status"] for row in rows if row.get("sessionId") == conversation} == {"idle"}
     return False
+
+
+def refusal(transcript: Path) -> QuotaWindow | None:
+    """The full window, if it refused the last turn. The status line has none before a first response."""
+    for line in reversed(process.tail(transcript, _LAST_ROWS_BYTES).split("\n")):
+        with contextlib.suppress(ValueError):
+            match json.loads(line):
+                case {
+                    "apiError": "usage_limit_reached",
+                    "quotaLimits": {"rateLimitType": str(name)} as limit,
+                }:
+                    return QuotaWindow(name.replace("seven_day_", "seven_day:"), 100, limit.get("resetsAt"))
+                case {"type": "assistant"}:
+                    break
+    return None
 
 
 def transcript(account: Account, conversation: str) -> Path | None:
