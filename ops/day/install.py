@@ -25,6 +25,7 @@ from pm.quota.candidates import accounts_of
 
 STATUS_LINE = {"type": "command", "command": "night statusline", "refreshInterval": 30}
 _NAME = "night-orders"
+_LINKED = f"{_NAME}@skills-dir"
 _KEY = "statusLine"
 _NO_SETTINGS = "{\n}\n"
 _BEFORE_A_KEY = re.compile(r'\s*?(,?)(\s*)(?=")')
@@ -65,8 +66,12 @@ def installing(charter: Charter, *, replace_status_line: bool) -> Plan:
     plan, record, folders = Plan(), _record(), folders_of(charter)
     record.folders = list(dict.fromkeys([*record.folders, *map(str, folders)]))
     plan.steps += [plugin.folder, partial(_save, record)]  # first, so that a half-done install can be undone
-    for link in dict.fromkeys(map(_link, folders)):
-        if os.path.lexists(link) and not _is_ours(link):
+    for link, folder in {_link(folder): folder for folder in folders}.items():
+        if _is_from_a_marketplace(folder):
+            plan.left.append(
+                f"{from_home(folder)} has the plugin from a marketplace. Update it with `/plugin`."
+            )
+        elif os.path.lexists(link) and not _is_ours(link):
             plan.left.append(f"{from_home(link)} is in the plugin's place. Move it away to get the plugin.")
         elif not _is_ours(link):
             plan.changes.append(Change(link, None, f"a link to {from_home(Path(day_path('plugin')))}"))
@@ -125,9 +130,9 @@ def drift(charter: Charter) -> Iterator[str]:
         except NightError as error:
             yield str(error)
             continue
-        if not _is_ours(_link(folder)):
+        if not _is_ours(_link(folder)) and not _is_from_a_marketplace(folder):
             yield f"{from_home(folder)} lacks the plugin. {again}"
-        elif not has_plugin(folder):
+        elif _switches(folder).get(_LINKED) is False:
             yield f"{from_home(file)} disables the plugin. Enable it with `/plugin`."
         if written.get("disableAllHooks"):
             yield f"{from_home(file)} has `disableAllHooks`, so no hook runs. Take that out."
@@ -136,9 +141,21 @@ def drift(charter: Charter) -> Iterator[str]:
 
 
 def has_plugin(folder: Path) -> bool:
-    enabled = settings.readable(file := _settings_file(folder)).get(file, {}).get("enabledPlugins")
-    disabled = isinstance(enabled, dict) and enabled.get(f"{_NAME}@skills-dir") is False
-    return _is_ours(_link(folder)) and not disabled
+    """Whether Claude Code loads this release's there by itself."""
+    enabled = _switches(folder).get(_LINKED) is not False
+    return _is_ours(_link(folder)) and enabled and not _is_from_a_marketplace(folder)
+
+
+def _is_from_a_marketplace(folder: Path) -> bool:
+    """Such a copy outranks a link of the same name."""
+    return any(
+        on and name != _LINKED and name.startswith(f"{_NAME}@") for name, on in _switches(folder).items()
+    )
+
+
+def _switches(folder: Path) -> dict[str, object]:
+    found = settings.readable(file := _settings_file(folder)).get(file, {}).get("enabledPlugins")
+    return found if isinstance(found, dict) else {}
 
 
 def has_status_line(file: Path) -> bool:

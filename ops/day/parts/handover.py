@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
+from ops.day import store
 from ops.day.event import Event
-from ops.git.repository import Repository
-from ops.git.snapshot import REFS
 from pm.places import nearest, workspace_path
 from pm.text import night_command, one_line
 from pm.workspace import Workspace
@@ -14,7 +13,7 @@ def handle(event: Event) -> None:
     top, workspace = nearest(event.cwd, ".git"), Workspace(Path(workspace_path(event.cwd)))
     if event.text("source") == "compact" or not (top and workspace.charter.is_file()):
         return
-    if not Repository(Path(top)).refs(REFS):
+    if "handover" not in store.read(str(workspace.orders)).casefold():  # which spares most starts the rest
         return
     from ops.day.handover import not_yet_worked
 

@@ -124,8 +124,9 @@ def test_doctor_notices_drift_and_broken_settings_are_left_alone(world, folders)
     (folders["acme"] / "settings.json").write_text('{"model": ')
     assert "Cannot read" in world.night("day", "install", "--yes", exits=None).stderr
     assert not any(folders["one"].iterdir())
-    (folders["acme"] / "settings.json").unlink()
-    world.night("day", "install", "--yes")
+    (folders["acme"] / "settings.json").write_text('{"enabledPlugins": {"night-orders@night-orders": true}}')
+    assert "from a marketplace" in world.night("day", "install", "--yes").stdout
+    assert not (folders["acme"] / "skills").exists()
     (folders["one"] / "skills/night-orders").unlink()
     (folders["two"] / "settings.json").write_text("{}")
     Path(day_path("plugin", "skills/pm/SKILL.md")).write_text("An older one.")
