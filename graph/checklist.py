@@ -20,7 +20,12 @@ from graph.unseen import UNSEEN
 BoxState = Literal["open", "done", "dropped"]
 _STATES: dict[str, BoxState] = {" ": "open", "x": "done", "X": "done", "-": "dropped"}
 _TAG = re.compile(r"(?<![^\s\])])\[([A-Z][\w-]{0,15})\](?![(:])")
-_STRUCK = re.compile(rf"(?P<id>[*_]*(?:{ID}[*_.:]*\s+)?)~~(?P<words>.+?)~~(?P<rest>.*)", re.DOTALL)
+_STRUCK = re.compile(
+    rf"(?P<id>[*_]*(?:{ID}[*_.:]*\s+(?:[-–—:]\s+)?)?(?:\([^()]*\)\s+)?[*_]*)"
+    r"(?:(?P<tildes>~~|~(?=[^\W\d]))|<(?P<tag>s|del|strike)>)(?P<words>.+?)"
+    r"(?(tag)</(?P=tag)>|(?P=tildes)(?<!\s~))(?P<rest>.*)",
+    re.DOTALL,
+)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -82,7 +87,7 @@ def unstruck(title: str) -> tuple[str, bool]:
     match = _STRUCK.match(title)
     if not match or re.match(r"[\s*_]*[\w`]", match["rest"]):
         return title, False
-    return "".join(match.groups()), True
+    return "".join(match.group("id", "words", "rest")), True
 
 
 def tick(text: str, *lines: int, mark: str = "x") -> str:

@@ -50,6 +50,7 @@ _NONE = re.compile(
 _ESTIMATE = re.compile(r"[^;,|()\[\]*_\n]{0,40}")
 _DURATION = re.compile(r"(?:~?\s*\d[\d.]*\s*(?:h|m|d|s)[a-z]*\s*)+(?:\d+\b(?!\s*[a-z]))?", re.IGNORECASE)
 _NEGATED = re.compile(r"(?i)(?:\b(?:not|no|never|longer|nothing|that|which|if|when)|n't)\s+$")
+_STRUCK = re.compile(r"~~[^~\n]+~~")
 _CLOSED = re.compile(r"[*_.]*\s*(?:[)\];,]|$)")
 
 
@@ -75,7 +76,7 @@ def spelling(word: str) -> str:
 
 def clauses(text: str, families: Set[str], *, in_field: bool = False) -> Iterator[Clause]:
     """The clauses in one passage. In another field's value, only those that stand alone count."""
-    masked, position = mask_code(text), 0
+    masked, position = _STRUCK.sub(lambda struck: "~" * len(struck[0]), mask_code(text)), 0
     while match := _START.search(masked, position):
         position = match.end()
         before = text[max(0, match.start() - 16) : match.start()]

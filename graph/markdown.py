@@ -70,14 +70,12 @@ def scan(text: str) -> Document:
         "`" * len(whole) if line.kind in ("fence", "hidden") else mask_code(whole)
         for line, whole in zip(document.lines, stored, strict=True)
     ]
-    uncommented, unclosed = unseen.without_percent_comments(stored, prose)
+    uncommented, warnings = unseen.without_percent_comments(stored, prose)
     document = _classified(uncommented)
     for line, before, after in zip(document.lines, stored, uncommented, strict=True):
         if before != after and not line.text.strip(" \t-*+"):
             line.kind = "hidden"
-    if unclosed:
-        message = "this comment is never closed, so it hides what follows. End it with %%."
-        document.warnings.append(LineProblem(unclosed, message))
+    document.warnings += warnings
     return document
 
 

@@ -12,8 +12,9 @@ from pm.book.outline import labelled
 from pm.book.source import Setting, Source
 from pm.text import one_line
 
-_MARKUP = re.compile(r"^(?:[\s>|*+•_`-]|\d+[.)]|\[.\])+|[*`\\]|[\s|_]{1,9}$")
-_BULLET = re.compile(r"^\s*[-*+]\s+")
+_EMOJI = r"[^\x00-\x7f\w]"
+_MARKUP = re.compile(rf"^(?:[\s>|*+_`-]|{_EMOJI}|\d+[.)]|\[.\])+|[*`\\]|[\s|_]{{1,9}}$")
+_BULLET = re.compile(rf"^\s*(?:[-*+]\s+)?{_EMOJI}*")
 _STRAY = re.compile(
     r"(?P<label>[^\W\d_][\w -]{0,40}?)(?: \([^()]*\))?(?: *[=|:] *| (?=\$?\d))(?P<text>\S{1,80})"
 )
@@ -83,7 +84,7 @@ class Form:
                     self._not_read(number, spec, "error")
 
     def reject_indented(self, lines: Iterable[tuple[int, str]]) -> None:
-        """Report a limit such as `Check: …` that is indented under another field, and so read as its text."""
+        """Report a limit such as `Check: …` that is read as text: under another field, or after an emoji."""
         for number, line in lines:
             setting = labelled(_BULLET.sub("", line).strip(), number)
             spec = find(setting.label, self.specs)
@@ -93,7 +94,7 @@ class Form:
     def _not_read(self, line: int, spec: Spec, severity: Literal["error", "warning"]) -> None:
         if severity == "error":
             self.seen.add(spec.name)  # once is enough
-        fix = f"Give it a bullet of its own, level with the others: `- {spec.name}: …`."
+        fix = f"Start a bullet of its own with it, level with the others: `- {spec.name}: …`."
         self.source.report(line, f"`{spec.name}` is not read as a setting here. {fix}", severity)
 
 

@@ -15,6 +15,8 @@ _SAYS_WHEN = re.compile(
     rf"[^\w\s>+-]*+\s?(?:not )?(?:for )?(?:tonight|today|{_NOT_YET})(?:['’]s \w+)?(?: \(.*\))?[\W\d]*",
     re.IGNORECASE,
 )
+# A bold line may say more: `**Later this week**`, `**Backlog** – do not run`.
+_REMARK = re.compile(r"(?: (?:this|next) \w+)?[*_]*(?: \(.*\)| [-–—] .*)?[*_:\s]*$")
 _BOLD = re.compile(r"(\*\*|__)(?P<words>(?:(?!\1|: ).)+)\1:?")
 
 
@@ -34,8 +36,9 @@ def with_headings(body: list[str]) -> list[str]:
             is_prose = not bold and re.match(
                 r"[a-z]|Done|Ideas|.*\.\s*$", words
             )  # wrapped, or a note's label
-            if (_SAYS_WHEN.fullmatch(words) and not is_prose) or ends_section:
-                body[line.number - 1] = f"{'#' * min(level + 1, 6)} {words}"
+            when = _REMARK.sub("", line.text.lstrip("*_")) if line.text.startswith(("**", "__")) else words
+            if (_SAYS_WHEN.fullmatch(when) and not is_prose) or ends_section:
+                body[line.number - 1] = f"{'#' * min(level + 1, 6)} {words.lstrip('_')}"
                 in_bold_section = True
     return body
 

@@ -29,6 +29,7 @@ _UNITS = {
 }
 _QUOTED = r"""``.+?``|`[^`]*`|"[^"]*"|'[^']*'"""
 _SHELL_QUOTING = re.compile(r"""(\\.)|"(?:\\.|[^"\\])*"|'[^']*'|(?<!\S)#.*""")
+_LINK = re.compile(r"(?<![^\s,;])(?:\[\[([^][|]+)(?:\|[^][]*)?\]\]|\[([^][]+)\]\([^()\s]*\))(?![^\s,;])")
 _HOST = re.compile(r"(?:(?:\*\.)?(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]{1,63}|localhost)")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -141,11 +142,17 @@ def _unquoted(command: str) -> str:
 def _refuse_typography(command: str, *, in_markdown: bool) -> None:
     """A shell takes what an editor put there for letters, so `! grep -q “TODO” a.py` would always pass."""
     unquoted = _unquoted(command)
-    if re.search("[“”„‟‘’‚«»]", unquoted):
+    if re.search("[“”„‟‘’‚«»′″]", unquoted):
         raise ValueError("A shell does not take curly quotes for quotes. Type straight ones.")
     if re.search(r"(?<!\S)-?[\u2010-\u2015\u2212]", unquoted):
         raise ValueError("A shell does not take a long dash for a hyphen. Type `-` or `--`.")
-    if in_markdown and re.search(r"\\&\\&|&(?:amp|lt|gt|quot);", unquoted):
+    if re.search(r"/…|\w…\w", unquoted):
+        raise ValueError("A shell does not take `…` for three dots. Type `...`.")
+    if re.search(r"[^\S\x00-\x7f]", unquoted):
+        raise ValueError("It holds a space that a shell takes for a letter. Type the spaces again.")
+    if in_markdown and re.search(r"\]\(\w+:", unquoted):
+        raise ValueError("An editor has made a link of a part of it. Put it in backticks, without the link.")
+    if in_markdown and re.search(r"\\&\\&|&(?:amp|lt|gt|quot|apos|nbsp|#\w+);", unquoted):
         raise ValueError("An editor may have escaped it. Put it in backticks, as the shell should get it.")
     if in_markdown and re.search(r"(?<!\S)~~\S.*~~", unquoted):
         raise ValueError("A shell would run what is struck through. Remove that.")
@@ -155,15 +162,22 @@ def _items(setting: Setting, kind: ValueKind) -> tuple[str, ...] | None:
     text = bare(setting)
     if not text and not setting.children:
         return None
-    items = _split(text, kind, setting.quoted)
+    items = _split(_as_shown(text, setting, kind), kind, setting.quoted)
     for child in setting.children:
         if child.children:
             raise ValueError("Give a plain list, with nothing nested in it.")
-        item = bare(Setting("", child.written, child.line, quoted=child.quoted))
+        item = _as_shown(bare(Setting("", child.written, child.line, quoted=child.quoted)), child, kind)
         items += [unwrapped(item)] if kind in ("phrase", "inside") else _split(item, kind, child.quoted)
     if len(items) == 1 and items[0].lower() in _NOTHING:
         return ()
     return tuple(dict.fromkeys(_checked(item, kind) for item in items if item))
+
+
+def _as_shown(names: str, setting: Setting, kind: ValueKind) -> str:
+    """A notes app makes links of names, and escapes `_` and `*`. As globs, those would match nothing."""
+    if setting.quoted or setting.yaml or kind == "url":
+        return names
+    return _LINK.sub(r"\1\2", re.sub(r"\\([][_*])", r"\1", names))
 
 
 def _split(text: str, kind: ValueKind, quoted: bool) -> list[str]:

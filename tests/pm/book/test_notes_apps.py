@@ -54,6 +54,10 @@ def test_percent_comments_hide_orders_fields_and_dials_but_no_part_of_a_command(
         "- [ ] **~~N-2 Two~~**",
         "~~- [ ] N-2 Two~~",
         "- ~~[ ] N-2 Two~~",
+        "- [ ] N-2 — ~~Two~~",
+        "- [ ] N-2 (needs: N-1) ~~Two~~",
+        "- [ ] <s>N-2 Two</s>",
+        "- [ ] ~N-2 Two~",
     ],
 )
 def test_a_struck_order_is_dropped_with_its_fields(orders, line):
@@ -89,6 +93,11 @@ def test_a_wrapped_word_is_no_heading(orders):
         "\u200dCheck\u2060:",
         "\x1b[1;32mCheck:\x1b[0m",
         '<span style="color:red">Check:</span>',
+        "\u202aCheck:\u202c",
+        "\u2066\ufe0fCheck:",
+        "\x1b[38:5:1mCheck:\x1b(B\x1b[m",
+        "==Check:==",
+        "<u>Check</u>:",
     ],
 )
 def test_what_cannot_be_seen_hides_no_label(read, orders, label):
@@ -111,6 +120,11 @@ def test_a_tick_keeps_what_cannot_be_seen():
         (r"make \&\& make test", "escaped"),
         ("make &amp;&amp; make test", "escaped"),
         ("~~make~~ pytest", "struck"),
+        ("! grep -q ″TODO″ a.py", "curly"),
+        ("! grep -q TODO\u202fa.py", "space"),
+        ("go vet ./…", "dots"),
+        ("! grep -q &#39;TODO&#39; a.py", "escaped"),
+        ("pytest [a.py](http://a.py)", "link"),
     ],
 )
 def test_a_check_that_an_editor_rewrote_stops_its_order(read, check, cause):
@@ -136,3 +150,38 @@ def test_a_backslash_that_may_be_an_editors_runs_as_written_with_a_warning(read,
 )
 def test_a_check_may_mean_those_characters(orders, check):
     assert orders(f"- [ ] N-1 One\n  - Check: {check}\n")["N-1"].check == check.strip("`")
+
+
+def test_a_coloured_dot_before_a_limit_draws_a_message(read):
+    book = read("- ⏸️ paused: yes\n", orders=f"{DEFAULTS}- [ ] N-1 One\n  - 🔴 Check: make test\n")
+    assert (
+        "`check` is not read" in book.orders[0].fault and "`paused` is not read" in book.problems[0].message
+    )
+
+
+def test_a_linked_file_is_frozen_and_a_struck_need_is_none(orders):
+    frozen = "[[a.py]], [b.py](http://b.py), app/[[...all]]/c.ts, t/test\\_\\*.py"
+    one = orders(f"- [ ] N-1 Cut ~5 s from ~/x\n  - Frozen: {frozen}\n  - ~~Needs: N-2~~\n")["N-1"]
+    assert (one.state, one.needs) == ("open", ())
+    assert one.frozen == ("a.py", "b.py", "app/[[...all]]/c.ts", "t/test_*.py")
+
+
+@pytest.mark.parametrize(
+    ("line", "runs"),
+    [
+        ("**Backlog** (not yet)", False),
+        ("**Backlog – do not run**", False),
+        ("**Later this week**", False),
+        ("<b>Backlog</b>", False),
+        ("__Backlog__ – not yet", False),
+        ("**Later:** the importer follows.", True),
+        ("**Later orders build on the first**", True),
+    ],
+)
+def test_a_bold_line_may_set_orders_aside_with_a_remark(orders, line, runs):
+    assert (not orders(f"## Tonight\n\n{line}\n\n- [ ] N-1 One\n")["N-1"].fault) == runs
+
+
+def test_percent_signs_that_pair_up_across_orders_draw_a_warning(read):
+    book = read(orders=DEFAULTS + "- [ ] N-1 Mend %%time\n- [ ] N-2 Two\n- [ ] N-3 Drop %%timeit\n")
+    assert [(each.line, "hides line 7" in each.message) for each in book.problems] == [(6, True)]
