@@ -1,9 +1,11 @@
 """A change that conflicts with a newer tip: all of it that fits is merged, and the rest is marked."""
 
+import operator
 import re
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from ops.git.command import split_z
@@ -12,7 +14,11 @@ from ops.git.objects import ChangedPath, Objects
 _LABELS = ("accepted meanwhile", "before either", "your work")
 _MARKERS = tuple(f"{sign * 7} {label}" for sign, label in zip("<|>", _LABELS, strict=True))
 _HUNK = re.compile(rf"^{_MARKERS[0]}\r?$.*?^{_MARKERS[2]}\r?$", re.MULTILINE | re.DOTALL)
-_BOTH_ONLY_ADD = re.compile(rf"^{re.escape(_MARKERS[1])}\r?\n=======\r?$", re.MULTILINE)
+_BOTH_ONLY_ADD = re.compile(
+    rf"^{_MARKERS[0]}\r?\n((?:(?!\|{{7}} ).*\n)*){re.escape(_MARKERS[1])}\r?\n=======\r?\n"
+    rf"((?:.*\n)*?){_MARKERS[2]}\r?\n".encode(),
+    re.MULTILINE,
+)
 # Entries in these files stand alone. In code, two additions may clash unseen, as two tests of one name do.
 _LIST_OF_ENTRIES = re.compile(
     r"(?i)(^|/)((change[-_]?log|changes|history|news|release[-_]?notes|releases|whats[-_]?new|authors|contributors)"
@@ -49,9 +55,12 @@ def merge_what_fits(objects: Objects, old: str, new: str, onto: str) -> Merge:
     hunks, entries = {}, []
     for path in texts:
         sides = [_read(objects, stages[path].get(stage)) for stage in (_OURS, _BASE, _THEIRS)]
-        text = _merged(objects, sides, "--diff3")
-        if path in unions or (_LIST_OF_ENTRIES.search(path) and _both_only_add(objects, sides)):
+        if path in unions:
             text = _merged(objects, _ended(sides), "--union")
+        elif _LIST_OF_ENTRIES.search(path):
+            text = _BOTH_ONLY_ADD.sub(_both, _merged(objects, _ended(sides), "--diff3"))
+        else:
+            text = _merged(objects, sides, "--diff3")
         if found := _HUNK.findall(text.decode(errors="replace")):
             hunks[path] = found
         entries.append(ChangedPath(path, None, objects.store(text), listing[path][0]))
@@ -84,9 +93,13 @@ def _ended(sides: list[bytes]) -> list[bytes]:
     return [side + b"\n" if side and not side.endswith(b"\n") else side for side in sides]
 
 
-def _both_only_add(objects: Objects, sides: list[bytes]) -> bool:
-    marked = _merged(objects, _ended(sides), "--diff3").decode(errors="replace")
-    return all(_BOTH_ONLY_ADD.search(hunk) for hunk in _HUNK.findall(marked))
+def _both(hunk: re.Match[bytes]) -> bytes:
+    """Both additions, under the heading that they share. Git's union would drop a last line that they share."""
+    ours, theirs = (side.splitlines(keepends=True) for side in hunk.groups())
+    shared = len(list(takewhile(bool, map(operator.eq, ours, theirs))))
+    if 0 < shared < min(len(ours), len(theirs)) and not (ours[-1] + theirs[-1]).strip():
+        ours.pop()  # the blank line that ends their section
+    return b"".join(ours + theirs[shared:])
 
 
 def _merged(objects: Objects, sides: list[bytes], style: str) -> bytes:

@@ -30,6 +30,8 @@ def merge(tmp_path_factory):
         ("CHANGES.rst", "Log\n- o", "Log\n- o\n- b", "Log\n- o\n- a", "Log\n- o\n- a\n- b\n"),
         ("NEWS", "v1\r\n", "v2\r\n- b\r\nv1\r\n", "v2\r\n- a\r\nv1\r\n", "v2\r\n- a\r\n- b\r\nv1\r\n"),
         ("CHANGELOG.md", None, "# Log\n\n- b\n", "# Log\n\n- a\n", "# Log\n\n- a\n- b\n"),
+        ("NEWS", "v1\n", "v3\n* Al\n\nv1\n", "v2\n* Al\n\nv1\n", "v2\n* Al\n\nv3\n* Al\n\nv1\n"),
+        ("NEWS", "v1\n", "v2\n- b\n\nv1\n", "v2\n- a\n\nv1\n", "v2\n- a\n- b\n\nv1\n"),
         ("words.list", "o\n", "b\n", "a\n", "a\nb\n"),
     ],
 )
@@ -42,6 +44,7 @@ def test_two_entries_are_both_kept(merge, name, old, mine, landed, both):
     ("name", "old", "mine", "landed", "said"),
     [
         ("CHANGELOG.md", "- o\n", "- b\n", "- a\n", "- a\n||||||| before either\n- o\n=======\n- b\n"),
+        ("NEWS", "o\n1\n2\n3\n4\n", "b\n1\n2\n3\n4\nd\n", "a\n1\n2\n3\n4\nc\n", "=======\nb\n"),
         ("history.py", "o\n", "o\nb\n", "o\na\n", "=======\nb\n"),
         ("gone.py", "o\n", "b\n", None, "gone.py deleted in the accepted work and modified in your work"),
         ("logo.png", "o\0", "b\0", "a\0", "logo.png"),
