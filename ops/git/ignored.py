@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 
 _SOURCE = """
     .py .pyi .js .jsx .mjs .cjs .ts .tsx .mts .vue .svelte .go .rs .rb .java .kt .scala .swift .cs .php .c
-    .h .cc .cpp .hpp .ex .exs .dart .lua .sh .sql .css .scss
+    .h .cc .cpp .hpp .ex .exs .dart .lua .sh .sql .css .scss .less .astro .m .mm .hs .ml .clj .erl .zig .jl
+    .r .R .pl .proto .graphql .tf
 """.split()  # noqa: SIM905
 _OUTPUT = """
     build _build dist out target bin obj coverage htmlcov site public vendor venv env tmp temp scratch
@@ -40,8 +41,7 @@ def look_written(ignored: Collection[str], kept: Collection[str]) -> list[str]:
 
     new = list(map(PurePosixPath, ignored))
     crowd = Counter(map(top, new))
-    return sorted(
-        str(file)
-        for file in new
-        if file.suffix in _SOURCE and crowd[top(file)] <= _MOST_WRITTEN and not is_output(file)
-    )
+    plausible = [file for file in new if crowd[top(file)] <= _MOST_WRITTEN and not is_output(file)]
+    # A new folder that holds source was written as a whole, with its data files.
+    written = {top(file) for file in plausible if file.suffix in _SOURCE} - folders
+    return sorted(str(file) for file in plausible if file.suffix in _SOURCE or top(file) in written)

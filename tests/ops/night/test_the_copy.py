@@ -64,6 +64,8 @@ def test_a_source_file_that_an_ignore_rule_caught_is_told_kept_and_named(world):
         (["web/lib/api.ts"], True),
         (["web/src/build/index.ts"], True),
         (["app/data/models.py"], True),
+        (["web/lib/api.ts", "web/lib/schema.json"], True),
+        (["ios/lib/View.m"], True),
         (["build/lib/app/main.py"], False),
         (["web/dist/bundle.js"], False),
         (["web/.next/server/page.js"], False),
