@@ -1,6 +1,7 @@
 """`night init`: lay out a workspace, and list repositories in its charter."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 
 import click
@@ -8,6 +9,7 @@ import click
 from ops.cli._output import attended, json_option, print_json, say, warn
 from ops.cli._search import Search
 from ops.setup.layout import charter_so_far, lay_out
+from ops.setup.project import Suggestion
 from ops.setup.propose import Proposal, propose, propose_new
 from pm.book.arithmetic import monthly
 from pm.book.charter import read_charter
@@ -31,7 +33,7 @@ def command(
     """Make a workspace, or add a repository to it.
 
     DIR is ~/night unless you are in a workspace or name one. No file is ever overwritten.
-    With --try, it exits 1 unless each new repository has a check that passes and can fail.
+    With --try, it exits 1 unless each repository that you name has a check that passes and can fail.
     """
     workspace = Workspace(_resolved(folder) if folder else locate())
     asking = attended() and not (as_json or trying)
@@ -39,11 +41,17 @@ def command(
         raise NightError("--try needs a repository.", "Give --repo. `night doctor` tries the listed ones.")
     charter = charter_so_far(workspace)
     listed, is_new = charter.repos, not workspace.charter.exists()
-    proposed = propose_new(list(map(_resolved, paths)), base, listed, warn)
+    named = list(map(_resolved, paths))
+    proposed = propose_new(named, base, listed, warn)
     if asking and not listed and not paths:
         proposed = _ask_for_repository(base)
-    searches = [Search(workspace, charter, *proposal, show=warn if as_json else say) for proposal in proposed]
-    for search in searches:
+    start = partial(Search, workspace, charter, show=warn if as_json else say)
+    searches = [start(*proposal) for proposal in proposed]
+    # What the charter has is tried as it stands, since the person may have mended it.
+    again = [
+        start(r, [Suggestion(setup=r.setup, check=r.check)]) for r in listed if trying and r.path in named
+    ]
+    for search in again + searches:
         if asking:
             search.converse()
         elif trying:
@@ -68,7 +76,7 @@ def command(
         for search in searches:
             _show(search.repo)
         _show_what_is_next(workspace, charter, has_repos=bool(listed or searches))
-    if trying and any(search.verdict != "proved" for search in searches):
+    if trying and any(search.verdict != "proved" for search in again + searches):
         raise SystemExit(1)
 
 

@@ -18,7 +18,7 @@ from pm.book.schema import Charter, Repo
 from pm.job import Check, Checked, NotAccepted
 from pm.workspace import Workspace
 
-_NO_LANGUAGE = ")]} this line is broken on purpose\n"
+_NO_LANGUAGE = b")]} this line is broken on purpose\n"
 
 
 @dataclass(frozen=True)
@@ -74,28 +74,42 @@ class Trial:
             return Step(step, False, command, f"It rewrites {changed[0]}, which no job has touched.")
         return Step(step, ran.passed, command, "" if ran.passed else self._cause(step, ran.tail))
 
+    def check_again(self, check: str) -> Step:
+        """As for a job's commit. A check that fails there would pass for one that notices a broken file."""
+        try:
+            checked = once(self.copy, [Check(check)], self._commit(self.copy.base), self._before)
+        except NotAccepted as stop:
+            return Step("setup", False, self.copy.repo.setup, stop.detail)
+        if checked.passed:
+            return Step("check", True, check)
+        why = f"It passed on the base, but fails on a commit that changes nothing.\n{cause(checked.tail)}"
+        return Step("check", False, check, why.strip())
+
     def break_file(self, path: str, check: str) -> Step:
         """It is `ok` if a night would turn down work that breaks `path`. Call `check` first."""
-        objects, base = self.copy.objects, self.copy.base
-        blob = objects.git("hash-object", "-w", "--stdin", stdin=_NO_LANGUAGE)
-        tree = objects.with_entries(base, [ChangedPath(path, None, blob, "100644")])
+        objects = self.copy.objects
+        blob = objects.store(_NO_LANGUAGE)
+        tree = objects.with_entries(self.copy.base, [ChangedPath(path, None, blob, "100644")])
         try:
-            checked = once(self.copy, [Check(check)], objects.commit(tree, base, "A trial"), self._before)
+            checked = once(self.copy, [Check(check)], self._commit(tree), self._before)
         except NotAccepted as stop:  # which says nothing of the check
             return Step("setup", False, self.copy.repo.setup, stop.detail)
         return Step("break", not checked.passed, path)
 
     def set_up_again(self) -> Iterator[Step]:
         """As for a job's commit. Yields only a failure."""
-        objects, base = self.copy.objects, self.copy.base
         try:
-            self.copy.build(objects.commit(objects.tree(base), base, "A trial"))
+            self.copy.build(self._commit(self.copy.base))
         except NotAccepted as stop:
             yield Step("setup", False, self.copy.repo.setup, self._cause("resetup") or stop.detail)
 
     def remarks(self) -> list[Step]:
         """What a night would say about the repository, once it has set up a commit other than the base."""
         return [Step("remark", True, cause=remark) for remark in dict.fromkeys(self._remarks)]
+
+    def _commit(self, files: str) -> str:
+        objects = self.copy.objects
+        return objects.commit(objects.tree(files), self.copy.base, "A trial")
 
     def _tracked(self) -> dict[str, int | None]:
         files = {path: self.copy.path / path for path in self.copy.objects.listing(self.copy.base)}

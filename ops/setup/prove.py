@@ -67,12 +67,13 @@ def _prove(tried: Trial, repo: Repo, suggestion: Suggestion, tell: Callable[[Ste
     # After failing tests, a lint step would never be reached.
     lints = [each for each in suggestion.lints if not base.known_red and holds(tried.run("lint", each))]
     format = next((command for command in suggestion.formats if holds(tried.run("format", command))), "")
+    whole = replace(repo, check=" && ".join([repo.check, *lints]), format=format or repo.format)
+    if not (again := tried.check_again(whole.check)).ok:
+        tell(again)
+        return Proof(repo, "no-setup" if again.step == "setup" else "red")
     # The tests alone must notice: any linter would.
     files = sources(tried.copy.objects, tried.copy.base)[:_MOST_FILES]
     can_fail = any(holds(tried.break_file(path, repo.check)) for path in files)
-    if not files and not all(map(holds, tried.set_up_again())):
-        return Proof(repo, "no-setup")
     for remark in tried.remarks():
         tell(remark)
-    whole = replace(repo, check=" && ".join([repo.check, *lints]), format=format or repo.format)
     return Proof(whole, "proved" if can_fail else "green", base.known_red)

@@ -12,9 +12,13 @@ from ops.setup.stated import Stated
 
 _MANAGERS = ("uv", "poetry", "pdm", "pixi")
 _VALUED = (
-    "--group -G --with --extra --extras -E -e --environment --python -p -r --requirement -c --constraint "
-    "-i --index-url --extra-index-url -f --find-links --only-binary --no-binary --upgrade-strategy"
+    "--group -G --with --extra --extras -E -e --environment --python -p "
+    "-i --index-url --extra-index-url -f --find-links"
 )
+# What follows any other option of pip's may be its value, which must not be installed as a package.
+_PIP_SWITCH = re.compile(r"-[Uqv]+|--(upgrade|user|system|quiet|verbose|pre|force-reinstall|no-(?!binary).*)")
+# The public registry may have a stranger's package by the same name.
+_OTHER_REGISTRY = re.compile(r"-[if]|--((extra-|default-|no-)?index|find-links)")
 _FOR_TESTS = ("test", "tests", "testing")
 _LIST = re.compile(r"((dev|tests?)[-_])?requirements([-_/](dev|tests?))?\.txt")
 _REQUIREMENT = re.compile(r"([A-Za-z][\w.-]*)(\[[\w, -]+\])? *([<>=!~;][\w <>=!~.,*;'\"()-]*)?")
@@ -90,7 +94,8 @@ def _bare(words: Sequence[str]) -> list[str]:
 
 def _without_coverage(command: str) -> str:
     """Its reports would be taken for the agent's work."""
-    return re.sub(r" --(cov(-report|-config)?|junit-?xml)(=\S+| [^-\s]\S*)?(?= |$)| --cov-\S+", "", command)
+    valued = r"cov(-report|-config|-fail-under|-context)?|junit-?xml"
+    return re.sub(rf" --({valued})(=\S+| [^-\s]\S*)?(?= |$)| --cov-\S+", "", command)
 
 
 def _wanted(project: Project, stated: Sequence[Stated]) -> _Wanted:
@@ -103,26 +108,37 @@ def _wanted(project: Project, stated: Sequence[Stated]) -> _Wanted:
             words[1:] and words[0] in _MANAGERS and words[1] in ("sync", "install", "run")
         ):
             continue
-        rest = iter(
-            part for word in words[2:] for part in (word.split("=", 1) if word[:2] == "--" else [word])
-        )
-        for word in rest:
-            value = next(rest, "") if word in _VALUED.split() and not (by_pip and word == "-e") else ""
+        public = not any(map(_OTHER_REGISTRY.match, words))
+        for word, value in _with_values(words[2:], by_pip):
             if word in ("--group", "-G", "--with"):
                 wanted.groups += value.split(",")
             elif word in ("--extra", "--extras", "-E"):
                 wanted.extras += value.split()
             elif word in ("-r", "--requirement"):
                 wanted.lists += [value] if value in project.files else []
+            elif extras := re.fullmatch(r"\./?\[(.*)\]", value or word):
+                wanted.extras += re.split(r", *", extras[1])
             elif word.startswith("-"):
                 wanted.flags.add(word)
             elif not by_pip:
                 break
-            elif extras := re.fullmatch(r"\.\[(.*)\]", word):
-                wanted.extras += re.split(r", *", extras[1])
-            else:
+            elif public:
                 wanted.packages.append(word)
     return wanted
+
+
+def _with_values(words: list[str], by_pip: bool) -> Iterator[tuple[str, str]]:
+    """Each option with its value, and each other word with none."""
+    rest = list(words)
+    while rest:
+        word = rest.pop(0)
+        valued = (
+            word.startswith("-") and not _PIP_SWITCH.fullmatch(word) if by_pip else word in _VALUED.split()
+        )
+        if word.startswith("--") and "=" in word:
+            yield word.partition("=")[::2]
+        else:
+            yield word, rest.pop(0) if valued and rest and not rest[0].startswith("-") else ""
 
 
 def _name(requirement: str) -> str:

@@ -17,7 +17,8 @@ from ops.setup.project import Project, items, strings, table
 
 _WORKFLOW = re.compile(r"\.(github|forgejo|gitea)/workflows/[^/]+\.ya?ml")
 _ASIDE = re.compile(
-    r"release|publish|deploy|bench|(?<![a-z])docs?(?![a-z])|fuzz|downstream|integration|e2e", re.I
+    r"release|publish|deploy|bench|(?<![a-z])docs?(?![a-z])|fuzz|downstream|(?<!continuous.)integration|e2e",
+    re.IGNORECASE,
 )
 _SESSION = re.compile(r"(unit_?)?tests?|lint|style|typing|types?|type_?check|mypy|flake8|ruff")
 _HOOKS = {
@@ -60,11 +61,14 @@ def _commands(script: str) -> Iterator[tuple[str, ...]]:
 
 def _workflows(project: Project) -> Iterator[tuple[str, str]]:
     for name in sorted(filter(_WORKFLOW.fullmatch, project.files)):
-        for key, job in table(project.data(name), "jobs").items():
-            if _ASIDE.search(f"{name} {key}") or table(job, "defaults", "run").get("working-directory"):
+        workflow = project.data(name)
+        for key, job in table(workflow, "jobs").items():
+            if _ASIDE.search(f"{name} {key}"):
                 continue
+            defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
             for step in map(table, items(table(job).get("steps"))):
-                for script in strings(step.get("run")) if "working-directory" not in step else ():
+                at_the_top = (defaults | step).get("working-directory", ".") in (".", "./")
+                for script in strings(step.get("run")) if at_the_top else ():
                     yield from ((name, each) for each in _variants(script, table(job, "strategy", "matrix")))
 
 

@@ -181,3 +181,13 @@ def test_a_check_with_a_failing_test_is_proved_by_a_further_one(night, checkout)
     app = checkout(files={"Makefile": makefile, "test_app.py": tests, "app.py": "x = 1\n"})
     done = night("init", "--repo", app, "--try")
     assert (done.returncode, "but for 1 failing test" in done.stdout) == (0, True), done.stdout
+
+
+def test_a_check_that_fails_on_any_commit_but_the_base_is_not_proved(night, checkout, git, workspace):
+    app = checkout(files={"Makefile": "test:\n\t@git describe --tags --exact-match\n", "app.sh": "true\n"})
+    git(app, "tag", "v1")
+    done = night("init", "--repo", app, "--try")
+    assert (done.returncode, "on a commit that changes nothing" in done.stdout) == (1, True), done.stdout
+    assert night("init", "--repo", app, "--try").returncode == 1
+    workspace.charter.write_text(workspace.charter.read_text().replace("make test", "sh app.sh"))
+    assert night("init", "--repo", app, "--try").returncode == 0

@@ -17,6 +17,7 @@ unit = ["pytest>=8", {include-group = "more"}]
 more = ["freezegun", {include-group = "unit"}]
 typing = ["mypy"]
 """
+ONE_JOB = "jobs: {a: {steps: [{run: pytest elsewhere}]}}"
 NOX = """
 @nox.session
 def tests(session):
@@ -153,6 +154,9 @@ def test_lint_type_and_format_steps_come_from_a_matrix_and_from_pre_commit():
     [
         ci("curl example.invalid | sh", "pytest $(id)", "pytest; id", "pytest ${{ github.ref }}", "pytest '"),
         ci("pip install -i example.invalid 'a @ file:///x' '$(id)' -r /etc/passwd", "pytest \x1b[2J"),
+        ci("pip install -i https://ours.invalid private", "pip install -f wheels private"),
+        ci("pip install --root-user-action=ignore --progress-bar off -e plugin", "uv pip install -t vendor"),
+        {".github/workflows/a.yml": "defaults: {run: {working-directory: web}}\n" + ONE_JOB},
         ci("pytest elsewhere", name="release"),
         ci("cd web\npytest elsewhere"),
         {".github/workflows/a.yml": "jobs: [1", "tox.ini": "x", "noxfile.py": "def", ".gitlab-ci.yml": "- 1"},
@@ -195,3 +199,12 @@ def test_yarn_gets_the_proxy_under_its_own_name_and_no_more_of_it_than_others(mo
     monkeypatch.setenv("https_proxy", "http://me:secret@127.0.0.1:1")
     assert of_the_person(credentials=False, proxies=True)["YARN_HTTPS_PROXY"] == "http://127.0.0.1:1"
     assert "YARN_HTTPS_PROXY" not in of_the_person(credentials=False, proxies=False)
+
+
+def test_a_workflow_named_for_continuous_integration_is_read():
+    steps = (
+        "pip install --upgrade mock --no-cache-dir six --break-system-packages -e .",
+        "pytest --cov-fail-under 90 t",
+    )
+    first = suggested({"setup.py": ""} | ci(*steps, name="continuous-integration"))[0]
+    assert (first.setup, first.check) == (PIP + "-e . pytest mock six", VENV + "pytest t")
