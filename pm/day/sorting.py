@@ -30,9 +30,10 @@ _ASSENT = re.compile(
     r"(?:(?:y|yes|yep|yeah|no|nope|ok|okay|sure|thanks|thank you|great|good|nice|lgtm|continue|go|go on"
     r"|go ahead|keep going|carry on|proceed|do it|please|sounds good|looks good)[\s,.!]*){1,4}"
 )
+# A question with no question mark. "What I need is…", "When I save…" and "Does not work" are none.
 _ASKS = re.compile(
-    r"(?:what|why|how|where|which|who|whose)\b|explain\b|(?:is|are|was|were|does|did|has) "
-    r"|(?:when|do|can|should|have) (?:i|does|did|is)\b"
+    r"(?:what|why|how|where|which|who|whose)\b(?! (?:i|we|you|it|this|that|the|possible|means)\b)|explain\b"
+    r"|(?:is|are|was|were|does|did|has) (?!not\b|to\b)|(?:do|can|should|have) i\b|when (?:does|did|is)\b"
 )
 _ASKS_FOR_WORK = re.compile(
     r"\b(?:can|could|would|will) (?:you|we)\b(?! (?:please )?(?:explain|tell|show|remind))"
@@ -84,7 +85,7 @@ def sort(prompt: str, *, request_is_open: bool) -> str:
         return "status"
     words, items = len(_WORD.findall(prose)), len(_LIST_ITEM.findall(prose))
     listed = items >= 3 and words >= _LONG_AS_A_LIST
-    if not listed and words < _LONGEST_QUESTION and _only_asks(plain):
+    if not listed and words < _LONGEST_QUESTION and _only_asks(prose.lower()):
         return "question"
     if listed or words >= _LONG:
         starts_anew = _APART.match(plain) or ((listed or words >= _LONGEST_REMARK) and not _ADDS.match(plain))
@@ -98,9 +99,13 @@ def _sentences(block: re.Match[str]) -> str:
     return "\n".join(line for line in lines if len(line.split()) >= 5 and not _OF_CODE.search(line))
 
 
-def _only_asks(plain: str) -> bool:
+def _only_asks(prose: str) -> bool:
     """In doubt it is no question, since a question is left out of the request."""
+    plain = " ".join(prose.replace("’", "'").split())
     if _ASKS_FOR_WORK.search(plain):
         return False
-    sentences = re.split(r"(?<=[.?!。？]) ", plain)
-    return all(each.endswith(("?", "？")) or _ASKS.match(each) for each in sentences)
+    sentences = re.split(r"(?<=[.?!。？])\s+", prose)
+    unmarked = (
+        line.strip() for each in sentences if not each.endswith(("?", "？")) for line in each.split("\n")
+    )
+    return bool(prose) and all(_ASKS.match(line) for line in unmarked if line)
