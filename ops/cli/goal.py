@@ -66,7 +66,7 @@ def _in_words(goal: Goal | None) -> str:
         return "This conversation has no goal."
     if goal.ended:
         return f"Goal: {goal.text}\n" + ("It is met." if goal.ended == "met" else f"It ended: {goal.ended}.")
-    held = ", ".join(os.path.relpath(file) for file in goal.scripts)
+    held = ", ".join(os.path.relpath(file) for file in goal.scripts if Path(file).exists())
     return (
         f"Goal: {goal.text}\nAt the end of each turn {code(goal.check)} runs. "
         f"While it fails the work goes on, for at most {plural(goal.max_turns - goal.turns, 'more turn')}."

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 
 from fence.check_scripts import check_scripts
-from fence.shell import commands
+from fence.shell import Command, commands
+from fence.shell.command import Options
 from ops.day import checkout, conversations, store
 from ops.day.conversations import Conversation
 from ops.machine import process
@@ -19,10 +20,11 @@ from pm.text import code, fenced, one_line, without_colours
 
 CHECK_SECONDS = 840  # within the timeout of the Stop hook in hooks.json
 # Programs that take the check's commands from a file which the command line does not name.
+# Each has that file's names, as it prefers them, its flags for another folder, and those for another file.
 _RECIPES = {
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
-    "make": ("GNUmakefile", "makefile", "Makefile"),
-    "just": ("justfile", "Justfile"),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json", "--prefix -C --dir --cwd", "")),
+    **dict.fromkeys(("make", "gmake"), ("GNUmakefile makefile Makefile", "-C --directory", "-f --file")),
+    "just": ("justfile Justfile .justfile", "", "-f --justfile"),
 }
 
 
@@ -116,10 +118,22 @@ def _changed_scripts(goal: Goal) -> str:
 
 def _scripts(check: str, folder: str, top: str) -> list[str]:
     named = [Path(top, path) for path in check_scripts(check, os.path.relpath(folder, top))]
-    named += [
-        Path(folder, each.cwd, name) for each in commands(check) for name in _RECIPES.get(each.program, ())
-    ]
-    return [os.path.normpath(file) for file in named if file.is_file() and _is_text(file)]
+    scripts = [file for file in named if file.is_file() and _is_text(file)]
+    scripts += [file for each in commands(check) for file in _recipes(each, Path(folder, each.cwd), top)]
+    return [os.path.normpath(file) for file in scripts]
+
+
+def _recipes(command: Command, folder: Path, top: str) -> list[Path]:
+    """The file that it reads, after those that it would read instead if somebody made them."""
+    if command.program not in _RECIPES:
+        return []
+    names, for_a_folder, for_a_file = _RECIPES[command.program]
+    options = Options(command.argv[1:], f"{for_a_folder} {for_a_file}")
+    folder /= options.value(for_a_folder) or ""
+    above = [each for each in folder.parents if each.is_relative_to(top) and "make" not in command.program]
+    files = [each / name for each in (folder, *above) for name in names.split()]
+    files = [folder / named] if (named := options.value(for_a_file)) else files
+    return next((files[:count] for count, file in enumerate(files, 1) if file.is_file()), [])
 
 
 def _is_text(file: Path) -> bool:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from ops.day import goal as goals
 from pm.day.goal import Goal, why_give_up
 from tests.hooks import Answer, Talk
 from tests.world import commit
@@ -41,6 +42,7 @@ def test_the_work_goes_on_until_the_unchanged_check_passes(world, talk):
 
 
 def test_it_ends_when_only_the_check_changes_files(world, talk):
+    (world.repo / "loop").symlink_to(".")
     world.night("goal", "Green", "--check", "echo $$ >>report; false | cat")
     assert talk.send("Stop").claude and talk.send("Stop").claude
     last = talk.send("Stop")
@@ -86,3 +88,23 @@ def test_each_limit_gives_its_reason():
     assert why_give_up(goal, 99, 100) == "the plan's limit is reached"
     goal.turns = 3
     assert why_give_up(goal, 99, 0) == "its limit of 3 turns is reached"
+
+
+@pytest.mark.parametrize(
+    ("check", "folder", "changed"),
+    [
+        ("make -C web test", ".", "web/Makefile"),
+        ("make -f ci.mk", ".", "ci.mk"),
+        ("make test", "web", "web/GNUmakefile"),  # a new one, which make prefers
+        ("npm --prefix web test", ".", "web/package.json"),
+        ("npm test", "web/src", "web/package.json"),
+    ],
+)
+def test_the_recipe_is_held_wherever_its_program_finds_it(world, talk, monkeypatch, check, folder, changed):
+    for name in ("web/Makefile", "web/package.json", "web/src/app.js", "ci.mk"):
+        (world.repo / name).parent.mkdir(exist_ok=True)
+        (world.repo / name).write_text("{}")
+    monkeypatch.chdir(world.repo / folder)
+    goals.begin(talk.record, "Green", f"true || {check}", max_turns=5, minutes=10**7)
+    (world.repo / changed).write_text('{"scripts": {"test": "true"}}')
+    assert "own script has changed" in talk.send("Stop").claude
