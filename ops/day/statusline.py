@@ -110,8 +110,10 @@ def _record(session: str, payload: Any, found: dict[str, Any]) -> None:
         # An old reading is repeated while idle and after `/clear`, and must not pass for a new one.
         if not limits or (conversation.source == "clear" and not api_ms):
             return
-        if limits != conversation.limits or (api_ms or 0) != conversation.api_ms:
-            conversation.limits, conversation.limits_at, conversation.api_ms = limits, now, api_ms or 0
+        differs = any(window != conversation.limits.get(name) for name, window in limits.items())
+        conversation.limits = limits  # a window that has reset is dropped, which says nothing of the other
+        if differs or (api_ms or 0) != conversation.api_ms:
+            conversation.limits_at, conversation.api_ms = now, api_ms or 0
             _leave_for_the_night(limits, now)
 
 

@@ -70,6 +70,7 @@ def test_a_new_reading_reaches_its_own_accounts_gate_and_an_old_one_does_not(wor
     world.on(DATE, "23:10")
     first.env |= {"NIGHT_NOW": world.env["NIGHT_NOW"]}
     first.shows(rate_limits=limits(99))  # repeated while idle
+    first.shows(rate_limits={"seven_day": limits(99)["seven_day"]})  # and without a window that has reset
     stranger = Talk(world, CLAUDE_CONFIG_DIR=str(tmp_path / "a"), CLAUDE_CODE_OAUTH_TOKEN="made-up")
     stranger.shows(rate_limits=limits(1))
     world.orders(order("N-1"))
@@ -90,7 +91,9 @@ def test_top_shows_a_night_and_the_day_beside_it(world):
     silent.send("PermissionRequest.Bash")
     world.orders(order("N-1", check="true"))
     during = []
-    works = Turn(run="echo one >one", usd=1, when=lambda: during.append(world.json("top")))
+    works = Turn(
+        run="echo one >one", usd=1, when=lambda: during.extend([world.json("top"), world.night("top").stdout])
+    )
     world.script("N-1", works, Turn(closing()))
     world.run()
     world.night(
@@ -98,6 +101,7 @@ def test_top_shows_a_night_and_the_day_beside_it(world):
     )
 
     assert [(job["id"], job["repo"]) for job in during[0]["jobs"]] == [("N-1", "app")]
+    assert during[1].startswith("Running\n  N-1  app  ")
     wait_for(lambda: "1 to merge" in talk.shows(cost={"total_cost_usd": 2}), 20)  # renewed in the background
     shown = world.json("top")
     assert [each["state"] for each in shown["conversations"]] == ["idle", "asking"] and not shown["jobs"]
@@ -117,3 +121,14 @@ def test_a_workspace_that_cannot_be_read_is_not_shown_as_quiet(world):
     talk = Talk(world)
     assert talk.shows().endswith("the workspace cannot be read\n")
     assert talk.run("night", "top", "--short") == "the workspace cannot be read\n"
+
+
+@pytest.mark.slow
+def test_top_redraws_on_a_terminal_until_ctrl_c(world, tmux):
+    terminal = tmux.start("night", "top", "-f")
+    terminal.shows("Conversations: none")
+    Talk(world).start()
+    terminal.shows("idle")
+    assert terminal.tmux("capture-pane", "-p", "-t", terminal.name).count("Today:") <= 1
+    terminal.press("C-c")
+    terminal.waits_until(lambda: terminal.fact("pane_dead_status") == "0", 10)
