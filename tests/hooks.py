@@ -100,8 +100,14 @@ class Talk:
         return self.send("PreToolUse", tool_input={"command": command})
 
     def runs(self, command):
-        subprocess.run(command, shell=True, check=True, cwd=self.cwd)
-        return self.send("PostToolUse", tool_input={"command": command})
+        """As in Claude Code, a `cd` lasts, and the event already has the new folder."""
+        began = time.time()
+        self.cwd = Path(
+            subprocess.check_output(f"{command}\npwd", shell=True, cwd=self.cwd, text=True).strip()
+        )
+        return self.send(
+            "PostToolUse", tool_input={"command": command}, duration_ms=1000 * (time.time() - began)
+        )
 
     def writes(self, name, text="Its work.\n"):
         (file := self.cwd / name).parent.mkdir(parents=True, exist_ok=True)

@@ -4,20 +4,12 @@ import hashlib
 import os
 from pathlib import Path
 
-from ops.git.command import git, split_z
+from ops.day.uncommitted import UNTRACKED, changes
 from ops.git.repository import Repository
 from pm.errors import NightError
 from pm.text import one_line, plural
 
-UNTRACKED = "??"
-_PATIENCE = 8  # seconds
 _LARGEST_HASHED = 8 * 2**20
-
-
-def changes(checkout: str, *paths: str) -> dict[str, str]:
-    """Git's two letters for each uncommitted file, by its path from the top."""
-    asked = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *paths)
-    return {line[3:]: line[:2] for line in split_z(git(*asked, cwd=Path(checkout), timeout=_PATIENCE))}
 
 
 def position(checkout: str, base: str = "", *, named: int = 8) -> list[str]:
@@ -38,6 +30,11 @@ def position(checkout: str, base: str = "", *, named: int = 8) -> list[str]:
     return lines if found else [*lines, "Nothing is uncommitted."]
 
 
+def committed_since(checkout: str, name: str, moment: float) -> bool:
+    asked = ("rev-list", "-1", f"--max-age={int(moment) + 1}", "--ignore-missing", "HEAD", "--", name)
+    return bool(Repository(Path(checkout)).git(*asked))
+
+
 def some(paths: list[str], most: int = 8) -> str:
     more = f" and {len(paths) - most} more" if len(paths) > most else ""
     return ", ".join(one_line(path, 120) for path in paths[:most]) + more
@@ -52,7 +49,7 @@ def fingerprint(checkout: str) -> str:
             stat = file.stat()
             small = stat.st_size <= _LARGEST_HASHED and os.access(file, os.R_OK)
             digest.update(file.read_bytes() if small else f"{stat.st_size} {stat.st_mtime_ns}".encode())
-        elif (file / ".git").exists():  # a submodule
+        elif (file / ".git").exists() and not file.is_symlink():  # a submodule
             digest.update(fingerprint(str(file)).encode())
     return digest.hexdigest()
 

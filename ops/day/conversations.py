@@ -45,6 +45,7 @@ class Conversation:
         self.request = ""  # the file of its open request
         self.earlier_requests: list[str] = []
         self.follow_ups = 0
+        self.ran: list[list[float]] = []  # when each of its last shell commands began and ended
         self.edited: dict[str, float] = {}  # when it last edited each real path; 0 once that is committed
         self.told_of: list[str] = []  # the other conversations that it has heard about
         self.checkpoint_unread = False

@@ -23,6 +23,7 @@ class Event:
         self.name = self.text("hook_event_name")
         self.session = self.text("session_id")
         self.cwd = self.text("cwd") or os.getcwd()
+        self._earlier_cwd = ""
         named = os.environ.get("CLAUDE_PID", "")
         self.pid = int(named) if named.isdecimal() else os.getppid()
         self.goes_on = False  # a part has kept the turn from ending
@@ -40,8 +41,18 @@ class Event:
         """Its record, to read. To write, use `changing`."""
         if not self._conversation:
             with self.changing() as self._conversation:
+                first_prompt = self.name == "UserPromptSubmit" and self._conversation.pid != self.pid
+                starts = first_prompt or (self.name == "SessionStart" and not self._earlier_cwd)
+                self._earlier_cwd = self._earlier_cwd or self._conversation.cwd or self.cwd
                 self._place(self._conversation)
+            if starts:  # here, so that old prompts are deleted whichever parts are on
+                conversations.tidy(self._conversation, time.time())
         return self._conversation
+
+    @property
+    def earlier_cwd(self) -> str:
+        """Where a command began. After it, `cwd` is where its `cd` has led, but a subagent's stays put."""
+        return self._earlier_cwd if self.conversation and not self.text("agent_id") else self.cwd
 
     def changing(self) -> conversations.changing:
         self._conversation = None

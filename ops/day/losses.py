@@ -30,11 +30,12 @@ class Loss:
             from fnmatch import fnmatchcase
 
             inside = fnmatchcase(file, self.path) or fnmatchcase(file, f"{self.path}/*")
-        return inside and (not self.checkout or nearest(file, ".git") == self.checkout)
+        return inside
 
-    def takes(self, letters: str) -> bool:
-        """Whether it takes a file of which `git status` says this."""
-        return self.untracked if letters == "??" else self.tracked
+    def takes(self, checkout: str, name: str, letters: str) -> bool:
+        """Whether it takes the file of which `git status` says this."""
+        of_its_kind = self.untracked if letters == "??" else self.tracked
+        return of_its_kind and self.checkout in ("", checkout) and self.reaches(f"{checkout}/{name}")
 
 
 def losses(event: Event) -> list[Loss]:
@@ -63,7 +64,7 @@ def _by_git(call: Git, cwd: str) -> list[Loss]:
         real = map(os.path.realpath, paths or [otherwise])
         return [Loss(path, top, tracked=tracked, untracked=untracked) for path in real]
 
-    if git.resets_hard(call):
+    if git.resets_hard(call) or (call.verb == "rebase" and call.has("--abort --skip")):
         return of([], top)
     if call.verb == "clean" and not call.has("-X"):  # a setting can make `-f` needless
         return of(call.operands, here, tracked=False, untracked=True)

@@ -6,25 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
+from ops.git.invocation import command_line
 from ops.machine import process
 from pm.errors import CannotDo, NightError
 
 _OLDEST = (2, 38)  # for `merge-tree --write-tree`
-_INERT = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
-_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
-_TRANSPORT = ("GIT_SSH", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO", "GIT_ASKPASS")
 
 
 class GitError(CannotDo):
     def __init__(self, command: str, complaint: str) -> None:
         super().__init__(f"`git {command}` failed: {complaint}")
-
-
-def command_line(*args: str | Path, cwd: Path) -> tuple[process.Argv, dict[str, str]]:
-    """With the variables to run it with."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _TRANSPORT}
-    settings = [word for setting in _INERT for word in ("-c", setting)]
-    return ["git", "-C", cwd, *settings, *args], inherited | _QUIET
 
 
 def git_bytes(

@@ -7,7 +7,8 @@ import os
 import threading
 from pathlib import Path
 
-from ops.git.command import command_line, git
+from ops.git.command import git
+from ops.git.invocation import command_line
 from ops.machine import process
 
 

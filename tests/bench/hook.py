@@ -1,7 +1,7 @@
 """`night-hook` around one tool call, against an empty Python.
 
 It is timed at its busiest: another conversation is live in the checkout, and each has edited 200 files.
-A call that reaches those files has a figure of its own, since only `git status` can say whether to refuse it.
+A call that reaches those files has figures of its own, since only `git status` can say whether to refuse it.
 """
 
 import json
@@ -26,6 +26,10 @@ def figures(scratch: Path) -> list[Figure]:
             with conversations.changing(session) as record:
                 record.pid, record.pid_seen, record.prompts = pid, time.time(), ["A prompt. " * 50] * 10
                 record.edited = {f"{repo}/{session}/{n}.py": time.time() for n in range(200)}
+                record.checkout, record.ran = (
+                    str(repo),
+                    [[time.time() - n - 1, time.time() - n] for n in range(300)],
+                )
 
         def hook(event, tool, **given):
             sent = sample(event, session_id="own", cwd=str(repo), tool_name=tool, tool_input=given)
@@ -40,7 +44,16 @@ def figures(scratch: Path) -> list[Figure]:
                 Figure(f"{event}, an edit / empty Python", edited, bare, 3),
                 Figure(f"{event}, the slowest of {len(ran)} commands / empty Python", max(ran), bare, 3),
             ]
-        asked, bare = medians(hook("PreToolUse", "Bash", command="git stash"), empty)
-        found.append(Figure("PreToolUse, reaching the other's files / empty Python", asked, bare, 10))
+        (repo / "other").mkdir()
+        (repo / "other/1.py").touch()  # untracked, so only `-u` takes it
+        with conversations.changing("other") as record:
+            record.edited[f"{repo}/other/1.py"] = time.time()
+        calls = [hook("PreToolUse", "Bash", command=script) for script in ("git stash", "git stash -u")]
+        assert [b"deny" in call().stdout for call in calls] == [False, True]
+        passed, refused, bare = medians(*calls, empty, rounds=21)
+        found += [
+            Figure("PreToolUse, a call that git has to clear / empty Python", passed, bare, 3),
+            Figure("PreToolUse, a call that is refused / empty Python", refused, bare, 3),
+        ]
         assert not day_log() and len(conversations.live()) == 2, day_log()
     return found

@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MOST_FILES = 1000
+_MOST_COMMANDS = 300
+_LATE_SECONDS = 0.5  # by which this hook may follow a command's end
 
 
 def handle(event: Event) -> None:
     known = event.conversation
-    edited = _edited(event)
-    if not edited and _state(event, known) == known.state and event.name not in ("SessionStart", "Stop"):
+    edited, ran = _edited(event), _ran(event)
+    same_state = _state(event, known) == known.state and event.name not in ("SessionStart", "Stop")
+    if same_state and not (edited or ran):
         return
     with event.changing() as conversation:
         state = _state(event, conversation)
@@ -27,14 +30,13 @@ def handle(event: Event) -> None:
             conversation.edited.pop(path, None)
             conversation.edited[path] = time.time()
         conversation.edited = dict(list(conversation.edited.items())[-_MOST_FILES:])
+        conversation.ran = [*conversation.ran, *ran][-_MOST_COMMANDS:]
         if event.name == "Stop":
             conversation.background = len(event.payload.get("background_tasks") or ())
             conversation.scheduled = [cron["prompt"] for cron in event.payload.get("session_crons") or ()]
         if event.name == "SessionStart" and event.text("source") != "compact":
             conversation.source, conversation.background = event.text("source"), 0
             conversation.limits = {}  # it may have another account now
-    if event.name == "SessionStart":
-        conversations.tidy(known, time.time())
 
 
 def _state(event: Event, conversation: conversations.Conversation) -> Any:
@@ -45,6 +47,8 @@ def _state(event: Event, conversation: conversations.Conversation) -> Any:
             return was if event.text("source") == "compact" else "idle"
         case "SessionEnd":
             return "ended"
+        case "UserPromptSubmit":  # even after an end, which may have been another process's with this id
+            return "working"
         case _ if was == "ended":  # a hook that was still on its way
             return was
         case "PermissionRequest":
@@ -66,6 +70,13 @@ def _is_the_plans_limit(event: Event, conversation: conversations.Conversation) 
     full = any(window["percent"] >= 100 for window in conversation.limits.values())
     busy = event.text("last_assistant_message").startswith("API Error")
     return event.text("error") == "rate_limit" and (full or not busy)
+
+
+def _ran(event: Event) -> list[list[float]]:
+    if event.text("tool_name") != "Bash" or not (took := event.payload.get("duration_ms")):
+        return []
+    now = time.time()
+    return [[now - took / 1000 - _LATE_SECONDS, now]]
 
 
 def _edited(event: Event) -> list[str]:

@@ -1,6 +1,8 @@
 """Two conversations in one checkout: each hears of the other, and neither destroys the other's edits.
 
 A live conversation holds a file that it was the last to edit, for as long as that file is uncommitted.
+A file that only changed while a command of its ran is probably its work, but could be the person's. So that
+is kept from git's sweeping commands, and may still be edited.
 """
 
 from __future__ import annotations
@@ -16,6 +18,10 @@ if TYPE_CHECKING:
 
     from ops.day.conversations import Conversation
     from ops.day.event import Event
+    from ops.day.losses import Loss
+
+    Change = tuple[str, str, str]
+    """A checkout, a file's name in it, and what `git status` says of that."""
 
 
 def handle(event: Event) -> None:
@@ -40,10 +46,9 @@ def _introduce(event: Event, others: list[Conversation]) -> None:
         return
     from ops.day import checkout
 
-    uncommitted = checkout.changes(own.checkout)
     for other in new:
-        held = [os.path.relpath(path, own.checkout) for path in _edited_last(other, own)]
-        files = checkout.some([path for path in held if path in uncommitted]) or "none so far"
+        held = _uncommitted(_edited_last(other, own)).values()
+        files = checkout.some([name for top, name, _ in held if top == own.checkout]) or "none so far"
         event.tell_claude(
             f"Another Claude Code conversation ({_name(other)}) is live in this checkout. Its uncommitted "
             f"files: {files}. Leave its files alone, and stage and commit only your own, by name."
@@ -53,7 +58,7 @@ def _introduce(event: Event, others: list[Conversation]) -> None:
 
 
 def _protect(event: Event, others: list[Conversation]) -> None:
-    if not any(any(each.edited.values()) for each in others):
+    if not any(each.ran or any(each.edited.values()) for each in others):
         return
     from ops.day.losses import losses
 
@@ -61,22 +66,54 @@ def _protect(event: Event, others: list[Conversation]) -> None:
         return
     own = conversations.load(event.session)
     for other in others:
-        at_risk = [path for path in _edited_last(other, own) if any(loss.reaches(path) for loss in found)]
-        if not at_risk or not other.is_live():
-            continue
-        from ops.day import checkout
+        lost = _lost(found, other, own, others)
+        if lost and other.is_live():
+            from ops.day.checkout import some
 
-        lost = [
-            os.path.relpath(path, nearest(path, ".git"))
-            for path, letters in _uncommitted(at_risk).items()
-            if path in at_risk and any(loss.reaches(path) and loss.takes(letters) for loss in found)
-        ]
-        if lost:
             event.refuse_tool(
                 f"night-hook (parallel): this would destroy uncommitted work of another live conversation "
-                f"({_name(other)}): {checkout.some(lost, 12)}. Name only your own files, work in a git "
+                f"({_name(other)}): {some(lost, 12)}. Name only your own files, work in a git "
                 "worktree, or ask the person to have that conversation commit or end."
             )
+
+
+def _lost(found: list[Loss], other: Conversation, own: Conversation, others: list[Conversation]) -> list[str]:
+    """The names of the files of `other` that these losses would take."""
+    edited = {path for path in _edited_last(other, own) if any(loss.reaches(path) for loss in found)}
+    sweeping = [loss for loss in found if other.ran and loss.checkout and loss.checkout == other.checkout]
+    lost = []
+    for path, change in _uncommitted([*edited, *(f"{loss.checkout}/." for loss in sweeping)]).items():
+        if path in edited:
+            theirs = any(loss.takes(*change) for loss in found) and _is_held(change, other.edited[path])
+        else:
+            at_risk = not own.edited.get(path) and any(loss.takes(*change) for loss in sweeping)
+            theirs = at_risk and _who_ran_at(_changed(path), [own, *others]) == other.id
+        lost += [change[1]] if theirs else []
+    return lost
+
+
+def _is_held(change: Change, edited_at: float) -> bool:
+    """Not if that edit was committed while its conversation rested, and the file has changed again."""
+    top, name, _ = change
+    if _changed(f"{top}/{name}") < edited_at:
+        return True
+    from ops.day.checkout import committed_since
+
+    return not committed_since(top, name, edited_at)
+
+
+def _who_ran_at(moment: float, everyone: list[Conversation]) -> str:
+    """Of several, the one whose command ended first: a formatter's run, say, within a long run of tests."""
+    ends = ((ended, each.id) for each in everyone for began, ended in each.ran if began <= moment <= ended)
+    return min(ends, default=(0, ""))[1]
+
+
+def _changed(path: str) -> float:
+    """Unlike the time of modification, no `cp -p` or `mv` carries this over. A removed file's is unknown."""
+    try:
+        return os.lstat(path).st_ctime
+    except OSError:
+        return float("inf")
 
 
 def _let_go(event: Event) -> None:
@@ -90,12 +127,21 @@ def _let_go(event: Event) -> None:
                 conversation.edited[path] = 0
 
 
-def _uncommitted(paths: Iterable[str]) -> dict[str, str]:
-    """Git's two letters for each uncommitted file of the checkouts that hold `paths`, by its whole path."""
-    from ops.day import checkout
+def _uncommitted(paths: Iterable[str]) -> dict[str, Change]:
+    """By its whole path. Git is asked about `paths` alone, since a checkout can be a whole home folder."""
+    by_folder: dict[str, list[str]] = {}
+    for path in paths:
+        by_folder.setdefault(path.rpartition("/")[0], []).append(path)
+    asked: dict[str, list[str]] = {}
+    for folder, files in by_folder.items():
+        if top := nearest(folder, ".git"):
+            asked.setdefault(top, []).extend(file[len(top) + 1 :] for file in files)
+    if not asked:
+        return {}
+    from ops.day.uncommitted import changes
 
-    tops = {nearest(folder, ".git") for folder in set(map(os.path.dirname, paths))} - {""}
-    return {f"{top}/{name}": how for top in sorted(tops) for name, how in checkout.changes(top).items()}
+    found = ((top, changes(top, *(["."] if "." in names else names))) for top, names in asked.items())
+    return {f"{top}/{name}": (top, name, how) for top, files in found for name, how in files.items()}
 
 
 def _edited_last(other: Conversation, own: Conversation) -> list[str]:

@@ -1,15 +1,18 @@
 """`night-hook` as a whole: registration, bad input, switches, and a part's failure."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from ops.day import conversations, goal, hook, plugin, store
+from ops.day import conversations, goal, hook, plugin, store, uncommitted
+from pm.errors import CannotDo
 from pm.places import day_path
 from tests.hooks import SPECIFICATION, Answer, Talk, day_log, sample
+from tests.machine import Tools
 from tests.world import BRANCH, commit, order
 
 ROOT = Path(__file__).parents[3]
@@ -142,3 +145,23 @@ def test_the_plugins_folder_is_a_copy_that_mends_itself():
     assert plugin.folder() == folder != ROOT
     assert (folder / "skills/pm/SKILL.md").read_text() == (ROOT / "skills/pm/SKILL.md").read_text()
     assert not (folder / "agents/removed.md").exists()
+
+
+def test_old_prompts_are_deleted_whichever_parts_are_on(world, home):
+    (home / ".config/night").mkdir(parents=True)
+    (home / ".config/night/off.activity").touch()
+    old = Talk(world)
+    old.says(SPECIFICATION)
+    old.process.kill()
+    Talk(world).says("Hello")
+    assert old.record.state == "ended"
+    os.utime(day_path("conversations", old.id), (0, 0))
+    Talk(world).says("Hello")
+    assert old.id not in store.names_in(day_path("conversations"))
+
+
+def test_a_git_that_hangs_is_given_up(world, tmp_path, monkeypatch):
+    Tools(tmp_path / "fakes", monkeypatch).add("git", "exec sleep 600")
+    monkeypatch.setattr(uncommitted, "_PATIENCE", 0.1)
+    with pytest.raises(CannotDo, match="took over"):
+        uncommitted.changes(str(world.repo))

@@ -58,9 +58,12 @@ def test_each_hook_acts_and_the_request_survives_a_compaction(world, tmux):
 
 
 def test_two_conversations_share_a_checkout(world, tmux):
-    overwrite = ("Write", {"file_path": str(world.repo / "draft.py"), "content": "Overwritten.\n"})
-    read = ("Read", {"file_path": str(world.repo / "draft.py")})
-    world.model.converse("Draft it", Turn(run="echo mine >draft.py; false"), Turn("Drafted."))
+    overwrite = ("Write", {"file_path": str(world.repo / "src/draft.py"), "content": "Overwritten.\n"})
+    read = ("Read", {"file_path": str(world.repo / "src/draft.py")})
+    script = Turn(run="name=made; echo mine >$name.py; sleep 1; false")
+    world.model.converse(
+        "Draft it", Turn(run="mkdir src; cd src; echo mine >draft.py"), script, Turn("Drafted.")
+    )
     tries = Turn(run="git stash -u"), Turn(tools=[read]), Turn(tools=[overwrite]), Turn("Refused twice.")
     world.model.converse("Tidy up", *tries, Turn(tools=[overwrite]), Turn("Written now."))
     first = tmux.claude()
@@ -70,14 +73,15 @@ def test_two_conversations_share_a_checkout(world, tmux):
     second = tmux.claude()
     second.type("Tidy up")
     second.shows("Refused twice.")
-    assert "is live in this checkout. Its uncommitted files: draft.py." in heard(world)
+    assert "is live in this checkout. Its uncommitted files: src/draft.py." in heard(world)
     assert heard(world).count("would destroy uncommitted work") == 2
-    assert (world.repo / "draft.py").read_text() == "mine\n"
+    assert "): src/draft.py, src/made.py." in heard(world)
+    assert (world.repo / "src/draft.py").read_text() == "mine\n"
 
     first.process.kill()
     second.type("Try again")
     second.shows("Written now.")
-    assert (world.repo / "draft.py").read_text() == "Overwritten.\n" and not day_log()
+    assert (world.repo / "src/draft.py").read_text() == "Overwritten.\n" and not day_log()
 
 
 @pytest.mark.plan
