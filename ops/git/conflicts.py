@@ -94,7 +94,7 @@ def _ended(sides: list[bytes]) -> list[bytes]:
 
 
 def _both(hunk: re.Match[bytes]) -> bytes:
-    """Both additions, under the heading that they share. Git's union would drop a last line that they share."""
+    """Both additions, under the heading that they share. Git's union drops a last line that they share."""
     ours, theirs = (side.splitlines(keepends=True) for side in hunk.groups())
     shared = len(list(takewhile(bool, map(operator.eq, ours, theirs))))
     if 0 < shared < min(len(ours), len(theirs)) and not (ours[-1] + theirs[-1]).strip():

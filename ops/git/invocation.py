@@ -13,4 +13,4 @@ def command_line(
     """With the variables to run it with."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _TRANSPORT}
     settings = [word for setting in _INERT for word in ("-c", setting)]
-    return ["git", "-C", os.fspath(cwd), *settings, *map(os.fspath, args)], inherited | _QUIET
+    return ["git", "-C", str(cwd), *settings, *map(str, args)], inherited | _QUIET
