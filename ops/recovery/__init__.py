@@ -1,12 +1,10 @@
 """Records that agree with git and the book. A command that acts stores them; the rest only preview."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 
 from ops.branches import Branches
-from ops.git.repository import Repository
 from ops.machine import host
 from ops.recovery import lock
 from ops.recovery.killed import close_killed, end_and_settle
