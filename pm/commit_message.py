@@ -59,7 +59,9 @@ def style_of(subjects: Sequence[str], rules: Sequence[str], linter: str, team: s
 def draft(job: Job) -> str:
     """Without an agent's, the title and what each attempt did: a later one may only have mended a detail."""
     written = (attempt.commit_message for attempt in reversed(job.kept_attempts))
-    did = dict.fromkeys(closing.did for attempt in job.kept_attempts if (closing := attempt.closing))
+    # A second report on the same files corrects the first.
+    reports = {each.tree or n: each.closing for n, each in enumerate(job.kept_attempts) if each.closing}
+    did = dict.fromkeys(closing.did for closing in reports.values())
     return next(filter(None, written), job.first_draft) or "\n\n".join([job.title or job.key, *did])
 
 

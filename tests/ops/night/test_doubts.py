@@ -89,7 +89,8 @@ def test_a_corrected_report_settles_a_doubt_about_it_and_an_admission_is_not_sen
     jobs = world.run()["jobs"]
 
     assert (jobs["N-1"]["attempts"], jobs["N-2"]["attempts"]) == (2, 1)
-    assert "Did: Wrote one." in world.git("log", BRANCH) and rules(world, "N-1") == []
+    log = world.git("log", BRANCH)
+    assert "Wrote one." in log and "parser.py" not in log and rules(world, "N-1") == []
     needs = world.json("health", exits=1)["needs_you"]
     assert [(need["rules"], need["command"]) for need in needs] == [
         (["admitted-unfinished"], "night merge N-2"),
