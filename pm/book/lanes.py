@@ -38,7 +38,7 @@ def with_headings(body: list[str]) -> list[str]:
             )  # wrapped, or a note's label
             when = _REMARK.sub("", line.text.lstrip("*_")) if line.text.startswith(("**", "__")) else words
             if (_SAYS_WHEN.fullmatch(when) and not is_prose) or ends_section:
-                body[line.number - 1] = f"{'#' * min(level + 1, 6)} {words.lstrip('_')}"
+                body[line.number - 1] = f"{'#' * min(level + 1, 6)} {words.replace('__', '**')}"
                 in_bold_section = True
     return body
 

@@ -148,7 +148,7 @@ def _refuse_typography(command: str, *, in_markdown: bool) -> None:
         raise ValueError("A shell does not take a long dash for a hyphen. Type `-` or `--`.")
     if re.search(r"/…|\w…\w", unquoted):
         raise ValueError("A shell does not take `…` for three dots. Type `...`.")
-    if re.search(r"[^\S\x00-\x7f]", unquoted):
+    if re.search(r"[\xa0\u2000-\u200a\u202f\u205f\u3000]", unquoted):
         raise ValueError("It holds a space that a shell takes for a letter. Type the spaces again.")
     if in_markdown and re.search(r"\]\(\w+:", unquoted):
         raise ValueError("An editor has made a link of a part of it. Put it in backticks, without the link.")
