@@ -200,7 +200,7 @@ def test_a_cli_killed_outright_is_charged_from_its_transcript(rig):
 
     killed = rig.run(kill, model=PRICED[rig.name])
 
-    assert (killed.ending, killed.cost_usd, killed.estimated) == ("error", usd(0.5), True)
+    assert (killed.ending, killed.cost_usd, killed.estimated) == ("killed", usd(0.5), True)
     wait_for(lambda: not alive(family))
     resumed = rig.run(prompt="Go on.", resume=rig.records, model=PRICED[rig.name])
     assert (resumed.ending, resumed.cost_usd) == ("completed", usd(0.25))
