@@ -12,6 +12,7 @@ from typing import Any
 
 from ops.agents.environment import inherited
 from ops.machine import process
+from pm.book.schema import AgentName
 from pm.errors import CannotDo
 from pm.text import one_line
 
@@ -22,7 +23,7 @@ _MANAGED_PREFERENCES = Path("/Library/Managed Preferences")  # the machine's, an
 
 @dataclass(frozen=True, kw_only=True)
 class Cli:
-    name: str  # of its program
+    name: AgentName  # of its program
     bin_variable: str  # names another program to run
     pinned_in: tuple[str, str]  # the Python package that carries the pinned program, and its path in there
     oldest: str  # the oldest version that keeps the promises

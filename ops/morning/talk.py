@@ -60,7 +60,7 @@ def _transcript(current: Current, job: Job) -> Path:
         raise CannotDo(f"{job.key} is running now.", "`night log -f` follows it.")
     if not (last := job.last_attempt):
         raise CannotDo(f"No agent has worked on {job.key}.", "`night morning` says why.")
-    if last.agent != "claude":
+    if last.agent != CLI.name:
         raise CannotDo(
             f"{job.key} was worked by {last.agent}, whose conversation Claude Code cannot open.", ""
         )
@@ -76,7 +76,7 @@ def _account(current: Current, job: Job, named: str) -> Account:
     """The job's own while it may pay and has room; else the one with most room among those that may."""
     charter, last = current.charter, job.attempts[-1]
     pin = named or next((task.order.account for task in current.tasks if task.id == job.key), "")
-    if not (accounts := paying_for(charter, "claude", current.branches(job.repo).repo, pin)):
+    if not (accounts := paying_for(charter, CLI.name, current.branches(job.repo).repo, pin)):
         cause = f"{pin} may not pay" if pin else "No Claude Code account may pay"
         raise CannotDo(
             f"{cause} for the work of {job.repo}.", "`night accounts` lists them, with their clients."

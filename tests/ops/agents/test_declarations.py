@@ -17,7 +17,10 @@ ALLOWED = {
     "ops/agents/__init__.py": {"claude", "codex"},
     "ops/setup/layout.py": {".claude"},
     "health/scorers/conduct.py": {"sonnet"},  # it reads any transcript, with no adapter
+    "pm/guidance.py": {"sonnet"},  # an alias that a repository's own files may give
 }
+# The day side is Claude Code's alone, and its hooks have no time to import an adapter.
+DAY = Path("ops/day")
 
 
 def particular_words(cli):
@@ -31,7 +34,7 @@ def test_no_code_outside_an_adapter_names_its_cli(cli):
     for room in ("graph", "fence", "pm", "health", "ops"):
         for file in (ROOT / room).rglob("*.py"):
             path = file.relative_to(ROOT)
-            if cli.name not in (path.stem, path.parent.name):
+            if cli.name not in (path.stem, path.parent.name) and not path.is_relative_to(DAY):
                 nodes = ast.walk(ast.parse(file.read_text()))
                 written = {node.value for node in nodes if isinstance(node, ast.Constant)}
                 found[str(path)] = written & particular_words(cli) - ALLOWED.get(str(path), set())
