@@ -81,7 +81,7 @@ def _forget_what_is_gone(
 ) -> set[str]:
     """After history was rewritten and pruned, or cloned anew. Returns the objects that are gone."""
     objects = branch.repository.objects
-    named = (name for job in jobs for name in (job.commit, job.start, job.last_tree, job.merged_in))
+    named = (name for j in jobs for name in (j.commit, j.start, j.first_tree, j.last_tree, j.merged_in))
     gone = objects.missing(
         record.fork, record.base, *record.reconciled[:1], *record.superseded.values(), *named
     )
@@ -104,6 +104,10 @@ def _forget_what_is_gone(
         elif job.outcome == "interrupted" and job.last_tree in gone:  # its copy still has the files
             for attempt in job.attempts:
                 attempt.tree = ""
+        if job.handover and job.first_tree in gone and job.start not in gone:  # no ref held that tree
+            handed = branch.repository.resolve(job.handover)
+            if handed and (since := objects.merge_base(handed, job.start)):
+                objects.apply(since, handed, job.start)  # makes the same one again
     return gone
 
 

@@ -15,13 +15,14 @@ from tests.ops.records.scenes import (
     interrupt,
     landings,
     needs_of,
+    prune,
     read_everything,
     rewrite_history,
     second_repository,
     work,
     would_run,
 )
-from tests.world import DATE, git, order
+from tests.world import DATE, commit, git, order
 
 LOSSES = (rewrite_history, clone_again)
 
@@ -137,6 +138,22 @@ def test_an_interrupted_job_whose_start_is_gone_starts_anew(world):
     assert world.landed() == ["N-1"] and world.git("rev-parse", f"night/{DATE}~") == world.git(
         "rev-parse", "main"
     )
+
+
+def test_an_interrupted_handover_goes_on_after_a_prune(world, monkeypatch):
+    monkeypatch.chdir(world.repo)
+    commit(world.repo, {"draft.txt": "begun\n"})
+    world.git("branch", "feature")
+    world.git("reset", "-q", "--hard", "main~")
+    commit(world.repo, {"later.txt": "So that no commit has the files that the job starts with.\n"})
+    world.git("switch", "-q", "feature")
+    world.night("handover", "Finish it")
+    interrupt(world, "N-1")
+    prune(world.repo)
+
+    work(world, "N-1")
+
+    assert {"draft.txt", "later.txt", "N-1.half", "N-1.txt"} <= set(world.files())
 
 
 def test_refused_work_that_is_gone_is_not_offered_for_accepting(world, subtests):
