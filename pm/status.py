@@ -56,6 +56,7 @@ class NightRecord:
             "API-equivalent, not billed": bool(self.charges) and not self.billed,
             "partly estimated from tokens": "estimated" in bases,
             "a run of unknown cost is counted at its whole budget": "unknown" in bases,
+            "the cost of an unfinished run is not known yet": any(c.cost_usd is None for c in self.charges),
         }
         said = "; ".join(note for note, holds in notes.items() if holds)
         return dollars(self.cost_usd()) + (f" ({said})" if said else "")

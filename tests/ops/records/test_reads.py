@@ -46,6 +46,7 @@ def test_the_job_of_a_dead_night_is_not_shown_as_running(world):
     assert said["status"]["status"] == said["health"]["status"] == "interrupted"
     assert [job["outcome"] for job in said["status"]["jobs"]] == ["interrupted"]
     assert "running" not in [job["outcome"] for job in said["morning"]["jobs"]]
+    assert "is not known yet" in world.night("status").stdout
 
 
 def test_the_job_of_a_live_night_is_shown_as_running(world):
