@@ -79,6 +79,7 @@ class Walk:
         ]
         self.now = datetime.fromisoformat(f"{DATE}T13:00")
         self.typo = None  # the order that has one, and which
+        self.unseen = False  # orders were hidden, and no night has seen them back
         self.earlier_bases = []
         self.begun = []  # the keys that an agent was given in this step
         self.hold = None  # which of the model's next requests gets no answer, and the event that says so
@@ -125,6 +126,7 @@ class Walk:
 
     def run(self):
         status = self.world.run(exits=None)["status"]
+        self.unseen &= bool(self.typo)
         self._assert_ran_as_forecast()
         return f"{status} {self.begun}"
 
@@ -157,7 +159,10 @@ class Walk:
         return "later"
 
     def mistype_or_mend(self):
-        self.typo = None if self.typo else (self._any().key, self.chance.choice(list(TYPOS)))
+        typo = None if self.typo else (self._any().key, self.chance.choice(list(TYPOS)))
+        if typo and typo[1] == "a wrong id" and self.unseen:  # gone, then under another key: a new order
+            return None
+        self.typo, self.unseen = typo, self.unseen or bool(typo and typo[1] != "a wrong id")
         self._write_book()
         return self.typo or "mended"
 
