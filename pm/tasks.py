@@ -65,6 +65,11 @@ class Task:
         return self.loop.precheck if self.loop else ""
 
     @property
+    def is_live(self) -> bool:
+        """Open; and if it is a loop, not one that the book has stopped."""
+        return self.state == "open" and (not self.loop or self.loop.status in LIVE)
+
+    @property
     def is_met(self) -> bool:
         """It revises accepted work, so what needs it may run however it ends."""
         return bool(self.revises and self.revises.accepted)
@@ -200,7 +205,7 @@ def _missing_folders(workspace: Workspace, tasks: list[Task]) -> Iterator[Proble
     """Only a warning: night work may have made the folder, or be about to."""
     for task in tasks:
         order, repo = task.order, task.repo
-        live = task.state == "open" and not task.fault and (not task.loop or task.loop.status in LIVE)
+        live = task.is_live and not task.fault
         if live and repo and repo.path.is_dir() and not (repo.path / order.dir).is_dir():
             message = f"{repo.name} has no folder `{order.dir}`. Mend the `Dir`, unless a job makes it."
             yield Problem(workspace.relative(order.file), order.line, message, "warning")

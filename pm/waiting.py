@@ -4,7 +4,6 @@ from enum import Enum, auto
 from functools import cached_property
 
 from pm import choosing
-from pm.book.loops import LIVE
 from pm.book.schema import Book
 from pm.decisions.asked import Answers
 from pm.decisions.page import Decision
@@ -47,8 +46,7 @@ class Waits:
         if job.landing in UNMERGED:
             return Wait.MERGE if job.landing == "pending" else Wait.CHOICE
         task = self._task_of.get(job.id) if job.outcome in STARTED else self._tasks.get(job.key)
-        is_open = task and task.state == "open" and (not task.loop or task.loop.status in LIVE)
-        if not (is_open or (self._book.unknown and (job.live or job.outcome == "skipped"))):
+        if not ((task and task.is_live) or (self._book.unknown and (job.live or job.outcome == "skipped"))):
             return Wait.NOTHING
         edited = task and task.fingerprint != job.fingerprint
         if job.outcome == "skipped":
@@ -171,7 +169,7 @@ class Waits:
                 for job in brought
                 if (job.uid in uids if verb == "merge" else job.landing != "pending" and not job.is_note)
             }
-        return night_command(verb, *dict.fromkeys(self.name(named[number]) for number in sorted(named)))
+        return night_command(verb, *dict.fromkeys(map(self.name, choosing.oldest_first(named.values()))))
 
     def name(self, job: Job) -> str:
         """What a command calls it. A loop's id alone would mean all its unmerged iterations."""

@@ -10,7 +10,6 @@ from health.skips import Skips, sum_up
 from pm import clock, money
 from pm.alerts import alerts
 from pm.blockers import Blocker
-from pm.book.loops import LIVE
 from pm.book.schema import Book
 from pm.decisions.page import Decision, read_page
 from pm.job import Job
@@ -93,8 +92,8 @@ class Facts:
     @property
     def has_orders_left(self) -> bool:
         """Whether the book has, or may have, anything that a later run would take up."""
-        left = (task for task in self.tasks if task.state == "open" and not self.waits.why_not(task))
-        return self.book.unknown or any(not task.loop or task.loop.status in LIVE for task in left)
+        left = any(task.is_live and not self.waits.why_not(task) for task in self.tasks)
+        return left or bool(self.waits.to_revise) or self.book.unknown
 
     def pull_of(self, job: Job) -> Pull | None:
         """The open pull request that has it."""

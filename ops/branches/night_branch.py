@@ -17,6 +17,7 @@ from ops.branches.unmerged import Unmerged
 from ops.git.replay import Conflict, replay
 from ops.git.repository import Repository
 from pm.book.schema import Repo
+from pm.choosing import oldest_first
 from pm.job import Check, Job
 from pm.logbook import Logbook
 from pm.records import Branch
@@ -64,7 +65,7 @@ class NightBranch:
         return self.repository.branch_tip(record.name) if (record := self.record) else None
 
     def pending(self) -> list[Job]:
-        return self.logbook.find(Job, landing="pending", repo=self.repo.name)
+        return oldest_first(self.logbook.find(Job, landing="pending", repo=self.repo.name))
 
     def unmerged(self, base: str | None = None) -> Unmerged | None:
         """None while there is no branch."""

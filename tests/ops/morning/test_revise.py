@@ -103,6 +103,8 @@ def test_a_revision_goes_on_after_an_interruption_and_lands_once_when_killed(wor
     landed.night("revise", "N-1", "-m", "More.")
     scenes.interrupt(world, "N-1")
     assert landed.landings()[:2] == ["pending", "pending"]
+    assert "night run" in [need["command"] for need in landed.json("health", exits=1)["needs_you"]]
+    assert "night-interrupted" in world.read("ALERT.md")
     revises(world, "N-1", "echo 2 >> one")
 
     # Just after the branch has moved, and before any record says so.
@@ -110,7 +112,8 @@ def test_a_revision_goes_on_after_an_interruption_and_lands_once_when_killed(wor
 
     assert world.git("show", f"night/{landed.date}:one") == "1\n2"
     assert not landed.json("tonight")["jobs"]
-    assert landed.json("merge")["ticked"] == ["N-1", "N-2"]
+    merged = landed.json("merge")
+    assert merged["merged"] == merged["ticked"] == ["N-1", "N-2"]
     assert {"one", "two", "N-1.half"} <= set(world.files("main"))
 
 
