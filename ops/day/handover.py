@@ -34,7 +34,7 @@ from pm.errors import CannotDo, NightError
 from pm.job import Job
 from pm.places import nearest
 from pm.tasks import Task
-from pm.text import fenced, night_command, one_line
+from pm.text import code, fenced, night_command, one_line
 from pm.workspace import Workspace
 
 _USUAL = USUAL | {"definition_of_done": "All that the title and the notes below ask for is finished."}
@@ -158,6 +158,8 @@ def take_over(workspace: Workspace, folder: Path, key: str) -> TakenOver:
             draft = Draft.read(workspace.orders, workspace.root)
             write(Draft(draft.name, checklist.tick(draft.text, *lines, mark="-")))
     text = prompts.render("order", task=dataclasses.replace(task, order=replace(task.order, handover="")))
+    if task.order.check:
+        text = f"{text.rstrip()}\n\nIt is done when its check passes: {code(task.order.check)}\n"
     if conversation := conversations.around():
         with conversations.changing(conversation.id) as record:
             open_request(record, text)

@@ -13,7 +13,7 @@ from graph import analysis
 from ops.agents import AGENTS
 from ops.branches.night_branch import NightBranch
 from ops.forecast.survey import survey
-from ops.git.files import uncommitted
+from ops.git.snapshot import not_handed_over
 from ops.job.guidance import left_out
 from ops.job.prompt import job_prompt
 from ops.machine import power
@@ -116,6 +116,7 @@ class Tonight:
             warnings.append(
                 f"The budgets add up to more than `{cap.dial}` leaves, so the last jobs may be deferred."
             )
+        handovers = [task.order.handover for task in tasks if task.order.handover]
         return Forecast(
             date=self.date,
             jobs=jobs,
@@ -125,7 +126,8 @@ class Tonight:
             ],
             problems=agenda.problems,
             repos=[
-                _base(charter, self.branches(name), jobs) for name in dict.fromkeys(job.repo for job in jobs)
+                _base(charter, self.branches(name), jobs, handovers)
+                for name in dict.fromkeys(job.repo for job in jobs)
             ],
             waves=analysis.waves(tasks) if tasks else [],
             critical_path=analysis.critical_path(tasks) if tasks else [],
@@ -196,10 +198,10 @@ def _frozen_scripts(task: Task) -> Iterator[str]:
             )
 
 
-def _base(charter: Charter, branch: NightBranch, jobs: list[Planned]) -> Base:
+def _base(charter: Charter, branch: NightBranch, jobs: list[Planned], handovers: list[str]) -> Base:
     dirty = False
     with contextlib.suppress(NightError):  # a damaged index stops no night
-        dirty = bool(uncommitted(branch.repository))
+        dirty = bool(not_handed_over(branch.repository, handovers))
     repo, objects, commit = branch.repo, branch.repository.objects, branch.base()
     agents = dict.fromkeys(job.agent for job in jobs if job.repo == repo.name)
     lacks = [each for agent in agents for each in left_out(charter, repo, AGENTS[agent].CLI, objects, commit)]

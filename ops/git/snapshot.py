@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ops.git.files import of_checkout
+from ops.git.command import split_z
+from ops.git.files import of_checkout, uncommitted
 from ops.git.objects import ChangedPath
 from ops.git.repository import Repository
 from pm.errors import CannotDo
@@ -35,8 +36,10 @@ def take(checkout: Repository, *, leave: Mapping[str, str], max_bytes: float) ->
             raise CannotDo(f"{checkout.path} has unresolved conflicts.", "Resolve them, or abort the merge.")
         staged = files.take_only(())
         new = files.new(checkout.ignore_files())
-        paths = [*files.modified(), *new, *(entry.path for entry in objects.differences(head, staged))]
+        unstaged = [*files.modified(), *new]
+        paths = [*unstaged, *(entry.path for entry in objects.differences(head, staged))]
         left_out = dict.fromkeys(objects.stored_otherwise(head, paths), "it belongs to Git LFS or git-crypt")
+        left_out |= dict.fromkeys(_changed(checkout, list(files.submodules())), "it is a submodule")
         for path in new:
             if path.endswith("/"):
                 left_out[path] = "it is a repository of its own"
@@ -45,13 +48,28 @@ def take(checkout: Repository, *, leave: Mapping[str, str], max_bytes: float) ->
         left_out |= {
             p: why for p in paths for name, why in leave.items() if PurePosixPath(p).is_relative_to(name)
         }
-        taken = files.take_only(path for path in paths if path not in left_out)
+        taken = files.take_only(path for path in unstaged if path not in left_out)
     changes = [entry for entry in objects.differences(head, taken) if entry.path not in left_out]
     author = checkout.author()
     parents = ("-p", head, "-p", objects.commit(staged, head, "Staged at the handover\n", author))
     tree = objects.with_entries(head, changes)
     commit = objects.git("commit-tree", tree, *parents, env=author, stdin="Handed over to the night\n")
     return Snapshot(commit, [entry.path for entry in changes], left_out)
+
+
+def _changed(checkout: Repository, submodules: list[str]) -> list[str]:
+    """Those at another commit, or with uncommitted work inside."""
+    asked = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=none", "--", *submodules)
+    return [line[3:] for line in split_z(checkout.git(*asked))] if submodules else []
+
+
+def not_handed_over(checkout: Repository, snapshots: Sequence[str]) -> tuple[str, str] | None:
+    """As `uncommitted`, unless those snapshots hold every change."""
+    if not (found := uncommitted(checkout)):
+        return None
+    head, tree = found
+    handed = {entry.path for entry in still_lying(checkout, snapshots, head, head)}
+    return found if any(e.path not in handed for e in checkout.objects.differences(head, tree)) else None
 
 
 def lying_elsewhere(repository: Repository, snapshots: Sequence[str], merged: str) -> list[Path]:

@@ -2,8 +2,7 @@
 
 from ops.branches.night_branch import NightBranch
 from ops.git.command import GitError
-from ops.git.files import uncommitted
-from ops.git.snapshot import still_lying
+from ops.git.snapshot import not_handed_over
 from ops.night.context import Night
 from ops.night.picks import fix_picks
 from pm.errors import NightError
@@ -35,12 +34,9 @@ def _open(night: Night, branch: NightBranch) -> None:
 
 def _save_uncommitted(night: Night, branch: NightBranch, handovers: list[str]) -> None:
     repository, ref = branch.repository, f"refs/night/snapshots/{night.date}"
-    if not (found := uncommitted(repository)):
+    if not (found := not_handed_over(repository, handovers)):
         return
     head, tree = found
-    handed = {entry.path for entry in still_lying(repository, handovers, head, head)}
-    if handed and all(entry.path in handed for entry in repository.objects.differences(head, tree)):
-        return
     earlier = repository.resolve(ref)
     if not earlier or repository.objects.tree(earlier) != tree:
         if earlier:

@@ -88,6 +88,9 @@ def test_a_branch_in_a_worktree_joins_a_base_that_has_moved_and_is_left_alone(wo
 
 def test_work_that_conflicts_with_the_base_by_now_is_handed_back_to_the_agent(world, app):
     world.json("handover", "Finish it")
+    assert not world.json("tonight")["repos"][0][
+        "uncommitted"
+    ]  # which would say that they stay off the branch
     world.git("stash", "-qu")
     commit(app, {"README.md": "Rewritten.\n"})
     world.does("N-1", f"grep -q Edited README.md && {FINISH}")
@@ -105,7 +108,7 @@ def test_the_request_stays_text_and_a_take_over_withdraws_the_order(world, app, 
     store.write(known.request, f"## Request, today\n\n{request}\n")
     (tmp_path / "plan.md").write_text("- [x] first\n- [ ] second\n")
     world.orders(order("N-1"))
-    handed = world.json("handover", "--plan", tmp_path / "plan.md", NIGHT_NOW="")
+    handed = world.json("handover", "--plan", tmp_path / "plan.md", "--check=make years", NIGHT_NOW="")
     assert (handed["id"], handed["conversation"]) == ("N-2", "abc")
     assert [(each.key, each.network) for each in read_book(Workspace(world.home)).orders] == [
         ("N-1", ()),
@@ -116,7 +119,7 @@ def test_the_request_stays_text_and_a_take_over_withdraws_the_order(world, app, 
 
     taken = world.json("handover", "--take")
 
-    assert all(text in taken["order"] for text in (request, "and be quick", "- [ ] second"))
+    assert all(text in taken["order"] for text in (request, "and be quick", "- [ ] second", "`make years`"))
     assert "draft.txt" in taken["differing"] and "--take" not in Talk(world).start().claude
     world.git("stash", "apply", "--index", taken["snapshot"])
     assert (app / "draft.txt").read_text() == "begun\n"

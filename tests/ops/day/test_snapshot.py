@@ -9,7 +9,7 @@ from ops.git.base_branch import Advance
 from ops.git.objects import ChangedPath
 from ops.git.repository import Repository
 from pm.errors import CannotDo
-from tests.world import fingerprint, git, make_repo
+from tests.world import commit, fingerprint, git, make_repo
 
 FILES = {"a": "a\n", "dir/b": "b\n"}
 
@@ -62,3 +62,23 @@ def test_what_no_snapshot_holds_is_never_replaced(tmp_path, later):
 def test_what_a_job_could_not_commit_is_left_out_by_name(tmp_path):
     _, taken = changed(tmp_path, "git init -q inner; head -c 101 /dev/zero > big; echo x > small")
     assert (taken.uncommitted, set(taken.left_out)) == (["small"], {"inner/", "big"})
+
+
+def test_a_submodule_and_a_file_that_git_no_longer_tracks_stay_as_they_are(tmp_path):
+    library = make_repo(tmp_path / "library")
+    repo = make_repo(tmp_path / "app", FILES)
+    for name in ("bumped", "edited", "untouched"):
+        git(repo, "-c", "protocol.file.allow=always", "submodule", "add", library, name)
+    commit(repo, {})
+    commit(repo / "bumped", {"new": "new\n"})
+    script = "git add bumped; touch edited/new; git rm -q --cached a; echo /a >.gitignore; echo private >a"
+    subprocess.run(script, shell=True, check=True, cwd=repo)
+    repository = Repository(repo)
+
+    taken = snapshot.take(repository, leave={}, max_bytes=100)
+
+    assert git(repo, "diff", "--name-status", "HEAD", taken.commit) == "A\t.gitignore\nD\ta"
+    assert set(taken.left_out) == {"bumped", "edited"}
+    Advance(repository, "main", finished(repository, taken), [taken.commit]).make()
+    assert git(repo, "status", "--porcelain") == "M  bumped\n M edited"
+    assert (repo / "a").read_text() == "private\n"
