@@ -67,8 +67,11 @@ class Supervisor:
 
     def run(self, args: Sequence[str]) -> int:
         """Returns Claude Code's exit code."""
-        if named := interactive.named_conversation(args):
-            self._fetch(named)
+        accounts = [self.account, *self.place.accounts(self.charter)]
+        if resumed := interactive.resumed_conversation(args, self.place.folder, accounts):
+            if interactive.FORK not in args:
+                self._require_closed(resumed)
+            self._fetch(resumed, accounts)
         try:
             return self._follow(args)
         finally:
@@ -235,14 +238,15 @@ class Supervisor:
                 self._lock = lock
         return bool(self._lock)
 
-    def _fetch(self, conversation: str) -> None:
-        """Before a resume: make sure that nobody has it open, and that this account has all of it."""
+    def _require_closed(self, conversation: str) -> None:
         if not self._hold(conversation) or conversations.load(conversation).is_live():
             raise CannotDo(
                 f"The conversation {conversation} is open in another terminal.",
                 "Go on there, or add --fork-session for a copy of it.",
             )
-        accounts = dict.fromkeys([self.account, *self.place.accounts(self.charter)])
+
+    def _fetch(self, conversation: str, accounts: Sequence[Account]) -> None:
+        """Before a resume: make sure that this account has all of it."""
         files = {each: file for each in accounts if (file := interactive.transcript(each, conversation))}
         latest = max(files, key=lambda each: files[each].stat().st_mtime, default=self.account)
         if latest != self.account:

@@ -33,10 +33,13 @@ _MOST_PADDING = len("\ufeff\r\n".encode())
 _LAST_ROWS_BYTES = 2**20
 _SKIP_PERMISSIONS = "--dangerously-skip-permissions"
 _RESUME = ("-r", "--resume")
+_CONTINUE = ("-c", "--continue")
+FORK = "--fork-session"
 # These choose the conversation or its folder. The model comes back with the conversation.
 _FIRST_START_ONLY = (
     *_RESUME,
-    *("-c", "--continue", "--session-id", "--fork-session", "--from-pr", "--teleport"),
+    *_CONTINUE,
+    *("--session-id", FORK, "--from-pr", "--teleport"),
     *("-w", "--worktree", "--tmux", "--model", "-n", "--name", "--allow-account-switch"),
 )
 _IN_HELP = re.compile(r"^  (-[\w-]+(?:, -[\w-]+)*)(?: ([<[]\S+))?", re.MULTILINE)
@@ -139,10 +142,14 @@ def reading_fork(transcript: Path, told: str) -> list[str]:
     ]
 
 
-def named_conversation(args: Sequence[str]) -> str:
-    """The id of the conversation that these arguments resume in place, if they name one."""
+def resumed_conversation(args: Sequence[str], project: Path, accounts: Sequence[Account]) -> str:
+    """The id that these arguments name, if any. `--continue` means the project's latest on any account."""
     named = taken_out(args, *_RESUME)[0]
-    return named if _CONVERSATION_ID.fullmatch(named) and "--fork-session" not in args else ""
+    if not named and set(args) & set(_CONTINUE):
+        pattern = f"projects/{re.sub(r'[^a-zA-Z0-9]', '-', str(project.resolve()))}/*.jsonl"
+        files = [file for account in accounts for file in folder(account).glob(pattern)]
+        named = max(files, key=lambda file: file.stat().st_mtime).stem if files else ""
+    return named if _CONVERSATION_ID.fullmatch(named) else ""
 
 
 def resuming(args: Sequence[str], usage: str, conversation: str, mode: str, effort: str) -> list[str]:

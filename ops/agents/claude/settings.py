@@ -16,15 +16,22 @@ _OF_THE_FENCE = ("sandbox", "permissions", "disableAllHooks")
 
 def read(file: Path) -> Json:
     """Empty if there is none. An error quotes nothing of the file, which may hold a key."""
+    why = ""
     try:
-        text = file.read_bytes().strip()
-        found = plistlib.loads(file.read_bytes()) if file.suffix == ".plist" else json.loads(text or b"{}")
+        text = file.read_bytes()
+        found = (
+            plistlib.loads(text) if file.suffix == ".plist" else json.loads(text if text.strip() else "{}")
+        )
     except (FileNotFoundError, NotADirectoryError):
         return {}
+    except json.JSONDecodeError as error:
+        found, why = None, f": it is not valid JSON at line {error.lineno}"
     except (OSError, ValueError, ExpatError, RecursionError):
         found = None
     if not isinstance(found, dict):
-        raise NightError(f"Cannot read {file} as Claude Code's settings.", "Mend it; it may hold the login.")
+        raise NightError(
+            f"Cannot read {file} as Claude Code's settings{why}.", "Mend it; it may hold the login."
+        )
     return found
 
 

@@ -40,9 +40,15 @@ def test_a_resume_keeps_the_flags_and_the_present_mode_but_not_the_opening_promp
     assert interactive.resuming(given.split(), HELP, ID, mode, "") == [*again.split(), "--resume", ID]
 
 
-def test_only_an_id_that_is_resumed_in_place_names_a_conversation():
-    named = [f"-r {ID}", f"--resume={ID} -p hi", f"-r {ID} --fork-session", "--resume ../x", f"-- -r {ID}"]
-    assert [interactive.named_conversation(args.split()) for args in named] == [ID, ID, "", "", ""]
+def test_only_an_id_that_is_resumed_names_a_conversation(tmp_path):
+    named = [f"-r {ID}", f"--resume={ID} -p hi", "-c", "--resume ../x", f"-- -r {ID}"]
+    assert [interactive.resumed_conversation(args.split(), tmp_path, []) for args in named] == [
+        ID,
+        ID,
+        "",
+        "",
+        "",
+    ]
 
 
 def test_a_token_reaches_the_cli_unread_and_an_empty_file_lets_no_other_login_pay(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from pathlib import Path
 
@@ -75,16 +76,22 @@ def test_a_clients_work_is_paid_by_the_client_alone_in_any_of_its_worktrees(
 
 
 def test_a_resume_gets_the_latest_transcript_unless_the_conversation_is_open(world, folders, echo):
-    for name, text in (("two", "1\n"), ("one", "1\n2\n"), ("acme", "a client's\n")):
-        (file := folders[name] / f"projects/app/{ID}.jsonl").parent.mkdir(parents=True)
-        file.write_text(text)
-        os.utime(file, (len(text), len(text)))
-    world.night("day", "--", "--resume", ID, exits=7)
-    assert (folders["two"] / f"projects/app/{ID}.jsonl").read_text() == "1\n2\n"
+    transcript = f"projects/{re.sub(r'[^a-zA-Z0-9]', '-', str(world.repo))}/{ID}.jsonl"
+
+    def resumed(*args):
+        for name, text in (("two", "1\n"), ("one", "1\n2\n"), ("acme", "a client's\n")):
+            (file := folders[name] / transcript).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text)
+            os.utime(file, (len(text), len(text)))
+        world.night("day", "--", *args, exits=7)
+        return (folders["two"] / transcript).read_text()
+
+    assert resumed("--resume", ID) == resumed("-c") == "1\n2\n"
 
     with conversations.changing(ID) as conversation:
         conversation.pid, conversation.pid_seen = os.getpid(), time.time()
     assert "open in another terminal" in world.night("day", "--", "--resume", ID, exits=None).stderr
+    assert resumed("--resume", ID, "--fork-session") == "1\n2\n"
 
 
 @pytest.mark.parametrize(
@@ -122,7 +129,7 @@ def test_doctor_notices_drift_and_broken_settings_are_left_alone(world, folders)
         return [line["message"] for line in lines if line["check"] == "day" and line["status"] != "ok"]
 
     (folders["acme"] / "settings.json").write_text('{"model": ')
-    assert "Cannot read" in world.night("day", "install", "--yes", exits=None).stderr
+    assert "not valid JSON at line 1" in world.night("day", "install", "--yes", exits=None).stderr
     assert not any(folders["one"].iterdir())
     (folders["acme"] / "settings.json").write_text('{"enabledPlugins": {"night-orders@night-orders": true}}')
     assert "from a marketplace" in world.night("day", "install", "--yes").stdout
@@ -164,7 +171,7 @@ def test_a_conversation_moves_between_two_accounts_under_one_id(world, folders, 
     day.shows("Answer two.")
     day.waits_until(lambda: day.conversation.limits["five_hour"]["percent"] == 92)
     assert day.screen().count("five-hour window of one is") == 1  # and with `failover` off, it stays
-    assert "another terminal" in world.night("day", "--", "--resume", first.id, exits=None).stderr
+    assert f"{first.id} is open in another terminal" in world.night("day", "--", "-c", exits=None).stderr
 
     day.press("BTab")
     day.shows("plan mode on")
