@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import re
 import time
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
@@ -21,7 +22,9 @@ PAGE = 100
 _MOST_PAGES = 100
 _PATIENCE = 20  # seconds
 _PAUSE = 1  # second, before a failed read is tried once more
-_LOG_BYTES = 16_000
+_LOG_READ, _LOG_KEPT = 2**20, 16_000  # bytes, characters
+_LOG_TIME = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+_TO_LAST_ERROR = re.compile(r"(?s:.*)##\[error\].*")
 _CACHE_DAYS = 30
 _LATER = "It is asked again at the next run."
 
@@ -76,12 +79,14 @@ class Http:
             return self._decoded(response.read(), shape)
 
     def tail(self, path: str) -> str:
-        """The end of a log of any size."""
-        end = b""
+        """The end of a CI log of any size. What follows its last error is the job's tidying up."""
+        end = bytearray()
         with self._request("GET", path) as response:
             for chunk in response.iter_bytes():
-                end = (end + chunk)[-_LOG_BYTES:]
-        return self.scrubbed(without_colours(end.decode(errors="replace")))
+                end += chunk
+                del end[:-_LOG_READ]
+        log = _LOG_TIME.sub("", self.scrubbed(without_colours(end.decode(errors="replace"))))
+        return (found[0] if (found := _TO_LAST_ERROR.match(log)) else log)[-_LOG_KEPT:]
 
     def scrubbed(self, text: str) -> str:
         return text.replace(self._token, "[token]")
@@ -135,6 +140,9 @@ class Http:
     def _request(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:
             with self._client.stream(method, path, **options) as response:
+                if response.request.method != method:  # a redirect has made a read of it
+                    fix = "Give its new address to `git remote set-url`, and check the forge's `url`."
+                    raise ForgeError("missing", f"The repository has moved: see {response.url}.", fix)
                 if response.is_error:
                     response.read()
                     raise self._refusal(response, f"{method} {httpx.URL(path).path}")

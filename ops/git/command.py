@@ -11,6 +11,7 @@ from ops.machine import process
 from pm.errors import CannotDo, NightError
 
 _OLDEST = (2, 38)  # for `merge-tree --write-tree`
+_LOGIN = re.compile(r"(?<=://)[^/\s]+@")  # git repeats a remote's user name, which is often a token
 
 
 class GitError(CannotDo):
@@ -40,7 +41,8 @@ def git_bytes(
     )
     printed = done.stdout or b""
     if done.returncode not in ok:
-        raise GitError(str(args[0]), (done.stderr or printed).decode(errors="replace").strip()[-600:])
+        complaint = _LOGIN.sub("", (done.stderr or printed).decode(errors="replace"))
+        raise GitError(str(args[0]), complaint.strip()[-600:])
     return printed
 
 

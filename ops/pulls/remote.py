@@ -47,7 +47,7 @@ class Remote:
             )
         except GitError as error:
             fix = f"See that `git push {self._place.push_remote}` works there with no prompt."
-            raise CannotDo(f"{head} could not be pushed: {' '.join(error.cause.split())}", fix) from None
+            raise CannotDo(f"{head} could not be pushed: {_sentence(error)}", fix) from None
         self.heads[head] = new
 
     def _fetch(self, remote: str, branch: str, into: str) -> str:
@@ -61,7 +61,7 @@ class Remote:
             fix = (
                 f"See that `git fetch {self._place.remote}` works in {self._repository.path} with no prompt."
             )
-            raise Unreachable(" ".join(error.cause.split()), fix) from None
+            raise Unreachable(_sentence(error), fix) from None
 
     def _git(self, *args: str) -> str:
         url = self._repository.git("remote", "get-url", "--push", "--", self._place.push_remote)
@@ -69,3 +69,7 @@ class Remote:
         setting = {"COUNT": "1", "KEY_0": f"remote.{_UNTRACKED}.url", "VALUE_0": url}
         env = {f"GIT_CONFIG_{name}": value for name, value in setting.items()}
         return git(*args, cwd=self._repository.path, env=env, timeout=_PATIENCE)
+
+
+def _sentence(error: GitError) -> str:
+    return " ".join(error.cause.split()).rstrip(".") + "."

@@ -11,6 +11,7 @@ from ops.forge import github as github_adapter
 from ops.forge.connect import connect
 from ops.forge.place import place_of
 from ops.forge.protocol import ForgeError
+from ops.git.command import GitError, git_bytes
 from pm.book.schema import ForgeDials, Repo
 from pm.workspace import Workspace
 from tests.front import Front
@@ -61,6 +62,18 @@ def test_a_read_is_tried_twice_and_a_write_once(github):
     github.front.on("POST", lambda _, forward: forward() and None)
     assert trouble_of(forge.comment, number, "Once") == "down" and github.said(number) == ["Once"]
 
+    # As Gitea answers for a repository that was renamed, which turns a POST into a GET.
+    github.front.fail("POST", 301, headers={"location": f"/api/v3/repos/{github.repository}/issues/1"})
+    with pytest.raises(ForgeError, match=r"has moved.*git remote set-url"):
+        forge.comment(number, "Twice")
+
+
+def test_a_token_in_a_remotes_address_is_in_no_complaint_of_git(tmp_path):
+    with contextlib.closing(Front(0)) as front, pytest.raises(GitError, match=r"127\.0\.0\.1") as raised:
+        front.fail(".", 401, headers={"www-authenticate": 'Basic realm="forge"'})
+        git_bytes("ls-remote", front.url.replace("//", "//made-up-token@"), cwd=tmp_path)
+    assert "made-up-token" not in str(raised.value)
+
 
 def test_a_page_that_was_full_is_not_trusted_to_be_the_last(github, monkeypatch, tmp_path):
     monkeypatch.setattr("ops.forge.http.PAGE", 2)
@@ -107,11 +120,13 @@ def test_the_token_follows_no_redirect_and_is_in_no_text(github):
     run = {"id": 7, "name": "ci", "conclusion": "failure", "html_url": "", "output": {}}
     runs = {"check_runs": [run | {"app": {"slug": "github-actions"}}]}
     with contextlib.closing(Front(github.server.port)) as storage:
-        storage.on(".", lambda *_: (200, f"{'early ' * 9000}\x1b[31m{github.token} failed".encode(), {}))
+        lines = ["early " * 9000, f"\x1b[31m{github.token} failed", "##[error]Exit 1", *["Tidying up"] * 900]
+        log = "".join(f"2027-03-10T23:00:00.1234567Z {line}\r\n" for line in lines)
+        storage.on(".", lambda *_: (200, log.encode(), {}))
         github.front.on("check-runs", lambda *_: (200, runs, {}))
         github.front.on("/logs", lambda *_: (302, b"", {"location": f"{storage.url}/log"}))
         (failed,) = forge.failed_runs("a" * 40)
-    assert failed.log.endswith("early [token] failed") and len(failed.log) < 17_000
+    assert failed.log.endswith("early \n[token] failed\n##[error]Exit 1") and len(failed.log) < 17_000
     assert "authorization" not in storage.calls[0].headers
     assert forge.issue(github.open_issue("Oops", f"My token: {github.token}")).body == "My token: [token]"
 
