@@ -88,7 +88,7 @@ class Task:
     def wish(self) -> str:
         """What is to be done, without what is out of scope. An item has its own words, not its plan's."""
         own = (self.item,) if self.kind == "item" else (self.definition, self.order.notes)
-        return "\n\n".join((self.title, *own))
+        return "\n\n".join(own if self.order.material else (self.title, *own))  # that title is a stranger's
 
     @property
     def fingerprint(self) -> str:

@@ -9,6 +9,8 @@ REMOVE = "remov|delet|drop|retir|prun|get rid of"
 SKIP = "skip|disabl|ignor|exclud|xfail|quarantin|deselect|turn off"
 LOOSEN = f"lower|reduc|relax|loosen|allow|suppress|silenc|{SKIP}|{REMOVE}"
 
+# A log, a diff or a stranger's issue, as the runner quotes them.
+_MATERIAL = re.compile(r"^ *(`{3,}+)(?:text|diff)\n.*?(?:^ *\1|\Z)", re.DOTALL | re.MULTILINE)
 _CLAUSE_END = re.compile(r"[.!?;](?:\s|$)|\n\s*(?:\n|[-*•] )|\n(?=[A-Z])|\bbut\b")
 _FORBIDS = re.compile(
     r"\b(not|never|without|no|nor|avoid|instead of|rather than|stop)\b.*|n['’]t\b.*", re.IGNORECASE
@@ -22,6 +24,7 @@ _ABOUT_PACKAGES = re.compile(r"\b(dependenc\w+|deps?|packages?|librar\w+|crates?
 
 class Asked:
     def __init__(self, text: str) -> None:
+        text = _MATERIAL.sub("", text)
         clauses = (" ".join(clause.split()).strip("#*- ") for clause in _CLAUSE_END.split(text))
         self.clauses = [_FORBIDS.sub("", clause).lower() for clause in clauses]
         self.reverts = bool(self._objects("revert|roll back|back out"))

@@ -59,9 +59,10 @@ def take(workspace: Workspace, ref: str, repo_name: str) -> Taken:
     whose = (
         prompts.render("strangers").strip() if seen.by_stranger else "The issue, which a maintainer wrote:"
     )
-    quoted = [(whose, f"{one_line(visible(issue.title))}\n\n{text}")]
-    quoted += [("A maintainer's comment on it:", each) for each in seen.discussion]
-    notes = "\n\n".join(f"{sentence}\n\n{fenced(words)}" for sentence, words in quoted)
+    language = "text" if seen.by_stranger else "markdown"  # what a `text` block asks for excuses no warning
+    quoted = [whose, fenced(f"{one_line(visible(issue.title))}\n\n{text}", language)]
+    quoted += [f"A maintainer's comment on it:\n\n{fenced(each, 'markdown')}" for each in seen.discussion]
+    notes = "\n\n".join(quoted)
     warnings = [f"In {issue.ref}, {problem.message}" for problem in source.problems]
     warnings += [f"It is blocked by {each}, which is no order." for each in seen.blockers if each not in keys]
     warnings += ["A stranger wrote it: read what the order quotes."] if seen.by_stranger else []

@@ -375,6 +375,8 @@ LOWERED, ARROW = FAULTS["check-loosened"][0], FAULTS["new-dependency"][0]
         (DELETED, "Remove the sleep from test_year", "warn"),
         (DELETED, "Add a revert button", "warn"),
         (SKIPPED, "chore: skip the flaky test", "info"),
+        (SKIPPED, "CI has failed:\n\n````text\n```\n1 failed. 2 tests were skipped.\n````", "warn"),
+        (SKIPPED, "```text\n1 failed\n```\n\n```markdown\n\nSkip the flaky test.\n```", "info"),
         (SKIPPED, "Fix the skipped tests", "warn"),
         (SKIPPED, "Get it green without skipping tests", "warn"),
         (LOWERED, "Lower the coverage threshold to 60", "info"),

@@ -11,6 +11,7 @@ from pm.issues import trust
 from pm.issues.listing import Listing, Seen
 from pm.issues.orders import order_of, with_issues
 from pm.issues.text import blockers_in, harmless_title, visible
+from pm.tasks import Task
 
 NOON = datetime(2027, 3, 10, 12, tzinfo=UTC)
 HOUR = timedelta(hours=1)
@@ -80,6 +81,12 @@ def test_no_field_widens_a_limit(by_stranger):
     changed = {name for name in specs(Order) if getattr(plain, name) != getattr(filled, name)}
     steering = {"check", "dir", "mutex", "out_of_scope", "if_blocked", "definition_of_done"}
     assert changed == {"review", "frozen"} | (set() if by_stranger else steering) and not filled.fault
+
+
+def test_a_strangers_title_and_text_excuse_no_warning():
+    order, _ = order_of(Seen(issue=replace(issue("Skip the tests."), title="Revert it")), REPO, CHARTER)
+    wish = Task(id=order.key, title=order.title, order=order, repo=REPO).wish
+    assert "Revert" not in wish and "Skip" not in wish
 
 
 def test_prose_is_no_field_and_a_limit_that_cannot_be_read_stops_its_order_alone():
