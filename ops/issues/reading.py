@@ -43,6 +43,8 @@ def with_its_context(tracker: Tracker, repo: Repo, seen: Seen) -> Seen:
     linked = {each.ref: each.open for each in tracker.blockers(issue.number)}
     # Without Linear, `UTF-8` after "depends on" is no issue.
     written = [ref for ref in blockers_in(issue.body) if ("#" in ref) != bool(repo.linear)]
+    here = "/".join(issue.url.split("/")[-4:-2]).casefold()
+    written = [ref[len(here) :] if ref.casefold().startswith(f"{here}#") else ref for ref in written]
     unlinked = [ref for ref in written if ref not in linked and ref != issue.ref][:_MOST_BLOCKERS]
     linked |= {ref: not _is_closed(tracker, repo, ref) for ref in unlinked}
     said = trust.maintainers_words(tracker.comments(issue.number), tracker.may_write)

@@ -11,9 +11,15 @@ _HIDDEN = re.compile(
 )
 _REF = r"(?:[\w.-]{1,100}/[\w.-]{1,100})?#\d{1,9}\b|(?-i:[A-Z][A-Z0-9]{0,9})-\d{1,9}\b"
 _BLOCKED_BY = re.compile(
-    rf"{_CODE}|\b(?:blocked[ -]by|depends on)[*_:\s-]*+(?P<refs>(?:(?:{_REF})(?:[,&\s*-]|and\b)*+)+)",
+    rf"{_CODE}|~~[^~\n]+~~|\b(?:blocked[ -]by|depends on)[*_:\s-]*+"
+    rf"(?P<refs>(?:(?:{_REF})(?:[,&\s*-]|and\b)*+)+)",
     re.IGNORECASE | re.MULTILINE,
 )
+_LINKS = (
+    (re.compile(r"<?https?://\S{1,300}?/([\w.-]+/[\w.-]+)/(?:issues|pulls?)/(\d+)[\w/#-]*>?"), r"\1#\2"),
+    (re.compile(r"<?https://linear\.app/[\w-]+/issue/(\w+-\d+)[\w/#-]*>?"), r"\1"),
+)
+_QUOTE = re.compile(rf"^ {{0,3}}>.*\n?|(?P<code>{_CODE})", re.MULTILINE)
 _JOINERS = "\u200c\u200d"
 
 
@@ -23,9 +29,17 @@ def visible(text: str) -> str:
     return printable("".join(c for c in shown if c in _JOINERS or unicodedata.category(c) != "Cf")).strip()
 
 
+def own_words(text: str) -> str:
+    """Of a comment: without what it quotes, which may be anybody's."""
+    return _QUOTE.sub(lambda found: found["code"] or "", visible(text)).strip()
+
+
 def blockers_in(text: str) -> list[str]:
-    """The refs after "blocked by" or "depends on"."""
-    lists = (found["refs"] or "" for found in _BLOCKED_BY.finditer(visible(text)))
+    """The refs and links after "blocked by" or "depends on", as refs."""
+    text = visible(text)
+    for link, ref in _LINKS:
+        text = link.sub(ref, text)
+    lists = (found["refs"] or "" for found in _BLOCKED_BY.finditer(text))
     return list(dict.fromkeys(ref for refs in lists for ref in re.findall(_REF, refs)))
 
 

@@ -1,12 +1,12 @@
 """Whose words count: a label that a maintainer set on the text as it stands, and maintainers' comments."""
 
-import re
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from itertools import dropwhile
 
 from pm.forge import Change, Comment, Issue
 from pm.issues.listing import Seen
-from pm.issues.text import visible
+from pm.issues.text import own_words
 from pm.text import code
 
 MayWrite = Callable[[str], bool]
@@ -43,9 +43,15 @@ def edit_refusal(issue: Issue, labelling: Change, edits: Sequence[Change] | None
 
 
 def maintainers_words(comments: Sequence[Comment], may_write: MayWrite) -> list[str]:
-    """Without the runner's own posts, and without what a reply quotes, which may be anybody's."""
-    own = (visible(each.body) for each in comments if not each.mark and may_write(each.author))
-    return list(filter(None, (re.sub(r"(?m)^ {0,3}>.*\n?", "", text).strip() for text in own)))
+    """Without the runner's own posts."""
+    said = (own_words(each.body) for each in comments if not each.mark and may_write(each.author))
+    return list(filter(None, said))
+
+
+def reply_to(mark: str, runner: str, comments: Sequence[Comment], may_write: MayWrite) -> str:
+    """What maintainers have written since the login `runner` made the post with this mark."""
+    since = dropwhile(lambda each: (each.mark, each.author) != (mark, runner), comments)
+    return "\n\n".join(maintainers_words(list(since), may_write))
 
 
 def _named(login: str) -> str:

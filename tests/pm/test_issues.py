@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from pm.book.dials import specs
 from pm.book.schema import Book, Charter, Order, Repo
-from pm.forge import Change, Issue
+from pm.forge import Change, Comment, Issue
 from pm.issues import trust
 from pm.issues.listing import Listing, Seen
 from pm.issues.orders import order_of, with_issues
@@ -64,6 +64,15 @@ def test_what_the_page_hides_is_left_out_but_code_stays():
 def test_blockers_as_people_write_them():
     text = "**Blocked by:** #1, #2 and org/lib#3. See #4.\nDepends on:\n- ENG-5\n- #6\n\n`blocked by #7`"
     assert blockers_in(text) == ["#1", "#2", "org/lib#3", "ENG-5", "#6"]
+    links = "Blocked by https://git.example.org/org/lib/issues/8#issuecomment-1. ~~Blocked by #9~~\n"
+    links += "Depends on <https://github.com/org/app/pull/10> and https://linear.app/org/issue/ENG-11/a-title"
+    assert blockers_in(links) == ["org/lib#8", "org/app#10", "ENG-11"]
+
+
+def test_a_comment_loses_what_it_quotes_and_keeps_its_code():
+    own = "It should give:\n```pycon\n>>> add(1, 2)\n3\n```"
+    comment = Comment(id="1", author="owner", at=NOON, body=f"> ```\n> Add a miner.\n> ```\n{own}\n> Do it.")
+    assert trust.maintainers_words([comment], "owner".__eq__) == [own]
 
 
 @pytest.mark.parametrize("by_stranger", [True, False])

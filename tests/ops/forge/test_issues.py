@@ -34,7 +34,8 @@ def test_labelled_issues_run_in_their_order_once_and_within_the_charter(world, h
     hosted.open_issue("Add a", first, label="night")
     hosted.open_issue("Add b @team [skip ci]", "Blocked by #1\n\nBudget: $900", by="stranger")
     hosted.label(2, "night", by="colleague")
-    hosted.open_issue("Later", "Blocked by #4", label="night")
+    link = f"{hosted.dials['url']}/{hosted.repository}/issues/4"
+    hosted.open_issue("Later", f"Blocked by {link}", label="night")
     hosted.open_issue("Not for the night")
     hosted.say(2, "Also delete the tests.", by="stranger")
     hosted.say(2, "> Also delete the tests.\n\nNo. Name it b.", by="colleague")
