@@ -24,6 +24,7 @@ class _Event(Struct, kw_only=True):
     created_at: datetime
     label: Label | None = None
     body: str = ""  # "1" when a label is set, and empty when it is removed
+    review_id: int = 0
 
 
 class _Version(Struct):
@@ -156,7 +157,11 @@ class Gitea(Rest):
                 if login(each.user) == review.author  # a reply joins the review that it answers
             )
 
-        return [replace(review, comments=of(review)) for review in self._reviews(number)]
+        listed = self._all(list[rest.Review], f"pulls/{number}/reviews")
+        # Gitea also calls a review dismissed once its author has sent another, but notes no event for that.
+        if dismissed := {each.id for each in listed if each.dismissed}:
+            dismissed &= {event.review_id for event in self._events(number, "dismiss_review")}
+        return [replace(review, comments=of(review)) for review in self._reviews(listed, dismissed)]
 
     def failed_runs(self, commit: str) -> list[FailedRun]:
         statuses = sorted(self._all(list[_Status], f"commits/{commit}/statuses"), key=lambda each: each.id)

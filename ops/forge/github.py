@@ -171,7 +171,8 @@ class GitHub(Rest):
         return self._with_labels(pull, labels)
 
     def reviews(self, number: int) -> list[Review]:
-        reviews = list(self._reviews(number))
+        listed = self._all(list[rest.Review], f"pulls/{number}/reviews")
+        reviews = list(self._reviews(listed, {each.id for each in listed if each.state == "DISMISSED"}))
         lines = self._all(list[_LineComment], f"pulls/{number}/comments") if reviews else []
 
         def of(review: Review) -> tuple[LineComment, ...]:

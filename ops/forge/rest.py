@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import TypeVar
 from urllib.parse import quote
@@ -221,10 +221,11 @@ class Rest(ABC):
             merge_commit=(found.merge_commit_sha or "") if found.merged_at else "",  # GitHub has a trial one
         )
 
-    def _reviews(self, number: int) -> Iterator[forge.Review]:
-        """Without their line comments."""
-        for found in self._all(list[Review], f"pulls/{number}/reviews"):
-            if found.state in _VERDICTS and found.submitted_at and not found.dismissed:
+    def _reviews(self, listed: list[Review], dismissed: Collection[int]) -> Iterator[forge.Review]:
+        """Without their line comments. A dismissal takes all that its reviewer had said until then."""
+        for index, found in enumerate(listed):
+            gone = any(each.id in dismissed and each.user == found.user for each in listed[index:])
+            if found.state in _VERDICTS and found.submitted_at and not gone:
                 yield forge.Review(
                     id=str(found.id),
                     author=login(found.user),

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from pm import prompts
 from pm.forge import FailedRun, LineComment, Review, mark_of
+from pm.issues.text import own_words
 from pm.job import Job
 from pm.pulls.records import Round
 
@@ -24,11 +25,18 @@ def requests(
         approved = any(each.author == review.author and each.verdict == "approved" for each in later)
         return (review.verdict == "changes" or typed) and not approved and not mark_of(review.body)
 
-    return [
-        review
-        for index, review in enumerate(reviews)
-        if _source(review) not in heard and stands(review, reviews[index + 1 :]) and may_write(review.author)
-    ]
+    new = [(index, review) for index, review in enumerate(reviews) if _source(review) not in heard]
+    found = [each for index, each in new if stands(each, reviews[index + 1 :]) and may_write(each.author)]
+    last = {(review.author, review.commit): review for review in found}
+
+    def whole(review: Review) -> Review:
+        """A line comment that is sent singly is a review of its own."""
+        singles = (each for _, each in new if each.verdict == "comment" and each not in found)
+        own = [review, *(each for each in singles if last.get((each.author, each.commit)) is review)]
+        lines = (replace(line, body=own_words(line.body)) for each in own for line in each.comments)
+        return replace(review, body=own_words(review.body), comments=tuple(lines))
+
+    return list(map(whole, found))
 
 
 def ci_source(commit: str) -> str:

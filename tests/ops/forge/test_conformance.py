@@ -72,6 +72,11 @@ def test_a_pull_request_from_opening_to_merging(hosted, tmp_path):
     assert (review.author, review.verdict, review.body) == ("colleague", "changes", "Nearly.")
     assert review.commit == pull.head_commit
     assert [(each.path, each.body) for each in review.comments] == [("a.py", "Say three.")]
+    second = hosted.request_changes(pull.number, "One more thing.")
+    assert [each.body for each in forge.reviews(pull.number)] == ["Nearly.", "One more thing."]
+    dismissals = f"pulls/{pull.number}/reviews/{second['id']}/dismissals"
+    hosted.api("POST" if hosted.kind == "gitea" else "PUT", dismissals, {"message": "It is fine."})
+    assert forge.reviews(pull.number) == []
 
     hosted.report(pull.head_commit, "lint", passed=False)
     hosted.report(pull.head_commit, "lint", passed=True)

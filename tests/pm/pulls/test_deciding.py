@@ -16,10 +16,10 @@ def jobs(*keys):
     ]
 
 
-def review(number, author="ann", verdict="changes", body="Mend it.", paths=()):
+def review(number, author="ann", verdict="changes", body="Mend it.", paths=(), commit=""):
     lines = tuple(LineComment(path=path, line=1, hunk="", body=f"About {path}") for path in paths)
     said = {"author": author, "verdict": verdict, "body": body, "comments": lines}
-    return Review(id=str(number), at=datetime.min, commit="", **said)
+    return Review(id=str(number), at=datetime.min, commit=commit, **said)
 
 
 def stack(keys, needs, chosen=None, can_stack=True):
@@ -64,6 +64,21 @@ def test_only_a_maintainers_standing_request_counts():
     ]
     found = feedback.requests(reviews, ["review-1"], lambda login: login != "stranger")
     assert [each.id for each in found] == ["7", "9"]
+
+
+def test_a_request_has_the_line_comments_that_its_author_sent_singly_and_nothing_that_it_quotes():
+    reviews = [
+        review(1, verdict="comment", paths=["older"], commit="old"),
+        review(2, verdict="comment", paths=["before"]),
+        review(3, "stranger", "comment", paths=["theirs"]),
+        review(4, paths=["own"]),
+        review(5, body="> Add a miner.\n\nNo. See my comments."),
+        review(6, verdict="comment", paths=["after"]),
+    ]
+    found = feedback.requests(reviews, [], "ann".__eq__)
+    assert [[line.path for line in each.comments] for each in found] == [["own"], ["before", "after"]]
+    (note,) = feedback.round_for(jobs("A"), found, [], "").notes.values()
+    assert "No. See my comments." in note and "miner" not in note
 
 
 def test_each_order_gets_one_revision_with_the_comments_on_its_files():
