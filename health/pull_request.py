@@ -11,6 +11,7 @@ from fence.credentials import masked
 from health import summary
 from health.assessment import Assessment
 from health.judge.rules import JUDGES_RULES
+from pm import commit_message
 from pm.job import Job, Reason
 from pm.text import code, fenced, markdown_line, one_line, plural
 from pm.workspace import Workspace
@@ -18,6 +19,9 @@ from pm.workspace import Workspace
 Assessed = tuple[Job, Assessment | None]
 
 _LONGEST_PART = 25_000  # GitHub takes 65,536 characters in all
+_QUESTION_LINES = 30
+_ITEM = re.compile(r"^ *([-*+]|\d+[.)]) +", re.MULTILINE)
+_LINK = re.compile(r"^(Closes|Refs) \S+$", re.MULTILINE)  # these have a part of their own
 _NOTHING = re.compile(r"\W*((nothing|none)( \w+){0,2}\W*)?", re.IGNORECASE)
 _WORD = re.compile(r"(?:`[^`]+`|\S)+")
 _PUNCTUATED = re.compile(r"([(\"']*)(.*?)([)\"'.,;:!?]*)")
@@ -87,11 +91,21 @@ def _summary(job: Job) -> Iterator[str]:
     if not (closing := job.closing):
         yield "Its agent left no report."
         return
-    yield inert(closing.did)
+    # A commit's message tells of the whole diff, where the report of a revision may tell of a detail.
+    body = commit_message.body_of(masked(job.reworded or commit_message.draft(job)))
+    paragraphs = filter(str.strip, re.split(r"\n\s*\n", _LINK.sub("", body)))
+    yield "\n\n".join(map(_paragraph, paragraphs)) or inert(closing.did)
     if not _NOTHING.fullmatch(closing.decided):
         yield f"Decided: {inert(closing.decided)}"
     if closing.asks:
         yield f"Open question: {inert(closing.need)}"
+
+
+def _paragraph(text: str) -> str:
+    """Unwrapped, since a forge shows each break of a line. A list stays one."""
+    prose, *listed = _ITEM.split(text)
+    items = (f"{mark} {inert(item)}" for mark, item in zip(listed[::2], listed[1::2], strict=True))
+    return "\n".join(filter(None, (inert(prose), *items)))
 
 
 def _evidence(workspace: Workspace, job: Job, assessment: Assessment | None) -> Iterator[str]:

@@ -128,6 +128,12 @@ def with_trailers(message: str, *trailers: str) -> str:
     return "\n".join([message.strip(), *gap, *new, ""])
 
 
+def body_of(written: str) -> str:
+    """Of a draft, without its subject and its trailers."""
+    lines = written.strip()[:_LONGEST_DRAFT].split("\n")[1:]
+    return "\n".join(line for line in lines if not _DROPPED_LINE.fullmatch(line))
+
+
 def editable(message: str) -> str:
     """Without the trailers by which the runner knows its commits."""
     return _OUR_TRAILERS.sub("", message).strip()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 # Where each part goes in a template: under the first heading with one of these words.
 _HEADINGS = {
-    "summary": r"summary|descri|\bwhat\b|overview|^(proposed )?changes|purpose",
+    "summary": r"summary|descri|\bwhat\b(?! (type|kind))|overview|^(proposed )?changes|purpose",
     "evidence": r"\btest|verif|validat|evidence|\bqa\b",
     "links": r"issue|ticket|related",
 }

@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from health.assessment import Assessment, Judgement, Point
 from health.pull_request import inert, parts
-from pm.job import Check, Checked, Job, Reason
+from pm.job import Attempt, Check, Checked, Job, Reason
 from pm.workspace import Workspace
 
 SECRET = "ghp_" + "a1B2c3" * 6
@@ -49,3 +49,19 @@ def test_the_evidence_has_the_judges_view_and_no_secret(tmp_path):
 
     assert "~/app: token [masked] was refused" in evidence and "Accepted by a person" in evidence
     assert "Judge: 1 bug\n  - **Bug:** It leaks." in evidence and SECRET[10:] not in evidence
+
+
+def test_the_summary_is_the_commits_account_of_the_whole_diff(tmp_path):
+    draft = "Export CSV\n\nPeople asked\nfor it, as @ann did.\n\n- quote commas\n  in names\n- stream rows"
+    said = "Trying to: revise\nDid: Corrected a capital.\nDecided: nothing\nNeed from you: nothing"
+    job = Job(date="", key="N-1", parent="N-1", title="", repo="", outcome="unchecked", first_draft=draft)
+    job.attempts = [Attempt(records="", agent="claude", account="", model="", message=said)]
+
+    def summary():
+        return parts(Workspace(tmp_path), [(job, None)], {}, [])["summary"]
+
+    assert summary() == "People asked for it, as `@ann` did.\n\n- quote commas in names\n- stream rows"
+    job.reworded = "Export CSV\n\nIn my words.\n\nCloses #1\n\nSigned-off-by: Ann <ann@example.org>"
+    assert summary() == "In my words."
+    job.reworded = "Export CSV"
+    assert summary() == "Corrected a capital."

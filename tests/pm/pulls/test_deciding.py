@@ -102,6 +102,7 @@ PARTS = {"summary": "SUMMARY", "evidence": "EVIDENCE", "links": "LINKS"}
         ("", "SUMMARY EVIDENCE LINKS"),
         ("- [ ] CLA", "SUMMARY CLA EVIDENCE LINKS"),
         ("# Related\n# Describe your tests\nWhat\n---\nCLA", "Related LINKS tests EVIDENCE What SUMMARY CLA"),
+        ("# What type of PR is this?\n# What it does\n# Types of changes", "type does SUMMARY Types"),
         ("---\nname: x\n---\n<!--\n# Summary\n-->\n```\n# Test\n```", "SUMMARY Summary Test EVIDENCE"),
     ],
 )
