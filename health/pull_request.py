@@ -79,11 +79,24 @@ def not_pushed(job: Job, why: str) -> str:
 def not_revised(job: Job, revision: Job | None) -> str:
     if not (revision and job.revision_failure):
         return f"{code(job.key)} is unchanged: its revision was called off."
-    ended = "was blocked" if revision.outcome == "blocked" else revision.state
+    if revision.outcome == "blocked":
+        return f"{code(job.key)} is unchanged so far. {question(revision)}"
     asks = revision.closing.need if revision.closing and revision.closing.asks else ""
-    said = [inert(text) for text in (revision.revised, asks) if text]
+    said = [inert(text) for text in (revision.revised, asks) if text not in revision.detail]
     return "\n\n".join(
-        [f"{code(job.key)} is unchanged: its revision {ended}. {inert(revision.detail)}", *said]
+        [f"{code(job.key)} is unchanged: its revision {revision.state}. {inert(revision.detail)}", *said]
+    )
+
+
+def question(job: Job) -> str:
+    """Of a blocked job, with what its agent wrote above it, which may hold the options."""
+    closing = job.closing
+    said = f"{closing.text}\n\n{closing.need if closing.asks else ''}" if closing else job.message
+    plain = re.sub(r"\n{3,}", "\n\n", re.sub(r"NIGHT-BLOCKED:? *", "", masked(said)))
+    quoted = "\n".join(f"> {inert(line)}".rstrip() for line in plain.strip().split("\n")[-_QUESTION_LINES:])
+    return (
+        f"The coding agent that works on this is blocked. It says:\n\n{quoted}\n\n"
+        "The next comment by somebody with write access is taken as the answer, and the work goes on."
     )
 
 

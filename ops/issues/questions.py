@@ -1,11 +1,8 @@
 """A blocked job asks on its issue, and a maintainer's reply is the answer."""
 
-import re
 from collections.abc import Iterator
-from itertools import dropwhile
 
-from fence.credentials import masked
-from health.pull_request import inert
+from health.pull_request import question
 from ops.forge.connect import connect
 from ops.forge.protocol import Forge, comment_once
 from ops.issues.reading import number_of
@@ -15,12 +12,10 @@ from pm.decisions.asked import LONGEST_ANSWER, record_of
 from pm.decisions.edit import editing
 from pm.decisions.page import Decision, read_page
 from pm.issues.listing import Listing
-from pm.issues.trust import maintainers_words
+from pm.issues.trust import reply_to
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.workspace import Workspace
-
-_MOST_LINES = 30
 
 
 def exchange(workspace: Workspace, repo: Repo, listing: Listing, *, post: bool) -> tuple[str, ...]:
@@ -31,14 +26,21 @@ def exchange(workspace: Workspace, repo: Repo, listing: Listing, *, post: bool) 
     for decision, job, number in waiting:
         mark = f"question-{job.uid}"
         if post and mark not in listing.asked:
-            comment_once(forge, number, mark, _question(job))
+            comment_once(forge, number, mark, question(job))
         if post or mark in listing.asked:
             asked.append(mark)
-        if reply := _reply(forge, number, mark):
-            with editing(workspace) as editor:
-                if editor.find(decision.id).decision.status == "open":  # else the person was quicker
-                    editor.put(decision.id, "answer", reply)
+        take_reply(workspace, decision, forge, number, mark)
     return tuple(asked)
+
+
+def take_reply(workspace: Workspace, decision: Decision, forge: Forge, number: int, mark: str) -> bool:
+    """Whether maintainers have replied to the post with this mark, and that is now the answer."""
+    if reply := reply_to(mark, forge.me(), forge.comments(number), forge.may_write):
+        with editing(workspace) as editor:
+            if editor.find(decision.id).decision.status == "open":  # else the person was quicker
+                editor.put(decision.id, "answer", reply[:LONGEST_ANSWER])
+                return True
+    return False
 
 
 def _waiting(workspace: Workspace, repo: Repo) -> Iterator[tuple[Decision, Job, int]]:
@@ -52,21 +54,3 @@ def _waiting(workspace: Workspace, repo: Repo) -> Iterator[tuple[Decision, Job, 
         still_blocked = job and job.outcome == "blocked" and not job.landing and job.parent in standing
         if job and still_blocked and job.uid == asked.source and (number := number_of(repo, job.issue)):
             yield decision, job, number
-
-
-def _question(job: Job) -> str:
-    """With what the agent wrote above it, which may hold the options."""
-    closing = job.closing
-    said = f"{closing.text}\n\n{closing.need if closing.asks else ''}" if closing else job.message
-    plain = re.sub(r"\n{3,}", "\n\n", re.sub(r"NIGHT-BLOCKED:? *", "", masked(said)))
-    lines = plain.strip().split("\n")[-_MOST_LINES:]
-    quoted = "\n".join(f"> {inert(line)}".rstrip() for line in lines)
-    return (
-        f"The coding agent that works on this issue is blocked. It says:\n\n{quoted}\n\n"
-        "The next comment by somebody with write access is taken as the answer, and the work goes on."
-    )
-
-
-def _reply(forge: Forge, number: int, mark: str) -> str:
-    since = dropwhile(lambda each: each.mark != mark or each.author != forge.me(), forge.comments(number))
-    return "\n\n".join(maintainers_words(list(since), forge.may_write))[:LONGEST_ANSWER]

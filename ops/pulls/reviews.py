@@ -9,7 +9,7 @@ from ops.pulls.context import PullRequests, stops_all
 from pm import revisions
 from pm.errors import NightError
 from pm.forge import FailedRun, PullRequest
-from pm.job import Job
+from pm.job import Job, Revision
 from pm.pulls import feedback
 from pm.pulls.records import Pull, Round
 from pm.text import plural
@@ -25,7 +25,7 @@ def hear(prs: PullRequests) -> None:
             continue
         pull.unanswered = ""
         try:
-            _ask(prs, pull, jobs, _wanted(prs, pull, seen, jobs))
+            _ask(prs, pull, jobs, _resumed(prs, pull, jobs) or _wanted(prs, pull, seen, jobs))
         except NightError as error:
             if stops_all(error):
                 raise
@@ -44,10 +44,11 @@ def answer(prs: PullRequests, pull: Pull, *, held: str = "") -> None:
             prs.say(pull, f"held-{job.uid}", words.not_pushed(job, held))
         if note and job.revision and feedback.was_given(job, note) and not job.awaits_revision:
             revision = revisions.answer_to(prs.logbook, job)
-            prs.say(pull, f"unrevised-{job.revision.uid}", words.not_revised(job, revision))
+            prs.say(pull, _unrevised_mark(job.revision), words.not_revised(job, revision))
     waiting = (job for job in jobs if job.place.id in notes and feedback.awaits(job, notes[job.place.id]))
     if pull.round and not any(waiting):
-        pull.heard, pull.rounds, pull.round = pull.heard + pull.round.sources, pull.rounds + 1, None
+        pull.rounds += 0 if pull.round.resumed else 1
+        pull.heard, pull.round = pull.heard + pull.round.sources, None
         prs.save()
 
 
@@ -55,18 +56,38 @@ def revised_mark(job: Job) -> str:
     return f"revised-{job.uid}"
 
 
+def _unrevised_mark(revision: Revision) -> str:
+    return f"unrevised-{revision.uid}"
+
+
 def _has_begun(prs: PullRequests, pull: Pull, jobs: list[Job]) -> bool:
     notes = pull.round.notes if pull.round else {}
-    return any(
+    return bool(pull.round and pull.round.resumed) or any(
         not feedback.awaits(job, notes[job.place.id]) or revisions.answer_to(prs.logbook, job)
         for job in jobs
         if job.place.id in notes
     )
 
 
+def _resumed(prs: PullRequests, pull: Pull, jobs: list[Job]) -> Round | None:
+    """The blocked revisions whose questions on the pull request have been answered there."""
+    from ops.issues.questions import take_reply
+
+    notes = {}
+    for job in jobs:
+        revision = revisions.answer_to(prs.logbook, job)
+        if job.revision and revision and revision.outcome == "blocked":
+            mark, decision = _unrevised_mark(job.revision), prs.current.waits().asked_by(job)
+            asked = decision if mark in pull.said else None
+            if asked and take_reply(prs.current.workspace, asked, prs.forge, pull.number, mark):
+                notes[job.place.id] = job.revision.note
+    return Round([], notes, resumed=True) if notes else None
+
+
 def _wanted(prs: PullRequests, pull: Pull, seen: PullRequest, jobs: list[Job]) -> Round | None:
     forge, cap = prs.forge, prs.repo.review_rounds
-    if not cap:
+    withdrawn = all(job.issue and not prs.current.waits().open_task(job) for job in jobs)
+    if not cap or withdrawn:
         return None
     reviews = feedback.requests(forge.reviews(pull.number), pull.heard, forge.may_write)
     runs = _failed_runs(prs, pull, seen, jobs)

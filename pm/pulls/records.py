@@ -28,6 +28,7 @@ class Round(Struct, frozen=True):
 
     sources: list[str]
     notes: dict[int, str]  # for each job that is to be revised
+    resumed: bool = False  # it was blocked, and goes on with an answer
 
 
 class Shown(Struct, frozen=True, kw_only=True):

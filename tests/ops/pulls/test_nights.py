@@ -7,6 +7,7 @@ import pytest
 
 from health.assessment import Assessment
 from health.findings import Finding
+from ops.rehearsal.model import Turn, closing
 from tests.landed import NEXT
 from tests.ops.pulls.test_merge_pr import SECRET
 from tests.world import BRANCH, fingerprint, git, order, wait_for
@@ -90,7 +91,38 @@ def test_a_revision_that_fails_or_does_not_fit_says_so_and_changes_nothing(world
 
     failed, held = hub.said(1)
     assert "is unchanged: its revision failed (no-change)" in failed and "does not fit their commits" in held
+    assert failed.count("Did what the order asked.") == 1
     assert hub.tip(hub.head(1)) == theirs and "N-1 is not pushed to" in concerns(landed)
+
+
+def test_a_blocked_revision_asks_on_its_pull_request_and_goes_on_with_the_reply(world, landed, hub):
+    world.charter(app={"review_rounds": 1})
+    landed.job("N-1", {"code": "a\n"}, issue="90")
+    landed.night("merge", "--pr")
+    hub.request_changes(1, "Paint it.")
+    world.script("N-1", Turn("1. Red\n2. Blue\n\n" + closing(need="Which of those?", blocked=True)))
+    world.run(exits=None)
+    (question,) = hub.said(1)
+    assert "> 2. Blue\n" in question and question.count("Which of those?") == 1
+
+    hub.say(1, "Red, and a miner.", by="stranger")
+    poll(landed, "08:00")
+    assert not landed.record("N-1").awaits_revision
+    hub.say(1, "The second.")
+    poll(landed, "10:00")
+    world.does("N-1", "echo blue > code")
+    world.on(NEXT)
+    world.run()
+
+    prompt = world.prompts("N-1")[-1]
+    assert all(words in prompt for words in ("Paint it.", "2. Blue", "answer: The second.\n"))
+    assert git(hub.bare, "show", f"{hub.head(1)}:code") == "blue" and "miner" not in prompt
+
+    world.orders()  # withdrawn, as when its label is removed: the reviews are somebody else's to answer
+    hub.request_changes(1, "I will do the rest.")
+    poll(landed, "22:00")
+    assert len(hub.said(1)) == 4 and "Revised `N-1`" in hub.said(1)[3]
+    assert "night revise" not in world.read("REPORT.md")
 
 
 def test_a_poll_asks_hourly_and_follows_a_review_until_its_night(world, landed, hub):
