@@ -117,8 +117,30 @@ def _follow_the_base(
     """Find the work that the base has gained, and the merged work that it has no more."""
     objects, targets = branch.repository.objects, [base, *filter(None, [upstream])]
     last_base = next(iter(record.reconciled), record.base)
+    replaced = all(job.start in gone for job in jobs if job.landing == "merged")
+    same_base = record.base_name in ("", branch.base_name)  # another branch says nothing about a merge
+    doubted: dict[str, list[Job]] = {}
+    for job in _in_doubt(objects, jobs, gone, last_base, targets):
+        doubted.setdefault(_before_its_merge(objects, job, gone, record.fork, base), []).append(job)
+    for fork, sought in doubted.items():
+        missed = [job for job in _merge_if_gained(branch, sought, fork, targets) if job.landing == "merged"]
+        for index, job in enumerate(missed):
+            if same_base and _was_undone(objects, job, missed[index + 1 :], base, fork, gone, replaced):
+                job.merged_in = job.merged_in or last_base
+                job.undo()
+            else:
+                job.merged_in = ""
+    ahead = objects.log(upstream, f"^{base}") if upstream and objects.contains(upstream, base) else {}
+    if upstream and any(job.landing == "merged" and job.merged_in in ahead for job in jobs):
+        branch.build_on(upstream)
+
+
+def _in_doubt(
+    objects: Objects, jobs: list[Job], gone: set[str], last_base: str, bases: list[str]
+) -> list[Job]:
+    """Those whose work the base may have gained or lost since it was at `last_base`."""
     marks = {last_base, *(job.merged_in or job.commit or "" for job in jobs if job.landing == "merged")}
-    outside = objects.log(*(marks - gone - {""}), base, *(f"^{target}" for target in targets)).keys()
+    outside = objects.log(*(marks - gone - {""}), bases[0], *(f"^{base}" for base in bases)).keys()
 
     def in_doubt(job: Job) -> bool:
         if job.landing != "merged":  # dropped work may still turn up: a pull request outlives its branch
@@ -129,39 +151,30 @@ def _follow_the_base(
         # Format 1 did not say where it was merged.
         return job.commit in outside and last_base in outside and objects.contains(last_base, str(job.commit))
 
-    def since(job: Job) -> str:
-        """A commit from before the base could have gained it; empty for all of history."""
-        if not job.commit or job.commit in gone:
-            return ""
-        if not job.merged_in and job.landing != "merged":
-            return record.fork
-        parents = objects.git("rev-parse", f"{job.commit}^@").split()  # none where a shallow history is cut
-        return objects.merge_base(parents[0], base) if parents else ""
+    return list(filter(in_doubt, jobs))
 
-    replaced = all(job.start in gone for job in jobs if job.landing == "merged")
-    same_base = record.base_name in ("", branch.base_name)  # another branch says nothing about a merge
-    doubted: dict[str, list[Job]] = {}
-    for job in filter(in_doubt, jobs):
-        doubted.setdefault(since(job), []).append(job)
-    for fork, rest in doubted.items():
-        tips = list(filter(None, (branch.tip(), branch.repository.resolve(branch.last_tip_ref))))
-        for target in targets:
-            gains = Gains(objects, fork, target)
-            found = gains.of_jobs(rest, tips)
-            for job in (job for job in rest if job.uid in found):
-                job.merge(found[job.uid], found[job.uid] if found[job.uid] in gains.messages else target)
-            if not (rest := [job for job in rest if job.uid not in found]):
-                break
-        missed = [job for job in rest if job.landing == "merged"]
-        for index, job in enumerate(missed):
-            if same_base and _was_undone(objects, job, missed[index + 1 :], base, fork, gone, replaced):
-                job.merged_in = job.merged_in or last_base
-                job.undo()
-            else:
-                job.merged_in = ""
-    ahead = objects.log(upstream, f"^{base}") if upstream and objects.contains(upstream, base) else {}
-    if upstream and any(job.landing == "merged" and job.merged_in in ahead for job in jobs):
-        branch.build_on(upstream)
+
+def _before_its_merge(objects: Objects, job: Job, gone: set[str], fork: str, base: str) -> str:
+    """A commit from before the base could have gained it; empty for all of history."""
+    if not job.commit or job.commit in gone:
+        return ""
+    if not job.merged_in and job.landing != "merged":
+        return fork
+    parents = objects.git("rev-parse", f"{job.commit}^@").split()  # none where a shallow history is cut
+    return objects.merge_base(parents[0], base) if parents else ""
+
+
+def _merge_if_gained(branch: NightBranch, jobs: list[Job], fork: str, targets: list[str]) -> list[Job]:
+    """Returns those whose work none of `targets` has gained since `fork`."""
+    tips = list(filter(None, (branch.tip(), branch.repository.resolve(branch.last_tip_ref))))
+    for target in targets:
+        gains = Gains(branch.repository.objects, fork, target)
+        found = gains.of_jobs(jobs, tips)
+        for job in (job for job in jobs if job.uid in found):
+            job.merge(found[job.uid], found[job.uid] if found[job.uid] in gains.messages else target)
+        if not (jobs := [job for job in jobs if job.uid not in found]):
+            break
+    return jobs
 
 
 def _was_undone(
