@@ -7,18 +7,17 @@ from health.assessment import Assessment
 from health.skips import Skips, by_detail, sum_up
 from pm.job import Job
 from pm.status import NightRecord
-from pm.text import code, dollars, duration, fenced, markdown_line, plural
+from pm.text import code, dollars, duration, fenced, first_few, markdown_line, plural
 
 _MOST_LISTED = 20
 
 
 def night_report(night: NightRecord, assessments: Mapping[str, Assessment | None]) -> str:
-    remarks = dict.fromkeys(remark for run in night.runs for remark in run.remarks)
     listed, summed_up = sum_up(night.jobs)
     parts = [
         f"# Night of {night.date}: {night.status}",
         markdown_line(night.summary()),
-        "\n".join(f"- {markdown_line(remark)}" for remark in remarks),
+        "\n".join(f"- {markdown_line(remark)}" for remark in night.remarks()),
         *("\n".join(_job(night, job, assessments.get(job.key))) for job in listed),
         *("\n".join(_skips(skips)) for skips in summed_up),
     ]
@@ -72,5 +71,4 @@ def _assessed(job: Job, assessment: Assessment | None) -> Iterator[str]:
 
 
 def _listed(names: list[str]) -> str:
-    more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(map(code, names[:_MOST_LISTED])) + more or "none"
+    return first_few(list(map(code, names)), _MOST_LISTED) or "none"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pm.job import Job, Reason, Trait
+from pm.text import first_few
 
 _MOST_ONE_BY_ONE = 3
-_MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Skips:
         first = self.jobs[0]
         alike = all(job.detail == first.detail for job in self.jobs)
         detail = first.detail if alike else f"For {first.key}: {first.detail}"
-        return f"{named([job.key for job in self.jobs])}. {detail}"
+        return f"{first_few([job.key for job in self.jobs])}. {detail}"
 
 
 def sum_up(jobs: Sequence[Job]) -> tuple[list[Job], list[Skips]]:
@@ -35,11 +35,6 @@ def sum_up(jobs: Sequence[Job]) -> tuple[list[Job], list[Skips]]:
             by_reason.setdefault(job.reason, []).append(job)
     long = {reason: Skips(each) for reason, each in by_reason.items() if len(each) > _MOST_ONE_BY_ONE}
     return [job for job in jobs if job.outcome != "skipped" or job.reason not in long], list(long.values())
-
-
-def named(keys: Sequence[str]) -> str:
-    more = f" and {len(keys) - _MOST_NAMED} more" if len(keys) > _MOST_NAMED else ""
-    return ", ".join(keys[:_MOST_NAMED]) + more
 
 
 def by_detail(jobs: Sequence[Job]) -> list[list[Job]]:

@@ -9,11 +9,9 @@ from ops.recovery import reading
 from pm import clock
 from pm.aftermath import Aftermath
 from pm.book.add_order import next_id
-from pm.book.charter import require_sound
 from pm.book.draft import Draft, writing
 from pm.book.loops import LIVE
 from pm.book.schema import Loop
-from pm.decisions.asked import Answers
 from pm.decisions.asking import close_overtaken
 from pm.decisions.page import read_page
 from pm.errors import NightError
@@ -52,14 +50,11 @@ class Loops:
         self.workspace = workspace
         self.tonight = clock.night_date(clock.now())
         self._read()
-        if self.book.unreadable:
-            require_sound(self.book.problems)
 
     def _read(self) -> None:
-        current = reading(self.workspace)
-        answers = Answers(current.logbook, read_page(self.workspace).decisions)
+        current = reading(self.workspace).require_readable()
         self.book = current.book
-        self.records = LoopRecords(self.workspace, current.logbook, current.charter, answers)
+        self.records = LoopRecords(self.workspace, current.logbook, current.charter, current.answers())
 
     @cached_property
     def logbook(self) -> Logbook:

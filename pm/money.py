@@ -10,6 +10,7 @@ from pm.records import Charge, Run
 from pm.text import dollars
 
 CANARY_USD = 0.1
+SMALLEST_BUDGET_USD = 0.001
 _DEAREST_RESPONSE_USD = 2  # a response that costs more is no excuse for passing the cap
 
 
@@ -86,7 +87,7 @@ def _overshot(logbook: Logbook, charter: Charter, date: str) -> bool:
     cap = max((run.cap_usd for run in logbook.find(Run, date=date) if run.cap_usd), default=None)
     if cap is None or charter.cost_cap_per_night_usd > cap:
         return False
-    charges = [charge for charge in logbook.find(Charge, date=date) if charge.kind != "imported"]
+    charges = logbook.own_charges(date)
     allowed = sum(
         min(charge.last_response_usd, _DEAREST_RESPONSE_USD)
         for charge in charges

@@ -61,11 +61,15 @@ class NightRecord:
         said = "; ".join(note for note, holds in notes.items() if holds)
         return dollars(self.cost_usd()) + (f" ({said})" if said else "")
 
+    def counts(self) -> str:
+        outcomes = Counter(job.outcome for job in self.jobs)
+        return ", ".join(f"{n} {outcome}" for outcome, n in outcomes.items()) or "no job"
+
+    def remarks(self) -> list[str]:
+        return list(dict.fromkeys(remark for run in self.runs for remark in run.remarks))
+
     def summary(self) -> str:
-        counts = ", ".join(
-            f"{n} {outcome}" for outcome, n in Counter(job.outcome for job in self.jobs).items()
-        )
-        facts = f"{counts or 'no job'}; {self.spend()}"
+        facts = f"{self.counts()}; {self.spend()}"
         return f"The night of {self.date} is {self.status}: {facts}. {self.why}".strip()
 
 
@@ -74,9 +78,7 @@ def read_night(logbook: Logbook, date: str, *, running: bool = False) -> NightRe
     runs = logbook.find(Run, date=date)
     jobs = list({job.key: job for job in logbook.find(Job, date=date)}.values())
     status, why = ("running", "") if running and runs and not runs[-1].ended else status_of(runs, jobs)
-    # What another tool spent counts towards the caps, but is not this night's cost.
-    charges = [charge for charge in logbook.find(Charge, date=date) if charge.kind != "imported"]
-    return NightRecord(date, runs, jobs, charges, status, why)
+    return NightRecord(date, runs, jobs, logbook.own_charges(date), status, why)
 
 
 def status_of(runs: Sequence[Run], jobs: Sequence[Job]) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -131,6 +131,15 @@ def with_shared(checks: Sequence[Check], repo: Repo) -> tuple[Check, ...]:
     """`checks` and the repository's, unless that is one of them."""
     shared = Check(repo.check)
     return (*checks, shared) if repo.check and not any(map(shared.same_as, checks)) else tuple(checks)
+
+
+def by_check(jobs: Iterable[Job], repo: Repo) -> dict[Check, list[Job]]:
+    """Each check with the jobs that have it. The repository's may be newer than a job, and counts too."""
+    found: dict[Check, list[Job]] = {}
+    for job in jobs:
+        for check in with_shared(job.checks, repo):
+            found.setdefault(check, []).append(job)
+    return found
 
 
 def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple[list[Task], list[Problem]]:

@@ -155,7 +155,7 @@ def _unknown_cost(facts: Facts) -> Iterator[Concern]:
 def on_remarks(facts: Facts, said: list[Concern]) -> Iterator[Concern]:
     """What the night's runs remarked, unless a concern says it already."""
     skips = [case.job.detail for case in facts.cases if case.job.outcome == "skipped" and case.job.detail]
-    for remark in dict.fromkeys(remark for run in facts.night.runs for remark in run.remarks):
+    for remark in facts.night.remarks():
         repeats = any(detail in remark for detail in skips) or any(remark in each.message for each in said)
         if not repeats:
             yield Concern("remark", "info", remark)

@@ -7,8 +7,7 @@ from statistics import mean
 from health.desk.facts import NIGHTS, Case, Facts
 from health.desk.jobs import MERGE
 from health.desk.verdict import Need, Verdict
-from health.skips import named
-from pm.text import dollars, duration, one_line, plural
+from pm.text import dollars, duration, first_few, one_line, plural
 
 _WEEK = 7
 
@@ -19,9 +18,8 @@ def subtitle(facts: Facts) -> str:
         return "No night has run yet."
     day, age = Date.fromisoformat(night.date), facts.age(night.date)
     when = f"Night of {day:%a} {day.day} {day:%b %Y}" + (f", {age} nights ago" if age > 1 else "")
-    counts = ", ".join(f"{n} {outcome}" for outcome, n in Counter(j.outcome for j in night.jobs).items())
     running = ", still running" if night.status == "running" else ""
-    return f"{when}{running}: {counts or 'no job'}."
+    return f"{when}{running}: {night.counts()}."
 
 
 def title(facts: Facts, need: Need) -> str:
@@ -31,7 +29,7 @@ def title(facts: Facts, need: Need) -> str:
     titles = {case.job.key: case.job.title for case in reversed(facts.cases)}
     if len(need.jobs) == 1:
         return f"{need.jobs[0]} {one_line(titles.get(need.jobs[0], ''), 100)}".strip()
-    return named(need.jobs)
+    return first_few(need.jobs)
 
 
 def state(case: Case) -> str:

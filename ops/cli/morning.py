@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 import click
 
-from health import skips, summary
+from health import summary
 from ops.cli import _output
 from ops.cli._morning import (
     accepted_text,
@@ -30,10 +30,11 @@ from ops.morning.retry import retry
 from ops.morning.revise import call_off, revise
 from ops.recovery import reading
 from ops.recovery.lock import Busy
-from pm.book.charter import read_charter, require_sound
+from pm.book.charter import read_charter
 from pm.choosing import keys
 from pm.decisions.page import Decision, open_decisions
 from pm.errors import CannotDo, NightError
+from pm.text import first_few
 from pm.workspace import Workspace
 
 
@@ -48,9 +49,7 @@ def morning_command(as_json: bool) -> None:
     current = reading(workspace)
     if current.running:
         raise Busy
-    if current.book.unreadable:
-        require_sound(current.book.problems)
-    jobs, decisions = waiting(current), open_decisions(workspace)
+    jobs, decisions = waiting(current.require_readable()), open_decisions(workspace)
     if as_json:
         asked = [_decision_json(decision) for decision in decisions]
         print_json({"jobs": [_job_json(each) for each in jobs], "decisions": asked})
@@ -72,7 +71,7 @@ def morning_command(as_json: bool) -> None:
             "merge" in each.commands for each in accepted
         ):
             warned = [each.name for each in accepted if any(f.severity != "info" for f in each.findings)]
-            too = f", with {skips.named(warned)} in spite of the warnings" if warned else ""
+            too = f", with {first_few(warned)} in spite of the warnings" if warned else ""
             say(f"To take all that was accepted{too}: night merge")
 
 

@@ -5,7 +5,6 @@ import click
 from ops.cli._output import attended, warn
 from ops.morning.talk import talk
 from ops.recovery import reading
-from pm.book.charter import require_sound
 from pm.errors import CannotDo
 from pm.workspace import Workspace
 
@@ -18,9 +17,7 @@ def command(job: str, account: str) -> None:
 
     The conversation is a fork of the job's own, and it can only read.
     """
-    current = reading(Workspace.find())
-    if current.book.unreadable:
-        require_sound(current.book.problems)
+    current = reading(Workspace.find()).require_readable()
     if not attended():
         raise CannotDo("`night talk` needs a terminal.", "`night morning` prints what each job said.")
     raise SystemExit(talk(current, job, account, warn))

@@ -9,7 +9,6 @@ from ops.cli._output import json_option, print_json, say, warn
 from ops.forecast.simulate import SimulatedNight, simulate
 from ops.forecast.tonight import Forecast, Tonight
 from pm import clock
-from pm.book.charter import require_sound
 from pm.book.reader import read_book
 from pm.planner.record import recorded
 from pm.text import dollars, one_line, plural
@@ -86,8 +85,7 @@ def planner_command(nights: int | None, as_json: bool) -> None:
     """What the planner would pick tonight, and why. Spends nothing."""
     now = clock.now()
     tonight = Tonight(Workspace.find(), now)
-    if tonight.current.book.unreadable:
-        require_sound(tonight.current.book.problems)
+    tonight.current.require_readable()
     if nights:
         _simulation(tonight, simulate(tonight.current, clock.night_date(now), nights), as_json)
     else:

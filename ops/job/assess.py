@@ -24,6 +24,7 @@ from ops.job.change import Change, guarded, without_quotes
 from ops.job.judging import Judging, already_judged, unfinished
 from pm.files import write_whole
 from pm.job import Job, Reason
+from pm.text import first_few
 
 IGNORED_SOURCE = Rule("ignored-source", "A file that git ignores is in no clone, whatever passed beside it.")
 
@@ -195,8 +196,7 @@ def on_ignored_files(active: ActiveJob, work: Work) -> list[Finding]:
     paths = active.job.ignored
     if not paths or active.task.order.changes == "none":
         return []
-    named = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if paths[3:] else "")
-    kept = active.workspace.relative(active.copy.ignored_sources)
+    named, kept = first_few(paths, 3), active.workspace.relative(active.copy.ignored_sources)
     message = f"An ignore rule keeps {named} out of the commit. The workspace has a copy in {kept}."
     return [IGNORED_SOURCE.found("warn", message, "If it belongs to the work, mend the rule in .gitignore.")]
 

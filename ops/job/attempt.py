@@ -10,16 +10,15 @@ from ops.job.prompt import job_prompt
 from ops.spending.assigning import Assignment
 from ops.spending.login_proof import prove_login
 from ops.spending.paid_run import paid_run, write_down
-from pm import money
 from pm.book.schema import AgentName
 from pm.closing import says_blocked
 from pm.job import Attempt, Blocked, Failed, Interrupted, Job, NotAccepted, Reason
+from pm.money import SMALLEST_BUDGET_USD, spent_on
 from pm.quota.holds import HALTS
 from pm.quota.roster import NoAccount
 from pm.text import dollars, one_line
 from pm.workspace import Workspace
 
-_SMALLEST_BUDGET_USD = 0.001
 _PROGRESS_SECONDS = 2
 _GLITCHES_IN_A_ROW = 2  # that one run of the night rides out
 
@@ -56,14 +55,14 @@ def attempt(active: ActiveJob) -> Attempt:
 def _hold_again(active: ActiveJob) -> None:
     """A run of unknown cost took all that was held for the job, though not from the job's own budget."""
     purse, uid = active.payer.purse, active.job.uid
-    if purse.held_for(uid) < _SMALLEST_BUDGET_USD:
-        purse.hold_what_fits(uid, active.task.budget(active.charter) - money.spent_on(active.logbook, uid))
+    if purse.held_for(uid) < SMALLEST_BUDGET_USD:
+        purse.hold_what_fits(uid, active.task.budget(active.charter) - spent_on(active.logbook, uid))
 
 
 def used_up(active: ActiveJob) -> NotAccepted | None:
     if reason := active.payer.reason_to_stop():
         return Interrupted(Reason(reason))
-    if active.payer.purse.held_for(active.job.uid) < _SMALLEST_BUDGET_USD:
+    if active.payer.purse.held_for(active.job.uid) < SMALLEST_BUDGET_USD:
         return Failed(Reason.BUDGET, "Its budget ran out before another attempt.")
     if _seconds_left(active) <= 0:
         return Failed(Reason.TIMEOUT, "Its time ran out before another attempt.")

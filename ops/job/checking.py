@@ -123,6 +123,12 @@ def beside(copy: Copy, checks: Sequence[Check], raw: Checked, base: str, *, waiv
     return first if first.passed else decide(copy, checks, raw.commit, before, waive=waive, failed=first)
 
 
+def on_the_branch(copy: Copy, check: Check, commit: str, *, waive: bool) -> Checked:
+    """One check of unmerged work, in a clean copy. What was red where it left the base is excused."""
+    fork = copy.objects.merge_base(copy.base, commit) or copy.base
+    return beside(copy, [check], copy.check_clean([check], commit), fork, waive=waive)
+
+
 def examine(
     copy: Copy,
     before: Checked,

@@ -13,7 +13,7 @@ from ops.git.objects import Objects
 from pm.book.schema import Charter, Repo
 from pm.files import from_home
 from pm.guidance import Guidance, decoded, read_guidance
-from pm.text import one_line
+from pm.text import first_few, one_line
 
 _IMPORT = re.compile(r"(?<!\S)@(\S+\.md)\b")
 _MOST_OWN_FILES = 20
@@ -73,4 +73,4 @@ def _servers(content: bytes) -> list[str]:
 
 
 def _some(names: list[str]) -> str:
-    return one_line(", ".join(names[:5]), 300) + (f" and {len(names) - 5} more" if names[5:] else "")
+    return one_line(first_few(names, 5), 320)

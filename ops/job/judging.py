@@ -15,6 +15,7 @@ from ops.spending.payer import Payer
 from ops.spending.purse import judge_usd
 from pm.errors import NightError
 from pm.job import Job
+from pm.money import SMALLEST_BUDGET_USD
 from pm.quota.holds import HALTS
 from pm.quota.roster import NoAccount
 from pm.records import Charge
@@ -22,7 +23,6 @@ from pm.tasks import Task
 from pm.text import dollars, one_line
 
 _SECONDS = 300
-_SMALLEST_BUDGET_USD = 0.001
 
 
 def unfinished() -> Judgement:
@@ -119,10 +119,10 @@ class Judging:
 
     def _budget(self) -> float:
         payer = self.payer
-        if self.left_usd < _SMALLEST_BUDGET_USD:
+        if self.left_usd < SMALLEST_BUDGET_USD:
             raise CannotJudge(f"`judge_budget_usd`, {dollars(payer.charter.judge_budget_usd)}, is used up.")
         if payer.purse.held_for(self.holder) < self.left_usd:  # there may be more room than when it began
             payer.purse.hold_what_fits(self.holder, self.left_usd)
-        if (budget := min(self.left_usd, payer.purse.held_for(self.holder))) < _SMALLEST_BUDGET_USD:
+        if (budget := min(self.left_usd, payer.purse.held_for(self.holder))) < SMALLEST_BUDGET_USD:
             raise CannotJudge(f"No money is left for the judge: {payer.purse.tightest()}.")
         return round(budget, 6)

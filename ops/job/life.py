@@ -53,7 +53,7 @@ def work_job(active: ActiveJob) -> None:
 
 
 def _break_off(active: ActiveJob, cause: str) -> None:
-    job, before = active.job, active.logbook.job_before(active.job)
+    job, before = active.job, active.logbook.last_before(active.job)
     again = bool(before and before.uid == job.uid and before.reason == Reason.ERROR)
     advice = f" It broke off last time too. `night retry {job.key}` starts it anew." if again else ""
     if job.accepted:

@@ -12,7 +12,7 @@ from ops.sandbox.command import sandbox_fault
 from pm.choosing import keys
 from pm.errors import CannotDo, NightError
 from pm.job import Check, Job, NotAccepted, Reason
-from pm.tasks import with_shared
+from pm.tasks import by_check, with_shared
 from pm.text import code
 
 Tell = Callable[[str], None]
@@ -73,16 +73,13 @@ def unproved(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Chec
     objects = branch.repository.objects
     tree = objects.tree(commit)
     settled = {(command, folder) for files, command, folder in branch.passes() if files == tree}
-    owned: dict[Check, list[Job]] = {}
     for job in jobs:
-        checks = with_shared(job.checks, branch.repo)  # the charter's check may be newer than the job
         passed_on = job.decided.commit if job.decided and job.decided.passed else None
         if job.reason == Reason.BY_HAND and not passed_on:
-            settled.update((check.command, check.dir) for check in checks)
+            settled.update((check.command, check.dir) for check in with_shared(job.checks, branch.repo))
         elif passed_on and not objects.missing(passed_on) and objects.tree(passed_on) == tree:
             settled.update((check.command, check.dir) for check in job.checks)
-        for check in checks:
-            owned.setdefault(check, []).append(job)
+    owned = by_check(jobs, branch.repo)
     return {check: owners for check, owners in owned.items() if (check.command, check.dir) not in settled}
 
 

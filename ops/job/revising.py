@@ -6,11 +6,11 @@ from ops.branches.unmerged import Unmerged, culprit
 from ops.git.command import GitError
 from ops.git.replay import Conflict
 from ops.job.active import ActiveJob
-from ops.job.checking import beside
+from ops.job.checking import on_the_branch
 from ops.job.deciding import check_output
 from pm import revisions
-from pm.job import Check, Failed, Job, Reason, Skipped, TurnedDown
-from pm.tasks import with_shared
+from pm.job import Failed, Job, Reason, Skipped, TurnedDown
+from pm.tasks import by_check
 from pm.text import code, fenced
 
 _PATCH_IN_PROMPT = 30_000  # bytes
@@ -103,22 +103,17 @@ def _check_again(active: ActiveJob, first: Job, old_tip: str, tip: str) -> None:
     """The checks of all work on the branch. One that failed there before is not held against the revision."""
     branch, copy, job = active.branch, active.copy, active.job
     others = [each for each in branch.pending() if each.uid != first.uid and each.decided]
-    owners: dict[Check, Job] = {}
-    for each in (job, *others):
-        for check in with_shared(each.checks, branch.repo):
-            owners.setdefault(check, each)
-    if owners:
+    if owners := by_check((job, *others), branch.repo):
         active.step("checking it together with the later work")
-    fork = copy.objects.merge_base(copy.base, tip) or copy.base
     try:
-        for check, owner in owners.items():
+        for check, (owner, *_) in owners.items():
             copy.hosts, waive = owner.hosts, owner.waives(check)
-            checked = beside(copy, [check], copy.check_clean([check], tip), fork, waive=waive)
+            checked = on_the_branch(copy, check, tip, waive=waive)
             if checked.passed:
                 branch.note_passed([check], tip)
-            elif (owner is job and first.waives(check)) or beside(
-                copy, [check], copy.check_clean([check], old_tip), fork, waive=waive
-            ).passed:
+                continue
+            must_pass = owner is job and first.waives(check)
+            if must_pass or on_the_branch(copy, check, old_tip, waive=waive).passed:
                 whose = "its own check" if owner is job else f"the check of {owner.key}"
                 detail = f"With the later work on top, {whose}, {code(check.command)}, fails."
                 raise TurnedDown(Reason.CHECK, detail, check_output(checked))

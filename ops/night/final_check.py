@@ -4,11 +4,11 @@ import bisect
 from collections.abc import Iterable
 
 from ops.job.active import copy_for, free_folder
-from ops.job.checking import beside
+from ops.job.checking import on_the_branch
 from ops.night.context import Night
 from pm.errors import NightError
 from pm.job import Check, Job, NotAccepted
-from pm.tasks import with_shared
+from pm.tasks import by_check
 
 
 def check_final_tips(night: Night, repos: Iterable[str]) -> None:
@@ -17,12 +17,8 @@ def check_final_tips(night: Night, repos: Iterable[str]) -> None:
         landed = branch.pending()
         # Not those that the person took in spite of their check.
         checked = [job for job in landed if job.decided and job.decided.passed]
-        sharing: dict[Check, list[Job]] = {}
-        for job in checked:
-            for check in with_shared(job.checks, branch.repo):
-                sharing.setdefault(check, []).append(job)
         culprits: dict[int, str | None] = {}
-        for check, group in sharing.items():
+        for check, group in by_check(checked, branch.repo).items():
             try:
                 culprit = _who_broke(night, check, group, landed)
             except (NotAccepted, NightError) as error:
@@ -53,11 +49,9 @@ def _who_broke(night: Night, check: Check, group: list[Job], landed: list[Job]) 
     names = {other.commit: other.key for other in landed}
     if job.decided and job.decided.commit != job.commit:  # replayed since, so the base is a suspect too
         later, names[job.commit] = [job.commit, *later], branch.base_name
-    fork = copy.objects.merge_base(copy.base, tip) or copy.base
-    waive = job.waives(check)
 
     def fails(commit: str) -> bool:
-        checked = beside(copy, [check], copy.check_clean([check], commit), fork, waive=waive)
+        checked = on_the_branch(copy, check, commit, waive=job.waives(check))
         night.logbook.note_flaky(job.repo, checked.flaky)
         return not checked.passed
 

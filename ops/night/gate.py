@@ -12,7 +12,6 @@ from pm.agenda import Agenda, start
 from pm.blockers import gravest, no_account
 from pm.book.schema import AgentName
 from pm.errors import NightError
-from pm.job import Trait
 from pm.quota.candidates import accounts_of
 from pm.quota.holds import CANARY_LIFTS, GATE_LIFTS, HALTS, HoldReason, benches, lift
 from pm.quota.roster import Roster
@@ -37,7 +36,10 @@ def gate(night: Night) -> None:
         pulls.take_news(night, night.remark, night.log)
     sources.snapshot(night.logbook, charter)
     agenda = night.agenda()
-    _write_down(night, agenda)
+    for problem in agenda.problems:
+        say = night.remark if problem.severity == "error" else night.log
+        say(str(problem))
+    start.queue(night.logbook, agenda)
     night.require_go(agenda)
     require_an_account(night.payer.roster().unbenched(), agenda)
     night.passed("budget-stop")
@@ -56,17 +58,6 @@ def require_an_account(roster: Roster, agenda: Agenda) -> None:
     if all(refusals):
         held = next(no_account(agenda, filter(None, refusals)), None)
         raise NightEnds(held.halt, str(held)) if held else NightEnds(None, "There is nothing to do.")
-
-
-def _write_down(night: Night, agenda: Agenda) -> None:
-    for problem in agenda.problems:
-        say = night.remark if problem.severity == "error" else night.log
-        say(str(problem))
-    for skip in agenda.skipped:
-        if Trait.NO_NEWS not in skip.reason.traits:
-            start.skip(night.logbook, start.blank(skip.task, night.date), skip.reason, skip.detail)
-    for task in agenda.tasks:
-        start.queue(night.logbook, task, night.date)
 
 
 def _prove_the_fence(night: Night, agenda: Agenda) -> None:

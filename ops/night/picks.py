@@ -10,7 +10,6 @@ from ops.spending.paid_run import paid_run
 from pm import prompts, search
 from pm.agenda import Agenda, start
 from pm.errors import NightError, print_if_bug
-from pm.job import Reason, Trait
 from pm.planner.record import Ranking, record, recorded
 from pm.planner.rules import Pick, ranked
 from pm.quota.roster import NoAccount
@@ -55,7 +54,7 @@ def fix_picks(night: Night) -> Agenda:
         night.remark(rules.remark)
         record(night.workspace, night.logbook, rules)
         agenda = night.agenda()
-    _requeue(night, agenda)
+    start.queue(night.logbook, agenda)  # the gate queued what the rules had picked
     return agenda
 
 
@@ -108,12 +107,3 @@ def _ask(night: Night, picks: list[Pick], tasks: list[Task]) -> dict[str, str]:
     if not (said := {place.id: place.why for place in places if place.id in goals}):
         raise NightError(result.detail or "It named no candidate.")
     return said
-
-
-def _requeue(night: Night, agenda: Agenda) -> None:
-    """The gate queued what the rules had picked."""
-    for skip in agenda.skipped:
-        if Trait.PASSED_OVER in skip.reason.traits or skip.reason == Reason.NEEDS:
-            start.skip(night.logbook, start.blank(skip.task, night.date), skip.reason, skip.detail)
-    for task in agenda.tasks:
-        start.queue(night.logbook, task, night.date)

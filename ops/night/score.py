@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from health import summary
 from health.assessment import assessment_of
 from health.night_report import night_report
-from health.skips import by_detail, faults_of_an_idle_night, named
+from health.skips import by_detail, faults_of_an_idle_night
 from ops import desk, stamps
 from ops.night.context import Night
 from ops.night.issues import ask_on_issues
@@ -19,7 +19,7 @@ from pm.errors import print_if_bug
 from pm.files import write_whole
 from pm.job import Job, Reason, Trait
 from pm.status import EXIT_CODES, NightRecord, read_night
-from pm.text import fenced, markdown_line, one_line
+from pm.text import fenced, first_few, markdown_line, one_line
 
 _MOST_FAULTS = 5
 
@@ -118,7 +118,8 @@ def _faults(night: Night, record: NightRecord) -> str:
     """Each fault that kept the whole night from working, with its check's own error."""
     text = ""
     for jobs in by_detail(faults_of_an_idle_night(record.jobs))[:_MOST_FAULTS]:
-        keys, output = named([job.key for job in jobs]), summary.check_output(night.workspace, jobs[0].before)
+        keys = first_few([job.key for job in jobs])
+        output = summary.check_output(night.workspace, jobs[0].before)
         text += f"\n{markdown_line(f'{keys}: {jobs[0].detail}')}\n\n"
         text += f"{fenced(output)}\n\n" if output else ""
     return text

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Self
 
 from ops.branches import Branches
 from ops.machine import host
@@ -42,10 +43,17 @@ class Current:
     def tasks(self) -> list[Task]:
         return self.listed[0]
 
+    def require_readable(self) -> Self:
+        """Raises the charter's errors, if it has any."""
+        if self.book.unreadable:
+            require_sound(self.book.problems)
+        return self
+
+    def answers(self) -> Answers:
+        return Answers(self.logbook, read_page(self.workspace).decisions)
+
     def waits(self) -> Waits:
-        return Waits(
-            self.book, self.logbook, self.tasks, Answers(self.logbook, read_page(self.workspace).decisions)
-        )
+        return Waits(self.book, self.logbook, self.tasks, self.answers())
 
     def trouble(self, repo: str) -> str:
         """Why nothing can be done with a repository's work, if so."""
@@ -103,8 +111,6 @@ def reading(workspace: Workspace) -> Current:
 def locked(workspace: Workspace, patience: float = lock.PATIENCE) -> Iterator[Current]:
     """For a command that acts. Raises Busy while a night runs."""
     with lock.holding(workspace, patience):
-        current = Current(workspace, Logbook(workspace))
-        if current.book.unreadable:
-            require_sound(current.book.problems)
+        current = Current(workspace, Logbook(workspace)).require_readable()
         current.reconcile()
         yield current

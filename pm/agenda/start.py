@@ -36,9 +36,14 @@ def blank(task: Task, date: str) -> Job:
     )
 
 
-def queue(logbook: Logbook, task: Task, date: str) -> None:
-    _forget_unstarted(logbook, task.id, date)
-    logbook.save(blank(task, date))
+def queue(logbook: Logbook, agenda: Agenda) -> None:
+    """Record what is to run, and the skips that are news."""
+    for each in agenda.skipped:
+        if Trait.NO_NEWS not in each.reason.traits:
+            skip(logbook, blank(each.task, agenda.date), each.reason, each.detail)
+    for task in agenda.tasks:
+        _forget_unstarted(logbook, task.id, agenda.date)
+        logbook.save(blank(task, agenda.date))
 
 
 def skip(logbook: Logbook, job: Job, reason: Reason, detail: str) -> None:

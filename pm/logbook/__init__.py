@@ -6,15 +6,16 @@ from typing import Any
 from pm import clock
 from pm.job import ACCEPTED, ENDED, UNMERGED, Job
 from pm.logbook.store import R, Store
-from pm.records import Event, Record
+from pm.records import Charge, Event, Record
 
 __all__ = ["Logbook", "Record"]
 
 _FLAKY_KEPT = 30
 _OURS = "json_extract(body, '$.kind') != 'imported'"
+_STARTED = "+outcome NOT IN ('skipped', 'queued')"
 # It started, no revision has replaced it, and it is not itself a revision that has replaced nothing.
 _STANDS = (
-    "+outcome NOT IN ('skipped', 'queued') AND +landing IS NOT 'revised' "
+    f"{_STARTED} AND +landing IS NOT 'revised' "
     "AND (json_extract(body, '$.revises') IS NULL OR +outcome IN ('done', 'unchecked'))"
 )
 
@@ -49,20 +50,15 @@ class Logbook(Store):
     def last_accepted(self, key: str) -> Job | None:
         return self.latest(Job, key=key, outcome=ACCEPTED)
 
-    def job_before(self, job: Job) -> Job | None:
-        return self.newest(Job, "key = ? AND id < ?", job.key, job.id)
-
     def last_before(self, job: Job) -> Job | None:
         """The latest earlier job of its key that started."""
-        return self.newest(
-            Job, "key = ? AND id < ? AND +outcome NOT IN ('skipped', 'queued')", job.key, job.id
-        )
+        return self.newest(Job, f"key = ? AND id < ? AND {_STARTED}", job.key, job.id)
 
     def ended_after(self, seen: int) -> list[Job]:
         return self.select(Job, "id > ? AND +outcome IN (?, ?, ?, ?)", seen, *ENDED)
 
     def started_after(self, key: str, seen: int) -> list[Job]:
-        return self.select(Job, "key = ? AND id > ? AND +outcome NOT IN ('skipped', 'queued')", key, seen)
+        return self.select(Job, f"key = ? AND id > ? AND {_STARTED}", key, seen)
 
     def started_under(self, name: str) -> list[Job]:
         """With this key, or as items of this plan, in any case of letters."""
@@ -77,9 +73,7 @@ class Logbook(Store):
         return self.select(Job, f"{of_plan} AND +outcome IN (?, ?, ?, ?)", f"{plan}.", f"{plan}/", *ENDED)
 
     def started_items(self, plan: str) -> list[Job]:
-        return self.select(
-            Job, "key > ? AND key < ? AND +outcome NOT IN ('skipped', 'queued')", f"{plan}.", f"{plan}/"
-        )
+        return self.select(Job, f"key > ? AND key < ? AND {_STARTED}", f"{plan}.", f"{plan}/")
 
     def unsettled_jobs(self) -> list[Job]:
         """All that started, and are neither merged nor dropped."""
@@ -111,6 +105,10 @@ class Logbook(Store):
             self.remember(f"flaky:{repo}", [*others, *names][-_FLAKY_KEPT:])
 
     # Money. An open charge counts at its reservation.
+
+    def own_charges(self, date: str) -> list[Charge]:
+        """What another tool spent counts towards the caps, but is not a night's cost."""
+        return self.select(Charge, f"date = ? AND {_OURS}", date)
 
     def spent_by_date(self, since: str) -> dict[str, float]:
         return dict(self.query("SELECT date, total(usd) FROM charges WHERE date >= ? GROUP BY 1", since))
