@@ -28,8 +28,9 @@ from pm.job import Reason
 from pm.quota.calibration import share_of_week
 from pm.quota.candidates import accounts_of, candidates
 from pm.quota.roster import NoAccount, read_roster
+from pm.records import Charge
 from pm.tasks import Task
-from pm.text import code, one_line
+from pm.text import code, dollars, one_line
 from pm.workspace import Workspace
 
 
@@ -112,6 +113,12 @@ class Tonight:
             except NightError as error:
                 warnings.append(f"No job will start on {account.id}. {error}")
         warnings += power.dusk_warnings(charter) if jobs else []
+        if not self.current.running and (unsettled := self.logbook.find(Charge, open=True)):
+            reserved = dollars(sum(charge.reserved_usd for charge in unsettled))
+            warnings.append(
+                f"This counts {reserved} that a killed run had reserved. "
+                "The next run or poll works out what it cost, and frees the rest."
+            )
         if sum(job.budget_usd for job in jobs) > cap.room_usd:
             warnings.append(
                 f"The budgets add up to more than `{cap.dial}` leaves, so the last jobs may be deferred."

@@ -43,6 +43,7 @@ def test_a_killed_night_and_a_run_that_can_do_nothing_is_not_ok(world):
     world.charter(cost_cap_per_night_usd=12)
     world.orders(order("N-1"), order("N-2"))
     cut_the_power(world, "run", "N-1", "N-2")
+    assert "$10.00 that a killed run had reserved" in world.night("tonight").stderr
     world.charter(cost_cap_per_night_usd=0.0001)
 
     assert world.run(exits=1)["status"] in ("budget-stop", "interrupted")
