@@ -101,6 +101,7 @@ def print_job(each: Waiting) -> None:
     lines = [
         f"{job.state} in {job.repo} on {job.date}. {job.detail}",
         each.news,
+        f"In {each.pull_request}" if each.pull_request else "",
         f"Did: {job.closing.did}" if job.closing else "",
         f"Revised: {job.closing.revised}" if job.closing and job.closing.revised else "",
         f"Need from you: {job.closing.need}" if job.closing and job.closing.asks and not asks else "",

@@ -10,6 +10,7 @@ from ops.recovery import Current
 from pm import revisions
 from pm.decisions.page import Decision
 from pm.job import UNMERGED, Job
+from pm.pulls.records import read_pulls
 from pm.waiting import Wait, what_happened
 
 _LONGEST_DIFF = 2**20  # bytes
@@ -25,6 +26,7 @@ class Waiting:
     revisable: bool
     message: str  # of its commit
     question: Decision | None  # its own, if that is open
+    pull_request: str  # the address of the open one that has it
 
     @property
     def findings(self) -> list[Finding]:
@@ -45,6 +47,7 @@ def waiting(current: Current) -> list[Waiting]:
             not current.trouble(job.repo) and revisions.is_possible(waits, job),
             message_of(current, job),
             waits.asked_by(job),
+            pull.url if (pull := read_pulls(current.logbook, job.repo).of(job)) else "",
         )
         for job in waits.for_the_person()
     ]
