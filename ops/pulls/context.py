@@ -45,6 +45,12 @@ class PullRequests:
     def pending_in(self, pull: Pull) -> list[Job]:
         return sorted(filter(pull.holds, self.branch.pending()), key=lambda job: job.place.id)
 
+    def is_withdrawn(self, job: Job) -> bool:
+        """Its issue has been closed, or has lost its label."""
+        return bool(job.issue) and not any(
+            task.order.key == job.parent and task.state == "open" for task in self.current.tasks
+        )
+
     def say(self, pull: Pull, mark: str, text: str) -> None:
         """Comment, once for each `mark`."""
         if mark not in pull.said:

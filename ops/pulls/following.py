@@ -105,6 +105,13 @@ def _drop(prs: PullRequests, jobs: list[Job], why: str) -> None:
         raise CannotDo(f"{why}, but its work cannot be dropped. {error.cause}", error.fix) from None
     undo = prs.current.waits().command("accept", *dropped)
     prs.tell(f"{why}, so this is dropped: {', '.join(choosing.keys(dropped))}. To undo that: {undo}")
+    # An edit since the closing was seen before the drop, and would not count.
+    for job in (job for job in dropped if job.id in ids and job.kind == "order"):
+        task = waits.open_task(job)
+        if task and (task.definition != job.definition or task.order.material not in job.asked):
+            job.run_again("")
+            prs.logbook.save(job)
+            prs.tell(f"{job.key} runs again, since its order has been edited.")
 
 
 def _notice_merges_by_hand(prs: PullRequests, jobs: list[Job]) -> None:

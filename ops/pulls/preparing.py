@@ -87,6 +87,8 @@ def _groups(prs: PullRequests, request: Request) -> list[Group]:
     chosen = (
         pending if request.named is None else [j for j in pending if j.id in {n.id for n in request.named}]
     )
+    if not request.attended:
+        chosen = [job for job in chosen if not prs.is_withdrawn(job)]
     if not prs.branch.tip():
         return []
     groups = groups_of(pending, prs.records.open, chosen, each=request.each)

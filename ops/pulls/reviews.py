@@ -86,8 +86,7 @@ def _resumed(prs: PullRequests, pull: Pull, jobs: list[Job]) -> Round | None:
 
 def _wanted(prs: PullRequests, pull: Pull, seen: PullRequest, jobs: list[Job]) -> Round | None:
     forge, cap = prs.forge, prs.repo.review_rounds
-    withdrawn = all(job.issue and not prs.current.waits().open_task(job) for job in jobs)
-    if not cap or withdrawn:
+    if not cap or all(map(prs.is_withdrawn, jobs)):
         return None
     reviews = feedback.requests(forge.reviews(pull.number), pull.heard, forge.may_write)
     runs = _failed_runs(prs, pull, seen, jobs)

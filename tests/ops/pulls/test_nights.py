@@ -125,6 +125,22 @@ def test_a_blocked_revision_asks_on_its_pull_request_and_goes_on_with_the_reply(
     assert "night revise" not in world.read("REPORT.md")
 
 
+def test_withdrawn_work_is_not_offered_and_an_edit_counts_although_the_closing_was_seen_later(
+    world, landed, hub
+):
+    for key, issue in (("N-1", None), ("N-2", None), ("N-3", "90")):
+        landed.job(key, {key: "1\n"}, issue=issue)
+    world.orders(order("N-1"), order("N-2"))
+    poll(landed, "12:00")
+    assert len(hub.pulls()) == 2 and f"In {hub.pull(1)['html_url']}" in landed.night("morning")
+
+    for number in (1, 2):
+        hub.api("PATCH", f"pulls/{number}", {"state": "closed"})
+    world.orders(order("N-1"), order("N-2", definition_of_done="It works the other way."))
+    poll(landed, "14:00")
+    assert [job["id"] for job in landed.json("tonight")["jobs"]] == ["N-2"]
+
+
 def test_a_poll_asks_hourly_and_follows_a_review_until_its_night(world, landed, hub):
     job = landed.job("N-1", {"one": "1\n"})
     warning = Finding("skipped-test", "warn", "It skips a test.", "")
