@@ -36,7 +36,9 @@ _SIGN_OFF = re.compile(
 # Loops asked for these lines, and orders that were written for it still do.
 _UNASKED = re.compile(r"[\s>*_+•-]*(progress|where to look)[*_]*:", re.IGNORECASE)
 _COMMIT = re.compile(
-    r"^([ \t]*)(`{3,}|~{3,}) *(?:git-?)?commit(?:[-_ ]?(?:message|msg))? *\r?\n(.*?)^\1\2[`~]*\s*?$\n?",
+    r"^([ \t]*)(`{3,}|~{3,}) *(?:git-?)?commit(?:[-_ ]?(?:message|msg))? *\r?\n"
+    # A block inside it that names a language does not end it.
+    r"((?>[ \t]*\2\w.*?^[ \t]*\2[^\n]*\n|[^\n]*\n)*?)\1\2[`~]*\s*?$\n?",
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
 _BLOCKED = re.compile(r"^[ \t>#*_`]*NIGHT-BLOCKED", re.MULTILINE)

@@ -15,6 +15,7 @@ _WIDTH = 72
 _LONGEST_LINE = 100  # for a subject too; it is commitlint's limit
 _LONGEST_DRAFT = 6000
 _FEWEST_TO_TELL = 3  # subjects
+_CODE = " " * 4
 
 _TYPES = ("build", "chore", "ci", "docs", "feat", "fix", "perf", "refactor", "revert", "style", "test")
 _MISNAMED = {"feature": "feat", "bugfix": "fix", "doc": "docs", "tests": "test"}
@@ -24,8 +25,9 @@ _VERB = r"\b(?:clos|fix|resolv|implement|complet|reopen)(?:e|es|ed|s|ing)?\b(?:\
 _AND = r"(?:\s*,\s*|\s+)?(?:and\s+)?"
 _SKIP = r"\[\s*(?:(?:skip|no)[\s_-]*(?:ci|actions)|(?:ci|actions)[\s_-]*skip)\s*\]|\*\*\*NO_CI\*\*\*"
 _MENTION = r"(?<![^\W_])@[A-Za-z0-9][\w-]*(?:/[\w.-]*\w)?"
-_TRAILER = r"(?:(?:[a-z]+-)+by|skip-checks|release-as|change-id|night-job|night-id)"
-_CODE_BLOCK = re.compile(r"^\s*(`{3,}|~{3,}).*?^\s*\1", re.DOTALL | re.MULTILINE)
+_CREDITS = "signed-off|co-authored|co-developed|reviewed|approved|acked|tested|reported|suggested|helped"
+_TRAILER = rf"(?:(?:{_CREDITS})-by|skip-checks|release-as|change-id|night-job|night-id)"
+_CODE_BLOCK = re.compile(r"^[ \t]*(`{3,}|~{3,})[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
 # Git and mail take a rule for the end of the message.
 _DROPPED_LINE = re.compile(
     rf"\s*(?:{_TRAILER}\s*:.*|[-=]{{3,}}\s*|.*-- >8 --.*|`{{3,}}\w*\s*)", re.IGNORECASE
@@ -67,9 +69,12 @@ def draft(job: Job) -> str:
 
 def directives(title: str, text: str = "") -> tuple[str, ...]:
     """What the person's words ask a commit to do. In `text`, only a sentence of its own closes or skips."""
-    text, acts = _CODE_BLOCK.sub("", text), rf"{_VERB}{_reference('[A-Z][A-Z0-9]*', cased=True)}|{_SKIP}"
-    found = re.findall(acts, title, re.IGNORECASE)
-    found += re.findall(rf"(?:^[\s*-]*|[.;] +)({acts})(?=[.;]|\s*$)", text, re.IGNORECASE | re.MULTILINE)
+    text, flags = _CODE_BLOCK.sub("", text), re.IGNORECASE | re.MULTILINE
+    # A tracker's key ends its clause, or "Fix UTF-8 decoding" would name one.
+    reference = _reference(r"(?-i:[A-Z][A-Z0-9]*)(?=-\d+(?:[.,;:)]| and |\s*$))")
+    act = rf"(?:{_VERB}{reference}(?:(?:,? and |, ?){reference})*|{_SKIP})"
+    sentences = re.findall(rf"(?:^[\s*-]*|[.;] +)({act}(?:,? (?:and )?{act})*)(?=[.;]|\s*$)", text, flags)
+    found = re.findall(act, "\n".join([title, *sentences]), flags)
     mentions = re.findall(_MENTION, f"{title}\n{text}")
     return tuple(dict.fromkeys(" ".join(each.split()) for each in (*found, *mentions)))
 
@@ -77,7 +82,7 @@ def directives(title: str, text: str = "") -> tuple[str, ...]:
 def defused(text: str, allowed: Collection[str] = (), team: str = "") -> str:
     """`text` closing no issue, mentioning nobody and skipping no CI, but as the `allowed` directives do."""
     reference = _reference(f"GH|{re.escape(team)}" if team else "GH")
-    kept = {each.casefold().rpartition(" ")[2] for each in allowed} | {each.casefold() for each in allowed}
+    kept = {part.casefold() for each in allowed for part in (each, *re.split("[, ]+", each))}
 
     def plain(found: re.Match[str]) -> str:
         if found[0].casefold() in kept:
@@ -89,7 +94,8 @@ def defused(text: str, allowed: Collection[str] = (), team: str = "") -> str:
         before = found.string[: found.start()]
         if found[0].casefold() in kept or re.search(r"https?://\S*/\Z", before):
             return found[0]
-        is_code = "/" in found[0] or before.count("`") % 2  # which would be wrong without its `@`
+        # Code would be wrong without its `@`.
+        is_code = "/" in found[0] or before.count("`") % 2 or before.rpartition("\n")[2].startswith(_CODE)
         return ("@\u2060" if is_code else "") + found[0][1:]
 
     def skip(found: re.Match[str]) -> str:
@@ -152,24 +158,30 @@ def subject_line(subject: str, style: Style, usual_type: str = "chore") -> str:
     return f"{kind}{scope}: {rest.rstrip('. ') or 'change files'}"
 
 
-def _reference(teams: str, *, cased: bool = False) -> str:
-    key = f"(?-i:{teams})" if cased else f"(?:{teams})"
+def _reference(teams: str) -> str:
     url = r"https?://\S+/(?:issues|pulls?|merge_requests)/\d+"
-    return rf"(?:{url}|(?:[\w.-]+(?:/[\w.-]+)*)?[#!]\d+|{key}-\d+)"
+    return rf"(?:{url}|(?:[\w.-]+(?:/[\w.-]+)*)?[#!]\d+|(?:{teams})-\d+)"
 
 
 def _shaped(job: Job, written: str, style: Style) -> str:
-    lines = printable(written[:_LONGEST_DRAFT]).expandtabs(4).split("\n")
+    lines = _plain(printable(written[:_LONGEST_DRAFT]).expandtabs(4)).split("\n")
     kept = "\n".join(line.rstrip() for line in lines if not _DROPPED_LINE.fullmatch(line)).strip()
     subject, _, body = kept.partition("\n")
     subject = re.sub(r"^(?:(?:fixup|squash|amend)! *|#+ +)+", "", " ".join(subject.split())) or job.key
-    whole = defused(f"{subject_line(subject, style)}\n{body}", job.directives, style.team)
+    subject = subject_line(defused(subject, job.directives, style.team), style)
+    whole = defused(f"{subject}\n{body}", job.directives, style.team)
     subject, _, body = whole.partition("\n")
     if len(subject) > _LONGEST_LINE:
         start = textwrap.wrap(subject, _WIDTH - 1, break_on_hyphens=False)[0]
         start = start if " " in start else subject[: _WIDTH - 1]
         subject, body = f"{start}…", f"…{subject[len(start) :].strip()}\n\n{body}"
     return f"{subject}\n\n{_wrapped(body)}".strip()
+
+
+def _plain(markdown: str) -> str:
+    """Code and tables indented, and headings set apart, so that none is filled like prose."""
+    text = _CODE_BLOCK.sub(lambda block: f"\n{textwrap.indent(block[2], _CODE)}", markdown)
+    return re.sub(r"(?m)^#{2,} +(.*)", r"\1\n", re.sub(r"(?m)^(?=\|)", _CODE, text))
 
 
 def _wrapped(body: str) -> str:

@@ -80,6 +80,33 @@ def test_the_orders_own_words_act_whether_or_not_the_agent_repeats_them():
     assert message("Add it", issue="#7", kind="item") == "Add it\n\nRefs #7"
 
 
+@pytest.mark.parametrize(
+    ("title", "notes", "expected"),
+    [
+        ("Fix UTF-8 decoding", "", ()),
+        ("Fix ENG-12: the crash", "", ("Fix ENG-12",)),
+        ("Export", "Fixes #12, fixes #13.", ("Fixes #12", "fixes #13")),
+        ("Export", "Closes #12 and #13", ("Closes #12 and #13",)),
+        ("Export", "Fix #12 and then stop.", ()),
+    ],
+)
+def test_what_counts_as_the_orders_own_word(title, notes, expected):
+    assert directives(title, notes) == expected
+    assert defused(said := " ".join(expected), expected) == said
+
+
+def test_code_tables_and_words_that_only_look_like_trailers_survive():
+    written = "Add it\n\n## Use\nSo:\n```py\n@cache\ndef f(): ...\n```\n"
+    written += "| a |\n| 1 |\n\ngroup-by: takes a list\n\nDone."
+    said = job(f"```commit\n{written}\n```\n{closing()}")
+    assert (draft(said), said.text) == (written, "")
+    assert message(written).split("\n") == [
+        *("Add it", "", "Use", "", "So:", "", "    @\u2060cache", "    def f(): ...", ""),
+        *("    | a |", "    | 1 |", "", "group-by: takes a list", "", "Done."),
+    ]
+    assert message("fix: @Ada asked", LINTED) == "fix: ada asked"
+
+
 def test_prose_and_lists_are_wrapped_and_forged_trailers_left_out():
     words = "word " * 20
     written = (
