@@ -15,6 +15,7 @@ from ops.morning.reword import message_of, reword, rewordable
 from ops.recovery import reading
 from pm.book.schema import Order
 from pm.choosing import keys
+from pm.closing import says_blocked
 from pm.decisions.page import Decision
 from pm.errors import CannotDo
 from pm.job import Job
@@ -113,7 +114,8 @@ def print_job(each: Waiting) -> None:
     ]
     for line in filter(None, lines):
         say(f"  {one_line(line, 2000)}")
-    if (also := summary.also_said(job)) and not (asks and also.strip() in asks.context):
+    said = (line.strip() for line in job.text.split("\n") if not says_blocked(line))
+    if (also := summary.also_said(job)) and not (asks and all(line in asks.context for line in said)):
         say(f"  {'It also said' if job.files else 'Its findings'}:")
         say(textwrap.indent(also, "  │ ", lambda line: True))
     for depth, line in _evidence(each) if job.attempts else ():

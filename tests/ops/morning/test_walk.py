@@ -137,6 +137,7 @@ def test_a_question_is_answered_beside_its_options_and_the_answer_reaches_the_wo
     write_up(landed.workspace, landed.logbook)
     landed.night("merge", "N-3", "--no-check")
     assert "│ 2. Remove it." in landed.night("decide") and "Keep the old flag" in world.read("REPORT.md")
+    assert landed.night("morning").count("Keep the old flag") == 3  # once with each question
     assert "has no answer" in landed.night("decide", "D-3", "--follow-up", exits=1)
     world.git("config", "core.editor", "sh -c 'echo Keep the flag > $0'")
     screen = terminal()
