@@ -47,7 +47,7 @@ class Messages:
     def signed_off(self, message: str) -> str:
         return commit_message.with_trailers(message, self._sign_off) if self._sign_off else message
 
-    def sealed(self, commit: str, since: str) -> str:
+    def sealed(self, commit: str, *since: str) -> str:
         """`commit`, with what lies after `since` signed off and signed where the person's git asks for that.
 
         It may ask for a passphrase, so only attended commands call it.

@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ops.git.command import GitError, git
@@ -15,7 +15,7 @@ _AUTHOR = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
 
 
 def remade(
-    repository: Repository, tip: str, since: str, reworded: Callable[[str], str], *, sign: bool
+    repository: Repository, tip: str, since: Sequence[str], reworded: Callable[[str], str], *, sign: bool
 ) -> str:
     """A new `tip`, with the same files. Other people's commits, and signed ones, stay if their parents do."""
     objects, night = repository.objects, repository.author()
@@ -26,7 +26,7 @@ def remade(
     }
     ours = (night["GIT_COMMITTER_EMAIL"], person["GIT_COMMITTER_EMAIL"])
     new: dict[str, str] = {}
-    for commit, message in objects.log(tip, f"^{since}").items():
+    for commit, message in objects.log(tip, *(f"^{each}" for each in since)).items():
         parents, committer, *author, _ = objects.git("log", "-1", f"--format={_FACTS}", commit).split("\0")
         is_ours = committer in ours or "\nNight-Id: " in message
         headers = objects.git("cat-file", "commit", commit).partition("\n\n")[0]

@@ -148,6 +148,10 @@ def _prepare(prs: PullRequests, request: Request, group: Group, ready: list[Prep
         prs.tell(f"Somebody else has pushed to {pull.head}. Their commits stay as they are.")
     if tip != there:
         _require_fit_to_push(prs, request, group, [onto, there], tip)
+        if request.attended:
+            theirs = [there] if there and not (before and there == before.commit) else []
+            tip = prs.branch.messages.sealed(tip, onto, *theirs)
+            commit = tip if is_ours else commit
     pull.by_hand = by_hand and has_own_commits(prs.branch)
     version = Version(made_from=digest, onto=onto, commit=commit, tip=tip, jobs=jobs)
     return Prepared(group, pull, base, version, None if tip == there else there)

@@ -1,6 +1,7 @@
 """`night merge --pr`, with and without `--each`."""
 
 import os
+import subprocess
 
 from pm.pulls.records import FirstFormat
 from tests.landed import NEXT
@@ -188,3 +189,24 @@ def test_from_a_fork_beside_a_colleagues_branch_of_the_same_name(world, landed, 
     world.does("N-2", "cp one two")
     world.run()
     assert landed.record("N-1").landing == "merged" and "two" in world.files()
+
+
+def test_what_is_pushed_is_signed_and_a_colleagues_commit_stays(world, landed, hub, tmp_path):
+    def signed():
+        commits = git(hub.bare, "rev-list", "--reverse", f"main..{BRANCH}").split()
+        return ["gpgsig" in git(hub.bare, "cat-file", "commit", each) for each in commits]
+
+    key = tmp_path / "key"
+    for name, value in (("commit.gpgSign", "true"), ("gpg.format", "ssh"), ("user.signingKey", key)):
+        world.git("config", name, value)
+    landed.job("N-1", {"one": "1\n"})
+    assert "could not be signed" in landed.night("merge", "--pr", exits=1) and not hub.pulls()
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+
+    landed.night("merge", "--pr")
+    assert signed() == [True]
+    hub.add(BRANCH, {"theirs": "1\n"})
+    landed.job("N-2", {"two": "2\n"})
+    landed.night("merge", "--pr")
+
+    assert signed() == [True, False, True]
