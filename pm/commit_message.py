@@ -115,22 +115,23 @@ def defused(text: str, allowed: Collection[str] = (), team: str = "") -> str:
 
 def compose(job: Job, written: str, style: Style, remark: str = "") -> str:
     """The message for the draft `written`. One that the person has written stays as it is."""
-    text = job.reworded or _shaped(job, written, style)
+    own = job.reworded or (job.first_reworded if written.split() == job.first_reworded.split() else "")
+    text = own or _shaped(job, written, style)
     wanted = [each for each in job.directives if not each.startswith("@")]
     if job.issue and not re.search(rf"{_VERB}{re.escape(job.issue)}\b", f"{text} {wanted}", re.IGNORECASE):
         wanted.append(f"{'Closes' if job.kind == 'order' else 'Refs'} {job.issue}")
     said = " ".join(text.casefold().split())
     lacking = [each for each in wanted if not re.search(rf"{re.escape(each.casefold())}(?!\d)", said)]
-    message = "\n\n".join(filter(None, [text, _wrapped(remark), "" if job.reworded else "\n".join(lacking)]))
-    return with_trailers(message, f"Night-Job: {job.key}", f"Night-Id: {job.uid}")
+    message = "\n\n".join(filter(None, [text, _wrapped(remark), "" if own else "\n".join(lacking)]))
+    theirs = [] if own else [line for line in _trailers(job.first_reworded) if line not in message]
+    return with_trailers(message, *theirs, f"Night-Job: {job.key}", f"Night-Id: {job.uid}")
 
 
 def with_trailers(message: str, *trailers: str) -> str:
     """In the block of trailers that the message ends with, or else in a new one."""
-    _, *paragraphs = message.strip().split("\n\n")
-    last = paragraphs[-1].split("\n") if paragraphs else [""]
+    last = _trailers(message)
     new = [trailer for trailer in trailers if trailer not in last]
-    gap = [] if all(map(_TRAILER_LINE.fullmatch, last)) or not new else [""]
+    gap = [] if last or not new else [""]
     return "\n".join([message.strip(), *gap, *new, ""])
 
 
@@ -156,6 +157,12 @@ def subject_line(subject: str, style: Style, usual_type: str = "chore") -> str:
     if word[:1].isupper():  # which commitlint allows only in quotes
         rest = (word.lower() if word[1:] == word[1:].lower() else f"`{word}`") + rest[len(word) :]
     return f"{kind}{scope}: {rest.rstrip('. ') or 'change files'}"
+
+
+def _trailers(message: str) -> list[str]:
+    _, gap, last = message.strip().rpartition("\n\n")
+    lines = last.split("\n")
+    return lines if gap and all(map(_TRAILER_LINE.fullmatch, lines)) else []
 
 
 def _reference(teams: str) -> str:

@@ -307,6 +307,7 @@ class Job(Record, kw_only=True):
     handover: str = ""  # the snapshot of the person's work that it finishes
     first_tree: str = ""  # the work that it started from, as its agent found it
     first_draft: str = ""  # and its commit message
+    first_reworded: str = ""  # the person's last message for that work
     directives: tuple[str, ...] = ()  # what its order has its commit do, such as `Fixes #12`
     reworded: str = ""  # the person's message for its commit
 

@@ -4,8 +4,9 @@ from ops.branches.unmerged import commits_of
 from ops.morning.by_hand import left_out
 from ops.recovery import Current
 from pm import choosing, revisions
+from pm.commit_message import editable
 from pm.errors import CannotDo
-from pm.job import Job
+from pm.job import Job, Reason
 from pm.text import night_command
 
 _ANSWERED = "Revise the work as my answer says, under “What the person has decided”."
@@ -18,7 +19,10 @@ def revise(current: Current, name: str, note: str = "") -> Job:
     if job.landing:
         branch = current.branches(job.repo)
         if work := branch.unmerged():
-            commits_of(branch.pending(), work, [job])
+            [own] = commits_of(branch.pending(), work, [job])
+            message = editable(work.commits[own])
+            if job.reason != Reason.BY_HAND and message != editable(branch.messages.of(job)):
+                job.reworded = message  # the person has amended it
         if side := left_out(current, job):
             fix = f"Accept them first: {night_command('accept', name)}"
             raise CannotDo(f"Your commits on {side} were never accepted, so a revision would lack them.", fix)

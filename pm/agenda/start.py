@@ -66,6 +66,7 @@ def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -
         uid, earlier, job.revises = first.revision.uid, first, first.uid
         job.note = f"{first.note}\n\n{first.revision.note}".strip()
         job.first_draft = first.reworded or (commit_message.draft(first) if first.commit else "")
+        job.first_reworded = first.reworded or first.first_reworded
         job.directives = (*first.directives, *commit_message.directives(first.reworded))
         job.inherited = first.place if first.accepted else None
     elif earlier and (task.kind != "loop" or earlier.retry or unfinished):

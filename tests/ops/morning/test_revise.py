@@ -89,10 +89,23 @@ def test_refused_work_is_revised_on_the_tip_and_a_second_round_hears_both_notes(
     world.run()
     assert world.landed(BRANCH) == ["N-2", "N-1", "N-3"] and not world.git("branch", "--list", refused.branch)
 
+    world.git("switch", "-q", BRANCH)
+    mine = world.git("log", "-1", "--format=%B").replace(
+        "Do the work of N-3", "Mine\n\n" + "long " * 20 + "line"
+    )
+    world.git("commit", "-q", "--amend", "-m", mine)
+    world.git("switch", "-q", "main")
+    landed.night("revise", "N-3", "-m", "Longer.")
+    revises(world, "N-3", "echo 3 >> three")
+    landed.night("reword", "N-1", "-m", "Add one", "-m", "Co-authored-by: Bo <bo@example.org>")
     landed.night("revise", "N-1", "-m", "And still more.")
-    revises(world, "N-1", "echo 2 >> more")
+    revises(world, "N-1", "echo 2 >> more", "As asked.\n```commit\nAdd one and more\n```")
     world.run()
 
+    assert world.git("log", "-1", "--format=%B", BRANCH).startswith(mine.partition("Night-Id")[0])
+    assert world.git("log", "-1", "--format=%B", f"{BRANCH}~").startswith(
+        "Add one and more\n\nCo-authored-by: Bo <bo@example.org>\nNight-Job: N-1\n"
+    )
     assert "It lacks more.\n\nAnd still more." in world.prompts("N-1")[-1]
     assert world.landed(BRANCH) == ["N-2", "N-1", "N-3"] and world.git("show", f"{BRANCH}:more") == "2\n2"
 
