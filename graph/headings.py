@@ -22,7 +22,7 @@ _DONE = re.compile(
 )
 CRITERIA = re.compile(
     r"(?i)(?:(?:success|acceptance|exit|completion|done) criteria|definition of done|done when|acceptance$"
-    r"|constitution (?:check|compliance))"
+    r"|completion checklist|constitution (?:check|compliance))"
 )
 VERIFICATION = re.compile(
     r"(?i)(?:(?:manual|automated|final) )?"
@@ -34,8 +34,11 @@ _CONTEXT = re.compile(
     r"(?:context|overview|summary|introduction|background|(?:non-)?goals?|problems?(?: statement)?|root cause"
     r"|scope|out of scope|risks?|notes?|(?:open )?questions|decisions|considerations|alternatives|assumptions"
     r"|references|dependencies|prerequisites|requirements|findings|analysis|state|rollback|edge cases"
-    r"|future \w+|success metrics|order|why|appendix|architecture)"
+    r"|future \w+|success metrics|order|why|appendix|architecture|no changes?(?: \w+)?)"
     r"(?:$|\s*[:(&/—–]| and | of | considered| identified)"
+)
+_ASIDE = re.compile(
+    r"(?i)(?:(?:final )?checklist|prerequisites|(?:open )?questions|out of scope|non-goals|future \w+)\b"
 )
 _FILE_LIST = re.compile(r"(?i)(?:(?:critical|key|new|modified|affected) )?files?\b")
 _WORK = re.compile(
@@ -78,6 +81,11 @@ class Heading:
         """Neither it nor what stands under it is work."""
         explains = self.rank <= Rank.NUMBERED and bool(_CONTEXT.match(self.title))
         return explains or self.is_criteria or self.is_verification
+
+    @property
+    def is_aside(self) -> bool:
+        """Its boxes are no work in a plan whose headings name its tasks."""
+        return self.rank <= Rank.NUMBERED and bool(_ASIDE.match(self.title))
 
     @property
     def lists_files(self) -> bool:

@@ -39,6 +39,9 @@ def regroup(checklist: Checklist, text: str) -> Checklist:
     boxes, sections = checklist.entries, _sections(checklist.document.lines)
     criteria = set(_criteria(checklist, sections))
     verifying = {box.line for each in sections if each.heading.is_verification for box in _in(each, boxes)}
+    if any(each.heading.rank >= Rank.STEP and not each.is_title for each in sections):
+        asides = (each for each in sections if each.heading.is_aside and not each.is_title)
+        verifying |= {box.line for each in asides for box in _in(each, boxes) if not _stands_alone(box)}
     work = {box.line for box in boxes} - criteria
     stated = _stated_as_one_task(text)
     chosen = [] if stated and (criteria or not boxes) else _chosen(sections, boxes, work, verifying)
