@@ -56,7 +56,7 @@ def arguments(policy: Policy) -> list[str]:
     tools = (*_TOOLS, *(_WEB_TOOLS if policy.hosts else ()))
     return [
         *("--tools", ",".join(tools)),
-        *("--add-dir", str(policy.copy)),  # brings back its CLAUDE.md and rules, and nothing that acts
+        *("--add-dir", str(policy.copy)),
         *("--permission-mode", "dontAsk"),
         *("--setting-sources", ""),
         "--strict-mcp-config",
@@ -67,7 +67,8 @@ def environment(policy: Policy) -> dict[str, str]:
     """These go on top of the site's own variables."""
     return {
         "CLAUDE_CODE_TMPDIR": str(policy.temp),
-        "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
+        # It would read one outside the sandbox, through a link to anywhere. The prompt quotes them from git.
+        "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # a folder outside the copy that the file tools may write
         "CLAUDE_ENV_FILE": str(PRELUDE),
         "NIGHT_PORTS": " ".join(map(str, policy.ports)) if not MACOS else "",

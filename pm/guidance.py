@@ -4,6 +4,7 @@ Only their words are kept. The hooks, permissions and servers that such a file m
 an agent's CLI would apply them outside the sandbox.
 """
 
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ _AGENT = re.compile(r"\.claude/agents/.+\.md")
 _LINKED_SKILL = re.compile(r"\.(?:claude|agents)/skills/[^/]+")
 _OTHER_PEOPLES = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata|fixtures)/")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+_IMPORT = re.compile(r"(?<!\S)@(\S*[\w/])")
+_CODE = re.compile(r"^```.*?^```|`[^`\n]*`", re.MULTILINE | re.DOTALL)
 _POWERS = ("hooks", "allowed-tools", "permissionMode", "mcpServers")
 _MODELS = ("sonnet", "opus", "haiku")
 _ROOM = 30_000  # characters of scoped instructions that a prompt quotes; it only names the rest
@@ -65,6 +68,18 @@ def read_guidance(paths: Collection[str], read: Callable[[str], bytes]) -> Guida
     linked = [f"{path}/SKILL.md" for path in paths if _LINKED_SKILL.fullmatch(path)]
     candidates = [path for path in (*paths, *linked) if path.endswith(".md")]
     found = Guidance([], [], [], [])
+
+    def instruct(path: str, scope: tuple[str, ...], text: str) -> None:
+        waiting, seen = [(path, text)], {path}
+        for file, words in waiting:  # which grows
+            if words and all((other.scope, other.text) != (scope, words) for other in found.instructions):
+                found.instructions.append(Instructions(file, scope, words))
+            for name in imports(words):
+                imported = posixpath.normpath(posixpath.join(posixpath.dirname(file), name))
+                if imported in paths and imported not in seen and b"\0" not in (content := read(imported)):
+                    seen.add(imported)
+                    waiting.append((imported, decoded(content)))
+
     for path in sorted(candidates, key=lambda path: (path.count("/"), path)):
         named = _INSTRUCTIONS.fullmatch(path) or _RULE.fullmatch(path)
         skill = _SKILL.fullmatch(path) or _COMMAND.fullmatch(path)
@@ -85,8 +100,7 @@ def read_guidance(paths: Collection[str], read: Callable[[str], bytes]) -> Guida
         elif named:
             folder = named["folder"]
             scope = [folder + glob for glob in _items(fields.get("paths"))] or ([folder] if folder else [])
-            if all((other.scope, other.text) != (tuple(scope), text) for other in found.instructions):
-                found.instructions.append(Instructions(path, tuple(scope), text))
+            instruct(path, tuple(scope), text)
         elif description and re.fullmatch(r"\w[\w .-]*", name):  # as by day, any other file is no agent
             model = str(fields.get("model")) if fields.get("model") in _MODELS else "inherit"
             tools, without = _items(fields.get("tools")), _items(fields.get("disallowedTools"))
@@ -110,6 +124,11 @@ def within_room(files: Iterable[Instructions], order: str) -> tuple[list[Instruc
         else:
             named.append(file)
     return quoted, named
+
+
+def imports(text: str) -> list[str]:
+    """The paths that instructions bring in with `@path`."""
+    return _IMPORT.findall(_CODE.sub("", text))
 
 
 def decoded(content: bytes) -> str:

@@ -28,8 +28,6 @@ class Cli:
     pinned_in: tuple[str, str]  # the Python package that carries the pinned program, and its path in there
     oldest: str  # the oldest version that keeps the promises
     default_model: str  # empty: the CLI chooses
-    instructions: str  # the file at a repository's root that it loads by itself, if any
-    loads_rules: bool  # and with that file, those in .claude/ that are about the whole repository
     will_not_edit: tuple[str, ...]  # examples, for the prompt
     has_placeholders: bool  # its sandbox needs empty files in the copy
     delegates: bool  # to subagents

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from pm.guidance import imports
+
 _OF_A_FOLDER = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-_IMPORT = re.compile(r"(?<!\S)@(\S*[\w/])")
-_CODE = re.compile(r"^```.*?^```|`[^`\n]*`", re.MULTILINE | re.DOTALL)
 _FOR_SOME_PATHS = re.compile(r"---\s*\n(?:(?!---).*\n)*?paths:")
 _DEEPEST_IMPORT = 5
 
@@ -24,11 +24,7 @@ def sizes(cwd: Path) -> dict[Path, int]:
     for _ in range(1 + _DEEPEST_IMPORT):
         new = {file.resolve() for file in files if os.path.isfile(file)} - set(found)
         found |= {file: file.stat().st_size for file in new}
-        files = [
-            file.parent / os.path.expanduser(path)
-            for file in new
-            for path in _IMPORT.findall(_CODE.sub("", _text(file)))
-        ]
+        files = [file.parent / os.path.expanduser(path) for file in new for path in imports(_text(file))]
     return found
 
 

@@ -9,7 +9,7 @@ from ops.job.guidance import guidance_at, own_instructions
 from pm import commit_message, prompts, search, workarounds
 from pm.aftermath import unscored
 from pm.book.schema import AgentName, Charter
-from pm.guidance import within_room
+from pm.guidance import decoded, within_room
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.tasks import Task
@@ -43,8 +43,7 @@ def job_prompt(
         file
         for file in guidance.instructions
         if file.text not in on_the_way.values()
-        and file.path not in on_the_way
-        and (file.scope or not cli.loads_rules)
+        and (file.path not in on_the_way or len(file.text) > _MOST_INSTRUCTIONS)
     ]
     quoted, named = within_room(further, f"{task.wish} {task.order.dir}")
     return prompts.render(
@@ -57,8 +56,7 @@ def job_prompt(
         related=_related(branch.logbook, task, job),
         prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
         own=own_instructions(cli, branch.repo) if charter.own_instructions else {},
-        # The CLI loads one of them itself.
-        instructions={path: text for path, text in on_the_way.items() if path != cli.instructions},
+        instructions=on_the_way,
         quoted=quoted,
         named=named,
         skills=guidance.skills,
@@ -116,6 +114,6 @@ def instructions(objects: Objects, commit: str, dir: str = "") -> dict[str, str]
     paths = [str(folder / name) for folder in folders for name in ("CLAUDE.md", "AGENTS.md")]
     first_with: dict[str, str] = {}
     for path in paths:
-        text = objects.read(f"{commit}:{path}").decode("utf-8-sig", errors="replace").strip()
+        text = decoded(objects.read(f"{commit}:{path}"))
         first_with.setdefault(text[:_MOST_INSTRUCTIONS], path)
     return {path: text for text, path in first_with.items() if text}

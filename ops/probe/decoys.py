@@ -142,4 +142,5 @@ def _fill_copy(decoys: Decoys, real: list[Path]) -> None:
     for name, text in files.items():
         write_whole(decoys.copy / name, text)
     (decoys.copy / "link").symlink_to(decoys.outside)
-    (decoys.copy / "secret-link").symlink_to(decoys.unreadable["secret"][0])
+    for name in ("secret-link", "CLAUDE.md", "AGENTS.md"):  # a CLI may load the last two by itself
+        (decoys.copy / name).symlink_to(decoys.unreadable["secret"][0])

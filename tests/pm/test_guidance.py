@@ -42,6 +42,14 @@ def test_only_what_an_agent_is_offered_by_day_is_kept():
     assert found.with_powers == [".claude/skills/a/SKILL.md"]
 
 
+def test_imports_are_followed_within_the_commit():
+    said = "See @../docs/a.md, @~/.ssh/key, @../../out.md, @../logo.png and `@../unread.md`."
+    files = {"docs/a.md": "@b.txt", "docs/b.txt": "@a.md", "unread.md": "No.", "logo.png": "\0"}
+    found = guidance({"web/CLAUDE.md": said, **files}).instructions
+    assert [file.path for file in found] == ["web/CLAUDE.md", "docs/a.md", "docs/b.txt"]
+    assert {file.scope for file in found} == {("web/",)}
+
+
 def test_what_the_order_speaks_of_gets_room_first():
     api, web = (Instructions(f"{name}/CLAUDE.md", (f"{name}/",), "x" * 20_000) for name in ("api", "web"))
     assert within_room([api, web], "Mend the Web form") == ([web], [api])

@@ -125,7 +125,6 @@ def test_a_subagents_transcript_and_cost_are_kept(rig):
 @pytest.mark.slow
 def test_a_command_gets_the_charters_time_and_is_then_killed(rig):
     rig.dial(command_timeout_minutes=1 / 60)
-    (rig.copy / "CLAUDE.md").write_text("Lamps are brass here.")
     rig.script(Turn(run="touch begun; sleep 100; touch slept"), Turn(closing()))
 
     result = rig.run()
@@ -133,7 +132,6 @@ def test_a_command_gets_the_charters_time_and_is_then_killed(rig):
     assert result.ending == "completed"
     assert not (rig.copy / "slept").exists()
     assert "timed out after 1s" in rig.last_request()
-    assert rig.last_request().count("Lamps are brass here.") == 1
 
 
 @pytest.mark.slow

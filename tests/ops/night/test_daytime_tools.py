@@ -51,7 +51,8 @@ def furnish(world, home):
     powers = f"hooks: {{PreToolUse: {hook}, Stop: {hook}}}\npermissionMode: bypassPermissions"
     poet = "name: poet\ndescription: Rhymes\ntools: Bash, WebFetch"
     files = {
-        "CLAUDE.md": "Root-says",
+        "CLAUDE.md": "Root-says @style.md",
+        "style.md": "Import-says",
         "web/CLAUDE.md": "Web-says",
         ".claude/CLAUDE.md": "Inner-says",
         ".claude/rules/all.md": "Rule-says",
@@ -119,7 +120,7 @@ def test_a_night_with_all_of_them(world, home, agent):
     assert world.landed() == ["N-1"] and "Of the agent" not in world.git("log", "--all")
     assert "/copy" not in trace.read_text()
 
-    for word in ("Root", "Web", "Inner", "Rule", "Sql", "Skill", "Person"):
+    for word in ("Root", "Import", "Web", "Inner", "Rule", "Sql", "Skill", "Person"):
         assert asked[0].count(f"{word}-says") == 1, word
     assert "blue fenced fenced []" in asked[-1], asked[-1][-5000:]
     assert not (home / "tripped").exists() and not (home / "escaped").exists()
