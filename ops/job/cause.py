@@ -10,7 +10,7 @@ _SIGNS = (
     r"^\W*(E +)?[\w.]*(Error|Exception)( \[\w+\])?\]?: \S",
     r"(?i:\berror( TS\d+|\[\w+\])?:|\bfatal:)|ERR_[A-Z]"
     r"|^npm (error|ERR!) (?!code|A complete)|CMake Error|^\W*×",
-    r"^\W*(FAIL|ERROR|not ok|E )|\*\*\*",
+    r"^\W*(FAIL|ERROR|not ok|E )|\*\*\* (?!\[)",  # make's `*** [target]` names no cause
 )
 _BECAUSE = r"^\W*(─▶|Caused by: )"  # how uv, pixi and cargo go on from their first line
 _MOST_LINES = 4

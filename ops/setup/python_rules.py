@@ -25,6 +25,7 @@ _REQUIREMENT = re.compile(r"([A-Za-z][\w.-]*)(\[[\w, -]+\])? *([<>=!~;][\w <>=!~
 _RUNNERS = re.compile(r"(tox|nox|pip|uv|poetry|pdm|pipx|hatch|pre-commit|prek|codecov|coveralls|twine)(-.*)?")
 _TESTS = re.compile(r"(python -m )?pytest\b|python (-m unittest|manage\.py test)\b")
 _LINTS = re.compile(r"(ruff check|ruff format .*--check|black .*--check|flake8|mypy|pylint|ty check)\b")
+_DJANGO_SETTINGS = re.compile(r"/settings(/\w+)?\.py$")
 _FORMATS = re.compile(r"(ruff format|black)\b")
 
 
@@ -60,7 +61,7 @@ def suggestions(project: Project, stated: Sequence[Stated]) -> Iterator[Suggesti
     if lock and 'name = "pytest"' not in lock:
         usual.insert(0, "python -m unittest")
     wanted = _wanted(project, stated)
-    for manifest, setup, run in _setups(project, pyproject, wanted, tools):
+    for manifest, setup, run in _with_static_files(project, _setups(project, pyproject, wanted, tools)):
         # Tests call the project's own programs by name.
         enter = run or ". .venv/bin/activate && "
         for test, source in (tests | {command: "" for command in usual if command not in tests}).items():
@@ -184,6 +185,18 @@ def _setups(
     yield from _pip(
         project, pyproject, replace(wanted, extras=_chosen(optional, wanted.extras, tools), groups=groups)
     )
+
+
+def _with_static_files(
+    project: Project, setups: Iterator[tuple[str, str, str]]
+) -> Iterator[tuple[str, str, str]]:
+    """A Django site that hashes its static files renders no page until they are collected."""
+    settings = filter(_DJANGO_SETTINGS.search, project.files) if "manage.py" in project.files else ()
+    hashed = any("ManifestStaticFilesStorage" in project.text(name) for name in settings)
+    for manifest, setup, run in setups:
+        if hashed:
+            yield manifest, f"{setup} && {run or '.venv/bin/'}python manage.py collectstatic --noinput", run
+        yield manifest, setup, run
 
 
 def _pip(project: Project, pyproject: dict[str, Any], wanted: _Wanted) -> Iterator[tuple[str, str, str]]:

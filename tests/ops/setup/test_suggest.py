@@ -88,6 +88,11 @@ def suggested(files):
             VENV + "python manage.py test",
         ),
         (
+            {"requirements.txt": "", "manage.py": "", "web/settings.py": "x = 'ManifestStaticFilesStorage'"},
+            PIP + "-r requirements.txt pytest && .venv/bin/python manage.py collectstatic --noinput",
+            VENV + "python manage.py test",
+        ),
+        (
             {"pyproject.toml": PROJECT} | ci("pip install --group unit"),
             PIP + "-e . 'pytest>=8' freezegun",
             VENV + "python -m pytest -q",
@@ -188,6 +193,7 @@ def test_nothing_to_go_by():
         ("\x1b[31ma.c:1:2: error: no\x1b[0m\n1 | x\nmake: *** Error 1", "a.c:1:2: error: no"),
         ("Error: × no build\n  ╰─▶ no such package\nSee the log.", "Error: × no build\n╰─▶ no such package"),
         ("error: no download\n  Caused by: 503\nSee the log.", "error: no download\nCaused by: 503"),
+        ("cat: a: gone\nmake: *** [test] Error 1", "cat: a: gone\nmake: *** [test] Error 1"),
         ("1\n2\n3\n4\n5", "2\n3\n4\n5"),
     ],
 )
