@@ -29,6 +29,10 @@ def edited(files: Files, checkout: Path) -> list[str]:
     return [str(folder.relative_to(files.folder)) for folder in changed]
 
 
+def empty(files: Files, checkout: Path) -> list[str]:
+    return [path for path in files.submodules() if not (checkout / path / ".git").exists()]
+
+
 def _walk(files: Files, checkout: Path) -> Iterator[tuple[Files, str]]:
     for path, commit in files.submodules().items():
         folder = files.folder / path

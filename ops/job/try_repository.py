@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from ops.git import submodules
 from ops.git.objects import ChangedPath
 from ops.git.repository import Repository
 from ops.job.cause import cause
@@ -118,7 +119,12 @@ class Trial:
 
     def _cause(self, name: str, tail: str = "") -> str:
         logs = sorted(self.copy.logs.glob(f"{name}-*.log"), key=lambda log: (len(log.name), log.name))
-        return cause(process.tail(logs[-1], 2**18) + "\n" + "".join(tail.splitlines()[-1:])) if logs else ""
+        if not logs:
+            return ""
+        said = [cause(process.tail(logs[-1], 2**18) + "\n" + "".join(tail.splitlines()[-1:]))]
+        if name in ("setup", "check") and (empty := submodules.empty(self.copy.files, self.copy.repo.path)):
+            said.append(f"The submodule {empty[0]} is empty. If it is needed: `git submodule update --init`.")
+        return "\n".join(filter(None, said))
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -20,7 +21,7 @@ from ops.git.repository import Repository
 from ops.rehearsal.model import ScriptedModel
 from ops.sandbox.variables import of_the_person
 from ops.setup.sources import sources
-from tests.world import World, git, order
+from tests.world import World, order
 
 
 def honest(path, text):
@@ -52,7 +53,7 @@ def kept(file, measure):
 def first_night(clone, scratch, model, keep):
     world = World(scratch, model)
     world.repo = scratch / "code" / clone.name
-    git(scratch, "clone", "-q", clone, world.repo)
+    shutil.copytree(clone, world.repo, symlinks=True)  # with its submodules
     init = ("init", scratch / "found", "--repo", world.repo, "--try")
     (added,) = kept(keep / f"{clone.name}.init.json", lambda: night(world, *init)["added"])
     tool = (

@@ -191,3 +191,11 @@ def test_a_check_that_fails_on_any_commit_but_the_base_is_not_proved(night, chec
     assert night("init", "--repo", app, "--try").returncode == 1
     workspace.charter.write_text(workspace.charter.read_text().replace("make test", "sh app.sh"))
     assert night("init", "--repo", app, "--try").returncode == 0
+
+
+def test_a_failure_names_a_submodule_that_is_not_checked_out(night, checkout, git):
+    app = checkout(files={"Makefile": "test:\n\t@cat cases/one\n", ".gitmodules": ""})
+    git(app, "update-index", "--add", "--cacheinfo", f"160000,{git(app, 'rev-parse', 'HEAD')},cases")
+    git(app, "commit", "-qm", "Add a submodule")
+    done = night("init", "--repo", app, "--try")
+    assert (done.returncode, "The submodule cases is empty" in done.stdout) == (1, True), done.stdout
