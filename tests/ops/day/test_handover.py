@@ -172,7 +172,8 @@ def test_a_conversation_hands_over_and_the_morning_lands_it(world, app, tmux):
     claude.shows("I have begun.")
     claude.type("finish this overnight")
     claude.shows("Good night.")
-    claude.type("/exit")
+    claude.type("/clear")
+    claude.shows("was handed over and waits for the night")
     before = fingerprint(app)
     world.does("N-1", FINISH)
 
@@ -182,5 +183,7 @@ def test_a_conversation_hands_over_and_the_morning_lands_it(world, app, tmux):
         [r.body for r in world.model.requests if "# Job" in r.opening]
     )
     assert fingerprint(app) == before
+    morning = tmux.start(os.environ["CLAUDE_BIN"])
+    morning.shows("Night work waits in this repository: 1 to merge (N-1).")
     assert world.json("merge")["merged"] == ["N-1"]
     assert (app / "draft.txt").read_text() == "begun\nfinished\n" and not world.git("status", "--porcelain")

@@ -25,12 +25,19 @@ def heard(world):
 def test_each_hook_acts_and_the_request_survives_a_compaction(world, tmux):
     commit(world.repo, {"PLAN.md": "- [x] T1 Read rows\n- [ ] T2 Write rows\n", "CLAUDE.md": "x " * 13_000})
     write = ("Write", {"file_path": str(world.repo / "export.py"), "content": "rows = []\n"})
-    world.model.converse("CSV", Turn(tools=[write]), Turn(run="git clean -fd"), Turn("First part done."))
+    options = [{"label": label, "description": label} for label in ("Comma", "Tab")]
+    asked = {"question": "Which separator?", "header": "CSV", "multiSelect": False, "options": options}
+    tools = Turn(tools=[write]), Turn(tools=[("AskUserQuestion", {"questions": [asked]})])
+    world.model.converse("CSV", *tools, Turn(run="git clean -fd"), Turn("First part done."))
     claude = tmux.claude()
     claude.shows("over the budget of 24 KB")
 
     claude.type(SPECIFICATION)
-    claude.shows("First part done.")
+    claude.waits_until(lambda: claude.conversation.state == "asking")
+    claude.shows("Which separator?")
+    claude.waits_until(
+        lambda: "First part done." in claude.screen() or claude.press("Enter") or time.sleep(0.5)
+    )
     assert "On branch main at" in heard(world) and "night-guard (" in heard(world)
     assert (world.repo / "export.py").exists()
     claude.waits_until(lambda: claude.conversation.state == "idle")
