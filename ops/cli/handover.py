@@ -7,6 +7,7 @@ import click
 
 from ops.cli._fields import field_options, given_fields
 from ops.cli._output import json_option, show, warn
+from pm.day.lines import some
 from pm.text import code, one_line, plural
 from pm.workspace import Workspace
 
@@ -65,8 +66,6 @@ def command(
 
 
 def _handed_over(handed: "HandedOver") -> str:
-    from ops.day.checkout import some
-
     files = f" ({some(handed.uncommitted)})" if handed.uncommitted else ""
     commits = f", and {plural(handed.commits, 'commit')} that {handed.base} lacks" if handed.commits else ""
     lines = [
@@ -86,8 +85,6 @@ def _handed_over(handed: "HandedOver") -> str:
 
 
 def _taken_over(taken: "TakenOver") -> str:
-    from ops.day.checkout import some
-
     if taken.differing == []:
         files = "Its files are in this checkout, as they were handed over."
     else:

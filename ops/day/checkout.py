@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ops.day.uncommitted import UNTRACKED, changes
 from ops.git.repository import Repository
+from pm.day.lines import some
 from pm.errors import NightError
 from pm.text import one_line, plural
 
@@ -33,11 +34,6 @@ def position(checkout: str, base: str = "", *, named: int = 8) -> list[str]:
 def committed_since(checkout: str, name: str, moment: float) -> bool:
     asked = ("rev-list", "-1", f"--max-age={int(moment) + 1}", "--ignore-missing", "HEAD", "--", name)
     return bool(Repository(Path(checkout)).git(*asked))
-
-
-def some(paths: list[str], most: int = 8) -> str:
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(one_line(path, 120) for path in paths[:most]) + more
 
 
 def fingerprint(checkout: str) -> str:

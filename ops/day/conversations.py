@@ -138,7 +138,7 @@ class changing:
 
 
 def maybe_live() -> list[Conversation]:
-    """For a tool call's hook, which confirms with `is_live` only before it acts."""
+    """For those who cannot wait for psutil. `end_the_dead` weeds out what would fool them."""
     return [each for each in _listed() if each.may_be_live()]
 
 
@@ -184,9 +184,8 @@ def present(cwd: str, named: str | None = None) -> Conversation:
     return found[0]
 
 
-def tidy(started: Conversation, now: float) -> None:
-    """End the records whose process was killed or has `started` another, and delete those of a month ago."""
-    import shutil
+def end_the_dead(started: Conversation) -> None:
+    """The records whose process was killed, or has `started` another conversation."""
 
     def is_over(other: Conversation) -> bool:
         return other.id != started.id and (other.pid == started.pid or not other.is_live())
@@ -197,6 +196,13 @@ def tidy(started: Conversation, now: float) -> None:
                 if is_over(conversation):  # unless it was resumed this moment
                     conversation.state = "ended"
                     store.remove(day_path("open", listed.id))
+
+
+def tidy(started: Conversation, now: float) -> None:
+    """End the dead, and delete the records of a month ago."""
+    import shutil
+
+    end_the_dead(started)
     still_open = store.names_in(day_path("open"))
     for name in store.names_in(day_path("conversations")):
         folder = day_path("conversations", name)

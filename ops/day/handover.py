@@ -30,6 +30,7 @@ from pm.book.charter import trusted_charter
 from pm.book.draft import Draft, writing
 from pm.book.reader import read_book
 from pm.book.schema import Charter, Order, Repo
+from pm.day.lines import some
 from pm.errors import CannotDo, NightError
 from pm.job import Job
 from pm.places import nearest
@@ -230,7 +231,7 @@ def _require_not_handed_over(current: Current, repo: Repo, here: Repository, cha
             finished = job and job.landing == "pending"
             first = night_command("merge", task.id) if finished else f"night handover --take {task.id}"
             raise CannotDo(
-                f"{task.id} already holds changes to {checkout.some(both)}, so two jobs would do one work.",
+                f"{task.id} already holds changes to {some(both)}, so two jobs would do one work.",
                 f"Run `{first}`, and hand over again.",
             )
 

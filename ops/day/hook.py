@@ -1,5 +1,6 @@
 """`night-hook`: the one command that the plugin runs, for every event. Whatever happens, it exits 0."""
 
+import gc
 import json
 import os
 import sys
@@ -57,7 +58,8 @@ def usage() -> str:
     return USAGE.format(log=day_path("day.log"), switch=store.switch()) + "".join(rows)
 
 
-def main() -> int:
+def main() -> None:
+    gc.disable()  # this, and skipping Python's shutdown, spares a tool call a tenth of the wait
     try:
         if sys.argv[1:] in (["--help"], ["-h"]) or sys.stdin.isatty():
             said = usage()
@@ -65,10 +67,10 @@ def main() -> int:
             sent = sys.stdin.buffer.read()
             # An administrator's plugins are loaded even in a night's runs, which are no conversations.
             said = "" if os.environ.get("NIGHT_UNATTENDED") else dispatch(sent)
-        os.write(1, os.fsencode(said))  # unbuffered, since a flush that fails on the way out exits 120
+        os.write(1, os.fsencode(said))
     except BaseException as error:
         _log(error)
-    return 0
+    os._exit(0)
 
 
 def _log(error: BaseException) -> None:
@@ -81,4 +83,4 @@ def _log(error: BaseException) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

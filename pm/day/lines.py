@@ -29,6 +29,11 @@ def in_words(kinds: Iterable[str]) -> list[str]:
     return [words[n > 1].format(n) for kind, words in _WAITS.items() if (n := listed.count(kind))]
 
 
+def some(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(cut(_plain(name), 120) for name in names[:most]) + more
+
+
 def fit(parts: Sequence[Part], columns: int) -> str:
     """Until the line fits, the wording that matters least gives way to its part's next, or to nothing."""
     left = [[(worth, _plain(text)) for worth, text in part if text] for part in parts]

@@ -35,6 +35,7 @@ def handle(event: Event) -> None:
     if others and event.name == "PreToolUse":
         _protect(event, others)
     elif others:
+        conversations.end_the_dead(event.conversation)  # now, since a tool call's hook has no time for it
         _introduce(event, others)
 
 
@@ -44,11 +45,11 @@ def _introduce(event: Event, others: list[Conversation]) -> None:
     near = (each for each in others if own.checkout and each.checkout == own.checkout)
     if not (new := [each for each in near if each.id not in told and each.is_live()]):
         return
-    from ops.day import checkout
+    from pm.day.lines import some
 
     for other in new:
         held = _uncommitted(_edited_last(other, own)).values()
-        files = checkout.some([name for top, name, _ in held if top == own.checkout]) or "none so far"
+        files = some([name for top, name, _ in held if top == own.checkout]) or "none so far"
         event.tell_claude(
             f"Another Claude Code conversation ({_name(other)}) is live in this checkout. Its uncommitted "
             f"files: {files}. Leave its files alone, and stage and commit only your own, by name."
@@ -66,9 +67,8 @@ def _protect(event: Event, others: list[Conversation]) -> None:
         return
     own = conversations.load(event.session)
     for other in others:
-        lost = _lost(found, other, own, others)
-        if lost and other.is_live():
-            from ops.day.checkout import some
+        if lost := _lost(found, other, own, others):
+            from pm.day.lines import some
 
             event.refuse_tool(
                 f"night-hook (parallel): this would destroy uncommitted work of another live conversation "

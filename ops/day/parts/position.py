@@ -7,7 +7,7 @@ from typing import Any
 from ops.day import checkout, instructions, store, summary
 from ops.day.event import Event
 from ops.git.repository import Repository
-from pm.day.lines import in_words
+from pm.day.lines import in_words, some
 from pm.files import from_home
 from pm.places import nearest, workspace_path
 from pm.text import one_line
@@ -45,7 +45,7 @@ def _night_work(top: str, cwd: str) -> tuple[dict[str, Any], str]:
     if not waits:
         return repo, ""
     counts = in_words(each["kind"] for each in waits)
-    keys = checkout.some([each["id"] for each in waits], 5)
+    keys = some([each["id"] for each in waits], 5)
     return repo, f"{', '.join(counts)} ({keys}). `night top` has the commands"
 
 

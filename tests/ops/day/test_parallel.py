@@ -6,7 +6,7 @@ import pytest
 
 from ops.day import conversations
 from tests.hooks import Talk
-from tests.world import commit
+from tests.world import alive, commit, wait_for
 
 
 @pytest.fixture
@@ -84,14 +84,20 @@ def test_each_hears_once_of_the_other_and_a_file_is_held_until_it_is_committed(t
     assert second.id[:8] in first.send("PreToolUse", **edit).refusal
 
 
-@pytest.mark.parametrize("how", ["ends", "is killed", "is cleared"])
+@pytest.mark.parametrize("how", ["ends", "is killed", "is a zombie", "is cleared"])
 def test_a_dead_one_holds_nothing(two, how):
     first, second = two
     assert second.tries("rm notes.md").refusal
     if how == "ends":
         first.send("SessionEnd.exit")
     elif how == "is killed":
-        first.process.kill()  # and stays a zombie
+        first.process.kill()
+        first.process.wait()
+    elif how == "is a zombie":
+        second.says("Hello")
+        first.process.kill()
+        wait_for(lambda: not alive([first.process]))
+        second.says("Go on")
     else:
         first.id = "after-the-clear"
         assert not first.tries("rm notes.md").refusal
