@@ -45,11 +45,11 @@ def _introduce(event: Event, others: list[Conversation]) -> None:
     near = (each for each in others if own.checkout and each.checkout == own.checkout)
     if not (new := [each for each in near if each.id not in told and each.is_live()]):
         return
+    from ops.day.losses import Loss
     from pm.day.lines import some
 
     for other in new:
-        held = _uncommitted(_edited_last(other, own)).values()
-        files = some([name for top, name, _ in held if top == own.checkout]) or "none so far"
+        files = some(_lost([Loss(own.checkout, own.checkout)], other, own, others)) or "none so far"
         event.tell_claude(
             f"Another Claude Code conversation ({_name(other)}) is live in this checkout. Its uncommitted "
             f"files: {files}. Leave its files alone, and stage and commit only your own, by name."

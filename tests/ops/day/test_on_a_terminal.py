@@ -80,7 +80,7 @@ def test_two_conversations_share_a_checkout(world, tmux):
     second = tmux.claude()
     second.type("Tidy up")
     second.shows("Refused twice.")
-    assert "is live in this checkout. Its uncommitted files: src/draft.py." in heard(world)
+    assert "is live in this checkout. Its uncommitted files: src/draft.py, src/made.py." in heard(world)
     assert heard(world).count("would destroy uncommitted work") == 2
     assert "): src/draft.py, src/made.py." in heard(world)
     assert (world.repo / "src/draft.py").read_text() == "mine\n"

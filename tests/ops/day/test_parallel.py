@@ -131,6 +131,7 @@ def test_what_a_script_changed_is_kept_from_git_but_may_be_edited(two, world):
     (world.repo / "by-hand.txt").touch()
 
     assert "): README.md, src/theirs.py, made.txt, notes.md." in second.tries("git stash -u").refusal
+    assert "Its uncommitted files: README.md, src/theirs.py, made.txt, notes.md." in second.start().claude
     assert "): src/ours.py, own.txt." in first.tries("git stash -u").refusal
     assert not second.tries("sed -i s/a/b/ README.md; git stash -u -- by-hand.txt").refusal
 
