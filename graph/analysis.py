@@ -6,7 +6,7 @@ nodes counts as met. All but `cycles` and `blocked` expect a graph without cycle
 """
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -38,7 +38,12 @@ def prerequisites(node: Node) -> list[str]:
     return [*node.needs, *node.requires_terminal, *node.after]
 
 
-def blocked(nodes: Sequence[Node]) -> dict[str, str]:
+def fate(hold: str) -> str:
+    """What became of a dropped node."""
+    return f"put on hold ({hold})" if hold else "dropped"
+
+
+def blocked(nodes: Sequence[Node], holds: Mapping[str, str] | None = None) -> dict[str, str]:
     """The open nodes that can never start, because of a dropped one, each with why."""
     waiting: dict[str, list[tuple[str, str]]] = {}
     for node in nodes:
@@ -50,7 +55,8 @@ def blocked(nodes: Sequence[Node]) -> dict[str, str]:
     queue = deque((node.id, node.id) for node in nodes if node.state == "dropped")
     while queue:
         stuck, dropped = queue.popleft()
-        cause = "was dropped" if stuck == dropped else f"is blocked because {dropped} was dropped"
+        was = f"was {fate((holds or {}).get(dropped, ''))}"
+        cause = was if stuck == dropped else f"is blocked because {dropped} {was}"
         for verb, name in waiting.get(stuck, ()):
             if name not in why and (verb == "needs" or stuck != dropped):
                 why[name] = f"{verb} {stuck}, which {cause}"

@@ -33,6 +33,7 @@ class Entry:
     kind: Literal["box", "heading", "file", "record"] = "box"
     mark: str = " "
     state: BoxState
+    hold: str = ""  # the status, such as `review`, of one that counts as dropped only for now
     id: str | None
     title: str  # on one line, without id, tags and clauses
     line: int

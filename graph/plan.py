@@ -34,6 +34,7 @@ class Item:
     estimate_minutes: float | None = None
     parallel: bool = False
     children: list[str] = field(default_factory=list)
+    hold: str = ""
 
 
 @dataclass
@@ -75,7 +76,9 @@ def parse(text: str, *, by_box: bool = False, tag: str = "", current_tag: str = 
 def _filled(plan: Plan, entries: list[Entry], deps_blocks: list[list[Line]]) -> Plan:
     names = Names(entries)
     for name, entry in zip(names.ids, entries, strict=True):
-        item = Item(name, entry.title, entry.state, entry.line, entry, parallel="P" in entry.tags)
+        item = Item(
+            name, entry.title, entry.state, entry.line, entry, parallel="P" in entry.tags, hold=entry.hold
+        )
         if entry.estimate is not None:
             item.estimate_minutes = estimates.minutes(entry.estimate)
             if item.estimate_minutes is None:
@@ -183,8 +186,8 @@ def _leaves(items: list[Item], names: Names) -> list[Item]:
     leaves, count = [], 0
     for lineage in lineages:
         leaf = replace(lineage[0], parallel=any(member.parallel for member in lineage))
-        if leaf.state == "open" and any(member.state == "dropped" for member in lineage):
-            leaf.state = "dropped"
+        if leaf.state == "open" and (dropped := [member for member in lineage if member.state == "dropped"]):
+            leaf.state, leaf.hold = "dropped", dropped[-1].hold
         for kind in _KINDS:
             # An edge between a group and its own member says no more than the nesting does.
             targets = [

@@ -18,6 +18,7 @@ def summary(plan: Plan) -> dict[str, Any]:
     working = {name for wave in waves for name in wave}
     estimated = any(item.estimate_minutes is not None and item.id in working for item in plan.leaves)
     slack = analysis.slack(plan.leaves) if estimated else {}
+    blocked = analysis.blocked(plan.leaves, {item.id: item.hold for item in plan.leaves})
     return {
         "counts": {state: counts[state] for state in ("open", "done", "dropped")},
         "tasks": {state: tasks[state] for state in ("open", "done", "dropped")},
@@ -25,7 +26,7 @@ def summary(plan: Plan) -> dict[str, Any]:
         "waves": waves,
         "critical_path": path,
         "critical_path_minutes": analysis.remaining_path(plan.leaves)[path[0]] if estimated else None,
-        "blocked": [{"id": name, "why": why} for name, why in analysis.blocked(plan.leaves).items()],
+        "blocked": [{"id": name, "why": why} for name, why in blocked.items()],
         "states_edges": plan.states_edges,
         "tag": plan.tag or None,
         "items": [
@@ -38,7 +39,8 @@ def summary(plan: Plan) -> dict[str, Any]:
 
 def text(data: dict[str, Any]) -> str:
     items = {item["id"]: item for item in data["items"]}
-    lines = [_counted(data["counts"]) + (f", in the tag {data['tag']}" if data["tag"] else "")]
+    on_hold = sum(bool(item["hold"]) for item in data["items"])
+    lines = [_counted(data["counts"], on_hold) + (f", in the tag {data['tag']}" if data["tag"] else "")]
     if any(item["kind"] in ("step", "criterion") for item in data["items"]):
         lines.append(f"as tasks, without steps and criteria: {_counted(data['tasks'])}")
     lines.append(f"ready now: {', '.join(data['ready']) or 'nothing'}")
@@ -60,9 +62,10 @@ def text(data: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _counted(counts: dict[str, int]) -> str:
-    dropped = f", {counts['dropped']} dropped" if counts["dropped"] else ""
-    return f"{counts['done']} done, {counts['open']} open{dropped}"
+def _counted(counts: dict[str, int], on_hold: int = 0) -> str:
+    others = {"dropped": counts["dropped"] - on_hold, "on hold": on_hold}
+    said = "".join(f", {count} {state}" for state, count in others.items() if count)
+    return f"{counts['done']} done, {counts['open']} open{said}"
 
 
 def _with_steps(item: Item, slack: float | None) -> list[dict[str, Any]]:
@@ -82,6 +85,7 @@ def _item(item: Item, slack: float | None) -> dict[str, Any]:
         "id": item.id,
         "title": item.title,
         "state": item.state,
+        "hold": item.hold or None,
         "line": item.line,
         "needs": item.needs,
         "after": item.after,

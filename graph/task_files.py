@@ -26,6 +26,7 @@ _BEADS_STATES: dict[BoxState, tuple[str, ...]] = {
     "done": ("closed",),
     "dropped": ("in_progress", "hooked", "blocked", "deferred", "pinned"),
 }
+_FOR_GOOD = ("", "open", "cancelled", "pinned")  # a task that is not worked with any other status is on hold
 _TASK_MASTER_TEXT = ("description", "details", "acceptanceCriteria", "testStrategy")
 _BEADS_TEXT = ("description", "design", "acceptance_criteria", "notes")
 _RALPH_NEEDS = ("dependsOn", "depends_on", "dependencies", "blockedBy")
@@ -54,11 +55,13 @@ class TaskFile:
             raise past_limit(record.line, MAX_ITEMS, "tasks")
         if not (title := _title(record)):
             raise record.error("this task has no title. Give it one.")
+        status = record.text("status").lower()[:40]
         entry = RecordEntry(
             kind="record",
             id=name or None,
             title=title,
             state=state,
+            hold=status if state == "dropped" and status not in _FOR_GOOD else "",
             line=record.line,
             parent=parent,
             body=f"# {f'{name}: ' if name else ''}{title}\n\n{text}".strip(),

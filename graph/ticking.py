@@ -7,6 +7,7 @@ from graph import checklist
 from graph.checklist import Entry
 from graph.json_records import is_json, read_values
 from graph.markdown import LINE_END
+from graph.plan import Plan
 from graph.problems import PlanError
 from graph.task_files import RecordEntry
 
@@ -34,6 +35,13 @@ def ticked(text: str, tasks: Sequence[Entry]) -> str:
         elif task.kind != "box" and (not task.steps or re.match(r"#+\s+\[ \] ", line)):
             pieces[at] = _HEADING.sub(r"\1[x] ", line)
     return "".join(pieces)
+
+
+def with_finished_parents(plan: Plan, tasks: Sequence[Entry]) -> list[Entry]:
+    """task-master marks a task done with its last subtask, and until then offers nothing that needs it."""
+    touched = {task.parent for task in tasks} if plan.tag else set()
+    waiting = {i.entry.parent for i in plan.items if i.state != "done" and i.entry not in tasks}
+    return [*tasks, *(plan.items[index].entry for index in touched - waiting if index is not None)]
 
 
 def only_ticked(before: str, after: str) -> bool:

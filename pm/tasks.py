@@ -38,6 +38,7 @@ class Task:
     repo: Repo | None  # None only with a fault
     kind: Literal["order", "item", "loop"] = "order"
     state: BoxState = "open"
+    hold: str = ""  # the status of a plan item that counts as dropped only for now
     fault: str = ""
     needs: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
@@ -170,7 +171,7 @@ def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple
     def expand(keys: tuple[str, ...]) -> tuple[str, ...]:
         found = [(key, by_order.get(key.casefold())) for key in keys]
         wanted = [
-            [t.id for t in tasks if t.kind != "item" or t.state != "dropped"] if tasks else [key]
+            [t.id for t in tasks if t.kind != "item" or t.state != "dropped" or t.hold] if tasks else [key]
             for key, tasks in found
         ]
         return tuple(key for keys in wanted for key in keys)
@@ -279,6 +280,7 @@ def _items(
             repo=repos.get(own.repo),
             kind="item",
             state=item.state,
+            hold=item.hold,
             fault=next((problem.message for problem in found if problem.severity == "error"), ""),
             needs=tuple(item_key(order.key, name) for name in item.needs),
             after=tuple(item_key(order.key, name) for name in item.after),

@@ -48,7 +48,7 @@ def tick_finished(current: Current, tell: Tell, chosen: list[Job] | None) -> lis
             tell(f"{plan} was not ticked; the next `night merge` tries again. {error}")
             due = [task for task in due if task not in items]
     finished = {task.id for task in due}
-    unfinished = {task.order.key for task in tasks if task.state == "open" and task.id not in finished}
+    unfinished = {t.order.key for t in tasks if t.hold or (t.state == "open" and t.id not in finished)}
     worked = {task.order.key for task in tasks if task.id in finished or _was_worked(logbook, task)}
     closing = {task.order.key for task in tasks} & worked - unfinished
     # Read again, for its lines: a plan's commit takes a moment, and an editor may be open.
@@ -129,4 +129,5 @@ def _ticked_plan(content: bytes, items: list[Task]) -> tuple[bytes, list[str]]:
         for leaf in leaves
         if (item_key(task.order.key, leaf.id), leaf.title) == (task.id, task.title)
     }
-    return ticking.ticked(text, list(found.values())).encode(errors="surrogateescape"), list(found)
+    entries = ticking.with_finished_parents(plan, list(found.values()))
+    return ticking.ticked(text, entries).encode(errors="surrogateescape"), list(found)

@@ -139,7 +139,7 @@ def _settled(
     """The keys that are done, and those whose work is off the branch. An order may have left the book."""
     by_id, repos = {task.id: task for task in tasks}, {repo.name for repo in charter.repos}
     named = {key for task in tasks if task.state == "open" for key in analysis.prerequisites(task)}
-    met, dropped = set(), {task.id: "dropped" for task in tasks if task.state == "dropped"}
+    met, dropped = set(), {task.id: analysis.fate(task.hold) for task in tasks if task.state == "dropped"}
     for key in (named | earlier.keys()) - dropped.keys():
         state = by_id[key].state if key in by_id else "absent"
         job = earlier.get(key) if state == "open" else logbook.last_accepted(key)

@@ -160,6 +160,14 @@ def test_a_bad_file_is_refused_with_its_line_and_cause(text, line, cause):
     assert [(each.line, cause in each.message) for each in refused.value.problems] == [(line, True)]
 
 
+def test_what_is_on_hold_is_not_called_dropped():
+    text = json.dumps(
+        {"tasks": [task(1, "review", subtasks=[task(1)]), task(2, "cancelled"), task(3, needs=[1])]}
+    )
+    shown = CliRunner().invoke(graph, ["plan"], input=text).stdout
+    assert "2 open, 1 dropped, 1 on hold" in shown and "3 needs 1.1, which was put on hold (review)" in shown
+
+
 def test_an_unknown_status_is_not_worked_and_a_title_stays_text():
     plan = parse(json.dumps({"tasks": [task(1, "someday", title="A\n\0\ud83d (needs: 9)")]}))
     assert (plan.leaves[0].state, plan.leaves[0].title) == ("dropped", "A \ufffd\ufffd (needs: 9)")

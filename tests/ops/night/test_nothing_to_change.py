@@ -46,6 +46,19 @@ def test_a_plan_goes_on_past_items_that_change_nothing(world):
     assert (world.repo / PLAN).read_text() == text.replace("pending", "done", 4)
 
 
+def test_a_finished_task_is_ticked_with_its_subtasks_and_one_in_review_keeps_the_order_open(world):
+    def task(number, status="pending", **more):
+        return {"id": number, "title": f"Do {number}", "status": status, **more}
+
+    tasks = [task(1, subtasks=[task(1, "done"), task(2)]), task(2, "review"), task(3, "cancelled")]
+    commit(world.repo, {PLAN: (text := json.dumps({"tasks": tasks}))})
+    world.orders(order("P-1", plan=PLAN), order("N-2", needs="P-1"))
+    world.does("P-1.1.2", "touch one")
+    assert "needs P-1.2, which was put on hold (review)" in world.run()["jobs"]["N-2"]["detail"]
+    assert world.json("merge")["ticked"] == ["P-1.1.2"]
+    assert (world.repo / PLAN).read_text() == text.replace("pending", "done")
+
+
 @pytest.mark.parametrize(
     ("kind", "green", "this", "cause"),
     [
