@@ -92,8 +92,11 @@ def _retyped(job: Job, task: Task) -> bool:
         same_numbers = re.findall(r"\d+", one) == re.findall(r"\d+", other)
         return same_numbers and SequenceMatcher(None, one.casefold(), other.casefold()).ratio() >= 0.9
 
-    same_work = (job.kind, job.repo, job.definition) == (task.kind, task.order.repo, task.definition)
-    if task.state != "open" or task.loop or not same_work:
+    if task.state != "open" or task.loop or (job.kind, job.repo) != (task.kind, task.order.repo):
+        return False
+    if (job.title, job.wording) == (task.title, task.wording):  # as last seen, with any edit since it ran
+        return True
+    if job.definition != task.definition:
         return False
     if job.title == task.title:
         return job.parent == task.order.key or job.wording in ("", task.wording)

@@ -110,11 +110,14 @@ def test_merged_items_stay_finished_on_a_branch_from_before_their_ticks(world):
 def test_a_tick_that_is_taken_back_frees_no_key_of_unmerged_work(world):
     finish(world, "N-1")
     edit(world, "[ ]", "[x]")
+    edit(world, "It works.", "It works well.")
     look(world)
     edit(world, "[x]", "[ ]")
 
     assert reasons(world) == {"N-1": "finished"}
     look(world)
+    edit(world, "] N-1", "] M-1")
+    assert reasons(world) == {"M-1": "finished"}, "an edit since it ran makes no new order of a mistyped id"
 
 
 def test_another_order_under_the_key_waits_until_the_old_work_is_settled(world, subtests):

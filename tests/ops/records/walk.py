@@ -316,7 +316,8 @@ class Walk:
         standing = (logbook.last_started(f"{letter}{each.key[1:]}") for letter in "NM")
         job = max(filter(None, standing), key=lambda job: job.id)
         waits = job.awaits_revision
-        assert waits == each.revising or (not waits and step not in KEEP_A_REVISION), (each, step)
+        back = step == "reset" and each.state == "merged"  # no command had seen the merge that ended it
+        assert waits == each.revising or back or (not waits and step not in KEEP_A_REVISION), (each, step)
         each.revising, each.revised = waits, bool(each.note) and job.note.endswith(each.note) and job.accepted
         each.revised &= bool(job.revises)
         return job.date, {"landing": job.landing, "outcome": job.outcome, "branch": job.branch}
