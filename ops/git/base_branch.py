@@ -57,7 +57,7 @@ class Advance:
     def make(self) -> None:
         if not self.folder:
             return self.repository.move({f"refs/heads/{self.name}": (self.old, self.new)})
-        if self.old and self.replaced:
+        if self.old and self.snapshots:
             return self._replace_handed_over(self.folder, self.old)
         plainly = ("--no-squash", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore")
         env = {"GIT_REFLOG_ACTION": "night merge"}

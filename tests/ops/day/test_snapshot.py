@@ -69,15 +69,15 @@ def test_a_submodule_and_a_file_that_git_no_longer_tracks_stay_as_they_are(tmp_p
     repo = make_repo(tmp_path / "app", FILES)
     for name in ("bumped", "edited", "untouched"):
         git(repo, "-c", "protocol.file.allow=always", "submodule", "add", library, name)
-    commit(repo, {})
+    commit(repo, {".gitignore": "/a\n"})
     commit(repo / "bumped", {"new": "new\n"})
-    script = "git add bumped; touch edited/new; git rm -q --cached a; echo /a >.gitignore; echo private >a"
+    script = "git add bumped; touch edited/new; git rm -q --cached a; echo private >a"
     subprocess.run(script, shell=True, check=True, cwd=repo)
     repository = Repository(repo)
 
     taken = snapshot.take(repository, leave={}, max_bytes=100)
 
-    assert git(repo, "diff", "--name-status", "HEAD", taken.commit) == "A\t.gitignore\nD\ta"
+    assert git(repo, "diff", "--name-status", "HEAD", taken.commit) == "D\ta"
     assert set(taken.left_out) == {"bumped", "edited"}
     Advance(repository, "main", finished(repository, taken), [taken.commit]).make()
     assert git(repo, "status", "--porcelain") == "M  bumped\n M edited"
