@@ -62,7 +62,8 @@ def first_night(clone, scratch, model, keep):
     if added["verdict"] not in ("proved", "green"):
         return tool, added["verdict"], "not run", "not run"
     commands = {key: added[key] for key in ("base", "setup", "check", "format") if added[key]}
-    world.charter(parallel=1, app=commands | {"path": str(world.repo)})  # one folder, so one setup
+    # One folder, so one setup. Broken code can make a suite hang.
+    world.charter(parallel=1, check_timeout_minutes=3, app=commands | {"path": str(world.repo)})
     files = sources(Repository(world.repo).objects, world.git("rev-parse", added["base"]))
     texts = ((path, (world.repo / path).read_text()) for path in files)
     path, text = next((path, text) for path, text in texts if breaking(path, text) != text)
