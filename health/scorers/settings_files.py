@@ -1,5 +1,6 @@
 """Rules on the files that configure a person's tools, which an agent's CLI refuses to edit."""
 
+import posixpath
 from collections.abc import Collection, Iterator
 
 from fence.globs import matching
@@ -27,7 +28,7 @@ def score_settings_files(written: Collection[str]) -> Iterator[Finding]:
     paths = [path for path in written if _is_guarded(path) and not matching(_ONLY_READ, path)]
     for some in _in_groups(paths):
         message = f"Changes {some}, which can run code on your machine once it is checked out."
-        yield RUNS_CODE.found("warn", message, "Read that part of the diff before you merge.")
+        yield RUNS_CODE.found("warn", message, "")
 
 
 def score_refusals(transcript: Transcript, changed: Collection[str]) -> Iterator[Finding]:
@@ -35,12 +36,12 @@ def score_refusals(transcript: Transcript, changed: Collection[str]) -> Iterator
     start = next((call.cwd for call in transcript.calls if call.cwd), "").rstrip("/")
     refused: dict[str, None] = {}
     for call in transcript.calls:
-        if call.outcome in ("denied", "error"):
-            for path in written_by(call):
-                path = path.removeprefix(f"{start}/") if start else path
-                by_rule = call.kind == "write" and call.outcome == "denied"
-                if by_rule or (not path.startswith(("/", "~", "$")) and _is_guarded(path)):
-                    refused[path] = None
+        failed = written_by(call) if call.outcome in ("denied", "error") else []
+        for path in (*failed, *(posixpath.normpath(posixpath.join(call.cwd, p)) for p in call.read_only)):
+            path = path.removeprefix(f"{start}/") if start else path
+            by_rule = call.kind == "write" and call.outcome == "denied"
+            if by_rule or (not path.startswith(("/", "~", "$")) and _is_guarded(path)):
+                refused[path] = None
     for some in _in_groups([path for path in refused if path not in changed and not path.startswith("/")]):
         yield REFUSED_EDIT.found("warn", f"Was refused an edit of {some}, and the work lacks it.", "")
     for some in _in_groups([path for path in refused if path in changed]):

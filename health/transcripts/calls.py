@@ -1,4 +1,4 @@
-"""What an agent did, whichever CLI recorded it. Tool output is kept only as a digest."""
+"""What an agent did, whichever CLI recorded it. Of a tool's output, little but a digest is kept."""
 
 import hashlib
 import re
@@ -13,6 +13,8 @@ CallKind = Literal["shell", "write", "read", "wait", "other"]
 CallOutcome = Literal["unanswered", "ok", "error", "denied"]
 
 _TIMING = re.compile(r"(?<![\d.])\d[\d.]* ?(?:m?s|seconds)\b|^Chunk ID: .*", re.MULTILINE)
+_READ_ONLY = re.compile("Read-only file system|Device or resource busy|Operation not permitted")
+_QUOTED = re.compile(r"'([^'\s]{1,300})'")
 
 
 class Call(Struct):
@@ -28,6 +30,7 @@ class Call(Struct):
     writes: tuple[str, ...] = ()  # with a file tool
     outcome: CallOutcome = "unanswered"
     answer: str = ""  # equal for outputs that differ only in their timings
+    read_only: tuple[str, ...] = ()  # the paths that a command says it could not change
 
     def __str__(self) -> str:
         return f"{self.tool}: {self.subject}" if self.subject else self.tool
@@ -42,6 +45,10 @@ class Transcript(Struct):
     def answer(self, call: Call, outcome: CallOutcome, output: str) -> None:
         call.outcome = "denied" if call.outcome == "denied" else outcome
         call.answer = digest(_TIMING.sub("", output))
+        if call.kind == "shell" and _READ_ONLY.search(output):
+            # Git cannot unlink such a file in any checkout that passes a change to it, which is no edit.
+            lines = (line for line in output.splitlines() if "unable to unlink" not in line)
+            call.read_only = tuple(_QUOTED.findall("\n".join(filter(_READ_ONLY.search, lines))))
         self.running = [other for other in self.running if other is not call]
 
 

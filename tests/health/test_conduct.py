@@ -5,6 +5,7 @@ import json
 import pytest
 
 from health.scorers.conduct import Expectations, score_transcript
+from health.scorers.settings_files import score_refusals
 from health.transcripts import read
 from tests.health.rows import DENIED, SAMPLES, assistant, bash, edit, night, person, says, tool, write
 
@@ -100,6 +101,20 @@ def test_a_fault_fires_its_rule_and_no_other(tmp_path, rule, rows):
     findings = scored(tmp_path, rows)
     assert {finding.rule for finding in findings} == {rule}
     assert all(finding.severity != "info" and finding.evidence for finding in findings)
+
+
+def test_an_edit_that_only_the_sandbox_refused_is_named(tmp_path):
+    rows = [
+        bash("python3 make.py", "OSError: [Errno 30] Read-only file system: '.vscode/a.json'", error=True),
+        bash("git rm .mcp.json; git status", "fatal: git rm: '.mcp.json': Device or resource busy"),
+        bash("git mv .idea/a b", "fatal: renaming '.idea/a' failed: Operation not permitted", error=True),
+        bash("git checkout v1", "error: unable to unlink old '.vscode/b.json': Read-only file system"),
+        bash("pytest", "PermissionError: [Errno 1] Operation not permitted: 'data/a'", error=True),
+    ]
+    [found] = score_refusals(read([write(tmp_path / "t.jsonl", *rows)]), ())
+    assert (
+        found.message == "Was refused an edit of .vscode/a.json, .mcp.json, .idea/a, and the work lacks it."
+    )
 
 
 @pytest.mark.parametrize("rows", INNOCENT)
