@@ -68,7 +68,7 @@ def environment(policy: Policy) -> dict[str, str]:
     return {
         "CLAUDE_CODE_TMPDIR": str(policy.temp),
         # It would read one outside the sandbox, through a link to anywhere. The prompt quotes them from git.
-        "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+        "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "0",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # a folder outside the copy that the file tools may write
         "CLAUDE_ENV_FILE": str(PRELUDE),
         "NIGHT_PORTS": " ".join(map(str, policy.ports)) if not MACOS else "",
