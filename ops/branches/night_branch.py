@@ -135,7 +135,7 @@ class NightBranch:
                 elif not self.repository.objects.contains(work.tip, base):
                     remarks.append(
                         f"{self.repo.name}: {self.base_name} has moved since {old.name} was opened. "
-                        "Jobs will see its new commits on the next date, or after `night merge`."
+                        "Jobs will see its new commits on the next date, or once that branch is merged."
                     )
             except Conflict:
                 remarks.append(
