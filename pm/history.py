@@ -72,9 +72,10 @@ def _unchanged(job: Job, task: Task) -> bool:
 def _is_back(job: Job, task: Task) -> bool:
     """Only as it was: the next order under a deleted one's key often reads much like it."""
     same_issue = task.kind == "order" and job.issue and job.issue == task.order.issue
-    return job.kind == task.kind and (
-        bool(task.loop or same_issue) or (job.title, job.definition) == (task.title, task.definition)
-    )
+    as_it_ran = (job.title, job.definition) == (task.title, task.definition)
+    same_title = is_alike(job.title, task.title) if task.kind == "order" else job.title == task.title
+    as_last_seen = same_title and job.wording == task.wording
+    return job.kind == task.kind and bool(task.loop or same_issue or as_it_ran or as_last_seen)
 
 
 def _keeps_its_key(job: Job, task: Task) -> bool:

@@ -50,3 +50,9 @@ def test_refused_work_that_is_dropped_stays_dropped_too(world):
     world.charter(app={"format": "true"})
 
     assert would_run(world) == []
+
+    book = world.read("pm/ORDERS.md")
+    world.orders()
+    world.night("poll")
+    (world.home / "pm/ORDERS.md").write_text(book)
+    assert would_run(world) == [], "cut and pasted back, it is the order that was last seen"

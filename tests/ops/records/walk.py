@@ -249,8 +249,8 @@ class Walk:
         decision, answer = self.chance.choice(decisions), self.chance.choice(["Oak", "Oak", "--park"])
         self.world.night("decide", decision["id"], answer)
         each = self._named(decision["job"])
-        if each.state == "blocked" and not each.may_run:
-            latest = decision["question"].startswith(f"Is {each.file}")
+        if each.state in REFUSED and not each.may_run:  # a failed job hears a late answer too
+            latest = each.state == "blocked" and decision["question"].startswith(f"Is {each.file}")
             each.may_run = True if latest and answer == "Oak" else None
         return decision["id"], answer
 
