@@ -109,6 +109,11 @@ class Task:
         own = msgspec.structs.replace(self.order, key="", repo="", state="open", fault="")
         return _digest((_said(own), self.item, self.plan_check))
 
+    def is_edited_since(self, job: Job) -> bool:
+        """An id that was mistyped or mended is no edit."""
+        under_its_key = replace(self, order=msgspec.structs.replace(self.order, key=job.parent))
+        return under_its_key.fingerprint != job.fingerprint
+
     def agent(self, charter: Charter) -> AgentName:
         return self.order.agent or charter.agent
 

@@ -48,7 +48,7 @@ class Waits:
         task = self._task_of.get(job.id) if job.outcome in STARTED else self._tasks.get(job.key)
         if not ((task and task.is_live) or (self._book.unknown and (job.live or job.outcome == "skipped"))):
             return Wait.NOTHING
-        edited = task and task.fingerprint != job.fingerprint
+        edited = task and task.is_edited_since(job)
         if job.outcome == "skipped":
             mended = edited or self._paid_for(job, task)
             return Wait.MENDING if job.has(Trait.NEEDS_MENDING) and not mended else Wait.NIGHT

@@ -45,6 +45,9 @@ def test_only_an_edit_after_the_drop_brings_it_back(world, drop):
 def test_refused_work_that_is_dropped_stays_dropped_too(world):
     world.charter(attempts=1)
     finish(world, "N-1", check="false", exits=1)
+    edit(world, "] N-1", "] M-1")
+    assert reasons(world) == {"M-1": "failed"}, "a mistyped id is no edit"
+    edit(world, "] M-1", "] N-1")
     edit(world, "It works.", "It works well.")
     world.night("drop", "N-1")
     world.charter(app={"format": "true"})
