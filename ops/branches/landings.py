@@ -13,6 +13,10 @@ def trailers(name: str, message: str) -> list[str]:
     return re.findall(rf"^\s*{name}: (\S+)\s*$", message, re.MULTILINE)
 
 
+def is_squash(message: str) -> bool:
+    return len(trailers("Night-Id", message)) > 1
+
+
 def carrier(job: Job, messages: dict[str, str], *, by_id_alone: bool = False) -> str | None:
     """The commit that bears the job's trailer."""
     # A key alone says nothing about a loop: every iteration has the same one.

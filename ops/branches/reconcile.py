@@ -6,7 +6,7 @@ from functools import cache
 
 import msgspec
 
-from ops.branches.landings import Gains, carrier
+from ops.branches.landings import Gains, carrier, is_squash
 from ops.branches.night_branch import NightBranch
 from ops.branches.unmerged import culprit
 from ops.git.objects import Objects
@@ -171,7 +171,10 @@ def _merge_if_gained(branch: NightBranch, jobs: list[Job], fork: str, targets: l
         gains = Gains(branch.repository.objects, fork, target)
         found = gains.of_jobs(jobs, tips)
         for job in (job for job in jobs if job.uid in found):
-            job.merge(found[job.uid], found[job.uid] if found[job.uid] in gains.messages else target)
+            commit = found[job.uid]
+            # If a squash is undone, each of its jobs needs its own commit again.
+            keeps = is_squash(gains.messages.get(commit, "")) and not gains.objects.missing(job.commit)
+            job.merge((keeps and job.commit) or commit, commit if commit in gains.messages else target)
         if not (jobs := [job for job in jobs if job.uid not in found]):
             break
     return jobs
@@ -206,7 +209,8 @@ def _follow_the_branch(
     found = Gains(objects, record.fork, tip).of_jobs(sought, tips) if tip and sought else {}
     for job in jobs:
         if job.landing == "undone" and tip:  # its own commit, and not a squash that the base once had
-            job.commit = carrier(job, objects.log(tip, f"^{branch.base()}"), by_id_alone=True) or job.commit
+            alone = {c: m for c, m in objects.log(tip, f"^{branch.base()}").items() if not is_squash(m)}
+            job.commit = carrier(job, alone, by_id_alone=True) or job.commit
         if job in sought and job.uid in found:
             job.land(found[job.uid], record.name)
         elif job.landing in ("pending", "undone", "lost", "dropped") and job.commit in gone:
@@ -223,7 +227,7 @@ def _leave_out_undone(branch: NightBranch, record: Branch, jobs: list[Job]) -> N
     if not undone or not (work := branch.unmerged()):
         return
     on_it = work.objects.log(work.tip, f"^{work.base}")
-    own = [job for job in undone if job.commit in on_it]
+    own = [job for job in undone if job.commit in on_it or job.merged_in in on_it]
     pending = {job.commit: job for job in jobs if job.landing == "pending"}
     tip, replayed, yours = work.base, [], []
     for commit in work.commits if own else ():

@@ -75,6 +75,23 @@ def test_the_person_is_asked_and_can_take_it_after_all(world):
     assert {"N-1.txt", "N-2.txt"} <= set(world.files("main"))
 
 
+def test_each_job_of_an_undone_squash_keeps_its_own_work(world):
+    finish(world, "N-1", "N-2")
+    before = world.git("rev-parse", "main")
+    world.git("merge", "-q", "--squash", BRANCH)
+    world.git("commit", "-q", "--no-edit")  # with both jobs' trailers
+    world.on(NEXT)
+    add(world, order("N-3"))
+    work(world, "N-3")
+    world.git("reset", "-q", "--hard", before)
+
+    world.night("accept", "N-2")
+    world.night("merge")
+
+    assert set(world.files("main")) == {".gitignore", "README.md", "N-2.txt", "N-3.txt"}
+    assert landings(world, "--date", DATE) == {"N-1": "undone", "N-2": "merged"}
+
+
 def test_dropping_it_ends_the_asking_and_its_tick_meets_no_need(world):
     finish(world, "N-1")
     merge_and_undo(world)
