@@ -31,6 +31,7 @@ class Cli:
     will_not_edit: tuple[str, ...]  # examples, for the prompt
     has_placeholders: bool  # its sandbox needs empty files in the copy
     delegates: bool  # to subagents
+    by_day: bool  # `night day` and `night talk` can start it on a terminal
     own_instructions: str  # the person's file in its config folder
     own_servers: Callable[[Path], list[str]]  # the names of the MCP servers that they have in a checkout
     config_variable: str

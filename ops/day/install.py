@@ -15,6 +15,7 @@ from pathlib import Path
 
 import msgspec
 
+from ops.agents import AGENTS
 from ops.agents.claude import interactive, settings
 from ops.day import plugin, store
 from pm.book.schema import Charter
@@ -58,7 +59,7 @@ class Plan:
 
 
 def folders_of(charter: Charter) -> list[Path]:
-    found = (interactive.folder(account) for account in accounts_of(charter) if account.agent == "claude")
+    found = (interactive.folder(each) for each in accounts_of(charter) if AGENTS[each.agent].CLI.by_day)
     return list(dict.fromkeys(folder.resolve() for folder in found))
 
 

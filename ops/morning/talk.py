@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ops.agents import AGENTS
 from ops.agents.claude import interactive
 from ops.agents.claude.cli import CLI
 from ops.agents.run_folder import RunFolder
@@ -60,7 +61,7 @@ def _transcript(current: Current, job: Job) -> Path:
         raise CannotDo(f"{job.key} is running now.", "`night log -f` follows it.")
     if not (last := job.last_attempt):
         raise CannotDo(f"No agent has worked on {job.key}.", "`night morning` says why.")
-    if last.agent != CLI.name:
+    if not AGENTS[last.agent].CLI.by_day:
         raise CannotDo(
             f"{job.key} was worked by {last.agent}, whose conversation Claude Code cannot open.", ""
         )

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from ops.agents import AGENTS
-from ops.agents.claude import CLI, interactive
+from ops.agents.claude import interactive
 from ops.agents.protocol import QuotaWindow
 from pm import clock
 from pm.book.schema import Account, Charter
@@ -58,7 +58,8 @@ def snapshot(logbook: Logbook, charter: Charter) -> None:
 
 def config_folder(account: Account) -> Path | None:
     """Where its login to Claude Code is kept. A token is in no such folder, even if it is used beside one."""
-    return None if account.token_file or account.agent != CLI.name else interactive.folder(account).resolve()
+    has_one = AGENTS[account.agent].CLI.by_day and not account.token_file
+    return interactive.folder(account).resolve() if has_one else None
 
 
 def _seen_by_day() -> list[_Seen]:

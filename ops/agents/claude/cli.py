@@ -60,6 +60,7 @@ CLI = Cli(
     will_not_edit=(".pre-commit-config.yaml", ".npmrc", ".envrc", ".husky/", ".vscode/", ".claude/"),
     has_placeholders=not MACOS,
     delegates=True,
+    by_day=True,
     own_instructions="CLAUDE.md",
     own_servers=_own_servers,
     config_variable="CLAUDE_CONFIG_DIR",

@@ -49,6 +49,7 @@ CLI = Cli(
     will_not_edit=(".codex/", ".agents/"),
     has_placeholders=False,
     delegates=False,
+    by_day=False,
     own_instructions="AGENTS.md",
     own_servers=_own_servers,
     config_variable="CODEX_HOME",
