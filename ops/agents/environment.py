@@ -8,18 +8,8 @@ from fnmatch import fnmatchcase
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
 
-# The last two are how a CLI finds the keyring that holds its login.
-_ALWAYS = (
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "LANG",
-    "LC_*",
-    "TZ",
-    "XDG_RUNTIME_DIR",
-    "DBUS_SESSION_BUS_ADDRESS",
-)
+KEYRING = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")  # how a CLI finds the one that holds its login
+_ALWAYS = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_*", "TZ", *KEYRING)
 
 
 def inherited(patterns: Iterable[str] = (), *, never: Iterable[str] = ()) -> dict[str, str]:

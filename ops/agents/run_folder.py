@@ -12,7 +12,6 @@ import psutil
 
 from ops.agents.protocol import Ending, Request, Result
 from ops.machine import process
-from pm.errors import NightError
 from pm.files import write_whole
 from pm.text import one_line
 
@@ -59,11 +58,8 @@ class RunFolder:
         save(self.result, result)
         return result
 
-    def unstarted(self, ending: Ending, detail: str) -> Result:
-        return self.finish(Result(ending=ending, detail=detail, cost_usd=0))
-
-    def refused(self, login: NightError) -> Result:
-        return self.finish(Result(ending="auth", detail=login.cause, fix=login.fix, cost_usd=0))
+    def unstarted(self, ending: Ending, detail: str, fix: str = "") -> Result:
+        return self.finish(Result(ending=ending, detail=detail, fix=fix, cost_usd=0))
 
     def result_or_launch(self, launch_kind: type[T]) -> Result | T:
         """The saved result; else the launch to work one out from, once the CLI is surely gone."""

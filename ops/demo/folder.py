@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from ops.agents import AGENTS
-from ops.agents.environment import inherited
+from ops.agents.environment import KEYRING, inherited
 from ops.git.command import git, identity
 from ops.machine import folders
 from ops.setup.layout import lay_out
@@ -19,7 +19,6 @@ from pm.workspace import Workspace
 
 _HERE = Path(__file__).parent
 _MARK = ".night-demo"
-_KEYRING = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
 _AUTHOR = identity("Sam Sample", "sam@example.com")
 
 
@@ -44,7 +43,7 @@ class DemoFolder:
         """All that the demo's night sees, but for the way to the model."""
         cli = AGENTS[DEFAULT_AGENT].CLI
         pinned = None if os.environ.get(cli.bin_variable) else cli.pinned()
-        return inherited(["NIGHT_NOW"], never=_KEYRING) | {
+        return inherited(["NIGHT_NOW"], never=KEYRING) | {
             "HOME": str(self.home),
             cli.bin_variable: str(pinned or cli.program()),
             # The sample's checks need a Python, and ours is the one that is surely there.

@@ -8,9 +8,11 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from ops.agents.claude import command, logins, placeholders, settings, transcripts
-from ops.agents.claude.cli import CLI
-from ops.agents.claude.logins import login, login_command
-from ops.agents.claude.quota import cached_usage, probe_usage
+from ops.agents.claude.cli import CLI as CLI
+from ops.agents.claude.logins import login as login
+from ops.agents.claude.logins import login_command as login_command
+from ops.agents.claude.quota import cached_usage as cached_usage
+from ops.agents.claude.quota import probe_usage as probe_usage
 from ops.agents.claude.stream import Stream
 from ops.agents.claude.transcripts import Launch
 from ops.agents.protocol import Progress, Request, Result
@@ -18,20 +20,6 @@ from ops.agents.run_folder import RunFolder, load, save
 from ops.agents.watching import run_watched
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
-
-__all__ = [
-    "CLI",
-    "cached_usage",
-    "cannot",
-    "login",
-    "login_command",
-    "probe_usage",
-    "recover",
-    "require_right_billing",
-    "run",
-    "run_sandboxed",
-    "unscriptable",
-]
 
 
 def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
@@ -41,7 +29,7 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
     try:
         login_env = logins.environment(request.charter, request.account)
     except NightError as error:
-        return records.refused(error)
+        return records.unstarted("auth", error.cause, error.fix)
     argv = [str(CLI.program()), *command.arguments(request, login_env)]
     launch = Launch(str(uuid4()), str(logins.config_folder(login_env)), request.charter.billing == "api")
     if earlier := next(filter(_left_a_conversation, records.earlier()), None):

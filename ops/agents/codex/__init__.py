@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from health.prices import Override
 from health.transcripts.usage import read_usage
 from ops.agents.codex import command, logins, managed
-from ops.agents.codex.cli import CLI
+from ops.agents.codex.cli import CLI as CLI
 from ops.agents.codex.command import write_config
-from ops.agents.codex.logins import login, login_command
-from ops.agents.codex.managed import unscriptable
+from ops.agents.codex.logins import login as login
+from ops.agents.codex.logins import login_command as login_command
+from ops.agents.codex.managed import unscriptable as unscriptable
 from ops.agents.codex.rollout import Launch, Rollout, rollout_in, unpriced
 from ops.agents.protocol import Progress, QuotaWindow, Request, Result
 from ops.agents.run_folder import RunFolder, load, save
@@ -24,20 +25,6 @@ from ops.machine import process
 from ops.sandbox.wrap import shell
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
-
-__all__ = [
-    "CLI",
-    "cached_usage",
-    "cannot",
-    "login",
-    "login_command",
-    "probe_usage",
-    "recover",
-    "require_right_billing",
-    "run",
-    "run_sandboxed",
-    "unscriptable",
-]
 
 _REFUSALS = ("auth", "limit", "outage", "error")
 
@@ -54,7 +41,7 @@ def run(request: Request, watch: Callable[[Progress], str | None]) -> Result:
         own_home = logins.own_home(request.account)
         env = logins.environment(request.charter, request.account, home)
     except NightError as error:
-        return records.refused(error)
+        return records.unstarted("auth", error.cause, error.fix)
     logins.link_login(own_home, home)
     if why := logins.refusal(request.charter, env):
         logins.remove_home(own_home, home)
