@@ -89,12 +89,9 @@ def _clear_refs(branch: NightBranch, cutoff: str) -> None:
     busy = repository.checked_out() | {job.branch for job in branch.pending()}
     for prefix in _DATED_REFS:
         for name, tip in repository.refs(prefix).items():
-            old = (
-                _DATE.match(name)
-                and name < cutoff
-                and (prefix + name).removeprefix("refs/heads/") not in busy
-            )
-            if old and _is_merged(repository.objects, tip, branch.base()):
+            old = _DATE.match(name) and name < cutoff
+            in_use = (prefix + name).removeprefix("refs/heads/") in busy
+            if old and not in_use and _is_merged(repository.objects, tip, branch.base()):
                 repository.move({prefix + name: (tip, None)})
 
 

@@ -136,12 +136,9 @@ class Objects:
         listing = split_z(self.git("diff-tree", "-r", "-z", "--no-renames", old, new))
         entries = []
         for facts, path in zip(listing[::2], listing[1::2], strict=True):
-            _, mode, old_blob, new_blob, status = facts.split()
-            entries.append(
-                ChangedPath(
-                    path, None if status == "A" else old_blob, None if status == "D" else new_blob, mode
-                )
-            )
+            _, mode, was, now, status = facts.split()
+            old_blob, new_blob = None if status == "A" else was, None if status == "D" else now
+            entries.append(ChangedPath(path, old_blob, new_blob, mode))
         return entries
 
     def patch(self, old: str, new: str, limit: int = 8 * 2**20, context: int = 3) -> str:

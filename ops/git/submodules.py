@@ -36,11 +36,8 @@ def empty(files: Files, checkout: Path) -> list[str]:
 def _walk(files: Files, checkout: Path) -> Iterator[tuple[Files, str]]:
     for path, commit in files.submodules().items():
         folder = files.folder / path
-        if (
-            (checkout / path / ".git").exists()
-            and folder.is_dir()
-            and folder.resolve() == files.folder.resolve() / path
-        ):
+        initialised = (checkout / path / ".git").exists()
+        if initialised and folder.is_dir() and folder.resolve() == files.folder.resolve() / path:
             index = files.index.with_name(f"index-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]}")
             inner = Files(Repository(checkout / path).objects, folder, index)
             yield inner, commit

@@ -109,10 +109,9 @@ class ActiveJob:
             with contextlib.suppress(FileNotFoundError):  # the person has switched branches meanwhile
                 shutil.copyfile(plan, lent["The plan"])
         known = {repo.name for repo in self.charter.repos} - {self.job.repo}
-        for number, name in enumerate(
-            sorted({j.repo for j in prerequisites(self.logbook, self.task)} & known)
-        ):
-            other, folder = self.branches(name), self.copy.lent / f"repo-{number + 1}"
+        needed = {job.repo for job in prerequisites(self.logbook, self.task)}
+        for number, name in enumerate(sorted(needed & known), 1):
+            other, folder = self.branches(name), self.copy.lent / f"repo-{number}"
             folders.remove(folder)
             Files(other.repository.objects, folder / "files", folder / "index").clone(
                 other.tip() or other.base()

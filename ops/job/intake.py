@@ -94,10 +94,7 @@ def _earlier_contents(entries: list[ChangedPath]) -> dict[str, str]:
     used = set(was.values())
     named = {PurePosixPath(path).name: blob for path, blob in gone.items() if blob not in used}
     for entry in entries:
-        if (
-            entry.new_blob
-            and entry.path not in was
-            and (blob := named.pop(PurePosixPath(entry.path).name, None))
-        ):
-            was[entry.path] = blob
+        name = PurePosixPath(entry.path).name
+        if entry.new_blob and entry.path not in was and name in named:
+            was[entry.path] = named.pop(name)
     return was

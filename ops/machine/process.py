@@ -135,9 +135,7 @@ def supervise(
             now = time.monotonic()
             if now - counted >= 1:
                 # Remembered, because a daemon is nobody's child by the time that we clean up.
-                descendants = {member for member in descendants if member.is_running()} | _descendants(
-                    process
-                )
+                descendants = set(filter(psutil.Process.is_running, descendants)) | _descendants(process)
                 counted = now
             printed = sum(file.stat().st_size for file in (output, errors) if file)
             if len(descendants) > MAX_PROCESSES or printed > MAX_OUTPUT_BYTES:

@@ -18,10 +18,9 @@ from pm.workspace import Workspace
 class NightEnds(Exception):
     """A stage's answer that the night goes no further. With no halt, there is just nothing more to do."""
 
-    def __init__(self, halt: Halt | None = None, why: str = "") -> None:
+    def __init__(self, halt: Halt | None, why: str) -> None:
         super().__init__(why)
         self.halt: Halt | None = halt
-        self.why = why
 
 
 class Night(Current):

@@ -20,12 +20,11 @@ def check_final_tips(night: Night, repos: Iterable[str]) -> None:
         culprits: dict[int, str | None] = {}
         for check, group in by_check(checked, branch.repo).items():
             try:
-                culprit = _who_broke(night, check, group, landed)
+                blamed = dict.fromkeys((job.id for job in group), _who_broke(night, check, group, landed))
             except (NotAccepted, NightError) as error:
                 night.remark(f"The check of {group[-1].key} could not be run on the final tip. {error}")
-                culprit = None
-                culprits |= {job.id: job.broken_by for job in group if not culprits.get(job.id)}
-            culprits |= {job.id: culprit for job in group if not culprits.get(job.id)}
+                blamed = {job.id: job.broken_by for job in group}
+            culprits |= {id: culprit for id, culprit in blamed.items() if not culprits.get(id)}
         for job in checked:
             if job.broken_by != culprits.get(job.id):
                 job.broken_by = culprits.get(job.id)

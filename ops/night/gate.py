@@ -68,9 +68,8 @@ def _prove_the_fence(night: Night, agenda: Agenda) -> None:
     for task in agenda.tasks:
         job = agenda.unfinished(task)
         agents.add(assigning.agent_of(charter, task, job))
-        if (other := assigning.fallback_for(charter, task, job)) and not assigning.cannot(
-            charter, task, other
-        ):
+        other = assigning.fallback_for(charter, task, job)
+        if other and not assigning.cannot(charter, task, other):
             agents.add(other)
     faults = {agent: found for agent in sorted(agents) if (found := _fault(night, agent))}
     for account in accounts_of(charter):

@@ -45,9 +45,9 @@ def _run(night: Night, name: str, after: int) -> bool:
         getattr(importlib.import_module(f"ops.night.{name}"), name)(night)
     except NightEnds as over:
         if over.halt:
-            night.halt(over.halt, over.why)
+            night.halt(over.halt, str(over))
         else:
-            night.log(over.why)
+            night.log(str(over))
         return False
     except (NightError, OSError) as error:
         with contextlib.suppress(Exception):  # on a full disk, the first error is the one to show

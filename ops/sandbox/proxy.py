@@ -64,8 +64,8 @@ def _persons_proxy(host: str) -> SplitResult | None:
     return urlsplit(named if "://" in named else f"http://{named}")
 
 
-def _login(proxy: SplitResult | None) -> list[str]:
-    if not proxy or not proxy.username:
+def _login(proxy: SplitResult) -> list[str]:
+    if not proxy.username:
         return []
     pair = unquote(f"{proxy.username}:{proxy.password or ''}")
     return [f"Proxy-Authorization: Basic {base64.b64encode(pair.encode()).decode()}"]

@@ -22,9 +22,7 @@ Purpose = Literal["work", "setup", "resetup"]
 class Site:
     policy: Policy
     env: Mapping[str, str]  # all that a command in the copy sees; never an agent's login
-    servers: Mapping[str, Path] = field(
-        default_factory=dict
-    )  # for each MCP server, an sh script that starts it
+    servers: Mapping[str, Path] = field(default_factory=dict)  # the sh script that starts each MCP server
 
 
 @contextlib.contextmanager
