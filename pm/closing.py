@@ -209,10 +209,8 @@ def _label(line: str) -> tuple[str, str] | None:
     lead, rest = match["lead"], match["rest"]
     if _ALONE.fullmatch(rest):
         return (name, "") if any(mark in lead for mark in "#*_") or name in _FOUR else None
-    if (
-        lead.endswith("**") and rest.rstrip().endswith("**") and "**" not in rest[:3]
-    ):  # the whole line is bold
-        rest = rest.rstrip().removesuffix("**")
+    if lead.endswith("**") and rest.rstrip().endswith("**") and "**" not in rest[:3]:
+        rest = rest.rstrip().removesuffix("**")  # the whole line is bold
     forms = [_COLON, *([_BOLD] if lead.endswith(("**", "__")) else []), *([_DASH] if name in _FOUR else [])]
     return next(((name, said[1]) for form in forms if (said := form.fullmatch(rest))), None)
 

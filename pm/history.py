@@ -47,10 +47,10 @@ def reconcile_with_book(logbook: Logbook, tasks: list[Task]) -> None:
     for task in tasks:
         ticked_plan = task.kind == "order" and task.order.plan and task.state != "open"
         reused = task.state == "open" and not task.fault and task.id not in latest
-        last = [logbook.last_started(task.id)] if reused else []
-        for job in (
-            logbook.ended_items(task.id, absent=True) if ticked_plan else (j for j in last if j and j.absent)
-        ):
+        absent = logbook.ended_items(task.id, absent=True) if ticked_plan else []
+        if reused and (last := logbook.last_started(task.id)) and last.absent:
+            absent.append(last)
+        for job in absent:
             _free(logbook, job)
             logbook.save(job)
 

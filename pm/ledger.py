@@ -67,11 +67,8 @@ def _charge(logbook: Logbook, lines: list[str], charter: Charter, tonight: str) 
             name, charge.cost_usd, charge.model = f"{run} {seen[run]}", row.cost_usd, str(row.model or "")
         else:
             unreadable.setdefault(day, number)
-            name, charge.cost_usd, charge.basis = (
-                f"unreadable {day}",
-                charter.cost_cap_per_night_usd,
-                "unknown",
-            )
+            name = f"unreadable {day}"
+            charge.cost_usd, charge.basis = charter.cost_cap_per_night_usd, "unknown"
         charge.id, charge.billed = known.get(name, 0), charter.billing == "api"
         known[name] = logbook.save(charge).id
         logbook.note_imported_row(name, charge.id)

@@ -31,12 +31,10 @@ class Cap:
 
 def caps(logbook: Logbook, charter: Charter, date: str) -> list[Cap]:
     """Later dates count too, so that a clock set back frees no money."""
-
     week_began, month_began = (Date.fromisoformat(date) - timedelta(days=6)).isoformat(), f"{date[:8]}01"
     spent = logbook.spent_by_date(min(week_began, month_began))
-    week, month = (
-        sum(usd for day, usd in spent.items() if day >= since) for since in (week_began, month_began)
-    )
+    week = sum(usd for day, usd in spent.items() if day >= week_began)
+    month = sum(usd for day, usd in spent.items() if day >= month_began)
     return [
         Cap("night's", "cost_cap_per_night_usd", charter.cost_cap_per_night_usd, spent.get(date, 0)),
         Cap("7-day", "cost_cap_rolling_7day_usd", charter.cost_cap_rolling_7day_usd, week),
@@ -72,9 +70,7 @@ def overspending(logbook: Logbook, charter: Charter) -> str | None:
     dates = sorted(logbook.last_dates_spent(logbook.recall("resumed", str) or "", 2))
     if len(dates) < 2 or not all(_overshot(logbook, charter, date) for date in dates):
         return None
-    return (
-        f"The nights of {dates[0]} and {dates[1]} both passed the night's cap by more than a last response."
-    )
+    return f"The nights of {' and '.join(dates)} both passed the night's cap by more than a last response."
 
 
 def forgive(logbook: Logbook, charter: Charter) -> None:

@@ -28,8 +28,7 @@ class Role(msgspec.Struct, frozen=True, rename={"steps": "maxTurns", "text": "co
 
 @cache
 def roles() -> dict[str, Role]:
-    pages = (
-        frontmatter.loads(file.read_text(encoding="utf-8")) for file in sorted(PLUGIN.glob("agents/*.md"))
-    )
+    files = sorted(PLUGIN.glob("agents/*.md"))
+    pages = (frontmatter.loads(file.read_text(encoding="utf-8")) for file in files)
     found = (msgspec.convert(page.to_dict(), Role) for page in pages if page.metadata)
     return {role.name: role for role in found}

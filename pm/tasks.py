@@ -16,7 +16,7 @@ from graph.source import current_tag
 from pm.book.loops import LIVE
 from pm.book.orders import settled, with_fields
 from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
-from pm.book.source import Source
+from pm.book.source import Source, first_error
 from pm.decisions.asked import Answer
 from pm.job import Check, Job, Reason
 from pm.logbook import Logbook
@@ -94,14 +94,8 @@ class Task:
     @property
     def fingerprint(self) -> str:
         """Changes with any edit that could make a failed job worth another try."""
-        said = (
-            _said(self.order),
-            self.item,
-            self.plan_check,
-            self.precheck,
-            _said(self.repo) if self.repo else None,
-        )
-        return _digest(said)
+        repo = _said(self.repo) if self.repo else None
+        return _digest((_said(self.order), self.item, self.plan_check, self.precheck, repo))
 
     @property
     def wording(self) -> str:
@@ -173,13 +167,13 @@ def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple
         by_order.setdefault(loop.order.key.casefold(), [replace(task_of(loop.order), kind="loop", loop=loop)])
     problems += _missing_folders(workspace, [task for tasks in by_order.values() for task in tasks])
 
+    ids = {
+        key: [t.id for t in tasks if t.kind != "item" or t.state != "dropped" or t.hold]
+        for key, tasks in by_order.items()
+    }
+
     def expand(keys: tuple[str, ...]) -> tuple[str, ...]:
-        found = [(key, by_order.get(key.casefold())) for key in keys]
-        wanted = [
-            [t.id for t in tasks if t.kind != "item" or t.state != "dropped" or t.hold] if tasks else [key]
-            for key, tasks in found
-        ]
-        return tuple(key for keys in wanted for key in keys)
+        return tuple(id for key in keys for id in ids.get(key.casefold(), [key]))
 
     blocked_by = {issue.order.key: issue.needs for issue in book.issues}
     return [
@@ -270,8 +264,8 @@ def _items(
 
     def task(item: plans.Item) -> Task:
         inherited = msgspec.structs.replace(order, check="")
-        own, found = with_fields(inherited, item.entry, Path(workspace.relative(file)))
         source = Source(workspace.relative(file))
+        own, found = with_fields(inherited, item.entry, source.name)
         own = settled(msgspec.structs.replace(own, key=item.id, line=item.line), charter, source)
         found = [*found, *source.problems]
         own = msgspec.structs.replace(
@@ -286,7 +280,7 @@ def _items(
             kind="item",
             state=item.state,
             hold=item.hold,
-            fault=next((problem.message for problem in found if problem.severity == "error"), ""),
+            fault=first_error(found),
             needs=tuple(item_key(order.key, name) for name in item.needs),
             after=tuple(item_key(order.key, name) for name in item.after),
             requires_terminal=tuple(item_key(order.key, name) for name in item.requires_terminal),

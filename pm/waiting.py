@@ -146,10 +146,9 @@ class Waits:
         if wait not in (Wait.CHOICE, Wait.RETRY) and not interrupted:
             return []
         task = self._task_of.get(job.id)
+        with_a_diff = (each for each in self.brought_with(job) if not each.is_note)
         offered = {
-            "accept": all(
-                each.commit and not each.clashes for each in self.brought_with(job) if not each.is_note
-            ),
+            "accept": all(each.commit and not each.clashes for each in with_a_diff),
             "retry": job.live and (task.state == "open" if task else self._book.unknown),
             "drop": not interrupted,
             "open": True,
@@ -187,10 +186,8 @@ class Waits:
 
     def _leaves_with(self, other: Job, jobs: tuple[Job, ...]) -> bool:
         """A drop finds what `Needs` the jobs by itself, but not what builds on their lines."""
-        on_their_lines = other.landing == "pending" and other.builds_on
-        return bool(on_their_lines) and any(
-            each.id == job.id for each in self.brought_with(other) for job in jobs
-        )
+        under_it = self.brought_with(other) if other.landing == "pending" and other.builds_on else []
+        return any(each.id == job.id for each in under_it for job in jobs)
 
     def _is_a_loops_past(self, job: Job) -> bool:
         """A loop's next iteration runs anyway, so a failed one is reported for one night only."""

@@ -1,6 +1,6 @@
 """What a night would run, and the reason for everything that it would not."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from datetime import date as Date
 from datetime import timedelta
@@ -22,8 +22,6 @@ from pm.planner.rules import Pick, ranked, weigh
 from pm.tasks import Skip, Task, problem_at
 from pm.waiting import Waits
 from pm.workspace import Workspace
-
-__all__ = ["Agenda", "Obstacle", "Skip", "draw_up"]
 
 Obstacle = Callable[[Task, Job | None], Why | None]
 """What only git or an agent's CLI can tell: why a task, with its unfinished job if any, cannot run."""
@@ -70,14 +68,10 @@ def draw_up(
     answers = Answers(logbook, page.decisions)
     records = LoopRecords(workspace, logbook, charter, answers)
     waits = Waits(book, logbook, tasks, answers)
+    of_the_ledger = count_ledger(workspace, logbook, charter, date)
     agenda = Agenda(
         date,
-        problems=[
-            *book.problems,
-            *problems,
-            *page.problems,
-            *count_ledger(workspace, logbook, charter, date),
-        ],
+        problems=[*book.problems, *problems, *page.problems, *of_the_ledger],
         earlier=waits.latest,
         loops={task.id: records.standing(task.loop, date) for task in tasks if task.loop},
     )
@@ -109,7 +103,7 @@ def draw_up(
             candidates.append(as_iteration(task, loop, logbook) if loop and not first else task)
     tonight = logbook.find(Job, date=date, outcome=STARTED)
     room = Room(met, dropped, {job.parent for job in tonight}, charter.night_orders_per_night)
-    _choose(agenda, candidates, room, charter, logbook, date, answers)
+    _choose(agenda, candidates, room, charter, logbook, answers)
     _gate_last_items(agenda, [task for task in tasks if task.state == "open" and task.id not in met])
     _brief(agenda, workspace, records, waits)
     agenda.problems = list(dict.fromkeys(agenda.problems))
@@ -117,20 +111,22 @@ def draw_up(
 
 
 def _under_way(revision: Job | None) -> Why | None:
-    return (
-        (Reason.RUNNING, "It is being revised now.") if revision and revision.outcome == "running" else None
-    )
+    running = revision and revision.outcome == "running"
+    return (Reason.RUNNING, "It is being revised now.") if running else None
 
 
 def _brief(agenda: Agenda, workspace: Workspace, records: LoopRecords, waits: Waits) -> None:
     noted = {repo: tuple(workarounds.read(workspace, repo)) for repo in {t.order.repo for t in agenda.tasks}}
     for index, task in enumerate(agenda.tasks):
-        briefed = task
-        if task.revises:
-            briefed = with_first_work(task, task.revises, waits.open_jobs)
+        briefing = []
+        if first := task.revises:
+            on_the_branch = (job for job in waits.open_jobs if job.landing == first.landing == "pending")
+            later = [job for job in on_the_branch if job.repo == first.repo and job.place.id > first.place.id]
+            briefing.append(prompts.render("revision", first=first, later=later))
         elif task.loop:
-            briefed = with_memory(task, agenda.loops[task.id], records.notes(task.loop))
-        agenda.tasks[index] = replace(briefed, workarounds=noted[task.order.repo])
+            notes = records.notes(task.loop)
+            briefing.append(prompts.render("loop", standing=agenda.loops[task.id], notes=notes))
+        agenda.tasks[index] = replace(task, briefing=tuple(briefing), workarounds=noted[task.order.repo])
 
 
 def _settled(
@@ -166,9 +162,8 @@ def _edge_faults(tasks: list[Task], settled: set[str]) -> dict[str, str]:
     waiting = [task for task in tasks if task.state == "open" and task.id not in settled]
     while cycles := analysis.cycles([task for task in waiting if task.id not in faults]):
         for cycle in cycles:
-            faults |= dict.fromkeys(
-                cycle, f"{' → '.join([*cycle, cycle[0]])} wait for each other. Remove an edge."
-            )
+            ring = " → ".join([*cycle, cycle[0]])
+            faults |= dict.fromkeys(cycle, f"{ring} wait for each other. Remove an edge.")
     return faults
 
 
@@ -178,20 +173,12 @@ def _allowed_nothing(task: Task, charter: Charter) -> Why | None:
         "attempts": task.attempts(charter),
         "parallel": charter.parallel,
     }
-    return next(
-        ((Reason.ZERO, f"Its `{name}` is 0, which allows nothing.") for name, n in limits.items() if not n),
-        None,
-    )
+    zeros = [name for name, limit in limits.items() if not limit]
+    return (Reason.ZERO, f"Its `{zeros[0]}` is 0, which allows nothing.") if zeros else None
 
 
 def _choose(
-    agenda: Agenda,
-    tasks: list[Task],
-    room: Room,
-    charter: Charter,
-    logbook: Logbook,
-    date: str,
-    answers: Answers,
+    agenda: Agenda, tasks: list[Task], room: Room, charter: Charter, logbook: Logbook, answers: Answers
 ) -> None:
     """Revisions, orders as the book has them, then loops, the most overdue first; or as the planner says."""
     tasks = sorted(
@@ -200,19 +187,15 @@ def _choose(
     taken, skipped = room.fill(tasks)
     if charter.planner != "off" and tasks:
         wanted = {task.id: agenda.wanted_usd(task, charter, logbook) for task in tasks}
-        room_usd, fixed = money.tightest(logbook, charter, date).room_usd, recorded(logbook, date)
-        short = sum(wanted[task.id] for task in taken) > room_usd or any(
-            s.reason == Reason.SLOTS for s in skipped
-        )
-        if short or fixed:
-            weighed = [
-                weigh(each) for each in candidates_among(tasks, logbook, agenda.loops, answers, wanted)
-            ]
+        room_usd = money.tightest(logbook, charter, agenda.date).room_usd
+        fixed = recorded(logbook, agenda.date)
+        short_of_money = sum(wanted[task.id] for task in taken) > room_usd
+        if fixed or short_of_money or any(skip.reason == Reason.SLOTS for skip in skipped):
+            weighed = list(map(weigh, candidates_among(tasks, logbook, agenda.loops, answers, wanted)))
             agenda.picks = ranked(weighed, [pick.id for pick in fixed.picks] if fixed else ())
             in_order = by_rank(tasks, agenda.picks, {task.id for task in tasks if agenda.unfinished(task)})
-            taken, skipped = room.fill(
-                short_ones_last(in_order, agenda.picks, wanted, room_usd), agenda.picks
-            )
+            in_order = short_ones_last(in_order, agenda.picks, wanted, room_usd)
+            taken, skipped = room.fill(in_order, agenda.picks)
             chosen = {task.id for task in taken}
             for pick in agenda.picks:
                 pick.chosen = pick.id in chosen
@@ -225,9 +208,8 @@ def _gate_last_items(agenda: Agenda, unfinished: list[Task]) -> None:
     for order, index in last.items():
         task = agenda.tasks[index]
         others = tuple(other.id for other in unfinished if other.order.key == order and other.id != task.id)
-        agenda.tasks[index] = replace(
-            task, after=tuple(dict.fromkeys(task.after + others)), last_after=others
-        )
+        after = tuple(dict.fromkeys(task.after + others))
+        agenda.tasks[index] = replace(task, after=after, last_after=others)
 
 
 def with_answers(task: Task, answers: Answers, earlier: Job | None) -> Task:
@@ -241,25 +223,9 @@ def with_answers(task: Task, answers: Answers, earlier: Job | None) -> Task:
 def as_iteration(task: Task, standing: Standing, logbook: Logbook) -> Task:
     """With the budget that is left, and how long it has waited for its turn."""
     overdue = standing.overdue
-    if (since := next(_nights_since_it_could_not_start(logbook, standing), None)) is not None:
-        overdue = (
-            since - 1 if overdue is None else min(overdue, since - 1)
-        )  # or it would take a slot every night
-    return replace(task, iteration_usd=standing.budget_usd, overdue=overdue)
-
-
-def with_memory(task: Task, standing: Standing, notes: str) -> Task:
-    return replace(task, briefing=(*task.briefing, prompts.render("loop", standing=standing, notes=notes)))
-
-
-def with_first_work(task: Task, first: Job, open_jobs: list[Job]) -> Task:
-    on_the_branch = (job for job in open_jobs if job.landing == first.landing == "pending")
-    later = [job for job in on_the_branch if job.repo == first.repo and job.place.id > first.place.id]
-    return replace(task, briefing=(*task.briefing, prompts.render("revision", first=first, later=later)))
-
-
-def _nights_since_it_could_not_start(logbook: Logbook, standing: Standing) -> Iterator[int]:
     month_ago = (standing.tonight - timedelta(days=31)).isoformat()
-    for job in reversed(logbook.skipped_since(standing.key, month_ago)):
-        if job.has(Trait.HAD_ITS_TURN):
-            yield (standing.tonight - Date.fromisoformat(job.date)).days
+    turns = [job for job in logbook.skipped_since(standing.key, month_ago) if job.has(Trait.HAD_ITS_TURN)]
+    if turns:  # or one that cannot start would take a slot every night
+        waited = (standing.tonight - Date.fromisoformat(turns[-1].date)).days - 1
+        overdue = waited if overdue is None else min(overdue, waited)
+    return replace(task, iteration_usd=standing.budget_usd, overdue=overdue)

@@ -11,9 +11,8 @@ class Board:
     def __init__(self, tasks: Sequence[Task]) -> None:
         path = analysis.remaining_path(tasks)
         # The planner's ranks, orders before loops, then the longest remaining path, then the agenda's order.
-        self._waiting = {
-            task.id: task for task in sorted(tasks, key=lambda t: (t.rank, t.kind == "loop", -path[t.id]))
-        }
+        by_urgency = sorted(tasks, key=lambda t: (t.rank, t.kind == "loop", -path[t.id]))
+        self._waiting = {task.id: task for task in by_urgency}
         self._running: dict[str, Task] = {}
         self._accepted: set[str] = set()
 

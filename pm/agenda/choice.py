@@ -37,9 +37,8 @@ class Room:
                 fate = f"was {gone}" if gone else "is not done and will not run"
                 skipped.append(Skip(task, Reason.NEEDS, f"It needs {missing}, which {fate}."))
             elif task.order.key not in started and len(started) >= self.slots:
-                skipped.append(
-                    Skip(task, Reason.SLOTS, f"It is deferred: `night_orders_per_night` is {self.slots}.")
-                )
+                deferred = f"It is deferred: `night_orders_per_night` is {self.slots}."
+                skipped.append(Skip(task, Reason.SLOTS, deferred))
             elif task.id in zeros:
                 skipped.append(Skip(task, Reason.PLANNER, f"The planner passed it over. {zeros[task.id]}"))
             else:

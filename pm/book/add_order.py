@@ -43,11 +43,8 @@ def wanted(orders: Draft, charter: Charter) -> list[Spec]:
 def field_value(spec: Spec, typed: Sequence[str]) -> Any:
     """What was typed for one field, as a value; None if that is nothing. A ValueError's text is the fix."""
     texts = [" ".join(text.split()) if spec.dial.kind == "text" else text.strip() for text in typed]
-    parsed = [
-        value
-        for text in texts
-        if (value := values.parse(Setting("", text, 0, quoted=True), spec)) is not None
-    ]
+    read = (values.parse(Setting("", text, 0, quoted=True), spec) for text in texts)
+    parsed = [value for value in read if value is not None]
     if parsed and isinstance(parsed[0], tuple):
         return tuple(dict.fromkeys(item for items in parsed for item in items))
     return parsed[-1] if parsed else None
@@ -65,13 +62,9 @@ def add_order(
     """`notes` is markdown to go under the fields, with anybody else's words in code blocks."""
     title = " ".join(title.split())
     lines = [f"- [ ] {key} {title}"]
-    lines += [
-        line for name, spec in specs(Order).items() if name in fields for line in _field(spec, fields[name])
-    ]
-    if not all(
-        line.replace("\t", "").isprintable()
-        for line in (re.sub("[\u200c\u200d]", "", each) for each in lines)
-    ):
+    for name, spec in specs(Order).items():
+        lines += _field(spec, fields[name]) if name in fields else []
+    if not re.sub("[\t\u200c\u200d]", "", "".join(lines)).isprintable():
         raise NightError("The order holds a character that cannot be seen.", "Type it again as plain text.")
     lines += [f"  {line}".rstrip() for line in f"\n{notes}".split("\n")] if notes else []
     before = _read(orders, charter)
@@ -84,26 +77,23 @@ def add_order(
         new = next((order for order in after if order.key == key and order.lane == lane), None)
         if not new or _gist(order for order in after if order is not new) != _gist(before):
             continue
-        changed = [
-            name
-            for name, value in {"title": title, **fields}.items()
-            if not _same(name, getattr(new, name), value)
-        ]
-        if not changed and not new.fault:
+        given = {"title": title, **fields}
+        changed = [name for name, value in given.items() if not _same(name, getattr(new, name), value)]
+        if new.fault:
+            refusal = NightError(new.fault, "Nothing was written.")
+        elif changed:
+            refusal = NightError(
+                f"The order's {changed[0].replace('_', ' ')} would read back as something else.",
+                "Put markdown such as `<!--`, `[TAG]` or `(needs: …)` in backticks, "
+                "or use the field's own flag.",
+            )
+        else:
             return candidate, new
-        refusal = NightError(new.fault, "Nothing was written.") if new.fault else _altered(changed[0])
     raise refusal
 
 
 def _same(name: str, read: Any, given: Any) -> bool:
     return bool(read.casefold() == given.casefold() if name in ("repo", "account") else read == given)
-
-
-def _altered(name: str) -> NightError:
-    return NightError(
-        f"The order's {name.replace('_', ' ')} would read back as something else.",
-        "Put markdown such as `<!--`, `[TAG]` or `(needs: …)` in backticks, or use the field's own flag.",
-    )
 
 
 def _read(orders: Draft, charter: Charter) -> list[Order]:

@@ -81,9 +81,7 @@ def dials_among(settings: list[Setting], lines: list[str]) -> Iterator[Setting]:
             yield setting
         else:  # a dial that is indented under another still counts
             below = list(dials_among(setting.children, lines))
-            setting.children = [
-                child for child in setting.children if not any(child is each for each in below)
-            ]
+            setting.children = [child for child in setting.children if child not in below]
             yield from (setting, *below)
 
 
@@ -93,9 +91,8 @@ def _is_dial(setting: Setting, line: str) -> bool:
     if spec := find(setting.label, specs(Charter)):
         bullet = bool(re.match(r"\s*(?:[-*+]|\d+[.)])\s", line))
         heading = not setting.text and setting.label[0].isupper() and not spec.dial.limit and not spec.record
-        return (bullet or spec.name == "paused" or " " in setting.label or not is_sentence(setting)) and not (
-            heading and not bullet
-        )
+        prose = spec.name != "paused" and " " not in setting.label and is_sentence(setting)
+        return bullet or not (heading or prose)
     text = values.bare(setting)
     if "_" in setting.label or (setting.label.islower() and text and " " not in setting.label + text):
         return True
@@ -113,16 +110,14 @@ def _says_paused(setting: Setting, source: Source) -> bool:
 
 def _reject(setting: Setting, form: Form) -> None:
     if find(setting.label, specs(Repo)):
-        form.source.warn(
-            setting.line, f"`{setting.label}` sets nothing here. Move it under a repository in `repos`."
-        )
+        fix = "Move it under a repository in `repos`."
+        form.source.warn(setting.line, f"`{setting.label}` sets nothing here. {fix}")
     else:
         form.reject(setting)
     for child in setting.children:  # `budget:` with the caps nested under it
         if (spec := find(child.label, form.specs)) and spec.dial.limit and not setting.last:
-            form.source.error(
-                child.line, f"`{child.label}` is nested under `{setting.label}`. Take its indent away."
-            )
+            nested = f"`{child.label}` is nested under `{setting.label}`."
+            form.source.error(child.line, f"{nested} Take its indent away.")
 
 
 def _joined(settings: list[Setting]) -> Setting:

@@ -59,18 +59,14 @@ class Form:
 
     def reject(self, setting: Setting, elsewhere: Iterable[Spec] = ()) -> None:
         """Warn of an unknown key. One that looks like a limit is an error: a typo must never lift one."""
-        unknown = (
-            f"`{one_line(setting.label, 80)}` is not a setting here" if setting.label else "This has no label"
-        )
+        label = one_line(setting.label, 80)
+        unknown = f"`{label}` is not a setting here" if setting.label else "This has no label"
         meant = nearest(setting.label, [*elsewhere, *self.specs.values()])
         if not meant:
             self.source.warn(setting.line, f"{unknown}, so it sets nothing. Mend its name, or remove it.")
             return
-        fix = (
-            f"Did you mean `{meant.name}`?"
-            if meant.name in self.specs
-            else f"Move `{meant.name}` to where it belongs."
-        )
+        name = meant.name
+        fix = f"Did you mean `{name}`?" if name in self.specs else f"Move `{name}` to where it belongs."
         self.source.report(setting.line, f"{unknown}. {fix}", "error" if meant.dial.limit else "warning")
 
     def reject_strays(self, lines: Iterable[tuple[int, str]]) -> None:

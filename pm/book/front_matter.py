@@ -62,12 +62,10 @@ def _settings(lines: list[str], source: Source) -> list[Setting]:
         if isinstance(node, yaml.SequenceNode):
             items = [convert("", item.start_mark.line + 1, item, depth + 1) for item in node.value]
             return Setting(label, "", line, items)
-        pairs = [
-            convert(
-                key.value if isinstance(key.value, str) else "?", key.start_mark.line + 1, value, depth + 1
-            )
-            for key, value in node.value
-        ]
+        pairs = []
+        for key, value in node.value:
+            name = key.value if isinstance(key.value, str) else "?"
+            pairs.append(convert(name, key.start_mark.line + 1, value, depth + 1))
         own = {pair.label for pair in pairs}
         merged = [
             each for pair in pairs if pair.label == "<<" for each in pair.children if each.label not in own
@@ -87,11 +85,11 @@ def _settings(lines: list[str], source: Source) -> list[Setting]:
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         _explain(error, lines, source)
         return []
-    settings = [
-        each for child in top.children or [top] for each in ([child] if child.label else child.children)
-    ]
-    for stray in (child for child in top.children or [top] if child.text and not child.label):
-        source.error(stray.line, "Front matter holds only dials. Write `key: value`, with the space.")
+    settings = []
+    for child in top.children or [top]:
+        settings += [child] if child.label else child.children
+        if child.text and not child.label:
+            source.error(child.line, "Front matter holds only dials. Write `key: value`, with the space.")
     return settings
 
 

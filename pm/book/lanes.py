@@ -33,9 +33,8 @@ def with_headings(body: list[str]) -> list[str]:
             bold = _BOLD.fullmatch(line.text.rstrip())
             words = bold["words"] if bold else line.text
             ends_section = bold and in_bold_section and not find(words, specs(Order))
-            is_prose = not bold and re.match(
-                r"[a-z]|Done|Ideas|.*\.\s*$", words
-            )  # wrapped, or a note's label
+            # Prose is a wrapped line, or a note's label.
+            is_prose = not bold and re.match(r"[a-z]|Done|Ideas|.*\.\s*$", words)
             when = _REMARK.sub("", line.text.lstrip("*_")) if line.text.startswith(("**", "__")) else words
             if (_SAYS_WHEN.fullmatch(when) and not is_prose) or ends_section:
                 body[line.number - 1] = f"{'#' * min(level + 1, 6)} {words.replace('__', '**')}"

@@ -19,9 +19,7 @@ def read(setting: Setting, record: type[Struct], source: Source, root: Path) -> 
     entries = setting.children
     if text := values.bare(setting).strip("[]{}"):
         entries = [Setting("", item.strip(), setting.line) for item in text.split(",")] + entries
-    elif any(entry.text and find(entry.label, specs(record)) for entry in entries) and not any(
-        squeezed(entry.label) in ("id", "name") for entry in entries
-    ):
+    elif not any(map(_is_name, entries)) and any(e.text and find(e.label, specs(record)) for e in entries):
         entries = [Setting("", "", setting.line, entries)]  # one record, whose name was left out
     found: dict[str, Any] = {}
     for entry in entries:
@@ -45,17 +43,19 @@ def read(setting: Setting, record: type[Struct], source: Source, root: Path) -> 
     return list(found.values())
 
 
+def _is_name(setting: Setting) -> bool:
+    return squeezed(setting.label) in ("id", "name")
+
+
 def _named(entry: Setting, record: type[Struct]) -> tuple[str, list[Setting]]:
     """An entry's name, if it states one, and its dials."""
     if not entry.label and entry.children and not entry.text:
         head = entry.children[0]
-        if not find(head.label, specs(record)) and squeezed(head.label) not in ("id", "name"):
+        if not find(head.label, specs(record)) and not _is_name(head):
             entry = Setting(head.label, head.text, head.line, head.children + entry.children[1:], head.quoted)
     own = Setting(entry.label, entry.text, entry.line, quoted=entry.quoted)
-    dials = (
-        [own, *entry.children] if squeezed(entry.label) in ("id", "name") and entry.text else entry.children
-    )
-    if named := next((dial for dial in dials if squeezed(dial.label) in ("id", "name")), None):
+    dials = [own, *entry.children] if _is_name(entry) and entry.text else entry.children
+    if named := next(filter(_is_name, dials), None):
         return values.unwrapped(values.bare(named)), [dial for dial in dials if dial is not named]
     if not values.bare(own):
         return entry.label, dials

@@ -43,9 +43,8 @@ def parse_loops(source: Source, charter: Charter, file: Path, orders: list[Order
             source.error(order.line, order.fault)
         taken.setdefault(order.key.casefold(), f"the loop on line {order.line}")
         if loop.status in LIVE and not loop.review_by and not order.fault:
-            order = replace(
-                order, fault=f"{order.key} has no end. Add `- review_by:` with a date, year first."
-            )
+            endless = f"{order.key} has no end. Add `- review_by:` with a date, year first."
+            order = replace(order, fault=endless)
             source.warn(order.line, order.fault)
         loops.append(replace(loop, order=settled(order, charter, own)))
     live = [loop for loop in loops if loop.status in LIVE]
@@ -91,9 +90,8 @@ def _loop(
     form.reject_indented(lines if not blanks else ())
     given = defaults | form.values
     if "status" not in given and not own.problems and not blanks:
-        source.warn(
-            heading.number, f"{key} has no status, so it is a draft. Add `- status: trial` to run it."
-        )
+        fix = "Add `- status: trial` to run it."
+        source.warn(heading.number, f"{key} has no status, so it is a draft. {fix}")
     fault = first_error(own.problems)
     if given.get("status") in LIVE and blanks:
         own.warn(blanks[0].line, f"{key} still has a placeholder for `{blanks[0].label}`. Fill it in.")
@@ -103,7 +101,12 @@ def _loop(
     budgets = [given[name] for name in ("budget_per_iteration_usd", "budget") if name in given]
     if budgets:
         given["budget"] = given["budget_per_iteration_usd"] = min(budgets)
-    fields = _implied(given) | {name: value for name, value in given.items() if name in specs(Order)}
+    implied = {  # a loop's goal and scope say what an order needs three fields for
+        "definition_of_done": given.get("iteration") or given.get("goal", ""),
+        "out_of_scope": "Anything outside this loop's goal and scope.",
+        "if_blocked": "Say what you tried and stop.",
+    }
+    fields = implied | {name: value for name, value in given.items() if name in specs(Order)}
     order = Order(key=key, title=title or key, file=file, line=heading.number, fault=fault, **fields)
     return Loop(order=order, **{name: value for name, value in given.items() if name in specs(Loop)})
 
@@ -123,12 +126,3 @@ def _fields(settings: list[Setting]) -> list[Setting]:
             found.append(Setting(setting.label, setting.text, setting.line, children))
         found += _fields(below)
     return found
-
-
-def _implied(given: dict[str, Any]) -> dict[str, Any]:
-    """A loop's goal and scope say what an order needs three fields for."""
-    return {
-        "definition_of_done": given.get("iteration") or given.get("goal", ""),
-        "out_of_scope": "Anything outside this loop's goal and scope.",
-        "if_blocked": "Say what you tried and stop.",
-    }

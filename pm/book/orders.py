@@ -64,9 +64,9 @@ def defaults_in(front: list[Setting], source: Source) -> dict[str, Any]:
     return Form(specs(Order), source).fill(each for each in front if squeezed(each.label) != "loops").values
 
 
-def with_fields(order: Order, entry: Entry, file: str | Path) -> tuple[Order, list[Problem]]:
+def with_fields(order: Order, entry: Entry, file: str) -> tuple[Order, list[Problem]]:
     """`order` with a plan item's own fields in place of its own. The plan keeps the item's edges."""
-    source = Source(str(file))
+    source = Source(file)
     form = Form(specs(Order), source)
     for setting in map(_setting, entry.fields):
         spec = find(setting.label, form.specs)
@@ -93,16 +93,13 @@ def settled(order: Order, charter: Charter, source: Source) -> Order:
     ):
         if wanted and not found:
             fix = f"Name one of {', '.join(known)}, or add it there." if known else "Add it there."
-            source.error(
-                order.line,
-                f"{order.key} names the {label} `{one_line(wanted)}`, which is not in the charter. {fix}",
-            )
+            cause = f"{order.key} names the {label} `{one_line(wanted)}`, which is not in the charter."
+            source.error(order.line, f"{cause} {fix}")
     if order.handover and order.plan:
         source.error(order.line, f"{order.key} has a Handover, which is one job, and a Plan. Take one out.")
     if missing := [specs(Order)[name].label for name in REQUIRED if not getattr(order, name)]:
-        source.warn(
-            order.line, f"{order.key} has no {' and no '.join(missing)}. Add `- {missing[0]}: …` under it."
-        )
+        fix = f"Add `- {missing[0]}: …` under it."
+        source.warn(order.line, f"{order.key} has no {' and no '.join(missing)}. {fix}")
     if not order.repo and not repo:
         source.warn(order.line, f"{order.key} names no Repo. Add `- Repo: …` with one of {', '.join(repos)}.")
     problems = source.problems[before:]
@@ -129,17 +126,14 @@ def _order(entry: Entry, steps: list[Entry], defaults: dict[str, Any], source: S
     # Ticked orders pile up, and nobody needs their notes.
     page = outline.read(entry.body.split("\n") if entry.state == "open" else [], Source(source.name))
     if not any(step.fields for step in steps):
-        written = [
-            *re.findall(r"\(([^()]*)\)", entry.title),
-            *(line for _, line in page.text_lines(2, len(page.lines) + 1)),
-        ]
+        below = _below_title(entry, page)
+        written = re.findall(r"\(([^()]*)\)", entry.title) + [line for _, line in below]
         form.reject_strays((entry.line, line) for line in written)
-        form.reject_indented(_below_title(entry, page))
+        form.reject_indented(below)
     for edge in entry.edges:
         name = "needs" if edge.kind == "needs" else "after"
-        form.values[name] = tuple(
-            dict.fromkeys((*form.values.get(name, ()), edge.reference.removeprefix("#")))
-        )
+        keys = (*form.values.get(name, ()), edge.reference.removeprefix("#"))
+        form.values[name] = tuple(dict.fromkeys(keys))
     if not entry.title and not entry.id:
         source.error(entry.line, "This order has no title. Write one after the checkbox.")
     return Order(
@@ -161,9 +155,8 @@ def _below_title(entry: Entry, page: outline.Outline) -> list[tuple[int, str]]:
 def _key(entry: Entry) -> str:
     if entry.id:
         return entry.id.removeprefix("#")
-    return (
-        slug(entry.title) if re.search(r"[^\W_]", entry.title) else f"order-{crc32(entry.title.encode()):08x}"
-    )
+    has_words = re.search(r"[^\W_]", entry.title)
+    return slug(entry.title) if has_words else f"order-{crc32(entry.title.encode()):08x}"
 
 
 def _setting(field: Field) -> Setting:
@@ -176,9 +169,8 @@ def _setting(field: Field) -> Setting:
 
 def _notes(entry: Entry, page: outline.Outline) -> str:
     names = {field.label for field in entry.fields if find(field.label, specs(Order))} - {"issue"}
-    fields = [
-        each for each in outline.flattened(page.settings) if squeezed(each.label) in map(squeezed, names)
-    ]
+    labels = set(map(squeezed, names))
+    fields = [each for each in outline.flattened(page.settings) if squeezed(each.label) in labels]
     title = [] if entry.tags else [Setting("", "", 1, last=1)]  # the title has lost its `[TAGS]`
     return outline.without(page.lines, title + fields)
 
@@ -206,6 +198,5 @@ def _warn_of_missing_boxes(page: outline.Outline, entries: list[Entry], source: 
     for setting in (setting for setting in page.settings if setting.line not in boxes):
         fields = (find(child.label, specs(Order)) for child in setting.children)
         if any(spec and spec.name in REQUIRED for spec in fields):
-            source.warn(
-                setting.line, "This looks like an order, but it has no checkbox. Start it with `- [ ]`."
-            )
+            fix = "Start it with `- [ ]`."
+            source.warn(setting.line, f"This looks like an order, but it has no checkbox. {fix}")

@@ -14,16 +14,14 @@ def read_book(workspace: Workspace) -> Book:
     loops_file = Source.read(workspace.loops, workspace.root)
     orders, loops_off = parse_orders(orders_file, charter, workspace.orders)
     loops = parse_loops(loops_file, charter, workspace.loops, orders)
-    others = sorted(
-        orders_file.problems + loops_file.problems,
-        key=lambda each: (each.file != orders_file.name, each.line),
-    )
+    for file in (orders_file, loops_file):
+        file.problems.sort(key=lambda problem: problem.line)
     book = Book(
         charter=charter,
         orders=tuple(orders),
         loops=tuple(loops),
         loops_off=loops_off,
-        problems=(*problems, *others),
+        problems=(*problems, *orders_file.problems, *loops_file.problems),
         unreadable=bool(first_error(problems)),
     )
     if not workspace.issues.exists():

@@ -45,7 +45,7 @@ def parse(setting: Setting, spec: Spec) -> Any:
         return _variables(setting) or None
     if get_origin(spec.type) is tuple:
         return _items(setting, kind)
-    if setting.children and not (len(setting.children) == 1 and not bare(setting)):
+    if len(setting.children) > 1 or (setting.children and bare(setting)):
         raise ValueError("Give one value, on the line of its label.")
     setting = _one_value(setting)
     text = bare(setting)

@@ -89,9 +89,8 @@ class Answers:
         found = {asked.number: Answer(asked, asked.question, asked.answer) for asked in stored}
         for decision in self._about.get(key.casefold(), ()):
             if decision.answer or decision.number in found:
-                found[decision.number] = Answer(
-                    record_of(self._logbook, decision), decision.question, decision.answer
-                )
+                record = record_of(self._logbook, decision)
+                found[decision.number] = Answer(record, decision.question, decision.answer)
         return [found[number] for number in sorted(found) if found[number].text]
 
     def awaited_by(self, key: str, status: str = "open") -> Decision | None:

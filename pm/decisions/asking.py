@@ -105,9 +105,8 @@ def _repeats(asked: Asked, decision: Decision, its: Asked) -> bool:
     """A job that is stuck again in spite of an answer does ask again."""
     new, old = (re.findall(r"\w+", f"{each.question} {each.patch}".casefold()) for each in (asked, decision))
     other_options = _POINTS_ELSEWHERE.search(asked.question) and asked.context != its.context
-    standing = decision.status in ("open", "parked") or not (
-        other_options or asked.kind in ("blocked", "parked")
-    )
+    asks_anew = other_options or asked.kind in ("blocked", "parked")
+    standing = decision.status in ("open", "parked") or not asks_anew
     return new == old and decision.job == asked.key and standing and not its.stale
 
 
@@ -122,6 +121,5 @@ def _archive(workspace: Workspace, editor: Editor, spared: set[int]) -> None:
         path = workspace.nights / ARCHIVE
         text = path.read_bytes() if path.exists() else b"# Settled decisions\n"
         moved = ["\n".join(editor.cut(entry)).encode() for entry in reversed(settled[:-_KEPT])]
-        write_whole(
-            path, text + b"".join(b"\n%b\n" % entry for entry in reversed(moved) if entry not in text)
-        )
+        new = b"".join(b"\n%b\n" % entry for entry in reversed(moved) if entry not in text)
+        write_whole(path, text + new)

@@ -19,9 +19,8 @@ Status = Literal["open", "answered", "parked", "settled"]
 NUMBER = re.compile(r"[*_`\[]*D[-\u2010-\u2015 ]?([0-9]{1,9})(?![^\W_])[*_`\]\s:.·—–-]*(.*)", re.IGNORECASE)
 _BULLET = re.compile(rf"\s*(?:(?:{BULLET}|–)\s+)?")
 _FENCED = re.compile(r"(`{3,}|~{3,}) *(\w*) *\n(.*)\n *\1", re.DOTALL)
-_FIELDS = {name: name for name in ("date", "job", "context", "question", "patch", "status", "answer")} | {
-    "blocks": "job"  # as Loops wrote it
-}
+_FIELDS = {name: name for name in ("date", "job", "context", "question", "patch", "status", "answer")}
+_FIELDS["blocks"] = "job"  # as Loops wrote it
 _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("", "open", "pending"), "open"),
     **dict.fromkeys(("settled", "answered", "applied", "done", "closed", "resolved"), "settled"),

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-from collections.abc import Iterator
 
 from pm.book.draft import Draft
 from pm.errors import NightError
@@ -66,13 +65,13 @@ def _hunks(patch: str) -> dict[str, list[list[str]]]:
 def _with_hunk(draft: Draft, hunk: list[str]) -> Draft:
     lines = [line.rstrip() for line in draft.source().text.removesuffix("\n").split("\n")]
     old, new = ([line[1:].rstrip() for line in hunk if line[:1] != sign] for sign in "+-")
-    places = list(_places(lines, old)) if old else [len(lines)]
-    if new and any(_places(lines, new)) and (not places or len(new) > len(old)):
+    places = _places(lines, old) if old else [len(lines)]
+    if new and _places(lines, new) and (not places or len(new) > len(old)):
         return draft  # it has been applied
     if len(places) != 1:
         fits = "fits in several places of" if places else "no longer fits"
         raise NightError(f"The patch {fits} {draft.name}.", _BY_HAND)
-    at = places[0] - 1 if old else len(lines)
+    [at] = places
     for line in hunk:
         if line.startswith("-"):
             draft = draft.with_lines([], at, replacing=1)
@@ -82,6 +81,5 @@ def _with_hunk(draft: Draft, hunk: list[str]) -> Draft:
     return draft
 
 
-def _places(lines: list[str], wanted: list[str]) -> Iterator[int]:
-    """The numbers of the lines at which `wanted` begins."""
-    return (at + 1 for at in range(len(lines)) if lines[at : at + len(wanted)] == wanted)
+def _places(lines: list[str], wanted: list[str]) -> list[int]:
+    return [at for at in range(len(lines)) if lines[at : at + len(wanted)] == wanted]

@@ -24,15 +24,14 @@ def damage_in(path: Path) -> str:
         with contextlib.closing(sqlite3.connect(path, timeout=60)) as db:
             require_known_format(db, path)
             [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
-            garbled = (
-                verdict == "ok"
-                and db.execute(f"SELECT 1 FROM ({bodies}) WHERE NOT json_valid(body)").fetchall()
-            )
+            if verdict != "ok":
+                return str(verdict)
+            garbled = db.execute(f"SELECT 1 FROM ({bodies}) WHERE NOT json_valid(body)").fetchall()
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
         return str(error)
-    return "a record is garbled" if garbled else "" if verdict == "ok" else str(verdict)
+    return "a record is garbled" if garbled else ""
 
 
 class Backup:

@@ -81,15 +81,11 @@ class Standing:
         if state.count > self.resumed and state.recent[-1].wish == "finish":
             return Reason.FINISHED, f"Its last iteration said that it is finished. {self._how_to_resume}"
         if loop.review_by and self.next_date > loop.review_by:
-            return (
-                Reason.EXPIRED,
-                f"Its `review_by`, {loop.review_by}, allows no more. Set a later one to go on.",
-            )
+            fix = "Set a later one to go on."
+            return Reason.EXPIRED, f"Its `review_by`, {loop.review_by}, allows no more. {fix}"
         if self.allowed is not None and state.count >= self.allowed:
-            return (
-                Reason.SPENT,
-                f"Its budget allows {plural(self.allowed, 'iteration')}; it has had {state.count}. {_MORE}",
-            )
+            allowed = plural(self.allowed, "iteration")
+            return Reason.SPENT, f"Its budget allows {allowed}; it has had {state.count}. {_MORE}"
         return self.out_of_money
 
     @property
@@ -130,9 +126,8 @@ class Standing:
         if self.state.recent:
             gap = max(1 if cadence.weekdays else cadence.every, self.slowed_to)
             day = max(day, Date.fromisoformat(self.state.recent[-1].date) + timedelta(days=gap))
-        return day + timedelta(
-            days=min(((named - day.weekday()) % 7 for named in cadence.weekdays), default=0)
-        )
+        ahead = min(((named - day.weekday()) % 7 for named in cadence.weekdays), default=0)
+        return day + timedelta(days=ahead)
 
 
 def resting(book: Book, standing: Standing) -> Why | None:

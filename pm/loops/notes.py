@@ -55,9 +55,7 @@ def append(workspace: Workspace, job: Job, text: str) -> None:
 
 def latest(workspace: Workspace, key: str, unwritten: list[str]) -> str:
     """The last few sections, cut to fit in a prompt."""
-    sections = dict.fromkeys(
-        each.strip() for each in _sections(_file(workspace, key), _TAIL_BYTES) + unwritten
-    )
+    sections = dict.fromkeys(map(str.strip, _sections(_file(workspace, key), _TAIL_BYTES) + unwritten))
     cut = [
         text if len(text) <= room else f"{text[: room // 2]}\n[…]\n{text[-room // 2 :]}"
         for text, room in zip(reversed(sections), _ROOM, strict=False)

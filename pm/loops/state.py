@@ -21,6 +21,7 @@ from pm.workspace import Workspace
 
 _RECENT = 5
 _SAME_NOTE = 0.9  # the share of words in common
+_WHEN = re.compile(r"\d{4}-\d\d-\d\dt?|\d\d?:\d\d(:\d\d)?|iteration \d+")
 
 
 class Iteration(Struct, frozen=True, kw_only=True):
@@ -144,12 +145,7 @@ def _as_it_stands(logbook: Logbook, iteration: Iteration) -> Iteration:
 
 def _same_note(one: str, other: str) -> bool:
     """Dates and times change every night and are no news. Any other number is."""
-    first, second = (
-        re.findall(
-            r"\w+", re.sub(r"\d{4}-\d\d-\d\dt?|\d\d?:\d\d(:\d\d)?|iteration \d+", " ", note.casefold())
-        )
-        for note in (one, other)
-    )
+    first, second = (re.findall(r"\w+", _WHEN.sub(" ", note.casefold())) for note in (one, other))
     same_numbers = re.findall(r"\d+", " ".join(first)) == re.findall(r"\d+", " ".join(second))
     # A short note is mostly its closing lines, so there one new word is news.
     enough = _SAME_NOTE if len(second) > 100 else 1

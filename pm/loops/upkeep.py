@@ -31,10 +31,8 @@ def count_iterations(workspace: Workspace, logbook: Logbook, loop: Loop) -> None
         notes.append(workspace, job, notes.section(job, iteration.number, iteration.progress))
         if iteration.wish == "other" and job.closing:
             question = f"Its run asks for more than the runner may grant: {job.closing.request}"
-            ask(
-                logbook,
-                Asked(date=job.date, key=key, kind="request", source=f"request {job.uid}", question=question),
-            )
+            source = f"request {job.uid}"
+            ask(logbook, Asked(date=job.date, key=key, kind="request", source=source, question=question))
     store(logbook, key, state)
 
 
@@ -61,12 +59,8 @@ def review(workspace: Workspace, logbook: Logbook, standing: Standing) -> list[s
         news.append(f"{key} is slowed to every {standing.slowed_to} nights, as it asked.")
     going = not standing.parked_because and not (ended and ended[0] == Reason.FINISHED)
     source = f"promotion {key}"
-    if (
-        loop.status == "trial"
-        and state.count >= TRIAL_RUNS
-        and going
-        and not logbook.latest(Asked, source=source)
-    ):
+    trial_is_over = loop.status == "trial" and state.count >= TRIAL_RUNS
+    if trial_is_over and going and not logbook.latest(Asked, source=source):
         progress = sum(each.progress for each in state.recent[-TRIAL_RUNS:])
         question = (
             f"{key} has had {state.count} trial runs for {dollars(state.spent_usd)}, and {progress} of the "
@@ -82,11 +76,11 @@ def review(workspace: Workspace, logbook: Logbook, standing: Standing) -> list[s
 def overtaken(asked: Asked, standing: Standing) -> str:
     """Why a question about a loop's fate needs no answer any more, if it does not."""
     status = standing.loop.status
-    if asked.kind == "promotion" and status in ("active", "done"):
+    if asked.kind == "promotion":
+        return f"the loop is {status}" if status in ("active", "done") else ""
+    if status not in LIVE:
         return f"the loop is {status}"
-    if asked.kind == "parked" and status not in LIVE:
-        return f"the loop is {status}"
-    return "the loop runs again" if asked.kind == "parked" and not standing.parked_because else ""
+    return "" if standing.parked_because else "the loop runs again"
 
 
 def _promotion(workspace: Workspace, standing: Standing) -> str:

@@ -59,9 +59,7 @@ def weigh(candidate: Candidate) -> Pick:
         f"unblocks {plural(c.unblocks, 'other job')}": c.unblocks,
         f"follows {plural(len(c.progress), 'run')} of which {sum(c.progress)} made progress": c.progress,
     }
-    cost = (
-        f"should cost about {dollars(expected)}" if c.costs_usd else f"may cost its whole {dollars(expected)}"
-    )
+    cost = f"{'should cost about' if c.costs_usd else 'may cost its whole'} {dollars(expected)}"
     why = f"It {', '.join(reason for reason, holds in reasons.items() if holds)}, and {cost}."
     score = max(0.001, round(value * readiness / max(expected, _CHEAPEST_USD), 3))
     if c.decision:

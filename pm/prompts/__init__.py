@@ -16,6 +16,5 @@ def render(name: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"code": code, "dollars": dollars, "fenced": fenced}
-    return (
-        re.sub(r"\n{3,}(?=#)", "\n\n", environment.get_template(f"{name}.md").render(values)).strip() + "\n"
-    )
+    text = environment.get_template(f"{name}.md").render(values)
+    return re.sub(r"\n{3,}(?=#)", "\n\n", text).strip() + "\n"

@@ -49,9 +49,8 @@ class Hold(Record, kw_only=True):
 
     def __str__(self) -> str:
         if self.until is None:
-            return f"{self.account} is benched: {self.why}" + (
-                f" Log in with: {self.login}" if self.login else ""
-            )
+            fix = f" Log in with: {self.login}" if self.login else ""
+            return f"{self.account} is benched: {self.why}{fix}"
         return f"{self.account} waits until {moment(self.until)}: {self.why}"
 
 

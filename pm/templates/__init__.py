@@ -8,34 +8,24 @@ from typing import Literal, get_args, get_origin
 
 from jinja2 import Environment, StrictUndefined
 
-from pm.book import front_matter, repos, source
+from pm.book import front_matter, repos, schema, source
 from pm.book.add_order import USUAL
 from pm.book.dials import Spec, specs
-from pm.book.schema import (
-    Account,
-    Cadence,
-    Charter,
-    ForgeDials,
-    LinearDials,
-    Loop,
-    McpServer,
-    Order,
-    Repo,
-    Service,
-)
 
 
 def render(name: str) -> str:
     markdown = Environment(undefined=StrictUndefined, keep_trailing_newline=True, trim_blocks=True)
     markdown.filters.update(default_of=_default, choices=_choices)
     return markdown.from_string(files(__name__).joinpath(name).read_text(encoding="utf-8")).render(
-        {
-            record.__name__.lower(): specs(record)
-            for record in (Charter, Repo, Service, McpServer, Account, Order)
-        },
-        loop_fields=specs(Loop),  # jinja keeps the name `loop` for itself
-        forge=specs(ForgeDials),
-        linear=specs(LinearDials),
+        charter=specs(schema.Charter),
+        repo=specs(schema.Repo),
+        service=specs(schema.Service),
+        mcpserver=specs(schema.McpServer),
+        account=specs(schema.Account),
+        order=specs(schema.Order),
+        loop_fields=specs(schema.Loop),  # jinja keeps the name `loop` for itself
+        forge=specs(schema.ForgeDials),
+        linear=specs(schema.LinearDials),
         usual=USUAL,
         file_mib=source.MAX_BYTES // 2**20,
         lines=source.MAX_LINES,
@@ -57,7 +47,7 @@ def _default(spec: Spec) -> str:
             return text
         case tuple(items):
             return ", ".join(items)
-        case Cadence():
+        case schema.Cadence():
             return "nightly"
     return ""
 
