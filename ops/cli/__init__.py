@@ -50,9 +50,8 @@ def _with_home(command: click.Command) -> click.Command:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(
-            [*_KEPT_IN, *(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))]
-        )
+        public = (m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
+        return sorted([*_KEPT_IN, *public])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -87,7 +86,7 @@ def main() -> None:
     except (OSError, sqlite3.OperationalError) as error:
         _fail(str(error), "Check that the disk has room and that the workspace is writable.", 1)
     finally:
-        gc.freeze()  # nor does collecting on the way out
+        gc.freeze()  # nor does collecting on the way out, which takes a tenth of a second with the price list
 
 
 def _fail(cause: str, fix: str, exit_code: int) -> None:

@@ -113,18 +113,15 @@ class Walk:
         if action == "edit message":
             say(reworded_text(edit_message(self.workspace, name)))
             return self._has_left(number)
-        if action in ("diff", "open"):
-            with acting(self.workspace) as current:
-                if action == "open":
-                    say(f"It is in {open_folder(current, name)[1]}. Commit there, then accept it.")
-                else:
-                    diff = diff_of(current, job).rstrip("\n")
-                    say(
-                        f"{each.message}\n\n{diff}".lstrip() if diff else job.message or "It changed nothing."
-                    )
-            return False
         note = _line(_NOTES[action]) if action in _NOTES else ""
         with acting(self.workspace) as current:
+            if action == "open":
+                say(f"It is in {open_folder(current, name)[1]}. Commit there, then accept it.")
+                return False
+            if action == "diff":
+                diff = diff_of(current, job).rstrip("\n")
+                say(f"{each.message}\n\n{diff}".lstrip() if diff else job.message or "It changed nothing.")
+                return False
             if action == "accept":
                 say(accepted_text(accept(current, [name], warn)))
             elif action == "drop":

@@ -1,6 +1,5 @@
 """`night cost`: tokens and dollars, by day, model or job."""
 
-import gc
 from collections.abc import Mapping
 from pathlib import Path
 from typing import get_args
@@ -8,7 +7,7 @@ from typing import get_args
 import click
 import msgspec
 
-from health.cost import By, CostEntry, Spend, total, totals_by
+from health.cost import By, Spend, total, totals_by
 from health.prices import rates_kept_in
 from health.transcripts.files import find_named
 from health.transcripts.spending import entries
@@ -30,16 +29,15 @@ def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
     PATH is a Claude Code or Codex transcript, or a folder of them. Dollars are API list prices,
     which a subscription does not bill.
     """
-    if not paths:
+    if paths:
+        _report_transcripts(paths, by, as_json)
+    else:
         _report_nights(by, as_json)
-        return
+
+
+def _report_transcripts(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
     with rates_kept_in(state_folder() / "rates.json"):
         spent = entries(read_ahead(find_named(paths)))
-    _report(spent, by, as_json)
-    gc.freeze()  # or Python spends a tenth of a second on its way out, collecting the price list
-
-
-def _report(spent: list[CostEntry], by: By, as_json: bool) -> None:
     whole, groups = total(spent), totals_by(spent, by)
     if as_json:
         _print_rows(whole, groups, by)
@@ -64,9 +62,8 @@ def _report_nights(by: By, as_json: bool) -> None:
         table = [[by.title(), "Runs", "Cost", "Merged", "Per merged job"]]
         for name, row in (*groups.items(), ("Total", whole)):
             each = dollars(row.cost_per_merged_job_usd) if row.merged_jobs else "-"
-            table.append(
-                [one_line(name, 60), str(row.runs), dollars(row.cost_usd), str(row.merged_jobs), each]
-            )
+            figures = [str(row.runs), dollars(row.cost_usd), str(row.merged_jobs), each]
+            table.append([one_line(name, 60), *figures])
         print_table(table, figures=True)
     if whole.unknown_runs:
         runs = plural(whole.unknown_runs, "run")

@@ -1,5 +1,3 @@
-"""`night decide`."""
-
 from functools import partial
 
 import click
@@ -84,13 +82,9 @@ def _list(workspace: Workspace, everything: bool, as_json: bool) -> None:
 
 
 def _lines(decision: Decision) -> str:
-    about = [
-        decision.id,
-        decision.date,
-        decision.job,
-        "" if decision.status == "open" else f"[{decision.status}]",
-    ]
-    lines = ["  ".join(filter(None, about)), *quoted(decision.context), decision.question]
+    status = "" if decision.status == "open" else f"[{decision.status}]"
+    about = "  ".join(filter(None, (decision.id, decision.date, decision.job, status)))
+    lines = [about, *quoted(decision.context), decision.question]
     if decision.answer:
         lines.append(f"Answer: {decision.answer}")
     if decision.patch and decision.status != "answered":

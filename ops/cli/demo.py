@@ -1,8 +1,5 @@
-"""`night demo`."""
-
 import shlex
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -48,9 +45,8 @@ def command(folder: Path | None, as_json: bool) -> None:
         print_json(verdict | head | places | {"jobs": jobs})
     else:
         say()
-        print_night(
-            demo.workspace, replace(night, jobs=sorted(night.jobs, key=lambda job: job.key)), as_json=False
-        )
+        night.jobs.sort(key=lambda job: job.key)
+        print_night(demo.workspace, night, as_json=False)
         say("\n  ".join(["\nThe night did not go as scripted:", *departures]) if departures else _STORY)
         _show_where_to_look(demo, report, branch)
     sys.exit(1 if departures else 0)

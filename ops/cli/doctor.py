@@ -1,5 +1,3 @@
-"""`night doctor`."""
-
 import os
 import sys
 from pathlib import Path

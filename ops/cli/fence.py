@@ -42,11 +42,11 @@ def probe(agent: AgentName | None, as_json: bool) -> None:
         _print_attempts(result.rows)
         if result.passed:
             say(f"The fence holds for {result.agent}.")
-    if result.passed and (rest := left_unproved(result.agent)):
-        warn(rest)
     if not result.passed:
         warn(result.failure)
         sys.exit(1)
+    if rest := left_unproved(result.agent):
+        warn(rest)
 
 
 @command.command("show")

@@ -1,5 +1,3 @@
-"""`night health`."""
-
 import os
 import sys
 import webbrowser
@@ -39,23 +37,21 @@ def command(in_browser: bool, as_json: bool) -> None:
     if as_json:
         print_json(_json(verdict))
     else:
-        click.echo(
-            report(verdict, _terminal(verdict)), nl=False, color=False if os.environ.get("NO_COLOR") else None
-        )
+        colour = False if os.environ.get("NO_COLOR") else None
+        click.echo(report(verdict, _terminal(verdict)), nl=False, color=colour)
     if in_browser and not webbrowser.open((page := workspace.root / desk.PAGE).as_uri()):
         warn(f"No browser was found. Open {page} yourself, or name one in $BROWSER.")
     sys.exit(EXIT_CODES[verdict.level])
 
 
 def _terminal(verdict: Verdict) -> Style:
+    colour = _COLOURS[verdict.level]
     return Style(
         text=one_line,
         code=lambda text: click.style(one_line(text, 2000), fg="cyan"),
         quote=lambda text: click.style(f"“{one_line(text, 2000)}”", dim=True),
         strong=lambda text: click.style(text, bold=True),
-        heading=lambda level, text: click.style(
-            text, _COLOURS[verdict.level] if level == 1 else None, bold=True
-        ),
+        heading=lambda level, text: click.style(text, colour if level == 1 else None, bold=True),
     )
 
 

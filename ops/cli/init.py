@@ -88,9 +88,8 @@ def _resolved(path: str) -> Path:
 
 
 def _ask_for_repository(base: str) -> list[Proposal]:
-    here = next(
-        (str(folder) for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists()), "none"
-    )
+    upwards = (Path.cwd(), *Path.cwd().parents)
+    here = next((str(folder) for folder in upwards if (folder / ".git").exists()), "none")
     while (answer := click.prompt("Which repository should it work on?", default=here).strip()) != "none":
         try:
             return [propose(_resolved(answer), base, [])]

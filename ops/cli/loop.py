@@ -1,5 +1,3 @@
-"""`night loop`."""
-
 from dataclasses import asdict
 
 import click

@@ -51,7 +51,8 @@ def morning_command(as_json: bool) -> None:
         raise Busy
     jobs, decisions = waiting(current.require_readable()), open_decisions(workspace)
     if as_json:
-        asked = [_decision_json(decision) for decision in decisions]
+        named = ("id", "date", "job", "question", "context")
+        asked = [{name: getattr(d, name) for name in named} | {"commands": _commands(d)} for d in decisions]
         print_json({"jobs": [_job_json(each) for each in jobs], "decisions": asked})
     elif not jobs and not decisions:
         say("Nothing waits for you.")
@@ -67,9 +68,8 @@ def morning_command(as_json: bool) -> None:
             say(f"  → {'  |  '.join(_commands(decision))}\n")
         if any(each.revisable for each in jobs):
             say("To ask for changes to a job's work: night revise JOB -m NOTE")
-        if (accepted := [each for each in jobs if each.job.landing == "pending" or each.job.is_note]) and all(
-            "merge" in each.commands for each in accepted
-        ):
+        accepted = [each for each in jobs if each.job.landing == "pending" or each.job.is_note]
+        if accepted and all("merge" in each.commands for each in accepted):
             warned = [each.name for each in accepted if any(f.severity != "info" for f in each.findings)]
             too = f", with {first_few(warned)} in spite of the warnings" if warned else ""
             say(f"To take all that was accepted{too}: night merge")
@@ -85,11 +85,6 @@ def _job_json(each: Waiting) -> dict[str, object]:
     facts |= summary.as_json(each.job, each.assessment) | {"revisable": each.revisable}
     facts |= {"message": each.message, "decision": each.question and each.question.id}
     return {"id": each.job.key, **facts, "findings": each.findings, "commands": list(each.commands.values())}
-
-
-def _decision_json(decision: Decision) -> dict[str, object]:
-    facts = {name: getattr(decision, name) for name in ("id", "date", "job", "question", "context")}
-    return {**facts, "commands": _commands(decision)}
 
 
 @click.command("merge")

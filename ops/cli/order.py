@@ -39,12 +39,10 @@ def command(title: tuple[str, ...], today: bool, as_json: bool, **flags: Any) ->
         for warning in taken.warnings:
             warn(warning)
     missing = missing_fields(workspace, charter, fields)
-    if (missing or not words) and not attended():
-        lacking = ([] if words else ["a title"]) + [flag_of(spec) for spec in missing]
-        raise NightError(
-            f"The order lacks {', '.join(lacking)}.", "Give that, or run this on a terminal to be asked."
-        )
-    if missing or not words:
+    if lacking := ", ".join(([] if words else ["a title"]) + [flag_of(spec) for spec in missing]):
+        if not attended():
+            fix = "Give that, or run this on a terminal to be asked."
+            raise NightError(f"The order lacks {lacking}.", fix)
         while not words:
             words = click.prompt("What should be done", err=True).strip()
         fields |= {spec.name: _ask(spec, charter) for spec in missing}
@@ -65,11 +63,8 @@ def _ask(spec: Spec, charter: Charter) -> Any:
     usual = USUAL.get(spec.name, "")
     while True:
         try:
-            value = field_value(
-                spec, [click.prompt(question, default=usual, show_default=bool(usual), err=True)]
-            )
+            typed = click.prompt(question, default=usual, show_default=bool(usual), err=True)
+            if (value := field_value(spec, [typed])) or optional:
+                return value
         except ValueError as fix:
             warn(str(fix))
-            continue
-        if value or optional:
-            return value

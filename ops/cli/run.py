@@ -1,5 +1,3 @@
-"""`night run`."""
-
 import sys
 
 import click

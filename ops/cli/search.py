@@ -1,5 +1,3 @@
-"""`night search`."""
-
 import click
 
 from ops.cli._output import json_option, print_json, say, warn

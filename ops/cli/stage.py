@@ -1,5 +1,3 @@
-"""`night stage`."""
-
 import sys
 
 import click

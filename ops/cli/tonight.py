@@ -49,17 +49,13 @@ def _print(night: Forecast) -> None:
         if repo.uncommitted:
             say(f"  Uncommitted edits stay off the branch, saved at refs/night/snapshots/{night.date}.")
         for job in (job for job in night.jobs if job.repo == repo.name):
-            check = (
-                "check: " + " and ".join(one_line(each, 60) for each in job.checks)
-                if job.checks
-                else "no check, so it would end unchecked"
-            )
+            checks = " and ".join(one_line(each, 60) for each in job.checks)
+            check = f"check: {checks}" if job.checks else "no check, so it would end unchecked"
             goes_on = " (goes on from where it stopped)" if job.continues else ""
             revises = " (revises its earlier work)" if job.revises else ""
             say(f"  {job.id}  {one_line(job.title, 90)}{revises}{goes_on}")
-            who = (job.model or job.agent) + (
-                f" on {job.account}" if job.account not in (None, job.agent) else ""
-            )
+            model = job.model or job.agent
+            who = model if job.account in (None, job.agent) else f"{model} on {job.account}"
             say(f"  {'':{len(job.id)}}  {who}, up to {dollars(job.budget_usd)}, {check}")
         if repo.left_out:
             say("\n    ".join(["  Left out at night:", *repo.left_out]))
@@ -96,13 +92,11 @@ def planner_command(nights: int | None, as_json: bool) -> None:
 
 def _tonight(tonight: Tonight, as_json: bool) -> None:
     mode, picks = tonight.charter.planner, tonight.agenda.picks
-    jobs = [task.id for task in tonight.agenda.tasks]
+    jobs = [{"id": task.id} for task in tonight.agenda.tasks]
     if as_json:
-        print_json(
-            {"date": tonight.date, "planner": mode, "jobs": [{"id": id} for id in jobs], "picks": picks}
-        )
+        print_json({"date": tonight.date, "planner": mode, "jobs": jobs, "picks": picks})
         return
-    say(f"The night of {tonight.date} would run {', '.join(jobs) or 'nothing'}.")
+    say(f"The night of {tonight.date} would run {', '.join(job['id'] for job in jobs) or 'nothing'}.")
     for pick in picks:
         fate = "picked" if pick.chosen else "passed over"
         say(f"\n{pick.id}  {one_line(pick.title, 70)}  [{fate}, score {pick.score:g}]")
