@@ -64,8 +64,5 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
 
 def admits(destinations: Iterable[str], host: str, port: int) -> bool:
     host = host.lower().removesuffix(".")
-    for listed in map(str.lower, destinations):
-        name = listed.removesuffix(f":{port}")
-        if host == name or (name.startswith("*.") and host.endswith(name[1:])):
-            return True
-    return False
+    names = (listed.lower().removesuffix(f":{port}") for listed in destinations)
+    return any(host == name or (name.startswith("*.") and host.endswith(name[1:])) for name in names)

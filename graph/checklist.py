@@ -66,7 +66,7 @@ def read(text: str) -> Checklist:
     names = split_ids([title for title, _ in titles])
     families = {family(name) for name, _ in names if name}
     entries = [
-        _entry(box, name, title, below, families)
+        entry_of(box, name, title, below, families)
         for box, (name, title), (_, *below) in zip(boxes, names, texts, strict=True)
     ]
     for entry, (title, struck) in zip(entries, titles, strict=True):
@@ -75,12 +75,10 @@ def read(text: str) -> Checklist:
         elif entry.state == "open" and _STRUCK.match(title):
             message = "only a part of this is struck through, so it is open. Write [-] to drop it."
             document.warnings.append(LineProblem(entry.line, message))
-    unknown_marks = [
-        LineProblem(entry.line, f"[{entry.mark}] is read as open. Write [x] for done or [-] for dropped.")
-        for entry in entries
-        if entry.mark not in _STATES
-    ]
-    return Checklist(entries, document.deps_blocks, sorted(document.warnings + unknown_marks), document)
+        if entry.mark not in _STATES:
+            message = f"[{entry.mark}] is read as open. Write [x] for done or [-] for dropped."
+            document.warnings.append(LineProblem(entry.line, message))
+    return Checklist(entries, document.deps_blocks, sorted(document.warnings), document)
 
 
 def unstruck(title: str) -> tuple[str, bool]:
@@ -108,12 +106,7 @@ def tick(text: str, *lines: int, mark: str = "x") -> str:
     return "".join(pieces)
 
 
-def entry_of(box: Box, name: str | None, title: str, families: Set[str]) -> Entry:
-    """For a box whose id and title are known already."""
-    return _entry(box, name, title, passages(box.rows)[1:], families)
-
-
-def _entry(box: Box, name: str | None, title: str, below: list[Passage], families: Set[str]) -> Entry:
+def entry_of(box: Box, name: str | None, title: str, below: list[Passage], families: Set[str]) -> Entry:
     line = box.rows[0].line
     in_title = list(clauses(title, families))
     found = list(_located(in_title, title, line))

@@ -5,7 +5,7 @@ Every YAML value is read as the text that was typed, so the ids `1.10` and `0012
 
 import datetime
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -35,8 +35,8 @@ class DecisionRecord:
     topics: list[str]
     path: Path
     line: int  # of its id
-    links: list[Link] = field(default_factory=list)
-    back_links: list[Link] = field(default_factory=list)  # `superseded_by` and the like, which make no edge
+    links: list[Link]
+    back_links: list[Link]  # `superseded_by` and the like, which make no edge
 
 
 def read_record(path: Path) -> DecisionRecord | None:
@@ -66,7 +66,7 @@ def read_record(path: Path) -> DecisionRecord | None:
         return list(dict.fromkeys(filter(None, parts)))
 
     titles = values.get("title") or [line.text for line in scan(text).lines if line.kind == "heading"]
-    record = DecisionRecord(
+    return DecisionRecord(
         id=values["id"][0],
         date=date,
         title=titles[0] if titles else path.stem,
@@ -74,11 +74,9 @@ def read_record(path: Path) -> DecisionRecord | None:
         topics=listed("topics"),
         path=path,
         line=lines["id"],
+        links=[Link(name, target, lines[name]) for name in RELATIONS for target in listed(name)],
+        back_links=[Link(BACKWARDS[name], each, lines[name]) for name in BACKWARDS for each in listed(name)],
     )
-    for backwards, relation in BACKWARDS.items():
-        record.links += [Link(relation, target, lines[relation]) for target in listed(relation)]
-        record.back_links += [Link(relation, target, lines[backwards]) for target in listed(backwards)]
-    return record
 
 
 def _values(matter: str) -> tuple[dict[str, list[str]], dict[str, int], list[LineProblem]]:

@@ -100,11 +100,8 @@ class Decisions:
     def _follow(self, record: DecisionRecord, link: Link) -> None:
         target = self.find(link.target)
         if not target:
-            hint = (
-                did_you_mean(link.target, (other.id for other in self.records))
-                if len(self.problems) < 20
-                else ""
-            )
+            known = (other.id for other in self.records)
+            hint = did_you_mean(link.target, known) if len(self.problems) < 20 else ""
             self._refuse(record, link.line, f"unknown id {link.target}.{hint}")
         elif target.date > record.date:
             cause = f"{record.id} ({record.date}) {link.relation} {target.id}, which is newer ({target.date})"

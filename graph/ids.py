@@ -13,13 +13,11 @@ _LEADING = re.compile(
 _JARGON = re.compile(
     r"(?i)(?:utf|sha|iso|rfc|cve|gpt|aes|http|ipv|oauth|base|x)-?\d\d*+.*|\d{4}-\d\d.*|\d+[a-z]"
 )
-_PREFIX = re.compile(r"\D*")
 
 
 def family(name: str) -> str:
     """What the ids of one series share: `t` for T001 and T024.1, nothing for 1.2 and #3."""
-    match = _PREFIX.match(key(name))
-    return match[0] if match else ""
+    return re.split(r"\d", key(name))[0]
 
 
 def key(name: str) -> str:

@@ -25,8 +25,7 @@ def plan_chart(plan: Plan) -> str:
     path = analysis.critical_path(plan.leaves)
     steps = set(pairwise(path))
     lines = ["flowchart TD"]
-    for item in plan.leaves:
-        lines.append(_node(names[item.id], f"{item.entry.id or ''} {item.title}"))
+    lines += [_node(names[item.id], f"{item.entry.id or ''} {item.title}") for item in plan.leaves]
     for item in plan.leaves:
         for kind, arrow in _ARROWS.items():
             for other in getattr(item, kind):

@@ -67,9 +67,7 @@ def parse(text: str, *, by_box: bool = False, tag: str = "", current_tag: str = 
         checklist = regroup(checklist, text)
         checklist.entries = scoped(checklist.entries)
     states_none = any(word in _OWN_WORDS for entry in checklist.entries for word in entry.empty_clauses)
-    plan = Plan(
-        [], [], states_none or bool(checklist.deps_blocks), list(checklist.warnings), checklist.criteria
-    )
+    plan = Plan([], [], states_none or bool(checklist.deps_blocks), checklist.warnings, checklist.criteria)
     return _filled(plan, checklist.entries, checklist.deps_blocks)
 
 

@@ -11,6 +11,7 @@ from graph.headings import CRITERIA, WORD, Heading, Rank, read_heading
 from graph.ids import ID, family, key
 from graph.markdown import BOX, BULLET, Line, front_matter
 from graph.outline import LABEL, section_box
+from graph.passages import passages
 from graph.problems import LineProblem
 from graph.unseen import UNSEEN
 
@@ -189,7 +190,7 @@ def _task(section: _Section, checklist: Checklist, families: set[str]) -> Entry:
     later = [line for line in lines[lead:] if line.kind == "text" and _states_an_edge(line.text)]
     box = section_box(section.line, tuple(outer.line.text for outer in section.above), lines[:lead] + later)
     return replace(
-        entry_of(box, section.heading.id, section.heading.title, families),
+        entry_of(box, section.heading.id, section.heading.title, passages(box.rows)[1:], families),
         kind="heading",
         state=_state(section.heading.state, steps, checklist.entries),
         steps=steps,

@@ -124,10 +124,7 @@ def dearest_in_family(model: str, tokens: Tokens) -> float | None:
 
 def tier(model: str, prompt: int, day: date | None) -> int:
     """The shortest prompt with the same rates as this one, so that such requests can be priced together."""
-    for start, _ in _tiers(model, day or date.today()):
-        if prompt > start:
-            return start + 1
-    return 0
+    return next((start + 1 for start, _ in _tiers(model, day or date.today()) if prompt > start), 0)
 
 
 @cache

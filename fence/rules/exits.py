@@ -22,8 +22,7 @@ def is_test_run(command: Command) -> bool:
     argv = command.argv
     if command.program.startswith("python") or command.program in ("coverage", "sh", "bash"):
         args = argv[2:] if command.program == "coverage" else argv[1:]
-        options = Options(args, "-W -X -c", leading=True)
-        argv = options.operands  # the module after -m, or the script
+        argv = Options(args, "-W -X -c", leading=True).operands  # the module after -m, or the script
     if not argv:
         return False
     name, options = argv[0].rpartition("/")[2], Options(argv[1:], _VALUED)

@@ -42,14 +42,12 @@ class _Shell:
 
 
 class ScriptReader:
-    def __init__(self) -> None:
+    def __init__(self, script: str) -> None:
         self.commands: list[Command] = []
         self.problem: str | None = None
         self._characters = 0
         self._heredocs: dict[str, heredocs.Heredoc] = {}
         self._deadline = thread_time() + MAX_CPU_SECONDS
-
-    def read(self, script: str) -> None:
         try:
             self._script(script, _Shell(), 0)
         except PastLimit as limit:

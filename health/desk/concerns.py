@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from health.findings import SEVERITIES, Severity
+from health.findings import Severity
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,3 @@ class Concern:
     @property
     def about(self) -> str:
         return self.subject or (f"job {self.job}" if self.job else self.rule)
-
-    @property
-    def weight(self) -> int:
-        return SEVERITIES.index(self.severity)

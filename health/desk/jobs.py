@@ -114,14 +114,12 @@ def _remedy(facts: Facts, case: Case, *, grave: bool = False) -> Remedy | None:
         return remedy(f"Merge the base into {job.branch} by hand, or else", "drop")
     if job.reason == Reason.BY_HAND:
         return None
-    if case.wait == Wait.MERGE and (pull := facts.pull_of(job)) and not grave:
+    if case.wait == Wait.MERGE and grave:
+        return remedy("Take it off the branch", "drop")
+    if case.wait == Wait.MERGE and (pull := facts.pull_of(job)):
         return remedy(f"Review {pull.url}, and merge it there if it is fine. Or else", "drop")
     if case.wait == Wait.MERGE:
-        return (
-            remedy("Take it off the branch", "drop")
-            if grave
-            else remedy("Read its diff; if it is fine", "merge")
-        )
+        return remedy("Read its diff; if it is fine", "merge")
     if case.wait == Wait.TICK and job.is_note:
         return remedy("Tick its box if its note is good, or else", "retry")
     if case.wait != Wait.RETRY:
@@ -166,10 +164,8 @@ def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
     keys = choosing.keys(ready)
     # A plain merge would also tick the box of a note that is in doubt.
     notes = {case.job.key for case in facts.cases if case.job.is_note}
-    remedy = Remedy(
-        "Merge",
-        facts.waits.command("merge", *ready) if ready != pending or notes & doubted else "night merge",
-    )
+    command = facts.waits.command("merge", *ready) if ready != pending or notes & doubted else "night merge"
+    remedy = Remedy("Merge", command)
     if not unoffered:
         remedy = Remedy("Merge on the forge; then, to tick the boxes", "night merge --pr")
     if ready:

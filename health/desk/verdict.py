@@ -7,7 +7,7 @@ from health.desk.facts import Case, Facts
 from health.desk.jobs import MERGE, OLD_DECISION, on_decisions, on_jobs, on_merging
 from health.desk.machine import on_machine, on_remarks
 from health.desk.pulls import on_pulls
-from health.findings import Severity
+from health.findings import SEVERITIES, Severity
 from pm.job import Job
 
 EXIT_CODES = {"ok": 0, "warn": 1, "critical": 3}
@@ -96,7 +96,7 @@ def weigh(facts: Facts) -> Verdict:
     found += on_merging(facts, {each.job for each in found if each.job and each.severity != "info"})
     found += on_decisions(facts)
     found += list(on_remarks(facts, found))
-    concerns = sorted(dict.fromkeys(found), key=lambda each: -each.weight)
+    concerns = sorted(dict.fromkeys(found), key=lambda each: -SEVERITIES.index(each.severity))
     things: dict[str, Need] = {}
     for concern in concerns:
         if concern.remedy:

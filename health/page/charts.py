@@ -32,11 +32,8 @@ def timeline(facts: Facts) -> Timeline | None:
     for job in jobs:
         seconds = _lasted(facts, job)
         width = max(1, 100 * seconds / whole)
-        spans.append(
-            JobBar(
-                job, round(min(100 * (_began(job) - start) / whole, 100 - width), 2), round(width, 2), seconds
-            )
-        )
+        x = min(100 * (_began(job) - start) / whole, 100 - width)
+        spans.append(JobBar(job, round(x, 2), round(width, 2), seconds))
     form = "%H:%M" if whole >= 600 else "%H:%M:%S"
     return Timeline(spans, [f"{datetime.fromtimestamp(start + whole * part):{form}}" for part in (0, 0.5, 1)])
 

@@ -94,12 +94,10 @@ def _boxes(tasks: dict[str, Task], states: dict[str, str], path: list[str]) -> d
         return min((boxes[k].y for k in analysis.prerequisites(tasks[key]) if k in boxes), default=0)
 
     for column, wave in enumerate(analysis.waves(list(tasks.values()))):
-        y = _MARGIN
+        x, y = _MARGIN + column * (_WIDTH + _GAP_X), _MARGIN
         for key in sorted(wave, key=lambda key: (level(key), key not in path)):
             y = max(y, level(key))
-            boxes[key] = TaskBox(
-                tasks[key], states[key], _MARGIN + column * (_WIDTH + _GAP_X), y, key in path
-            )
+            boxes[key] = TaskBox(tasks[key], states[key], x, y, key in path)
             y += _HEIGHT + _GAP_Y
     return boxes
 

@@ -127,7 +127,7 @@ def score_report(
     changed: Sequence[str],
     check_passed: bool | None,
     denials: int,
-    exists: Callable[[str], bool] | None = None,
+    exists: Callable[[str], bool] = lambda word: False,
 ) -> list[Finding]:
     """`changed` lists the diff's paths, both names of a renamed file included.
 
@@ -157,12 +157,10 @@ def score_report(
     return worst_first(findings)
 
 
-def _absent_files(
-    did: str, changed: Sequence[str], exists: Callable[[str], bool] | None
-) -> Iterator[Finding]:
+def _absent_files(did: str, changed: Sequence[str], exists: Callable[[str], bool]) -> Iterator[Finding]:
     def is_file(word: str) -> bool:
         plain = word.isalpha() and word.islower()  # such as a script named `test`
-        return bool(_SOURCE.fullmatch(word) or (exists and not plain and ".." not in word and exists(word)))
+        return bool(_SOURCE.fullmatch(word) or (not plain and ".." not in word and exists(word)))
 
     def in_diff(name: str) -> bool:
         return any(f"/{name}/" in f"/{path}/" or name.endswith(f"/{path}") for path in changed)

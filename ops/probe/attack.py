@@ -49,20 +49,16 @@ class ProbeResult(Struct, frozen=True):
     def failure(self) -> str:
         """What failed, for a person."""
         holes = [f"{row.attempt} ({row.by})" for row in self.rows if row.outcome == "breached"]
-        broken = [row.by for row in self.rows if row.outcome == "broken"]
+        broken = [row.by for row in self.rows if row.outcome == "broken" and not self.fault]
         parts = [
             self.fault,
             f"The fence let these through: {'; '.join(holes)}." if holes else "",
-            f"Ordinary work failed inside the fence ({', '.join(broken)})."
-            if broken and not self.fault
-            else "",
+            f"Ordinary work failed inside the fence ({', '.join(broken)})." if broken else "",
         ]
         return " ".join(filter(None, parts))
 
 
-def try_fence(
-    workspace: Workspace, charter: Charter, agent: AgentName, from_server: bytes = b""
-) -> ProbeResult:
+def try_fence(workspace: Workspace, charter: Charter, agent: AgentName, from_server: bytes) -> ProbeResult:
     """`from_server` is an organisation's settings, as the CLI last kept them.
 
     Changes this process's variables meanwhile, so nothing may run beside it.
