@@ -204,6 +204,7 @@ def test_a_loops_failure_is_news_for_one_night(morning):
         morning,
         morning.job("N-1", "failed", reason="check"),
         key="L-01",
+        parent="L-01",
         kind="loop",
         fingerprint=fingerprint,
     )
