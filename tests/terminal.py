@@ -91,7 +91,7 @@ class Terminal:
         self.process = psutil.Process(int(self.fact("pane_pid")))
 
     def fact(self, name):
-        """One of tmux's formats, such as `pane_dead_status` or `alternate_on`."""
+        """One of tmux's formats, such as `pane_pid` or `alternate_on`."""
         return self.tmux("display-message", "-p", "-t", self.name, f"#{{{name}}}").strip()
 
     def processes(self):

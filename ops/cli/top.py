@@ -1,5 +1,6 @@
 """`night top`."""
 
+import contextlib
 import time
 from datetime import datetime
 from pathlib import Path
@@ -26,20 +27,18 @@ def command(short: bool, follow: bool, as_json: bool) -> None:
     if short and not as_json:
         top.band()
         return
-    while True:
-        shown = top.view(summary.current(workspace_path()), conversations.live())
-        if as_json:
-            print_json(shown)
-            return
-        if follow:
-            click.clear()
-        _print(shown)
-        if not (follow and attended()):
-            return
-        try:
+    with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is the way out, in the middle of a redraw too
+        while True:
+            shown = top.view(summary.current(workspace_path()), conversations.live())
+            if as_json:
+                print_json(shown)
+                return
+            if follow:
+                click.clear()
+            _print(shown)
+            if not (follow and attended()):
+                return
             time.sleep(_REDRAW_SECONDS)
-        except KeyboardInterrupt:
-            return
 
 
 def _print(shown: dict[str, Any]) -> None:

@@ -125,10 +125,11 @@ def test_a_workspace_that_cannot_be_read_is_not_shown_as_quiet(world):
 
 @pytest.mark.slow
 def test_top_redraws_on_a_terminal_until_ctrl_c(world, tmux):
-    terminal = tmux.start("night", "top", "-f")
+    # The shell tells the exit code, since tmux sometimes loses a dead pane's.
+    terminal = tmux.start("sh", "-c", 'trap : INT; night top -f; echo "exit code $?"; read line')
     terminal.shows("Conversations: none")
     Talk(world).start()
     terminal.shows("idle")
     assert terminal.tmux("capture-pane", "-p", "-t", terminal.name).count("Today:") <= 1
     terminal.press("C-c")
-    terminal.waits_until(lambda: terminal.fact("pane_dead_status") == "0", 10)
+    terminal.shows("exit code 0")
