@@ -127,6 +127,14 @@ def test_try_exits_1_with_the_cause_or_with_a_check_that_cannot_fail(night, chec
     assert "with app.sh broken, it still passes" in done.stdout
 
 
+@pytest.mark.slow
+def test_try_does_not_wait_for_tests_that_hang_on_the_broken_file(night, checkout):
+    hangs = "test:\n\t@sh app.sh || sleep 60\n"  # it would pass, if it were left to end
+    app = checkout(files={"Makefile": hangs, "app.sh": "true\n"})
+    (added,) = json.loads(night("init", "--repo", app, "--try", "--json").stdout)["added"]
+    assert added["verdict"] == "proved"
+
+
 def test_init_and_doctor_say_when_setup_cannot_be_repeated(converse, night, checkout):
     app = checkout(files={"app.sh": "true\n"})
     screen = converse(
