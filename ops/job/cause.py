@@ -13,12 +13,14 @@ _SIGNS = (
     r"^\W*(FAIL|ERROR|not ok|E )|\*\*\* (?!\[)",  # make's `*** [target]` names no cause
 )
 _BECAUSE = r"^\W*(─▶|Caused by: )"  # how uv, pixi and cargo go on from their first line
+_WRAPPED = re.compile(r"─▶.*(\n {6}\S.*)+")
 _MOST_LINES = 4
 
 
 def cause(output: str) -> str:
     """Failing any sign of it, the last lines."""
-    lines = [one_line(line, 300) for line in without_colours(output).splitlines() if line.strip()]
+    text = _WRAPPED.sub(lambda reason: " ".join(reason[0].split()), without_colours(output))
+    lines = [one_line(line, 300) for line in text.splitlines() if line.strip()]
     for sign in _SIGNS:
         if any(re.search(sign, line) for line in lines):
             telling = [line for line in dict.fromkeys(lines) if re.search(f"{sign}|{_BECAUSE}", line)]

@@ -192,6 +192,7 @@ def test_nothing_to_go_by():
         ('Traceback:\n  File "a"\nKeyError: 1\nSee the log.\n  File "b"', "KeyError: 1"),
         ("\x1b[31ma.c:1:2: error: no\x1b[0m\n1 | x\nmake: *** Error 1", "a.c:1:2: error: no"),
         ("Error: × no build\n  ╰─▶ no such package\nSee the log.", "Error: × no build\n╰─▶ no such package"),
+        ("Error: × no\n  ╰─▶ none found for\n      taplo *.", "Error: × no\n╰─▶ none found for taplo *."),
         ("error: no download\n  Caused by: 503\nSee the log.", "error: no download\nCaused by: 503"),
         ("cat: a: gone\nmake: *** [test] Error 1", "cat: a: gone\nmake: *** [test] Error 1"),
         ("1\n2\n3\n4\n5", "2\n3\n4\n5"),
