@@ -26,19 +26,27 @@ def command(short: bool, follow: bool, as_json: bool) -> None:
     """Running jobs, loops, live conversations, today's cost, and what waits for you."""
     if short and not as_json:
         top.band()
-        return
-    with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is the way out, in the middle of a redraw too
-        while True:
-            shown = top.view(summary.current(workspace_path()), conversations.live())
-            if as_json:
-                print_json(shown)
-                return
-            if follow:
-                click.clear()
-            _print(shown)
-            if not (follow and attended()):
-                return
-            time.sleep(_REDRAW_SECONDS)
+    elif as_json:
+        print_json(_view())
+    elif follow:
+        with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is the way out, in the middle of a redraw too
+            _follow()
+    else:
+        _print(_view())
+
+
+def _view() -> dict[str, Any]:
+    return top.view(summary.current(workspace_path()), conversations.live())
+
+
+def _follow() -> None:
+    while True:
+        shown = _view()
+        click.clear()
+        _print(shown)
+        if not attended():
+            return
+        time.sleep(_REDRAW_SECONDS)
 
 
 def _print(shown: dict[str, Any]) -> None:

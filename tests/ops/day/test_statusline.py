@@ -4,8 +4,10 @@ import json
 from datetime import datetime
 
 import pytest
+from click.testing import CliRunner
 
-from ops.day import statusline
+from ops.cli import night
+from ops.day import statusline, top
 from ops.rehearsal.model import Turn, closing
 from pm.day.lines import width
 from pm.quota.readings import Reading
@@ -121,6 +123,17 @@ def test_a_workspace_that_cannot_be_read_is_not_shown_as_quiet(world):
     talk = Talk(world)
     assert talk.shows().endswith("the workspace cannot be read\n")
     assert talk.run("night", "top", "--short") == "the workspace cannot be read\n"
+
+
+@pytest.mark.parametrize(("flags", "exit_code"), [("-f", 0), ("", 1), ("--json", 1), ("-f --json", 1)])
+def test_ctrl_c_in_the_middle_of_a_view_is_a_success_only_when_following(
+    world, monkeypatch, flags, exit_code
+):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(top, "view", interrupted)
+    assert CliRunner().invoke(night, f"top {flags}").exit_code == exit_code
 
 
 @pytest.mark.slow
