@@ -15,6 +15,7 @@ from pm.book.arithmetic import monthly
 from pm.book.charter import read_charter
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
+from pm.places import nearest
 from pm.workspace import Workspace, locate
 
 
@@ -88,8 +89,7 @@ def _resolved(path: str) -> Path:
 
 
 def _ask_for_repository(base: str) -> list[Proposal]:
-    upwards = (Path.cwd(), *Path.cwd().parents)
-    here = next((str(folder) for folder in upwards if (folder / ".git").exists()), "none")
+    here = nearest(".", ".git") or "none"
     while (answer := click.prompt("Which repository should it work on?", default=here).strip()) != "none":
         try:
             return [propose(_resolved(answer), base, [])]
