@@ -13,7 +13,7 @@ _SIGNS = (
     r"^\W*(FAIL|ERROR|not ok|E )|\*\*\* (?!\[)",  # make's `*** [target]` names no cause
 )
 _BECAUSE = r"^\W*(─▶|Caused by: )"  # how uv, pixi and cargo go on from their first line
-_WRAPPED = re.compile(r"─▶.*(\n {6}\S.*)+")
+_WRAPPED = re.compile(r"─▶.*(\n {6}\S.*)+")  # pixi wraps a long reason, and indents the rest
 _MOST_LINES = 4
 
 

@@ -4,11 +4,11 @@ import contextlib
 import math
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from msgspec.structs import replace
+import msgspec
 
 from ops.git import submodules
 from ops.git.objects import ChangedPath
@@ -97,13 +97,11 @@ class Trial:
         # Some test runners hang on a file that they cannot parse, and the person is waiting.
         charter, usual = self.copy.charter, self._before.seconds if self._before else math.inf
         minutes = min(charter.check_timeout_minutes, (20 + 10 * usual) / 60)
-        self.copy.charter = replace(charter, check_timeout_minutes=minutes)
+        hurried = replace(self.copy, charter=msgspec.structs.replace(charter, check_timeout_minutes=minutes))
         try:
-            checked = once(self.copy, [Check(check)], self._commit(tree), self._before)
+            checked = once(hurried, [Check(check)], self._commit(tree), self._before)
         except NotAccepted as stop:  # which says nothing of the check
             return Step("setup", False, self.copy.repo.setup, stop.detail)
-        finally:
-            self.copy.charter = charter
         return Step("break", not checked.passed, path)
 
     def set_up_again(self) -> Iterator[Step]:
