@@ -51,8 +51,7 @@ def morning_command(as_json: bool) -> None:
         raise Busy
     jobs, decisions = waiting(current.require_readable()), open_decisions(workspace)
     if as_json:
-        named = ("id", "date", "job", "question", "context")
-        asked = [{name: getattr(d, name) for name in named} | {"commands": _commands(d)} for d in decisions]
+        asked = [_decision_json(decision) for decision in decisions]
         print_json({"jobs": [_job_json(each) for each in jobs], "decisions": asked})
     elif not jobs and not decisions:
         say("Nothing waits for you.")
@@ -85,6 +84,11 @@ def _job_json(each: Waiting) -> dict[str, object]:
     facts |= summary.as_json(each.job, each.assessment) | {"revisable": each.revisable}
     facts |= {"message": each.message, "decision": each.question and each.question.id}
     return {"id": each.job.key, **facts, "findings": each.findings, "commands": list(each.commands.values())}
+
+
+def _decision_json(decision: Decision) -> dict[str, object]:
+    facts = {name: getattr(decision, name) for name in ("id", "date", "job", "question", "context")}
+    return {**facts, "commands": _commands(decision)}
 
 
 @click.command("merge")
