@@ -316,6 +316,7 @@ class Job(Record, kw_only=True):
     detail: str = ""
     remarks: list[str] = []
     doing: str = ""  # while it runs
+    running_usd: float | None = None  # what the agent's present run has cost so far, by its tokens
     started: str | None = None
     ended: str | None = None
     attempts: list[Attempt] = []
@@ -461,7 +462,7 @@ class Job(Record, kw_only=True):
     def break_off(self, reason: Reason, detail: str, *, again: bool = False) -> None:
         """For a crash or an error, which are not the job's fault."""
         self.outcome, self.reason, self.detail, self.doing = "interrupted", reason, detail, ""
-        self.stuck = again
+        self.stuck, self.running_usd = again, None
 
     def stand_by_doubted(self) -> None:
         """Discard the attempts that followed the doubted one."""
@@ -527,7 +528,8 @@ class Job(Record, kw_only=True):
         if self.revision:
             self.revision.waits, self.revision.failure = False, failure
 
-    def take_back_note(self) -> None:
+    def take_back(self) -> None:
+        """Undo the drop of what was never on the night branch: a note, or refused work."""
         self.landing, self.retry = None, False
 
     def accept_by_hand(self, *, edited: bool) -> None:

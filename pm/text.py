@@ -29,7 +29,7 @@ def one_line(text: str, width: int = 200) -> str:
 def night_command(verb: str, *keys: str) -> str:
     """A command to paste into a shell, whatever a key holds."""
     dashes = ["--"] if any(key.startswith("-") for key in keys) else []
-    return shlex.join(["night", verb, *dashes, *keys])
+    return shlex.join(["night", *verb.split(), *dashes, *keys])
 
 
 def plural(count: int, noun: str) -> str:

@@ -9,17 +9,14 @@ import click
 from health import summary
 from ops.cli._output import say
 from ops.morning import acting
-from ops.morning.merge import Merged
 from ops.morning.offers import Waiting
 from ops.morning.reword import message_of, reword, rewordable
 from ops.recovery import reading
-from pm.book.schema import Order
-from pm.choosing import keys
 from pm.closing import says_blocked
 from pm.decisions.page import Decision
 from pm.errors import CannotDo
 from pm.job import Job
-from pm.text import night_command, one_line, plural
+from pm.text import one_line, plural
 from pm.workspace import Workspace
 
 _FILES_SHOWN = 5
@@ -27,41 +24,6 @@ _FILES_SHOWN = 5
 no_check_option = click.option(
     "--no-check", is_flag=True, help="Do not check a combination that was never checked together."
 )
-
-
-def merged_text(result: Merged) -> str:
-    lines = [] if result.repos else ["Nothing waits to be merged."]
-    for repo in result.repos:
-        what = ", ".join(repo.jobs) or "your own commits"
-        if repo.pull_request is None:
-            lines.append(f"{repo.repo}: merged {what} into {repo.base}, at {repo.commit[:12]}.")
-        else:
-            lines.append(f"{repo.repo}: offered {what} in {repo.pull_request}")
-    if any(repo.pull_request for repo in result.repos):
-        lines.append("Once that is merged, `night merge` ticks the boxes.")
-    return "\n".join(lines) + (f"\nTicked {', '.join(result.ticked)}." if result.ticked else "")
-
-
-def dropped_text(jobs: list[Job]) -> str:
-    kept = [job for job in jobs if job.commit or (job.accepted and not job.files)]
-    # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
-    names = dict.fromkeys(job.key if job.live else f"{job.key}@{job.place.date}" for job in kept)
-    undo = f"\nTo undo that: {night_command('accept', *names)}" if names else ""
-    along = "".join(f"\n{job.key}: {job.took_along}" for job in jobs if job.took_along)
-    return f"Dropped {', '.join(keys(jobs))}.{along}{undo}"
-
-
-def accepted_text(jobs: list[Job]) -> str:
-    return "\n".join(
-        f"Accepted {job.key} onto {job.branch}. `night merge` brings it in."
-        if job.landing == "pending"
-        else f"Accepted {job.key}. `night merge` ticks its box."
-        for job in jobs
-    )
-
-
-def revised_text(job: Job) -> str:
-    return f"{job.key} will be revised in the next night. If that fails, its work stays as it is."
 
 
 def edit_message(workspace: Workspace, name: str, message: str | None = None) -> Job:
@@ -84,10 +46,6 @@ def edit_message(workspace: Workspace, name: str, message: str | None = None) ->
 def reworded_text(job: Job) -> str:
     subject = job.reworded.partition("\n")[0]
     return f"{job.key}: {subject}" if subject else "The message is as it was."
-
-
-def follow_up_text(order: Order) -> str:
-    return f"{order.key}, at {order.file}:{order.line}, will act on it in the next night."
 
 
 def quoted(text: str) -> list[str]:

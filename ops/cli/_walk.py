@@ -15,14 +15,9 @@ import click
 
 from ops import decide
 from ops.cli._morning import (
-    accepted_text,
-    dropped_text,
     edit_message,
-    follow_up_text,
-    merged_text,
     print_decision,
     print_job,
-    revised_text,
     reworded_text,
 )
 from ops.cli._output import say, warn
@@ -34,6 +29,14 @@ from ops.morning.merge import merge
 from ops.morning.offers import Waiting, diff_of, waiting
 from ops.morning.retry import start_over
 from ops.morning.revise import revise
+from ops.morning.said import (
+    accepted_text,
+    dropped_text,
+    follow_up_text,
+    merged_text,
+    retried_text,
+    revised_text,
+)
 from ops.recovery import reading
 from pm.decisions.page import Decision, open_decisions
 from pm.errors import NightError
@@ -129,7 +132,7 @@ class Walk:
             elif action == "revise":
                 say(revised_text(revise(current, name, note)))
             else:
-                say(f"{', '.join(start_over(current, job, name, note, warn))} will run in the next night.")
+                say(retried_text(start_over(current, job, name, note, warn)))
             self.jobs = {each.job.id: each for each in waiting(current)}
         return action != "accept"  # accepted work can now be merged
 

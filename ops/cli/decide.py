@@ -3,8 +3,9 @@ from functools import partial
 import click
 
 from ops import decide, desk
-from ops.cli._morning import follow_up_text, quoted
+from ops.cli._morning import quoted
 from ops.cli._output import attended, json_option, print_json, say, show, warn
+from ops.morning.said import follow_up_text
 from pm.decisions.edit import Editor
 from pm.decisions.page import Decision, read_page
 from pm.errors import NightError

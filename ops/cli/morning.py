@@ -7,27 +7,24 @@ import click
 from health import summary
 from ops.cli import _output
 from ops.cli._morning import (
-    accepted_text,
-    dropped_text,
     edit_message,
-    merged_text,
     no_check_option,
     print_decision,
     print_job,
-    revised_text,
     reworded_text,
 )
 from ops.cli._output import json_option, print_json, say, show, warn
 from ops.cli._walk import Walk
 from ops.job.drop import drop
 from ops.morning import acting, resume
-from ops.morning.accept import accept
+from ops.morning.accept import accept, undo_drop
 from ops.morning.by_hand import open_folder
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, waiting
 from ops.morning.pull_request import offer
 from ops.morning.retry import retry
 from ops.morning.revise import call_off, revise
+from ops.morning.said import accepted_text, dropped_text, merged_text, retried_text, revised_text, undone_text
 from ops.recovery import reading
 from ops.recovery.lock import Busy
 from pm.book.charter import read_charter
@@ -127,13 +124,18 @@ def accept_command(jobs: tuple[str, ...], as_json: bool) -> None:
 
 @click.command("drop")
 @click.argument("jobs", nargs=-1, required=True, metavar="JOB…")
+@click.option("--undo", is_flag=True, help="Put dropped jobs back as they were.")
 @no_check_option
 @json_option
-def drop_command(jobs: tuple[str, ...], no_check: bool, as_json: bool) -> None:
+def drop_command(jobs: tuple[str, ...], undo: bool, no_check: bool, as_json: bool) -> None:
     """Take a job, and what needs it, out of the night branch."""
     with acting(Workspace.find()) as current:
-        dropped = drop(current, jobs, check=not no_check, tell=warn)
-    show(as_json, {"dropped": keys(dropped)}, dropped_text(dropped))
+        found = undo_drop(current, jobs, warn) if undo else drop(current, jobs, check=not no_check, tell=warn)
+    show(
+        as_json,
+        {"restored" if undo else "dropped": keys(found)},
+        (undone_text if undo else dropped_text)(found),
+    )
 
 
 @click.command("revise")
@@ -194,7 +196,7 @@ def retry_command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
     """Let a failed, blocked or dropped job run again."""
     with acting(Workspace.find()) as current:
         keys = [job.key for key in jobs for job in retry(current.logbook, key, note)]
-    show(as_json, {"retried": keys}, f"{', '.join(keys)} will run in the next night.")
+    show(as_json, {"retried": keys}, retried_text(keys))
 
 
 @click.command("open")

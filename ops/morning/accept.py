@@ -26,6 +26,10 @@ from pm.text import one_line
 def accept(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:
     """Accept the named jobs, oldest first. One that conflicts is refused, and those before it stay."""
     chosen = {job.id: job for name in names for job in _acceptable(current, name)}
+    return _accept_all(current, chosen, names, tell)
+
+
+def _accept_all(current: Current, chosen: dict[int, Job], names: Sequence[str], tell: Tell) -> list[Job]:
     for need in choosing.with_needs(current.logbook, list(chosen.values())):
         if need.landing in OFF_THE_BRANCH and need.id not in chosen:
             raise CannotDo(
@@ -33,6 +37,24 @@ def accept(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:
                 f"Accept both: `night accept {need.key} {' '.join(names)}`.",
             )
     return [_accept(current, job.id, tell) for job in choosing.oldest_first(chosen.values())]
+
+
+def undo_drop(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:
+    """Accepted work goes back on the night branch. Refused work stays off it, and waits as it did."""
+    dropped = {}
+    for name in names:
+        if not (jobs := [job for job in choosing.named(current.logbook, name) if job.landing == "dropped"]):
+            raise CannotDo(f"{name} is not dropped.", "`night morning` lists what waits.")
+        dropped[name] = jobs
+    refused = [job for jobs in dropped.values() for job in jobs if not job.accepted]
+    for job in refused:
+        branch = current.branches(job.repo)
+        if job.branch and job.commit and not branch.repository.branch_tip(job.branch):
+            job.branch = branch.claim(job.branch, job.commit)
+        job.take_back()
+        current.logbook.save(job)
+    accepted = {job.id: job for jobs in dropped.values() for job in jobs if job.accepted}
+    return [*refused, *_accept_all(current, accepted, names, tell)]
 
 
 def _acceptable(current: Current, name: str) -> list[Job]:
@@ -62,7 +84,7 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
     [job] = logbook.find(Job, id=number)
     branch, work = current.branches(job.repo), work_of(current, job)
     if not work and job.accepted and not job.files:  # a note that was dropped
-        job.take_back_note()
+        job.take_back()
         return logbook.save(job)
     folder = checkout_of(branch.repository, work.side) if work and work.side else None
     if folder and git("status", "--porcelain", cwd=folder):

@@ -212,3 +212,19 @@ def test_a_merge_says_if_it_goes_without_what_you_added_by_hand(world, landed, a
     commit(Path(landed.json("open", "N-1")["path"]), {"mine": "1\n"})
     landed.night(*(("accept", "N-1") if accepted else ("open", "N-1")))
     assert ("never accepted" in landed.night("merge")) != accepted == ("mine" in world.files("main"))
+
+
+def test_undoing_a_drop_puts_each_job_back_as_it_was(world, landed):
+    landed.job("N-1", {"one": "1\n"})
+    landed.job("N-2", {"two": "2\n"}, needs="N-1")
+    landed.job("N-3", {"three": "3\n"}, outcome="failed")
+    before = {job["id"]: (job["outcome"], job["commands"]) for job in landed.json("morning")["jobs"]}
+
+    said = landed.night("drop", "N-1", "N-3")
+    assert not landed.json("morning")["jobs"]
+    undone = landed.json(*said.partition("To undo that: night")[2].split())
+
+    assert sorted(undone["restored"]) == ["N-1", "N-2", "N-3"]
+    assert {job["id"]: (job["outcome"], job["commands"]) for job in landed.json("morning")["jobs"]} == before
+    assert world.landed() == ["N-1", "N-2"] and "three" in world.files(f"{BRANCH}-N-3")
+    assert "N-1 is not dropped" in landed.night("drop", "--undo", "N-1", exits=1)
