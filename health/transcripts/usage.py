@@ -47,16 +47,21 @@ class _CacheWrites(Struct, gc=False):
     ephemeral_1h_input_tokens: int = 0
 
 
-class _ClaudeUsage(Struct, gc=False):
+class ClaudeUsage(Struct, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation: _CacheWrites | None = None
 
+    @property
+    def tokens(self) -> Tokens:
+        written, read = self.cache_creation_input_tokens, self.cache_read_input_tokens
+        return Tokens(self.input_tokens or 0, self.output_tokens or 0, written or 0, read or 0)
+
 
 class _Message(Struct, gc=False):
-    usage: _ClaudeUsage
+    usage: ClaudeUsage
     id: str | None = None
     model: str | None = None
 
@@ -158,13 +163,7 @@ def read_usage(path: Path) -> Usage:
 
 
 def _claude_request(key: str, row: _Row, message: _Message, path: Path) -> Response:
-    usage = message.usage
-    tokens = Tokens(
-        usage.input_tokens or 0,
-        usage.output_tokens or 0,
-        usage.cache_creation_input_tokens or 0,
-        usage.cache_read_input_tokens or 0,
-    )
+    usage, tokens = message.usage, message.usage.tokens
     hour_writes = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
     session, model = row.session_on_disk or row.session_id or path.stem, message.model or UNKNOWN_MODEL
     return Response(key, session, model, _day(row.timestamp), tokens, min(hour_writes, tokens.cache_write))

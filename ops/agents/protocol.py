@@ -45,6 +45,8 @@ class Progress(Struct, frozen=True):
 
     steps: int = 0
     doing: str = ""  # the latest tool call, in a few words
+    usd: float = 0  # spent, from an adapter that prices each response
+    tokens: dict[str, Tokens] = {}  # used, by model, from one that does not
     windows: tuple[QuotaWindow, ...] = ()
     overage: bool = False  # a response was billed as paid overage
     refused: bool = False  # the latest reading came with a refusal, so the run is ending by itself

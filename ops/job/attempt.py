@@ -10,6 +10,7 @@ from ops.job.prompt import job_prompt
 from ops.spending.assigning import Assignment
 from ops.spending.login_proof import prove_login
 from ops.spending.paid_run import paid_run, write_down
+from ops.spending.purse import estimate
 from pm.book.schema import AgentName
 from pm.closing import says_blocked
 from pm.job import Attempt, Blocked, Failed, Interrupted, Job, NotAccepted, Reason
@@ -97,6 +98,7 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
             doing = f"attempt {job.attempts_spent + 1}, step {progress.steps}: {one_line(progress.doing, 80)}"
             if doing != job.doing:
                 job.doing, told = doing, time.monotonic()
+                job.running_usd = progress.usd or estimate(active.logbook, progress.tokens)
                 active.save()
 
     with active.copy.agents_site() as site:
@@ -120,6 +122,7 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
             subagents=tuple(guidance_at(active.copy.objects, job.start).subagents),
         )
         result = paid_run(payer, "attempt", request, job=job, show=show)
+        job.running_usd = None
         write_down(payer.workspace, job, result)
         for name in result.failed_servers:
             active.copy.tell(

@@ -5,6 +5,7 @@ run turns that hold into a charge in the logbook before it starts, and hands bac
 """
 
 import threading
+from collections.abc import Mapping
 
 from health.prices import Tokens, dearest_in_family, price
 from ops.agents.protocol import Result
@@ -20,7 +21,7 @@ def settle(logbook: Logbook, charge: Charge, result: Result | None) -> float:
     if result and result.cost_usd is not None:
         charge.cost_usd, charge.basis = result.cost_usd, "estimated" if result.estimated else "reported"
         learn(logbook, result)
-    elif result and (usd := estimate(logbook, result)) is not None:
+    elif result and (usd := estimate(logbook, result.tokens)) is not None:
         charge.cost_usd, charge.basis = usd, "estimated"
     else:
         charge.cost_usd, charge.basis = charge.reserved_usd, "unknown"
@@ -90,9 +91,9 @@ def learn(logbook: Logbook, result: Result) -> None:
         logbook.remember(f"rate:{model}", (usd + result.cost_usd, weight + tokens.weight))
 
 
-def estimate(logbook: Logbook, result: Result) -> float | None:
+def estimate(logbook: Logbook, by_model: Mapping[str, Tokens]) -> float | None:
     """None if the run left no tokens on record, or nothing is known of one of its models."""
-    each = [_usd(logbook, model, tokens) for model, tokens in result.tokens.items()]
+    each = [_usd(logbook, model, tokens) for model, tokens in by_model.items()]
     return None if not each or None in each else round(sum(filter(None, each)), 9)
 
 

@@ -1,9 +1,15 @@
 """Claude Code's `stream-json`, read as it grows. Endings come from its fields, never from its prose."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
+from msgspec.structs import replace
+
+from health.prices import Tokens
+from health.transcripts.usage import ClaudeUsage
 from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow
 from ops.agents.run_folder import Json, Tail
 from ops.agents.watching import EndReason, Observer
@@ -32,6 +38,7 @@ class Stream(Observer):
         self._events = Tail(path)
         self._key_may_pay = key_may_pay
         self._calls: dict[str, Denial] = {}  # unanswered, each as it would be shown if it were denied
+        self._responses: dict[str, tuple[str, Tokens]] = {}  # each agent's latest, with its model
         self._api_error = ""
         self._refused = False  # by the plan's quota
 
@@ -46,6 +53,7 @@ class Stream(Observer):
                     self._retry(event)
                 case {"type": "stream_event"}:
                     self.answered, self.retrying = True, False
+                    self._count(event)
                 case {"type": "assistant", "message": {"content": list(blocks)}}:
                     self._assistant(event, blocks)
                 case {"type": "user", "message": {"content": list(blocks)}}:
@@ -92,6 +100,23 @@ class Stream(Observer):
             # One retry may refresh a token. The rest would take three minutes to say the same.
             self.must_stop = EndReason("auth", f"The login was refused ({event.get('error_status')}).")
         self._api_error = error
+
+    def _count(self, event: Json) -> None:
+        """A response states its tokens as it starts, and again, with its output, as it ends."""
+        agent = event.get("parent_tool_use_id") or ""
+        match event.get("event"):
+            case {"type": "message_start", "message": {"model": str(model), "usage": usage}}:
+                counted = Tokens()
+            case {"type": "message_delta", "usage": usage} if agent in self._responses:
+                model, counted = self._responses[agent]
+            case _:
+                return
+        with contextlib.suppress(msgspec.ValidationError):  # this figure is only shown
+            more = msgspec.convert(usage, ClaudeUsage).tokens.beyond(counted)
+            self._responses[agent], so_far = (model, counted + more), self.progress.tokens
+            self.progress = replace(
+                self.progress, tokens=so_far | {model: so_far.get(model, Tokens()) + more}
+            )
 
     def _assistant(self, event: Json, blocks: list[Json]) -> None:
         is_main = not event.get("parent_tool_use_id")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, convert
+from msgspec.structs import replace
 
 from health.prices import Override, Tokens, price
 from health.transcripts.usage import CodexUsage
@@ -114,7 +115,8 @@ class Rollout(Observer):
     def _count(self, usage: dict[str, int]) -> None:
         tokens = convert(usage, CodexUsage).tokens
         self.responses_usd.append(price(self.model, tokens, self._launch.prices))
-        if sum(filter(None, self.responses_usd)) >= self._launch.budget_usd:
+        self.progress = replace(self.progress, usd=sum(filter(None, self.responses_usd)))
+        if self.progress.usd >= self._launch.budget_usd:
             self.must_stop = EndReason(
                 "budget", f"It reached its budget of {dollars(self._launch.budget_usd)}."
             )
