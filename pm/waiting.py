@@ -156,7 +156,10 @@ class Waits:
         return [verb for verb, possible in offered.items() if possible]
 
     def command(self, verb: str, *jobs: Job) -> str:
-        """With the other jobs that must be named for it to succeed."""
+        return night_command(verb, *self.named(verb, *jobs))
+
+    def named(self, verb: str, *jobs: Job) -> list[str]:
+        """With the other jobs that must be named for the command to succeed."""
         named = {job.id: job for job in jobs}
         if verb == "drop":
             named |= {other.id: other for other in self.open_jobs if self._leaves_with(other, jobs)}
@@ -168,7 +171,7 @@ class Waits:
                 for job in brought
                 if (job.uid in uids if verb == "merge" else job.landing != "pending" and not job.is_note)
             }
-        return night_command(verb, *dict.fromkeys(map(self.name, choosing.oldest_first(named.values()))))
+        return list(dict.fromkeys(map(self.name, choosing.oldest_first(named.values()))))
 
     def name(self, job: Job) -> str:
         """What a command calls it. A loop's id alone would mean all its unmerged iterations."""

@@ -9,6 +9,8 @@ from health.findings import Severity
 class Remedy:
     lead: str  # what running it means, as the start of a sentence
     command: str
+    verb: str = ""  # of that command, where the served page has a button for it
+    names: tuple[str, ...] = ()  # what a merge of several jobs is to name; none for everything
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from health.judge.rules import NOT_JUDGED
 from pm import choosing
 from pm.decisions.page import Decision
 from pm.job import OFF_THE_BRANCH, Job, Reason, Trait
-from pm.text import one_line, plural
+from pm.text import night_command, one_line, plural
 from pm.waiting import Wait, what_happened
 
 MERGE = "merge"  # the subject of whatever `night merge` settles
@@ -101,7 +101,7 @@ def _remedy(facts: Facts, case: Case, *, grave: bool = False) -> Remedy | None:
     job, offered = case.job, facts.waits.actions(case.job)
 
     def remedy(lead: str, verb: str) -> Remedy:
-        return Remedy(lead, facts.waits.command(verb, job))
+        return Remedy(lead, facts.waits.command(verb, job), verb)
 
     if case.trouble and offered:
         return _DOCTOR
@@ -142,7 +142,7 @@ def _broken(facts: Facts, job: Job) -> Iterator[Concern]:
     culprit = next((case.job for case in facts.cases if case.job.key == job.broken_by), None)
     checks = " and ".join(check.command for check in job.checks)
     if culprit and culprit.landing == "pending":
-        remedy = Remedy("Take it off the branch", facts.waits.command("drop", culprit))
+        remedy = Remedy("Take it off the branch", facts.waits.command("drop", culprit), "drop")
         yield Concern(
             "broke-check", "critical", f"It broke the check of {job.key}.", checks, culprit.key, remedy
         )
@@ -164,10 +164,10 @@ def on_merging(facts: Facts, doubted: set[str]) -> Iterator[Concern]:
     keys = choosing.keys(ready)
     # A plain merge would also tick the box of a note that is in doubt.
     notes = {case.job.key for case in facts.cases if case.job.is_note}
-    command = facts.waits.command("merge", *ready) if ready != pending or notes & doubted else "night merge"
-    remedy = Remedy("Merge", command)
+    names = facts.waits.named("merge", *ready) if ready != pending or notes & doubted else []
+    remedy = Remedy("Merge", night_command("merge", *names), "merge", tuple(names))
     if not unoffered:
-        remedy = Remedy("Merge on the forge; then, to tick the boxes", "night merge --pr")
+        remedy = Remedy("Merge on the forge; then, to tick the boxes", "night merge --pr", "pull")
     if ready:
         branches = ", ".join(dict.fromkeys(job.branch or job.repo for job in ready))
         message = f"{plural(len(ready), 'job')} on {branches}: {one_line(', '.join(keys))}."

@@ -19,6 +19,8 @@ class DiffLine(NamedTuple):
 class Hunk(Struct):
     heading: str  # the line that git shows after the @@, from somewhere above the hunk
     lines: list[DiffLine] = []
+    old_start: int = 1  # the number of its first line, before and after
+    new_start: int = 1
 
     def side(self, sign: str) -> list[DiffLine]:
         """The lines as they were ("-") or as they are now ("+")."""
@@ -54,7 +56,9 @@ def read_patch(patch: str) -> list[FileDiff]:
         elif not files:
             continue
         elif text.startswith("@@ "):
-            files[-1].hunks.append(Hunk(text[3:].partition("@@")[2].strip()))
+            ranges, _, heading = text[3:].partition("@@")
+            starts = map(int, re.findall(r"[-+](\d+)", ranges)[:2])
+            files[-1].hunks.append(Hunk(heading.strip(), [], *starts))
         elif not files[-1].hunks:
             _read_header(files[-1], text)
         elif not text.startswith("\\"):

@@ -12,6 +12,7 @@ MAIN = ""  # the agent that was given the prompt, as opposed to its subagents
 CallKind = Literal["shell", "write", "read", "wait", "other"]
 CallOutcome = Literal["unanswered", "ok", "error", "denied"]
 
+_END_OF_OUTPUT = 1500  # characters
 _TIMING = re.compile(r"(?<![\d.])\d[\d.]* ?(?:m?s|seconds)\b|^Chunk ID: .*", re.MULTILINE)
 _READ_ONLY = re.compile("Read-only file system|Device or resource busy|Operation not permitted")
 _QUOTED = re.compile(r"'([^'\s]{1,300})'")
@@ -31,18 +32,36 @@ class Call(Struct):
     outcome: CallOutcome = "unanswered"
     answer: str = ""  # equal for outputs that differ only in their timings
     read_only: tuple[str, ...] = ()  # the paths that a command says it could not change
+    output: str = ""  # its two ends, and only in a conversation
 
     def __str__(self) -> str:
         return f"{self.tool}: {self.subject}" if self.subject else self.tool
 
 
+class Said(Struct):
+    role: Literal["user", "assistant"]
+    text: str
+    agent: str = MAIN
+
+
 class Transcript(Struct):
+    conversation: list[Said | Call] | None = None  # all in order, if it is wanted for reading
     calls: list[Call] = []
     models: list[str] = []  # that answered as the main agent
     last_message: str = ""  # the main agent's, if no call or prompt came after it
     running: list[Call] = []  # not finished when the main agent last spoke
 
+    def tell(self, *steps: Said | Call) -> None:
+        self.calls += [step for step in steps if isinstance(step, Call)]
+        if self.conversation is not None:
+            self.conversation += steps
+
     def answer(self, call: Call, outcome: CallOutcome, output: str) -> None:
+        if self.conversation is not None:
+            is_short = len(output) <= 2 * _END_OF_OUTPUT
+            call.output = (
+                output if is_short else f"{output[:_END_OF_OUTPUT]}\n[…]\n{output[-_END_OF_OUTPUT:]}"
+            )
         call.outcome = "denied" if call.outcome == "denied" else outcome
         call.answer = digest(_TIMING.sub("", output))
         if call.kind == "shell" and _READ_ONLY.search(output):

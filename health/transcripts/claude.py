@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from health.transcripts.calls import MAIN, Call, CallKind, Transcript, digest, text_of
+from health.transcripts.calls import MAIN, Call, CallKind, Said, Transcript, digest, text_of
 
 _KINDS: dict[str, CallKind] = {
     "Bash": "shell",
@@ -145,7 +145,9 @@ class Reader:
         new = [block for block in blocks if block.type == "tool_use" and block.id not in self._calls]
         calls = [self._call(block, agent) for block in new]
         self._calls |= {call.id: call for call in calls}
-        self.transcript.calls += calls
+        self.transcript.tell(
+            *(Said("assistant", block.text, agent) for block in blocks if block.text), *calls
+        )
         if agent != MAIN:
             return
         if message.model and message.model not in self.transcript.models:
@@ -187,6 +189,7 @@ class Reader:
                 self._result(row, block, call)
             elif block.text and agent == MAIN:
                 self._told(block.text)
+                self.transcript.tell(Said("user", block.text))
                 if not block.text.startswith(("<command-", "<local-command-", "Caveat:")):  # such as /exit
                     self.transcript.last_message = ""
 

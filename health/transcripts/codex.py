@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from health.transcripts.calls import Call, CallKind, CallOutcome, Transcript, digest, text_of
+from health.transcripts.calls import Call, CallKind, CallOutcome, Said, Transcript, digest, text_of
 
 _KINDS: dict[str, CallKind] = {
     **dict.fromkeys(
@@ -143,13 +143,17 @@ class Reader:
             self.transcript.answer(call, "denied" if _DENIAL.match(output) else outcome, output)
         elif item.role == "assistant":
             self.transcript.last_message, self.transcript.running = text_of(item.content), []
+            self.transcript.tell(Said("assistant", text_of(item.content)))
         elif item.role == "user":
             self._turn += 1
             self.transcript.last_message, self.transcript.running = "", []
+            self.transcript.tell(Said("user", text_of(item.content)))
 
     def _streamed(self, item: _Item, *, done: bool) -> None:
         if item.type == "agent_message":
             self.transcript.last_message = item.text
+            if done:
+                self.transcript.tell(Said("assistant", item.text))
         elif item.type in ("command_execution", "file_change", "mcp_tool_call", "web_search"):
             given = {
                 "command": item.command,
@@ -166,7 +170,7 @@ class Reader:
     def _call(self, call_id: str, tool: str, given: Any) -> Call:
         if call_id not in self._calls:
             self._calls[call_id] = call = _call(call_id, tool, given, self._turn, self._cwd)
-            self.transcript.calls.append(call)
+            self.transcript.tell(call)
             self.transcript.running.append(call)
             self.transcript.last_message = ""
         return self._calls[call_id]

@@ -12,7 +12,7 @@ from health.desk.markdown import report
 from health.desk.verdict import Verdict, weigh
 from health.page import page
 from ops import stamps
-from ops.recovery import reading
+from ops.recovery import Current, reading
 from pm.alerts import alerts, clear_alert
 from pm.files import write_whole
 from pm.logbook import Logbook
@@ -21,12 +21,9 @@ from pm.workspace import Workspace
 MARKDOWN, PAGE = "REPORT.md", "REPORT.html"
 
 
-def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
-    """Rewrite the reports, and end each of the night's alerts whose cause is gone.
-
-    The score stage is `concluding`: what needs the person at that moment is the night's count for the trend.
-    """
-    current = reading(workspace)
+def verdict_on(current: Current, *, concluding: bool = False) -> Verdict:
+    """It writes nothing."""
+    workspace = current.workspace
     facts = gather(
         workspace,
         current.book,
@@ -40,7 +37,16 @@ def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
     )
     over = _overtaken(workspace, facts.now, concluding=concluding)
     facts = replace(facts, alerts={cause: text for cause, text in facts.alerts.items() if cause not in over})
-    verdict = weigh(facts)
+    return weigh(facts)
+
+
+def refresh(workspace: Workspace, *, concluding: bool = False) -> Verdict:
+    """Rewrite the reports, and end each of the night's alerts whose cause is gone.
+
+    The score stage is `concluding`: what needs the person at that moment is the night's count for the trend.
+    """
+    verdict = verdict_on(reading(workspace), concluding=concluding)
+    facts = verdict.facts
     if concluding:
         verdict = replace(verdict, facts=count_needed(Logbook(workspace), facts, verdict.things))
     if facts.blocker("elsewhere"):  # the reports here are another machine's, synced

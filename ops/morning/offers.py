@@ -53,7 +53,7 @@ def waiting(current: Current) -> list[Waiting]:
     ]
 
 
-def diff_of(current: Current, job: Job) -> str:
+def diff_of(current: Current, job: Job, longest: int = _LONGEST_DIFF) -> str:
     """What merging or accepting the job would bring."""
     objects = current.branches(job.repo).repository.objects
     if job.landing in UNMERGED and job.commit:
@@ -62,7 +62,5 @@ def diff_of(current: Current, job: Job) -> str:
         since, commit = work.since, work.commit
     else:
         return ""
-    patch = objects.patch(since, commit, _LONGEST_DIFF)
-    return (
-        patch if len(patch.encode()) < _LONGEST_DIFF else f"{patch}\n[cut; see `git diff {since} {commit}`]"
-    )
+    patch = objects.patch(since, commit, longest)
+    return patch if len(patch.encode()) < longest else f"{patch}\n[cut; see `git diff {since} {commit}`]"
