@@ -7,13 +7,14 @@ nodes counts as met. All but `cycles` and `blocked` expect a graph without cycle
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
+from graphlib import TopologicalSorter
 from statistics import median
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from graph.cycles import find_cycles
 
-if TYPE_CHECKING:
-    from networkx import DiGraph
+# Nodes by their positions, each with those that it points to. Not networkx, which takes 18 MB to load.
+_Arrows = dict[int, list[int]]
 
 
 class Node(Protocol):
@@ -73,41 +74,42 @@ def ready(nodes: Sequence[Node]) -> list[str]:
 
 def waves(nodes: Sequence[Node]) -> list[list[str]]:
     """The open nodes that are not blocked, each in the earliest wave after all that it waits for."""
-    import networkx
-
-    workable = _workable(nodes)
-    generations = networkx.topological_generations(_digraph(workable))
-    return [[workable[index].id for index in sorted(generation)] for generation in generations]
+    workable, found = _workable(nodes), []
+    sorter = TopologicalSorter(_earlier(workable))
+    sorter.prepare()
+    while wave := sorter.get_ready():
+        found.append([workable[index].id for index in sorted(wave)])
+        sorter.done(*wave)
+    return found
 
 
 def remaining_path(nodes: Sequence[Node]) -> dict[str, float]:
     """For each node in the waves, the length of the longest path that starts with it."""
     workable = _workable(nodes)
-    lengths = _weights(workable)
-    if any(map(prerequisites, workable)):
-        lengths = _longest(_digraph(workable), lengths)
+    lengths = _longest(_turned(_earlier(workable)), _weights(workable))
     return {node.id: length for node, length in zip(workable, lengths, strict=True)}
 
 
 def critical_path(nodes: Sequence[Node]) -> list[str]:
     """The longest chain of work that is left, first node first."""
     workable = _workable(nodes)
-    graph = _digraph(workable)
-    lengths = _longest(graph, _weights(workable))
+    earlier = _earlier(workable)
+    later = _turned(earlier)
+    lengths = _longest(later, _weights(workable))
     path = []
-    choices = [index for index, degree in graph.in_degree if not degree]
+    choices = [index for index, awaited in earlier.items() if not awaited]
     while choices:
         step = max(choices, key=lambda index: (lengths[index], -index))
         path.append(workable[step].id)
-        choices = list(graph.successors(step))
+        choices = later[step]
     return path
 
 
 def slack(nodes: Sequence[Node]) -> dict[str, float]:
     """For each node in the waves, how long it can slip before the whole ends later."""
     workable = _workable(nodes)
-    graph, weights = _digraph(workable), _weights(workable)
-    from_here, to_here = _longest(graph, weights), _longest(graph.reverse(copy=False), weights)
+    earlier, weights = _earlier(workable), _weights(workable)
+    from_here, to_here = _longest(_turned(earlier), weights), _longest(earlier, weights)
     total = max(from_here, default=0.0)
     return {
         node.id: max(0.0, round(total - (ahead + behind - weight), 3))
@@ -126,7 +128,8 @@ def in_order(nodes: Sequence[N]) -> list[N]:
         return list(nodes)
     import networkx
 
-    return [nodes[index] for index in networkx.lexicographical_topological_sort(_digraph(nodes))]
+    graph: networkx.DiGraph[int] = networkx.DiGraph(_turned(_earlier(nodes)))
+    return [nodes[index] for index in networkx.lexicographical_topological_sort(graph)]
 
 
 def _only_point_back(nodes: Sequence[Node]) -> bool:
@@ -140,20 +143,21 @@ def _workable(nodes: Sequence[Node]) -> list[Node]:
     return [node for node in nodes if node.state == "open" and node.id not in stuck]
 
 
-def _digraph(nodes: Sequence[Node]) -> "DiGraph[int]":
-    """Positions as vertices, with an arrow from each prerequisite to what waits on it."""
-    import networkx
-
+def _earlier(nodes: Sequence[Node]) -> _Arrows:
+    """From each node to what it waits on."""
     position = {node.id: index for index, node in enumerate(nodes)}
-    graph: DiGraph[int] = networkx.DiGraph()
-    graph.add_nodes_from(range(len(nodes)))
-    graph.add_edges_from(
-        (position[name], index)
+    return {
+        index: [position[name] for name in prerequisites(node) if name in position]
         for index, node in enumerate(nodes)
-        for name in prerequisites(node)
-        if name in position
-    )
-    return graph
+    }
+
+
+def _turned(arrows: _Arrows) -> _Arrows:
+    turned: _Arrows = {index: [] for index in arrows}
+    for index, targets in arrows.items():
+        for target in targets:
+            turned[target].append(index)
+    return turned
 
 
 def _weights(nodes: Iterable[Node]) -> list[float]:
@@ -163,10 +167,8 @@ def _weights(nodes: Iterable[Node]) -> list[float]:
     return [usual if minutes is None else minutes for minutes in estimates]
 
 
-def _longest(graph: "DiGraph[int]", weights: list[float]) -> list[float]:
-    import networkx
-
+def _longest(arrows: _Arrows, weights: list[float]) -> list[float]:
     lengths = list(weights)
-    for index in reversed(list(networkx.topological_sort(graph))):
-        lengths[index] += max((lengths[later] for later in graph.successors(index)), default=0.0)
+    for index in TopologicalSorter(arrows).static_order():
+        lengths[index] += max((lengths[target] for target in arrows[index]), default=0.0)
     return lengths

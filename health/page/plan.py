@@ -103,19 +103,15 @@ def _boxes(tasks: dict[str, Task], states: dict[str, str], path: list[str]) -> d
 
 
 def _arrows(boxes: dict[str, TaskBox], path: list[str]) -> list[tuple[str, bool]]:
-    import networkx
-
-    edges = [
-        (key, box.task.id)
-        for box in boxes.values()
-        for key in analysis.prerequisites(box.task)
-        if key in boxes
-    ]
-    whole: networkx.DiGraph[str] = networkx.DiGraph(edges)
-    needed, critical = set(networkx.transitive_reduction(whole).edges), set(pairwise(path))
-    arrows = [
-        (_route(boxes[a], boxes[b], boxes.values()), (a, b) in critical) for a, b in edges if (a, b) in needed
-    ]
+    """Without those that a chain of others implies. `boxes` are in the order of their waves."""
+    behind: dict[str, set[str]] = {}
+    edges, critical = [], set(pairwise(path))
+    for key, box in boxes.items():
+        awaited = [each for each in dict.fromkeys(analysis.prerequisites(box.task)) if each in behind]
+        implied = {further for each in awaited for further in behind[each]}
+        behind[key] = implied.union(awaited)
+        edges += [(each, key) for each in awaited if each not in implied]
+    arrows = [(_route(boxes[a], boxes[b], boxes.values()), (a, b) in critical) for a, b in edges]
     return sorted(arrows, key=lambda arrow: arrow[1])  # the critical ones on top
 
 

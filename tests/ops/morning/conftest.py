@@ -1,8 +1,0 @@
-import pytest
-
-from tests.landed import Landed
-
-
-@pytest.fixture
-def landed(world):
-    return Landed(world)
