@@ -180,7 +180,9 @@ class Objects:
 
     def sizes(self, blobs: list[str]) -> dict[str, int]:
         asked = "".join(f"{blob}\n" for blob in blobs)
-        rows = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked).splitlines()
+        rows = self.git(
+            "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", stdin=asked
+        ).splitlines()
         return {blob: int(size) for blob, size in map(str.split, rows) if size.isdigit()}
 
     def missing(self, *names: str | None) -> set[str]:

@@ -24,19 +24,21 @@ from pm.workspace import Workspace
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 
+_REMEMBER = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _OLDEST_SQLITE = (3, 31)  # for generated columns. No query may need a later one.
 
 
 class Store:
     """Safe to share between threads. Each write is on disk when it returns.
 
-    A `preview` keeps none: its first write moves it to a copy in memory.
+    A `preview` keeps none. It holds changed facts aside, and any other write moves it to a temporary copy.
     """
 
     def __init__(self, workspace: Workspace, *, preview: bool = False) -> None:
         require_sqlite()
         self.is_preview = preview
-        self._in_memory = False
+        self._is_a_copy = False
+        self._facts_aside: dict[str, str] = {}  # any commit to the base changes one, and a copy is slow
         self._db: sqlite3.Connection
         self.path = workspace.private / "logbook.sqlite"
         self._workspace = workspace
@@ -118,11 +120,16 @@ class Store:
 
     def recall(self, name: str, kind: type[T]) -> T | None:
         """A single fact that `remember` stored."""
-        rows = self.query("SELECT body FROM facts WHERE name = ?", name)
-        return msgspec.json.decode(rows[0][0], type=kind) if rows and rows[0][0] != "null" else None
+        stored = self.query("SELECT body FROM facts WHERE name = ?", name)
+        body = self._facts_aside.get(name, stored[0][0] if stored else "null")
+        return None if body == "null" else msgspec.json.decode(body, type=kind)
 
     def remember(self, name: str, value: object) -> None:
-        self.query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value).decode())
+        body = msgspec.json.encode(value).decode()
+        if self.is_preview and not self._is_a_copy:
+            self._facts_aside[name] = body
+        else:
+            self.query(_REMEMBER, name, body)
 
     def _note(self) -> None:
         """The backup hears of a write only once it is committed."""
@@ -134,10 +141,12 @@ class Store:
                 self._backup.note(*write)
 
     def _execute(self, sql: str, values: tuple[object, ...]) -> list[Any]:
-        if self.is_preview and not self._in_memory and not sql.startswith("SELECT"):
+        if self.is_preview and not self._is_a_copy and not sql.startswith("SELECT"):
             with contextlib.closing(self._db) as stored:
-                self._db, self._in_memory = _connect(":memory:"), True
+                self._db, self._is_a_copy = _connect(""), True  # in memory while it is small
                 stored.backup(self._db)
+            self._db.executemany(_REMEMBER, self._facts_aside.items())
+            self._facts_aside.clear()
         return self._mending(lambda: self._db.execute(sql, values).fetchall())
 
     def _open(self) -> None:
