@@ -38,6 +38,7 @@ class Conversation:
         # "idle" is the end of a turn, and "limited" a turn that the plan's limit refused.
         self.state: Literal["idle", "working", "asking", "limited", "ended"] = "idle"
         self.since = 0.0  # when it came into that state
+        self.finished = 0.0  # when its last turn ended
         self.background = 0  # shells and subagents that still ran at the end of its last turn
         self.scheduled: list[str] = []  # the prompts that its cron tools will submit
 

@@ -1,4 +1,4 @@
-"""One hook event as a part sees it, and the four things that a part can answer. None refuses a prompt."""
+"""One hook event as a part sees it, and the five things that a part can answer. None refuses a prompt."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ class Event:
         self._for_claude: list[str] = []
         self._for_person: list[str] = []
         self._refusals: list[str] = []
+        self._decision: dict[str, Any] = {}
 
     def text(self, field: str) -> str:
         value = self.payload.get(field)
@@ -76,10 +77,18 @@ class Event:
             self.goes_on = True
             self._for_claude.append(_cut(why, _LONGEST_NOTE))
 
+    def pass_on(self, decision: dict[str, Any]) -> None:
+        """What the person has answered to a dialog."""
+        if self.name == "PermissionRequest":
+            self._decision = decision
+
     def answer(self) -> dict[str, Any]:
-        """Never "allow", which would override the person's own permission rules."""
-        own, answer = {}, {}
-        if self._refusals:
+        """Never an "allow" of our own, which would override the person's permission rules."""
+        own: dict[str, Any] = {}
+        answer = {}
+        if self._decision:
+            own = {"decision": self._decision}
+        elif self._refusals:
             own = {"permissionDecision": "deny", "permissionDecisionReason": "\n".join(self._refusals)}
         elif self._for_claude:
             own = {"additionalContext": _cut("\n".join(self._for_claude), _LONGEST_ANSWER)}

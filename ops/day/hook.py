@@ -16,9 +16,10 @@ PARTS = {
     "parallel": "SessionStart UserPromptSubmit PreToolUse Stop",
     "goal": "SessionStart Stop",
     "notice": "SessionStart UserPromptSubmit PostToolUse Stop",
-    # Last, so that it knows whether another part has kept the turn going.
+    # After those, so that it knows whether one has kept the turn going.
     "activity": "SessionStart UserPromptSubmit PermissionRequest PostToolUse PostToolUseFailure Notification "
     "Stop StopFailure SessionEnd",
+    "answer": "PermissionRequest",  # last, since it waits
 }
 _OTHER_SWITCHES = ("band", "readings")
 

@@ -19,7 +19,7 @@ from msgspec.structs import asdict
 
 from ops.agents.claude import interactive
 from ops.agents.claude.cli import CLI
-from ops.day import checkpoint, conversations, install, plugin, store
+from ops.day import checkpoint, conversations, install, plugin, store, terminals
 from ops.day.conversations import Conversation
 from ops.day.parts import notice
 from ops.day.place import Place, repo_around, roster_now
@@ -64,6 +64,7 @@ class Supervisor:
         self._warned: list[Reading] = []
         self._visited: dict[str, list[Account]] = {}  # by conversation, in order
         self._heard = False  # from the process that runs now
+        self._terminal: terminals.Terminal | None = None  # in tmux, for `night serve --terminals`
 
     def run(self, args: Sequence[str]) -> int:
         """Returns Claude Code's exit code."""
@@ -73,7 +74,8 @@ class Supervisor:
                 self._require_closed(resumed)
             self._fetch(resumed, accounts)
         try:
-            return self._follow(args)
+            with terminals.listing_this(self.workspace.root, self.place.folder, args) as self._terminal:
+                return self._follow(args)
         finally:
             self._leave_no_stale_copy()
 
@@ -131,15 +133,43 @@ class Supervisor:
         while program.runs_after(_TICK):
             try:
                 conversation = _conversation_of(program.process)
-                if conversation and seen != (mark := _progress(conversation)):
+                wanted = self._list(conversation)
+                if conversation and seen != (mark := (_progress(conversation), wanted)):
                     seen, self._heard = mark, True
-                    if (move := self._consider(conversation)) and self._ends(
-                        program, conversation, move, env
-                    ):
+                    move = self._asked_for(conversation, wanted) if wanted else self._consider(conversation)
+                    if move and self._ends(program, conversation, move, env):
                         return _Leaving(conversation, move)
             except Exception as error:
                 store.log_failure("night day", error)
         return None
+
+    def _list(self, conversation: Conversation | None) -> str:
+        """Keep the terminal's record true. Returns the account that the page has asked for, if any."""
+        if not (terminal := self._terminal):
+            return ""
+        now = self.account.id, conversation.id if conversation else ""
+        if now != (terminal.account, terminal.conversation_id):
+            terminal.account, terminal.conversation_id = now
+            terminal.save()
+        if terminal.wanted_account == self.account.id:
+            terminal.want_account("")
+        return terminal.wanted_account
+
+    def _asked_for(self, conversation: Conversation, account: str) -> Move | None:
+        """That move, once the turn has ended. If it cannot be made, the conversation is told why."""
+        if conversation.state not in ("idle", "limited") or not self._terminal:
+            return None
+        try:
+            self.charter = trusted_charter(self.workspace)
+            place = Place(self.place.folder, repo_around(self.charter, self.place.folder) or self.place.repo)
+            move = Move(place.require_payable(self.charter, account)[0], "You asked for that.")
+            if stay := self._obstacle(conversation, move, self._hold(conversation.id)):
+                raise CannotDo(stay.why)
+        except NightError as error:
+            self._terminal.want_account("")
+            _say(conversation.id, f"It stays on {self.account.id}. {error.cause}")
+            return None
+        return move
 
     def _consider(self, conversation: Conversation) -> Move | None:
         """The move to make now, if there is one."""
@@ -210,6 +240,8 @@ class Supervisor:
         """If the files cannot be copied, it goes on where it was. That counts as a move too."""
         source = self.account
         try:
+            if self._terminal:
+                self._terminal.want_account("")
             logbook, now = Logbook(self.workspace), store.now()
             logbook.remember(_MOVES, [*failover.recent(logbook.recall(_MOVES, list[float]) or [], now), now])
             interactive.carry(conversation, source, move.to)

@@ -210,6 +210,9 @@ class Charter(Struct, frozen=True, kw_only=True):
     fetch: Annotated[bool, Dial("Build on the remote's base, fetched under `refs/night/`.")] = False
     notify: Annotated[tuple[str, ...], Dial("`desktop`, apprise URLs, or `off`.", kind="url")] = ("desktop",)
     ping_url: Annotated[str, Dial("Is told when a night starts, succeeds or fails.", kind="url")] = ""
+    serve_url: Annotated[
+        str, Dial("Where your phone reaches `night serve`, if not on loopback.", kind="url")
+    ] = ""
     retention_days: Annotated[int, Dial("Transcripts and merged branches go after this.")] = 30
 
     planner: Annotated[Literal["off", "rules", "model"], Dial("Chooses when there is too much to run.")] = (

@@ -31,6 +31,8 @@ def handle(event: Event) -> None:
             conversation.edited[path] = time.time()
         conversation.edited = dict(list(conversation.edited.items())[-_MOST_FILES:])
         conversation.ran = [*conversation.ran, *ran][-_MOST_COMMANDS:]
+        if event.name in ("Stop", "StopFailure"):
+            conversation.finished = conversation.since
         if event.name == "Stop":
             conversation.background = len(event.payload.get("background_tasks") or ())
             conversation.scheduled = [cron["prompt"] for cron in event.payload.get("session_crons") or ()]
