@@ -8,7 +8,6 @@ from collections import Counter
 from msgspec import Struct
 
 from health.cost import By
-from pm.job import Job
 from pm.logbook import Logbook
 from pm.records import Charge
 
@@ -25,7 +24,7 @@ class Outlay(Struct, frozen=True):
 
 def outlays(logbook: Logbook, by: By) -> tuple[Outlay, dict[str, Outlay]]:
     """The whole, and its rows: nights in order; models and jobs with the dearest first."""
-    merged = {job.uid for job in logbook.find(Job, landing="merged")}
+    merged = logbook.merged_uids()
     charges = logbook.find(Charge)
     groups: dict[str, list[Charge]] = {}
     for charge in charges:

@@ -64,6 +64,14 @@ class Step:
     job: Job
     name: str
 
+    @property
+    def prospect(self) -> str:
+        if self.verb == "follow up":
+            return f"{self.name} is merged. An order can act on your answer."
+        if self.job.accepted:
+            return f"A revision can change the work of {self.name} to suit."
+        return f"{self.name} will start over with your answer. A revision goes on from its work instead."
+
 
 def next_step(current: Current, decision: Decision) -> Step | None:
     asked = record_of(current.logbook, decision)

@@ -108,6 +108,25 @@ def world(request, tmp_path, tmp_path_factory, home, monkeypatch):
 
 
 @pytest.fixture
+def serve(world):
+    """Starts `night serve`; see tests/served.py."""
+    from tests.served import Served
+
+    started = []
+    yield lambda *flags, **env: started.append(Served(world, *flags, **env)) or started[-1]
+    for served in started:
+        served.end()
+
+
+@pytest.fixture
+def landed(world):
+    """See tests/landed.py."""
+    from tests.landed import Landed
+
+    return Landed(world)
+
+
+@pytest.fixture
 def tmux(world):
     """See tests/terminal.py."""
     from tests.terminal import Tmux

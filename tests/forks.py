@@ -25,7 +25,7 @@ import time
 import traceback
 import urllib.request
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -60,11 +60,18 @@ class Command(psutil.Process):
         assert pid, "the process that forks `night` is gone; see its stderr"
         super().__init__(int(pid))
         os.write(news.fileno(), b"\n")  # only now may it start, and so end
-        readers = ThreadPoolExecutor(3)
-        self._code, *self._printed = (
-            readers.submit(_drain, file) for file in (news, *map(os.fdopen, (out, err)))
-        )
+        readers, self._first_line = ThreadPoolExecutor(3), Future()
+        self._code = readers.submit(_drain, news)
+        self._printed = readers.submit(self._read, os.fdopen(out)), readers.submit(_drain, os.fdopen(err))
         readers.shutdown(wait=False)
+
+    def first_line(self):
+        """Of its stdout, as soon as it is there."""
+        return self._first_line.result(90)
+
+    def _read(self, stdout):
+        self._first_line.set_result(stdout.readline())
+        return self.first_line() + _drain(stdout)
 
     def poll(self):
         return self.wait() if self._code.done() else None

@@ -25,8 +25,10 @@ from tests.world import wait_for
 QUIET = {
     "TERM": "tmux-256color",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
     "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",  # that request would use up a scripted turn
 }
+_ONLY = 'exec env -i TMUX="$TMUX" TMUX_PANE="$TMUX_PANE" "$@"'
 
 
 def past_the_dialogs(config_dir, *trusted, key=""):
@@ -59,7 +61,7 @@ class Tmux:
         variables = [f"{name}={value}" for name, value in env.items() if value is not None]
         name = f"t{len(self.terminals)}"
         size, folder = ("-x", columns, "-y", 60), cwd or self.world.repo
-        self("new-session", "-d", "-s", name, *size, "-c", folder, "env", "-i", *variables, *argv)
+        self("new-session", "-d", "-s", name, *size, "-c", folder, "sh", "-c", _ONLY, "-", *variables, *argv)
         self.terminals.append(Terminal(self, name))
         return self.terminals[-1]
 

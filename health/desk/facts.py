@@ -159,12 +159,16 @@ def count_needed(logbook: Logbook, facts: Facts, things: int) -> Facts:
     return replace(facts, days=_days(logbook, Date.fromisoformat(facts.days[-1].date)))
 
 
+def case_of(logbook: Logbook, waits: Waits, job: Job, trouble: Callable[[str], str]) -> Case:
+    charges = logbook.find(Charge, job=job.uid) if job.uid else []
+    return Case(job, assessment_of(logbook, job), charges, waits.of(job), trouble(job.repo))
+
+
 def _cases(
     logbook: Logbook, waits: Waits, tasks: list[Task], night: NightRecord, trouble: Callable[[str], str]
 ) -> list[Case]:
     def case(job: Job) -> Case:
-        charges = logbook.find(Charge, job=job.uid) if job.uid else []
-        return Case(job, assessment_of(logbook, job), charges, waits.of(job), trouble(job.repo))
+        return case_of(logbook, waits, job, trouble)
 
     tonight, asks = {job.id for job in night.jobs}, (Wait.MERGE, Wait.CHOICE, Wait.RETRY)
     earlier = [case(job) for job in waits.open_jobs if job.id not in tonight and waits.of(job) in asks]

@@ -18,35 +18,55 @@ from health.page import charts, diff, plan
 from pm.text import dollars, duration, one_line, plural, printable
 
 _HERE = Path(__file__).parent
+STYLE = _HERE / "report.css"
 
 
 def page(verdict: Verdict) -> str:
-    facts, style = verdict.facts, (_HERE / "report.css").read_text(encoding="utf-8")
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_HERE),
+    style = STYLE.read_text(encoding="utf-8")
+    report = templates().get_template("report.html")
+    return report.render(
+        context(verdict),
+        style=Markup(style),
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        diffs=diff.diffs(verdict.facts),
+        served=None,
+    )
+
+
+def context(verdict: Verdict) -> dict[str, object]:
+    """What `verdict.html` and the figures show."""
+    facts = verdict.facts
+    return {
+        "verdict": verdict,
+        "facts": facts,
+        "workspace": facts.workspace,
+        "anchors": {case.job.key: case.job.id for case in reversed(facts.cases)},
+        "timeline": charts.timeline(facts),
+        "spend": charts.spend(facts),
+        "graph": plan.graph(facts),
+    }
+
+
+def templates(*more: Path) -> jinja2.Environment:
+    """The report's, and those in the folders `more`."""
+    found = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([_HERE, *more]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    templates.filters |= {
+    found.filters |= {
         "dollars": dollars,
         "duration": duration,
         "line": one_line,
         "plural": plural,
         "prose": _prose,
     }
-    templates.globals |= {"words": words, "summary": summary, "verdict": verdict, "facts": facts}
-    return templates.get_template("report.html").render(
-        style=Markup(style),
-        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-        anchors={case.job.key: f"job-{case.job.id}" for case in reversed(facts.cases)},
-        diffs=diff.diffs(facts),
-        timeline=charts.timeline(facts),
-        spend=charts.spend(facts),
-        graph=plan.graph(facts),
-    )
+    found.globals |= {"words": words, "summary": summary}
+    return found
 
 
 def _prose(text: str, width: int = 600) -> Markup:

@@ -1,6 +1,6 @@
 """Each job's diff, cut to what a page can carry, with the lines that the judge quoted marked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from health.assessment import Point
@@ -17,6 +17,7 @@ class DiffRow:
     kind: str  # add, del, same or hunk
     text: str
     quoted: bool = False
+    number: int = 0  # of its line in the new file, or for `del` in the old one
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,9 @@ def diffs(facts: Facts) -> dict[int, ShownDiff]:
 def _diff(path: Path, points: list[Point], room: int) -> ShownDiff:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as saved:
         sources, more = read_patch(saved.read(_MOST_BYTES)), saved.read(1)
-    adverse = [point for point in points if point.adverse and point.quote]
     # What the judge objects to comes first, so that it is not what gets cut.
-    sources.sort(key=lambda source: all(point.path != source.path for point in adverse))
-    rows = [
-        _rows(source, [p.quote for p in adverse if p.path == source.path]) for source in sources[:_MOST_FILES]
-    ]
+    sources.sort(key=lambda source: not quotes_in(source, points))
+    rows = [[*map(_short, rows_of(source, points))] for source in sources[:_MOST_FILES]]
     shares = _shares([len(each) for each in rows], room)
     files = [
         File(source, _cut(each, share), len(each) - share)
@@ -82,14 +80,25 @@ def _cut(rows: list[DiffRow], share: int) -> list[DiffRow]:
     return rows[start : start + share]
 
 
-def _rows(source: FileDiff, quotes: list[str]) -> list[DiffRow]:
-    quoted = {part for quote in quotes for line in quote.splitlines() if (part := line.lstrip("+-").strip())}
+def _short(row: DiffRow) -> DiffRow:
+    return row if len(row.text) <= _MOST_LETTERS else replace(row, text=f"{row.text[:_MOST_LETTERS]}…")
+
+
+def quotes_in(source: FileDiff, points: list[Point]) -> set[str]:
+    """The lines of this file that the judge objects to."""
+    quotes = (point.quote for point in points if point.adverse and point.path == source.path)
+    return {part for quote in quotes for line in quote.splitlines() if (part := line.lstrip("+-").strip())}
+
+
+def rows_of(source: FileDiff, points: list[Point]) -> list[DiffRow]:
+    quoted = quotes_in(source, points)
     rows: list[DiffRow] = []
     for hunk in source.hunks:
         if rows or hunk.heading:
-            rows.append(DiffRow("hunk", hunk.heading[:_MOST_LETTERS]))
+            rows.append(DiffRow("hunk", hunk.heading))
+        old, new = hunk.old_start, hunk.new_start
         for sign, text in hunk.lines:
-            cut = text if len(text) <= _MOST_LETTERS else f"{text[:_MOST_LETTERS]}…"
             marked = sign != " " and any(part in text for part in quoted)
-            rows.append(DiffRow(_KINDS.get(sign, "same"), cut, marked))
+            rows.append(DiffRow(_KINDS.get(sign, "same"), text, marked, old if sign == "-" else new))
+            old, new = old + (sign != "+"), new + (sign != "-")
     return rows

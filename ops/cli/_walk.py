@@ -152,12 +152,7 @@ class Walk:
             step = decide.next_step(current, decide.answer(current.workspace, decision.id, text))
         if not step:
             return
-        if step.verb == "follow up":
-            say(f"{step.name} is merged. An order can act on your answer.")
-        elif step.job.accepted:
-            say(f"A revision can change the work of {step.name} to suit.")
-        else:
-            say(f"{step.name} will start over with your answer. A revision goes on from its work instead.")
+        say(step.prospect)
         action = self._choose([step.verb])
         if action == "follow up":
             say(follow_up_text(decide.follow_up(self.workspace, decision.id)))

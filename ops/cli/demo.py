@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from ops.cli._night import print_night
-from ops.cli._output import json_option, print_json, say, warn
+from ops.cli._output import attended, json_option, print_json, say, warn
 from ops.cli._progress import progress
+from ops.cli.serve import serve
 from ops.demo import DemoFolder, run_demo
 
 _OPENING = """\
@@ -49,6 +50,8 @@ def command(folder: Path | None, as_json: bool) -> None:
         print_night(demo.workspace, night, as_json=False)
         say("\n  ".join(["\nThe night did not go as scripted:", *departures]) if departures else _STORY)
         _show_where_to_look(demo, report, branch)
+        if attended() and not departures and click.confirm("\nSettle this morning in a browser now?"):
+            serve(demo.workspace)
     sys.exit(1 if departures else 0)
 
 
@@ -57,6 +60,6 @@ def _show_where_to_look(demo: DemoFolder, report: Path, branch: str | None) -> N
     if branch:
         say(f"The branch:  git -C {shlex.quote(str(demo.repository))} log --stat main..{branch}")
     say("\nTry:")
-    for words in ("health", "log N-2", "merge"):
+    for words in ("health", "log N-2", "merge", "serve"):
         say(f"  night {words} --home {shlex.quote(str(demo.workspace.root))}")
     say("\nFor a repository of your own: night init --repo PATH")

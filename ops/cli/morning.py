@@ -24,7 +24,16 @@ from ops.morning.offers import Waiting, waiting
 from ops.morning.pull_request import offer
 from ops.morning.retry import retry
 from ops.morning.revise import call_off, revise
-from ops.morning.said import accepted_text, dropped_text, merged_text, retried_text, revised_text, undone_text
+from ops.morning.said import (
+    accepted_text,
+    called_off_text,
+    dropped_text,
+    merged_text,
+    resumed_text,
+    retried_text,
+    revised_text,
+    undone_text,
+)
 from ops.recovery import reading
 from ops.recovery.lock import Busy
 from pm.book.charter import read_charter
@@ -157,7 +166,7 @@ def revise_command(
     note = "\n\n".join([*notes, *([_text_of(file)] if file else [])])
     with acting(Workspace.find()) as current:
         jobs = call_off(current, job) if cancel else [revise(current, job, note)]
-    said = f"The revision of {', '.join(keys(jobs))} is called off." if cancel else revised_text(jobs[0])
+    said = called_off_text(jobs) if cancel else revised_text(jobs[0])
     show(as_json, {"called_off" if cancel else "revised": keys(jobs)}, said)
 
 
@@ -223,5 +232,4 @@ def resume_command(as_json: bool) -> None:
     workspace = Workspace.find()
     charter = read_charter(workspace)[0]
     resume(workspace, charter)
-    paused = "The charter is still paused: set `paused: no` in it." if charter.paused else ""
-    show(as_json, {"stopped": False, "paused": charter.paused}, paused or "Nights may run again.")
+    show(as_json, {"stopped": False, "paused": charter.paused}, resumed_text(charter))

@@ -119,6 +119,10 @@ class Repository:
         named = self.config(f"branch.{base}.remote")
         return "origin" if named in ("", ".") else named
 
+    @property
+    def has_remote(self) -> bool:
+        return any(re.fullmatch(r"remote\..*\.url", key) for key in self._config)
+
     def fetched(self, base: str) -> str | None:
         """Our note of the remote's base, unless the person has since seen the remote take that back."""
         if not (ours := self.resolve(f"refs/night/fetched/{base}")):

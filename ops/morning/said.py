@@ -1,7 +1,7 @@
 """What the person is told after each action, on the terminal and on the served page."""
 
 from ops.morning.merge import Merged
-from pm.book.schema import Order
+from pm.book.schema import Charter, Order
 from pm.choosing import keys
 from pm.job import Job
 from pm.text import night_command
@@ -60,3 +60,13 @@ def revised_text(job: Job) -> str:
 
 def follow_up_text(order: Order) -> str:
     return f"{order.key}, at {order.file}:{order.line}, will act on it in the next night."
+
+
+def called_off_text(jobs: list[Job]) -> str:
+    return f"The revision of {', '.join(keys(jobs))} is called off."
+
+
+def resumed_text(charter: Charter) -> str:
+    return (
+        "The charter is still paused: set `paused: no` in it." if charter.paused else "Nights may run again."
+    )

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from ops import served
 from ops.machine import process
 from pm import clock
 from pm.book.schema import Charter
@@ -28,11 +29,12 @@ _MAX_BODY = 2000
 _PING_PATHS = {"start": "/start", "success": "", "fail": "/fail"}
 
 
-def notify(workspace: Workspace, charter: Charter, title: str, body: str) -> None:
+def notify(workspace: Workspace, charter: Charter, title: str, body: str, page: str = "/") -> None:
     """Send one message to each of the charter's targets. `.night/logs/notify.log` says how the last went."""
     if not charter.notify or "off" in charter.notify:
         return
-    title, body = one_line(title), printable(body)[:_MAX_BODY]
+    link = served.link(workspace, charter, page)
+    title, body = one_line(title), "\n".join(filter(None, [printable(body)[:_MAX_BODY], link]))
     failed = _deliver(
         {
             f"notify target {number} ({_kind(target)})": partial(_send, target, title, body)

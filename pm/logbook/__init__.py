@@ -34,6 +34,12 @@ class Logbook(Store):
         of_key = "(?2 IS NULL OR json_extract(body, '$.key') = ?2)"
         self.query(f"DELETE FROM events WHERE date = ?1 AND {of_key}", date, key)
 
+    def dates_run(self, before: str, count: int) -> list[str]:
+        """Newest first."""
+        return self._column(
+            "SELECT DISTINCT date FROM runs WHERE date < ? ORDER BY 1 DESC LIMIT ?", before, count
+        )
+
     # Jobs
 
     def open_jobs(self) -> list[Job]:
@@ -80,6 +86,9 @@ class Logbook(Store):
         return self.select(
             Job, "landing IN (?, ?, ?) OR (landing IS NULL AND outcome != 'skipped')", *UNMERGED
         )
+
+    def merged_uids(self) -> set[str]:
+        return set(self._column("SELECT json_extract(body, '$.uid') FROM jobs WHERE landing = 'merged'"))
 
     def keys_used(self) -> list[str]:
         return self._column("SELECT DISTINCT key FROM jobs")

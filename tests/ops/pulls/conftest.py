@@ -3,13 +3,7 @@ import json
 
 import pytest
 
-from tests.landed import Landed
 from tests.world import commit, git
-
-
-@pytest.fixture
-def landed(world):
-    return Landed(world)
 
 
 class Hub:

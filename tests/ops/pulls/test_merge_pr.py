@@ -210,3 +210,16 @@ def test_what_is_pushed_is_signed_and_a_colleagues_commit_stays(world, landed, h
     landed.night("merge", "--pr")
 
     assert signed() == [True, False, True]
+
+
+def test_the_served_page_opens_a_pull_request_once(landed, hub, serve):
+    landed.job("N-1", {"code": "1\n"})
+    served = serve()
+    old = served.page()
+
+    said = old.press("Open a pull request (N-1)").result
+    old.press("Open a pull request")
+
+    [pull] = hub.pulls()
+    assert f"offered N-1 in {pull['html_url']}" in said and pull["html_url"] in served.page("/jobs/1").text
+    assert "Open a pull request (N-1)" not in served.page().buttons

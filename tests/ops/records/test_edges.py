@@ -4,13 +4,8 @@ import shutil
 
 import pytest
 
-from tests.landed import NEXT, Landed
+from tests.landed import NEXT
 from tests.world import commit, git, make_repo, order
-
-
-@pytest.fixture
-def landed(world):
-    return Landed(world)
 
 
 @pytest.fixture

@@ -6,7 +6,9 @@ import shlex
 import subprocess
 
 import pytest
+from playwright.sync_api import expect
 
+from tests.served import DESKTOP, PHONE, browser, tab
 from tests.world import git
 
 
@@ -42,8 +44,33 @@ def test_the_demo_goes_as_scripted_and_uses_nothing_of_the_persons(tmp_path, hom
     findings = json.loads(night("health", "--json", "--home", folder / "night").stdout)["findings"]
     assert [found["job"] for found in findings if found["rule"] == "claim-contradicted"] == ["N-3"]
     offered = [shlex.split(line)[1:] for line in done.stdout.splitlines() if line.startswith("  night ")]
-    assert offered and not [words for words in offered if night(*words).returncode == 2]
+    serve = next(words for words in offered if words[0] == "serve")
+    settled_in_a_browser(serve)
+    assert "tally/export.py" in git(folder / "tally", "ls-files")
+    assert "nothing needs you" in (folder / "night/REPORT.md").read_text()
+    assert not [words for words in offered if words != serve and night(*words).returncode == 2]
     assert "paused: yes" in (folder / "night/pm/CHARTER.md").read_text()
+
+
+def settled_in_a_browser(serve):
+    server = subprocess.Popen(["night", *serve, "--port=0", "--json"], stdout=subprocess.PIPE, text=True)
+    try:
+        url = json.loads(server.stdout.readline())["url"]
+        with browser() as chromium:
+            with tab(chromium, url, DESKTOP) as page:
+                page.locator(".needs").get_by_role("link", name="N-3").click()
+                expect(page.locator(".quoted")).to_contain_text("round(cents / people)")
+                page.get_by_role("button", name="Drop").click()
+                page.locator("#result").get_by_role("button", name="Undo").click()
+                expect(page.locator("#result")).to_contain_text("N-3 waits as it did", timeout=60_000)
+            with tab(chromium, url, PHONE) as page:
+                page.locator(".needs").get_by_role("button", name="Drop").click()
+                expect(page.locator("h1")).to_have_text("Nothing needs you but the merge", timeout=60_000)
+                page.get_by_role("button", name="Merge all").click()
+                expect(page.locator("h1")).to_have_text("Nothing needs you", timeout=60_000)
+    finally:
+        server.terminate()
+        server.communicate()
 
 
 @pytest.mark.slow
