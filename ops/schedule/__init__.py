@@ -1,14 +1,16 @@
-"""Turning a workspace's poller and watchdog on and off, in whichever scheduler the machine has."""
+"""Turning a workspace's poller, watchdog and served page on and off, in the machine's scheduler."""
 
+import contextlib
 import os
 import shutil
+import signal
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from ops import stamps
+from ops import served, stamps
 from ops.recovery.lock import Busy
 from ops.schedule import cron, launchd, scheduler, systemd
 from pm import clock
@@ -29,6 +31,7 @@ class _Record(msgspec.Struct):
     system: System
     python: str
     files: list[str]
+    serving: list[str] | None = None  # the flags of `night serve`, if that is kept running
 
 
 class ScheduleStatus(msgspec.Struct, kw_only=True):
@@ -37,6 +40,7 @@ class ScheduleStatus(msgspec.Struct, kw_only=True):
     files: list[str] = []
     last_poll: datetime | None = None
     last_watch: datetime | None = None
+    serves: bool = False  # it keeps `night serve` running
     problems: list[str] = []  # each is a cause and its fix
 
 
@@ -53,18 +57,29 @@ def detect() -> System:
     )
 
 
-def files(workspace: Workspace, system: System) -> dict[Path, str]:
+def serving(workspace: Workspace) -> list[str] | None:
+    """The flags with which the schedule keeps `night serve` running; None if it does not."""
+    return record.serving if (record := _record(scheduler.folder(workspace))) else None
+
+
+def files(workspace: Workspace, system: System, serve: list[str] | None = None) -> dict[Path, str]:
     for value in (*scheduler.argv(workspace, "poller"), *scheduler.environment().values()):
         if "\n" in value or printable(value) != value:
             raise NightError(f"No scheduler's file can hold {value!r}.", "Give it a name in plain UTF-8.")
-    return SYSTEMS[system].files(workspace)
+    if serve is None:
+        return SYSTEMS[system].files(workspace, scheduler.PROGRAMS)
+    script = {scheduler.script(workspace, "server"): scheduler.server_script(serve)}
+    return SYSTEMS[system].files(workspace, (*scheduler.PROGRAMS, "server")) | script
 
 
-def turn_on(workspace: Workspace, system: System) -> None:
+def turn_on(workspace: Workspace, system: System, serve: list[str] | None = None) -> None:
     if stamps.night_is_running(workspace, clock.now()):
         raise Busy("Loading the schedule could cut it short. Try again when it has ended.")
-    wanted = files(workspace, system)
-    if (earlier := _record(scheduler.folder(workspace))) and earlier.system != system:
+    wanted = files(workspace, system, serve)
+    if (earlier := _record(scheduler.folder(workspace))) and (earlier.system, earlier.serving) != (
+        system,
+        serve,
+    ):
         turn_off(workspace)
     for script in _SCRIPTS:
         write_whole(
@@ -74,7 +89,7 @@ def turn_on(workspace: Workspace, system: System) -> None:
         write_whole(file, text)
         file.chmod(0o644)  # launchd refuses a file that others may write
     record = _Record(
-        str(workspace.root), system, scheduler.argv(workspace, "poller")[-1], list(map(str, wanted))
+        str(workspace.root), system, scheduler.argv(workspace, "poller")[-1], list(map(str, wanted)), serve
     )
     write_whole(scheduler.folder(workspace) / _RECORD, msgspec.json.encode(record))
     _clear_alarms(workspace)
@@ -86,6 +101,9 @@ def turn_off(workspace: Workspace) -> bool:
     if not (record := _record(scheduler.folder(workspace))):
         return False
     SYSTEMS[record.system].unload(workspace)
+    if (server := served.running(workspace)) and server.scheduled:  # cron leaves it running
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(server.pid, signal.SIGTERM)
     for file in record.files:
         Path(file).unlink(missing_ok=True)
     shutil.rmtree(scheduler.folder(workspace))
@@ -106,7 +124,7 @@ def status(workspace: Workspace) -> ScheduleStatus:
     )
     if not (record := _record(scheduler.folder(workspace))):
         return found
-    found.system, found.files = record.system, record.files
+    found.system, found.files, found.serves = record.system, record.files, record.serving is not None
     found.loaded = SYSTEMS[record.system].is_loaded(workspace)
     if not found.loaded:
         found.problems.append(f"The jobs are not loaded in {record.system}. Run `night schedule on`.")

@@ -6,11 +6,12 @@ Each line runs a small script that holds the environment, since cron cuts long l
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from ops.machine import process
 from ops.schedule import scheduler
-from ops.schedule.scheduler import PROGRAMS, Program
+from ops.schedule.scheduler import Program
 from pm.errors import CannotDo
 from pm.text import one_line
 from pm.workspace import Workspace
@@ -18,17 +19,17 @@ from pm.workspace import Workspace
 _FIX = "Check that `crontab -l` works for you."
 
 
-def files(workspace: Workspace) -> dict[Path, str]:
+def files(workspace: Workspace, programs: Sequence[Program]) -> dict[Path, str]:
     env = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in scheduler.environment().items())
     scripts = {
         _script(workspace, program): f"{env}exec {shlex.join(scheduler.argv(workspace, program))}\n"
-        for program in PROGRAMS
+        for program in programs
     }
-    return {scheduler.folder(workspace) / "crontab": _block(workspace), **scripts}
+    return {scheduler.folder(workspace) / "crontab": _block(workspace, programs), **scripts}
 
 
 def load(workspace: Workspace) -> None:
-    _replace_block(workspace, _block(workspace))
+    _replace_block(workspace, _block(workspace, scheduler.programs(workspace)))
 
 
 def unload(workspace: Workspace) -> None:
@@ -37,19 +38,20 @@ def unload(workspace: Workspace) -> None:
 
 def is_loaded(workspace: Workspace) -> bool:
     lines = [line for line in _crontab().split("\n") if not line.lstrip().startswith("#")]
-    return all(any(line.endswith(_command(workspace, program)) for line in lines) for program in PROGRAMS)
+    commands = [_command(workspace, program) for program in scheduler.programs(workspace)]
+    return all(any(line.endswith(command) for line in lines) for command in commands)
 
 
 def poll_soon(workspace: Workspace) -> None:
     """cron cannot be asked to run a job now, so it runs every minute until the next `load`."""
-    _replace_block(workspace, _block(workspace, every_minute=True))
+    _replace_block(workspace, _block(workspace, scheduler.programs(workspace), every_minute=True))
 
 
-def _block(workspace: Workspace, *, every_minute: bool = False) -> str:
-    minutes = {program: ",".join(map(str, scheduler.MINUTES[program])) for program in PROGRAMS}
+def _block(workspace: Workspace, programs: Sequence[Program], *, every_minute: bool = False) -> str:
+    minutes = {program: ",".join(map(str, scheduler.MINUTES[program])) for program in programs}
     if every_minute:
-        minutes["poller"] = "*"
-    lines = "".join(f"{minutes[program]} * * * * {_command(workspace, program)}\n" for program in PROGRAMS)
+        minutes |= {program: "*" for program in programs if program != "watchdog"}
+    lines = "".join(f"{minutes[program]} * * * * {_command(workspace, program)}\n" for program in programs)
     return f"# BEGIN night-orders {workspace.id} {workspace.root}\n{lines}# END night-orders {workspace.id}\n"
 
 

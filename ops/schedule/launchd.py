@@ -1,25 +1,26 @@
-"""macOS: two launchd user agents, in the GUI session, where the login Keychain can be read."""
+"""macOS: launchd user agents, in the GUI session, where the login Keychain can be read."""
 
 import os
 import plistlib
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from ops.schedule import scheduler
-from ops.schedule.scheduler import PROGRAMS, Program
+from ops.schedule.scheduler import Program
 from pm.workspace import Workspace
 
 _FIX = "Log in at the Mac's own screen, and allow the job under System Settings, Login Items."
 _BOOTSTRAP_RETRIES = 20
 
 
-def files(workspace: Workspace) -> dict[Path, str]:
-    return {_plist(workspace, program): _agent(workspace, program) for program in PROGRAMS}
+def files(workspace: Workspace, programs: Sequence[Program]) -> dict[Path, str]:
+    return {_plist(workspace, program): _agent(workspace, program) for program in programs}
 
 
 def load(workspace: Workspace) -> None:
     unload(workspace)
-    for program in PROGRAMS:
+    for program in scheduler.programs(workspace):
         scheduler.succeeds("launchctl", "enable", _target(_label(workspace, program)))
         bootstrap = ("launchctl", "bootstrap", _domain(), str(_plist(workspace, program)))
         for _ in range(_BOOTSTRAP_RETRIES):  # `bootout` returns early, and until it is done this fails
@@ -31,13 +32,14 @@ def load(workspace: Workspace) -> None:
 
 
 def unload(workspace: Workspace) -> None:
-    for program in PROGRAMS:
+    for program in scheduler.programs(workspace):
         scheduler.succeeds("launchctl", "bootout", _target(_label(workspace, program)))
 
 
 def is_loaded(workspace: Workspace) -> bool:
     return all(
-        scheduler.succeeds("launchctl", "print", _target(_label(workspace, program))) for program in PROGRAMS
+        scheduler.succeeds("launchctl", "print", _target(_label(workspace, program)))
+        for program in scheduler.programs(workspace)
     )
 
 
@@ -57,15 +59,17 @@ def retire(plist: Path) -> None:
 
 
 def _agent(workspace: Workspace, program: Program) -> str:
+    # Unlike StartInterval, a tick missed in sleep is made up for on waking.
+    on_time = {"StartCalendarInterval": [{"Minute": minute} for minute in scheduler.MINUTES[program]]}
+    always = {"KeepAlive": True, "ThrottleInterval": scheduler.SECONDS_TO_RESTART}
     return plistlib.dumps(
         {
             "Label": _label(workspace, program),
             "ProgramArguments": scheduler.argv(workspace, program),
             "EnvironmentVariables": scheduler.environment(),
-            # Unlike StartInterval, a tick missed in sleep is made up for on waking.
-            "StartCalendarInterval": [{"Minute": minute} for minute in scheduler.MINUTES[program]],
+            **(always if program == "server" else on_time),
             # Anything less throttles the CPU and the disk, and a check that passes by day would time out.
-            "ProcessType": "Interactive" if program == "poller" else "Standard",
+            "ProcessType": "Standard" if program == "watchdog" else "Interactive",
             "ExitTimeOut": scheduler.SECONDS_TO_WIND_DOWN,
         }
     ).decode()

@@ -28,13 +28,13 @@ def charter_for_this_machine(workspace: Workspace) -> Charter:
     return charter
 
 
-def turn_on_and_prove(workspace: Workspace, system: System) -> str | None:
+def turn_on_and_prove(workspace: Workspace, system: System, serve: list[str] | None = None) -> str | None:
     """Load the schedule. The answer is what keeps its nights from starting, if anything does."""
     stamps.remove(workspace, PROOF)
     stamps.path(workspace, PROOF_WANTED).parent.mkdir(exist_ok=True)
     stamps.path(workspace, PROOF_WANTED).touch()  # before loading, or the first tick might start a night
     try:
-        turn_on(workspace, system)
+        turn_on(workspace, system, serve)
         try:
             SYSTEMS[system].poll_soon(workspace)
             return _answer(workspace, system)

@@ -1,7 +1,8 @@
-"""The two jobs of a workspace, in terms that every scheduler shares."""
+"""The jobs of a workspace, in terms that every scheduler shares."""
 
 import getpass
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,11 +14,16 @@ from pm.errors import CannotDo
 from pm.text import one_line
 from pm.workspace import Workspace, state_folder
 
-Program = Literal["poller", "watchdog"]
-PROGRAMS: tuple[Program, ...] = ("poller", "watchdog")
+Program = Literal["poller", "watchdog", "server"]
+PROGRAMS: tuple[Program, ...] = ("poller", "watchdog")  # the server is there only if it is asked for
 # The watchdog relies on the poller being due at its own minute.
-MINUTES: dict[Program, Sequence[int]] = {"poller": range(0, 60, 10), "watchdog": [0]}
+MINUTES: dict[Program, Sequence[int]] = {
+    "poller": range(0, 60, 10),
+    "watchdog": [0],
+    "server": range(0, 60, 5),
+}
 SECONDS_TO_WIND_DOWN = 90
+SECONDS_TO_RESTART = 30  # the server. cron has no such thing, and goes by its minutes
 
 # An allowlist, since anybody who can list the jobs can read these.
 _RECORDED = (
@@ -29,11 +35,11 @@ PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 
 
 class Scheduler(Protocol):
-    def files(self, workspace: Workspace) -> dict[Path, str]:
+    def files(self, workspace: Workspace, programs: Sequence[Program]) -> dict[Path, str]:
         """What must be on disk before `load`."""
 
     def load(self, workspace: Workspace) -> None:
-        """Load both jobs, in place of any earlier ones."""
+        """Load the jobs, in place of any earlier ones."""
 
     def unload(self, workspace: Workspace) -> None: ...
 
@@ -52,8 +58,29 @@ def folder(workspace: Workspace) -> Path:
     return schedules_folder() / workspace.id
 
 
+def script(workspace: Workspace, program: Program) -> Path:
+    return folder(workspace) / f"capture/{program}.sh"
+
+
+def programs(workspace: Workspace) -> tuple[Program, ...]:
+    """Those that were last turned on."""
+    return (*PROGRAMS, "server") if script(workspace, "server").exists() else PROGRAMS
+
+
 def argv(workspace: Workspace, program: Program) -> list[str]:
-    return ["/bin/sh", str(folder(workspace) / f"capture/{program}.sh"), str(workspace.root), sys.executable]
+    return ["/bin/sh", str(script(workspace, program)), str(workspace.root), sys.executable]
+
+
+def server_script(flags: Sequence[str]) -> str:
+    """It leaves out `.night/env`: the page starts no night, and its terminals are not to inherit a login."""
+    return f"""\
+#!/bin/sh
+# server.sh WORKSPACE PYTHON: `night serve`, which ends at once if the workspace is served already.
+cd "$1" && (umask 077 && mkdir -p .night/logs) || exit 1
+log=.night/logs/serve.log
+[ ! -f $log ] || [ $(($(wc -c <$log))) -le 1000000 ] || mv $log $log.1
+exec "$2" -I -m ops serve --home . --scheduled {shlex.join(flags)} </dev/null >>$log 2>&1
+"""
 
 
 def environment() -> dict[str, str]:

@@ -1,8 +1,9 @@
-"""Linux: two systemd user timers, each with its service."""
+"""Linux: two systemd user timers, each with its service, and a service for the served page."""
 
 import getpass
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from ops.machine import process
@@ -12,29 +13,44 @@ from pm.workspace import Workspace
 
 _FIX = "Run this from a login of your own, not through su; or choose `--system cron`."
 _SYSTEMCTL = ("systemctl", "--user")
+_ONCE = """\
+Type=oneshot
+# Only the runner is signalled, so that it can stop its agents in the way that keeps their work.
+KillMode=mixed
+"""
+_ALWAYS = f"""\
+Restart=always
+RestartSec={scheduler.SECONDS_TO_RESTART}
+# Conversations that the page has started in tmux outlive it.
+KillMode=process
+
+[Install]
+WantedBy=default.target
+"""
 
 
 def is_running() -> bool:
     return bool(shutil.which("systemctl")) and scheduler.succeeds(*_SYSTEMCTL, "show-environment")
 
 
-def files(workspace: Workspace) -> dict[Path, str]:
+def files(workspace: Workspace, programs: Sequence[Program]) -> dict[Path, str]:
     units = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
     return {
         units / _unit(workspace, program, kind): write(workspace, program)
-        for program in PROGRAMS
+        for program in programs
         for kind, write in (("service", _service), ("timer", _timer))
+        if (program, kind) != ("server", "timer")
     }
 
 
 def load(workspace: Workspace) -> None:
     scheduler.must_run(*_SYSTEMCTL, "daemon-reload", fix=_FIX)
-    scheduler.must_run(*_SYSTEMCTL, "enable", "--now", *_units(workspace, "timer"), fix=_FIX)
+    scheduler.must_run(*_SYSTEMCTL, "enable", "--now", *_enabled(workspace), fix=_FIX)
 
 
 def unload(workspace: Workspace) -> None:
     scheduler.must_run(*_SYSTEMCTL, "daemon-reload", fix=_FIX)
-    scheduler.succeeds(*_SYSTEMCTL, "disable", "--now", *_units(workspace, "timer"))
+    scheduler.succeeds(*_SYSTEMCTL, "disable", "--now", *_enabled(workspace))
     scheduler.succeeds(*_SYSTEMCTL, "stop", *_units(workspace, "service"))
 
 
@@ -64,12 +80,9 @@ def _service(workspace: Workspace, program: Program) -> str:
 Description=Night Orders {program} for {_quoted(str(workspace.root))}
 
 [Service]
-Type=oneshot
 ExecStart={start}
-{env}# Only the runner is signalled, so that it can stop its agents in the way that keeps their work.
-KillMode=mixed
-TimeoutStopSec={scheduler.SECONDS_TO_WIND_DOWN}
-"""
+{env}TimeoutStopSec={scheduler.SECONDS_TO_WIND_DOWN}
+{_ALWAYS if program == "server" else _ONCE}"""
 
 
 def _timer(workspace: Workspace, program: Program) -> str:
@@ -96,3 +109,8 @@ def _unit(workspace: Workspace, program: Program, kind: str) -> str:
 
 def _units(workspace: Workspace, kind: str) -> list[str]:
     return [_unit(workspace, program, kind) for program in PROGRAMS]
+
+
+def _enabled(workspace: Workspace) -> list[str]:
+    server = [_unit(workspace, "server", "service")] if "server" in scheduler.programs(workspace) else []
+    return [*_units(workspace, "timer"), *server]

@@ -4,14 +4,16 @@ import json
 import os
 import plistlib
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 from click.testing import CliRunner
 
-from ops import schedule
+from ops import schedule, served
 from ops.capture import launch, poller
 from ops.cli import night
 from ops.cli import schedule as schedule_command
@@ -19,6 +21,7 @@ from ops.schedule import launchd, proof, scheduler
 from pm.alerts import alerts, raise_alert
 from pm.errors import NightError
 from tests.machine import Tools, bare_workspace
+from tests.world import wait_for
 
 CRONTAB = """
 if [ "$1" = - ]; then cat >"$0.table"
@@ -90,13 +93,14 @@ def test_plists_round_trip(workspace):
 
 @pytest.mark.linux("systemd")
 def test_units_pass_systemd_analyze_silently(workspace, tmp_path):
-    units = json.loads(run("on", "--system", "systemd", "--json").stdout)["files"]
+    files = json.loads(run("on", "--system", "systemd", "--serve", "--json").stdout)["files"]
+    units = [file for file in files if not file.endswith(".sh")]
     checked = subprocess.run(
         ["systemd-analyze", "--user", "--recursive-errors=no", "verify", *units],
         env={**os.environ, "XDG_RUNTIME_DIR": str(tmp_path)},
         capture_output=True,
     )
-    assert (len(units), checked.returncode, checked.stdout, checked.stderr) == (4, 0, b"", b"")
+    assert (len(units), checked.returncode, checked.stdout, checked.stderr) == (5, 0, b"", b"")
 
 
 def test_launchd_is_asked_again_while_it_is_still_unloading(workspace, fp, monkeypatch):
@@ -223,3 +227,37 @@ def test_the_watchdog_says_once_that_its_workspace_is_gone(workspace, tools):
     [call] = tools.calls("osascript")
     assert f"{workspace.root} cannot be opened" in call[-2]
     assert not workspace.root.exists()
+
+
+def test_the_page_is_kept_served_until_that_is_called_off(workspace, tools):
+    def plists(*flags):
+        files = json.loads(run("on", "--system", "launchd", "--json", *flags).stdout)["files"]
+        return {Path(file).suffixes[-2]: Path(file) for file in files if file.endswith(".plist")}
+
+    server = plists("--serve", "--port", "7001", "--terminals")[".server"]
+    assert plistlib.loads(server.read_bytes())["KeepAlive"]
+    assert ["bootstrap", f"gui/{os.getuid()}", str(server)] in tools.calls("launchctl")
+    assert ".server" in plists() and "keeps the page served" in run("status").stdout
+    assert "--port 7001 --terminals" in scheduler.script(workspace, "server").read_text()
+
+    assert ".server" not in plists("--no-serve") and not server.exists()
+    assert tools.calls("launchctl").count(["bootout", f"gui/{os.getuid()}/{server.stem}"]) == 3
+
+
+def test_crons_server_starts_once_logs_no_token_and_ends_with_the_schedule(workspace, tools):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    run("on", "--system", "cron", "--serve", "--port", port)
+    line = (tools.folder / "crontab.table").read_text().splitlines()[-2].split(maxsplit=5)[-1]
+    server = subprocess.Popen(f"exec {line}", shell=True)
+    try:
+        wait_for(lambda: served.running(workspace))
+        assert subprocess.run(line, shell=True).returncode == 0
+        url = json.loads(CliRunner().invoke(night, ["serve", "--json"]).stdout)["url"]
+        with httpx2.Client(follow_redirects=True, trust_env=False) as client:
+            assert "Your first morning" in client.get(url).text
+        run("off")
+        assert server.wait(30) == 0
+    finally:
+        server.kill()
+    assert (workspace.private / "logs/serve.log").read_text() == f"Serving at http://127.0.0.1:{port}\n"
