@@ -49,8 +49,9 @@ def home(request, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _templates():
-    with forks.templates_compiled_once():
+def _quickly():
+    with forks.templates_compiled_once(), pytest.MonkeyPatch.context() as patch:
+        forks.never_wait_for_the_disk(patch)
         yield
 
 

@@ -126,6 +126,15 @@ def templates_compiled_once():
         yield
 
 
+def never_wait_for_the_disk(patch):
+    """A killed process loses nothing by this, and no test cuts the power."""
+    from ops.git import objects
+
+    patch.setattr(os, "fsync", lambda descriptor: None)
+    patch.setattr(sqlite3, "connect", functools.partial(sqlite3.connect, factory=_Connection))
+    patch.setattr(objects, "_CONFIG", objects._CONFIG.replace("fsync = objects", "fsync = none"))
+
+
 def _warm_up():
     # Asking macOS for its own proxies crashes a fork. Elsewhere these are the same already.
     urllib.request.getproxies = urllib.request.getproxies_environment
@@ -149,7 +158,7 @@ def _warm_up():
     agent.install(_PLAYED_AGENT)
     patch = pytest.MonkeyPatch()
     patch.setattr(psutil, "Popen", functools.partial(_start, psutil.Popen))
-    patch.setattr(sqlite3, "connect", functools.partial(sqlite3.connect, factory=_Connection))
+    never_wait_for_the_disk(patch)
     gc.freeze()
 
 
@@ -184,6 +193,8 @@ class _Connection(sqlite3.Connection):
     def __init__(self, *args, **options):
         super().__init__(*args, **options | {"check_same_thread": False})
         self._made.add(self)
+        with contextlib.suppress(sqlite3.DatabaseError):  # it may be damaged on purpose
+            self.execute("PRAGMA synchronous = OFF")
 
     @classmethod
     def close_all(cls):

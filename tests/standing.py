@@ -39,7 +39,6 @@ class Calendar:
         self.charter(**dials)
         self.loops(*loops)
         self.logbook = Logbook(self.workspace)
-        self.logbook.query("PRAGMA synchronous = OFF")
         self.day = 0
         self.remarks = []
 

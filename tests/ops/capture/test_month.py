@@ -66,7 +66,6 @@ class Laptop:
         # While the watchdog waits, the machine is awake, and a night that lives beats.
         tools.add("sleep", '[ "$HUNG" ] || TZ=UTC touch -t "$NOW_FOR_TOUCH" .night/heartbeat')
         monkeypatch.setattr(clock, "now", lambda: self.now)
-        monkeypatch.setattr(os, "fsync", lambda descriptor: None)
         monkeypatch.setattr(refresh, "queue_of", self.waiting)
         monkeypatch.setattr(launch, "run_night", self.run_night)
         monkeypatch.setattr(power, "read_power", lambda: power.Power(not self.has("unplugged"), 90, True))
