@@ -171,7 +171,8 @@ class Repository:
         return dict(entry.partition("\n")[::2] for entry in split_z(self.git("config", "--list", "-z")))
 
     def is_set(self, key: str) -> bool:
-        return self.git("config", "--type=bool", "--get", key, ok=(0, 1)) == "true"
+        is_named = key.lower() in self._config
+        return is_named and self.git("config", "--type=bool", "--get", key, ok=(0, 1)) == "true"
 
     def author(self) -> dict[str, str]:
         """Who a night's commits are by, as git's variables. It works with no identity configured."""
