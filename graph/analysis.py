@@ -5,6 +5,7 @@ dropped. `after` waits only for a node that can still be worked. An edge to an i
 nodes counts as met. All but `cycles` and `blocked` expect a graph without cycles.
 """
 
+import heapq
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import TopologicalSorter
@@ -124,18 +125,15 @@ def cycles(nodes: Sequence[Node]) -> list[list[str]]:
 
 def in_order(nodes: Sequence[N]) -> list[N]:
     """File order, except that a node is put off until all that it waits on has come."""
-    if _only_point_back(nodes):
-        return list(nodes)
-    import networkx
-
-    graph: networkx.DiGraph[int] = networkx.DiGraph(_turned(_earlier(nodes)))
-    return [nodes[index] for index in networkx.lexicographical_topological_sort(graph)]
-
-
-def _only_point_back(nodes: Sequence[Node]) -> bool:
-    """Most books do, which spares a night the time that networkx takes to load."""
-    position = {node.id: index for index, node in enumerate(nodes)}
-    return all(position.get(name, -1) < at for at, node in enumerate(nodes) for name in prerequisites(node))
+    sorter, ordered = TopologicalSorter(_earlier(nodes)), []
+    sorter.prepare()
+    ready: list[int] = []
+    while sorter.is_active():
+        for index in sorter.get_ready():
+            heapq.heappush(ready, index)
+        sorter.done(first := heapq.heappop(ready))
+        ordered.append(nodes[first])
+    return ordered
 
 
 def _workable(nodes: Sequence[Node]) -> list[Node]:

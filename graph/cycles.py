@@ -1,16 +1,19 @@
 """Cycles in any graph of names, each shown whole."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Collection, Mapping
+from graphlib import CycleError, TopologicalSorter
 
 
-def find_cycles(arrows: Mapping[str, Iterable[str]]) -> list[list[str]]:
+def find_cycles(arrows: Mapping[str, Collection[str]]) -> list[list[str]]:
     """The shortest cycle through the first name of each group that waits on itself. Skips unknown names."""
-    position = {name: index for index, name in enumerate(arrows)}
-    edges = [(name, target) for name, targets in arrows.items() for target in targets if target in position]
-    if all(position[target] < position[name] for name, target in edges):
-        return []  # as in most files, and much quicker to see
+    with contextlib.suppress(CycleError):
+        TopologicalSorter(arrows).prepare()
+        return []  # as in most files, which spares them the load of networkx
     import networkx
 
+    position = {name: index for index, name in enumerate(arrows)}
+    edges = [(name, target) for name, targets in arrows.items() for target in targets if target in position]
     graph: networkx.DiGraph[str] = networkx.DiGraph(edges)
     found = []
     for group in networkx.strongly_connected_components(graph):
