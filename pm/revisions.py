@@ -37,7 +37,7 @@ def ask(logbook: Logbook, waits: Waits, job: Job, note: str) -> Job:
 def withdraw(logbook: Logbook, job: Job, note: str) -> None:
     """Take back one note of a revision that has not begun. Any others still wait."""
     if job.revision and job.awaits_revision:
-        if rest := job.revision.note.replace(note, "").strip():
+        if rest := f"\n\n{job.revision.note}\n\n".replace(f"\n\n{note}\n\n", "\n\n", 1).strip():
             job.ask_revision(job.revision.uid, rest)
         else:
             job.end_revision()

@@ -187,6 +187,11 @@ class Waits:
             found = choosing.with_needs(self._logbook, found + [j for j in self.open_jobs if j.uid in uids])
         return found
 
+    def dropped_with(self, *jobs: Job) -> list[Job]:
+        """They, and the unmerged work that needs them or builds on their lines."""
+        on_top = [other for other in self.open_jobs if self._leaves_with(other, jobs)]
+        return choosing.with_dependents(self._logbook, [*jobs, *on_top])
+
     def _leaves_with(self, other: Job, jobs: tuple[Job, ...]) -> bool:
         """A drop finds what `Needs` the jobs by itself, but not what builds on their lines."""
         under_it = self.brought_with(other) if other.landing == "pending" and other.builds_on else []

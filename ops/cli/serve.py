@@ -73,7 +73,7 @@ def _show(workspace: Workspace, url: str, as_json: bool) -> None:
     import segno
 
     from ops import served
-    from ops.serve.server import public_url
+    from ops.serve.access import public_url
 
     if not served.token(workspace):
         served.renew_token(workspace)

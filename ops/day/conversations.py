@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
+QUESTIONS = "questions"  # the folder of those for which a hook waits
 _RECORD = "conversation.json"
 _KEPT_SECONDS = 30 * 86400
 
@@ -66,6 +67,20 @@ class Conversation:
         if not is_id(self.id):
             raise ValueError("not a session id")
         return day_path("conversations", self.id, name)
+
+    def status(self) -> tuple[str, float]:
+        """Claude Code's own word, which is idle, busy or waiting, and since when. Empty if it has none.
+
+        No hook fires on Esc, or when a dialog is answered at the terminal.
+        """
+        folder = self.config_dir or os.path.expanduser("~/.claude")
+        said = store.read_json(os.path.join(folder, "sessions", f"{self.pid}.json"))
+        if said.get("sessionId") != self.id or not isinstance(said.get("statusUpdatedAt"), int):
+            return "", 0
+        return str(said.get("status") or ""), said["statusUpdatedAt"] / 1000
+
+    def shows_a_dialog(self) -> bool:
+        return status == "waiting" if (status := self.status()[0]) else self.state == "asking"
 
     def may_be_live(self) -> bool:
         """Quick, but fooled by a zombie and by a reused process id."""

@@ -7,7 +7,7 @@ import msgspec
 import psutil
 
 from ops.day import store
-from ops.day.conversations import Conversation
+from ops.day.conversations import QUESTIONS, Conversation
 
 _ASKS = "AskUserQuestion"
 
@@ -24,7 +24,7 @@ class Choice(msgspec.Struct, rename="camel"):
 
 
 class Question(msgspec.Struct):
-    id: str
+    id: str  # when it was asked, in nanoseconds
     pid: int  # of the hook that waits for the answer
     tool: str
     input: dict[str, Any]
@@ -38,16 +38,18 @@ class Question(msgspec.Struct):
 
 
 def ask(conversation: Conversation, question: Question) -> None:
-    """It takes the place of any earlier one, whose dialog has gone."""
-    store.write(conversation.file("question.json"), msgspec.json.encode(question).decode())
+    store.write(_file(conversation, question), msgspec.json.encode(question).decode())
 
 
-def asked(conversation: Conversation) -> Question | None:
-    with contextlib.suppress(msgspec.DecodeError):
-        question = msgspec.json.decode(store.read(conversation.file("question.json")), type=Question)
-        waits = conversation.state == "asking" and psutil.pid_exists(question.pid)
-        return question if waits else None
-    return None
+def asked(conversation: Conversation) -> list[Question]:
+    """Oldest first. Tools that run side by side ask at once, though the terminal shows one at a time."""
+    found = []
+    for name in filter(str.isdecimal, store.names_in(conversation.file(QUESTIONS))):
+        with contextlib.suppress(msgspec.DecodeError):
+            found.append(
+                msgspec.json.decode(store.read(conversation.file(f"{QUESTIONS}/{name}")), type=Question)
+            )
+    return [question for question in found if psutil.pid_exists(question.pid)]
 
 
 def allow(conversation: Conversation, question: Question, answers: list[str]) -> None:
@@ -66,9 +68,20 @@ def answer_to(conversation: Conversation, question: Question) -> dict[str, Any]:
 
 
 def close(conversation: Conversation, question: Question) -> None:
-    if store.read_json(conversation.file("question.json")).get("id") == question.id:
-        store.remove(conversation.file("question.json"))
+    store.remove(_file(conversation, question))
     store.remove(conversation.file(f"answer-{question.id}.json"))
+
+
+def close_about(conversation: Conversation, tool: str, input: dict[str, Any]) -> None:
+    """The call has run, so somebody has answered. That may have added to its input."""
+    for question in asked(conversation):
+        if question.tool == tool and input | question.input == input:
+            store.remove(_file(conversation, question))
+            return
+
+
+def _file(conversation: Conversation, question: Question) -> str:
+    return conversation.file(f"{QUESTIONS}/{question.id}")
 
 
 def _answer(conversation: Conversation, question: Question, decision: dict[str, Any]) -> None:

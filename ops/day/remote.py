@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from health.transcripts.calls import digest
-from ops.agents.claude import interactive
-from ops.day import questions, terminals
+from ops.day import conversations, questions, terminals
 from ops.day.conversations import Conversation
 from ops.day.place import Place, repo_around
 from ops.day.questions import Question
@@ -15,8 +14,6 @@ from pm.book.schema import Charter
 from pm.errors import CannotDo, NightError
 from pm.text import printable
 from pm.workspace import Workspace
-
-_STATES = {"working": "working", "asking": "asking", "idle": "done", "limited": "waiting for a reset"}
 
 
 @dataclass(frozen=True)
@@ -32,12 +29,26 @@ class Remote:
     def state(self) -> str:
         if not self.conversation:
             return "starting"
-        is_new = self.conversation.state == "idle" and not self.conversation.prompts
-        return "ready" if is_new else _STATES[self.conversation.state]
+        recorded, status = self.conversation.state, self.conversation.status()[0]
+        if recorded == "idle" and not self.conversation.prompts:
+            return "ready"
+        if self.conversation.shows_a_dialog():
+            return "asking"
+        if recorded in ("working", "asking"):
+            return "interrupted" if status == "idle" else "working"
+        return "done" if recorded == "idle" else "waiting for a reset"
 
     @property
-    def question(self) -> Question | None:
-        return questions.asked(self.conversation) if self.conversation else None
+    def questions(self) -> list[Question]:
+        """Those that wait for an answer."""
+        if not ((conversation := self.conversation) and conversation.shows_a_dialog()):
+            return []
+        return [each for each in questions.asked(conversation) if not questions.answer_to(conversation, each)]
+
+    def question(self, id: str) -> Question:
+        if not (found := next((each for each in self.questions if each.id == id), None)):
+            raise CannotDo("That question has been answered, or has gone.", "Nothing was sent.")
+        return found
 
     def screen(self) -> str:
         try:
@@ -51,11 +62,15 @@ class Remote:
     def type(self, text: str) -> None:
         if not (line := printable(text).strip()):
             raise NightError("There is nothing to type.")
-        if not self.conversation or self._shows_a_dialog():  # the Enter after the line would say yes to it
+        if not self.conversation or self.conversation.shows_a_dialog():  # the Enter would say yes to it
             raise CannotDo("It is asking something, so nothing was typed.", "Answer that first.")
+        if self.terminal.has_a_draft():  # such as the prompt that Esc puts back
+            raise CannotDo(
+                "There is text at its prompt already, so nothing was typed.", "Clear the line first."
+            )
         self.terminal.paste(line)
         now = self.terminal.conversation()
-        if not now or (now.state == "asking" and now.since != self.conversation.since):
+        if not now or now.shows_a_dialog():
             raise CannotDo("It has just asked something, so the line was not sent.", "Answer that first.")
         self.terminal.press("Enter")
 
@@ -65,12 +80,9 @@ class Remote:
             raise CannotDo("Its screen has changed, so the key was not pressed.", "Look again.")
         self.terminal.press(key)
 
-    def answer(self, id: str, answers: list[str] | None, why_not: str = "") -> None:
+    def answer(self, question: Question, answers: list[str] | None, why_not: str = "") -> None:
         """With no `answers`, the answer is no."""
-        question, conversation = self.question, self.conversation
-        is_open = conversation and question and not questions.answer_to(conversation, question)
-        if not (conversation and question and is_open and question.id == id and self._shows_a_dialog()):
-            raise CannotDo("That question has been answered, or has gone.", "Nothing was sent.")
+        conversation = conversations.load(self.terminal.conversation_id)
         if answers is None:
             questions.deny(conversation, question, why_not)
         elif len(answers) != len(question.choices) or not all(answers):
@@ -84,12 +96,6 @@ class Remote:
         if not (self.conversation and self.conversation.prompts):
             raise CannotDo("There is no conversation to move yet.", "Give it a first prompt.")
         self.terminal.want_account(self.place(charter).require_payable(charter, account)[0].id)
-
-    def _shows_a_dialog(self) -> bool:
-        if not (conversation := self.conversation):
-            return True
-        said = interactive.shows_a_dialog(conversation.id, conversation.config_dir)
-        return conversation.state == "asking" if said is None else said
 
 
 def remotes(workspace: Workspace) -> list[Remote]:

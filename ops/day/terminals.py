@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import time
 from collections.abc import Iterator, Sequence
@@ -17,9 +18,11 @@ from pm.errors import CannotDo
 from pm.places import day_path
 from pm.text import one_line
 
-KEYS = ("Escape", "Up", "Down", "Enter")
+KEYS = {"Escape": "Escape", "Up": "Up", "Down": "Down", "Enter": "Enter", "Clear line": "C-u"}
 _PASTE_SECONDS = 0.5  # an Enter that comes sooner is taken for part of the paste
 _LOOKS = 10
+_PROMPT = "❯\N{NO-BREAK SPACE}"  # earlier prompts are shown with a plain space
+_STYLE = r"\x1b\[([\d;]*)m"
 
 
 class Terminal(msgspec.Struct):
@@ -50,6 +53,13 @@ class Terminal(msgspec.Struct):
     def screen(self) -> str:
         return self._tmux("capture-pane", "-p", "-t", self.pane).rstrip()
 
+    def has_a_draft(self) -> bool:
+        """Whether text stands at Claude Code's prompt. A hint there is drawn faint."""
+        rows = self._tmux("capture-pane", "-p", "-e", "-t", self.pane).split("\n")
+        typed = next((row.partition(_PROMPT)[2] for row in reversed(rows) if _PROMPT in row), "")
+        styles = re.findall(_STYLE, typed)
+        return not {"2", "0;2"} & set(styles) and bool(re.sub(_STYLE, "", typed).strip())
+
     def seconds_untouched(self) -> float:
         """Since somebody last pressed a key at a terminal that shows it."""
         times = self._tmux("list-clients", "-t", self.pane, "-F", "#{client_activity}").split()
@@ -57,7 +67,7 @@ class Terminal(msgspec.Struct):
 
     def press(self, key: str) -> None:
         self._take_keys()
-        self._tmux("send-keys", "-t", self.pane, key)
+        self._tmux("send-keys", "-t", self.pane, KEYS[key])
 
     def paste(self, text: str) -> None:
         """No word of it is read as the name of a key."""

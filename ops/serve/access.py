@@ -1,5 +1,6 @@
 """Who gets in. Every request passes here first, whatever its path."""
 
+import contextlib
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from ops import served
+from pm.book.reader import read_book
+from pm.errors import NightError
 from pm.workspace import Workspace
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -27,13 +30,30 @@ _OTHER_NAME = "This page is not served under that name. To use it, set `serve_ur
 _OTHER_SITE = "This request did not come from the page itself."
 
 
-@dataclass(frozen=True)
+def public_url(workspace: Workspace) -> str:
+    """The charter's `serve_url` as an origin; empty if it has none."""
+    url = read_book(workspace).charter.serve_url.rstrip("/")
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        is_origin = url == f"{parts.scheme}://{parts.netloc}" and parts.hostname and "@" not in url
+        if not url or (is_origin and parts.scheme in ("http", "https") and parts.port != 0):
+            return url
+    raise NightError("`serve_url` is not an address with no path.", "Write it as https://name.example:8443.")
+
+
+@dataclass
 class Access:
     workspace: Workspace
     host: str  # that it listens on
-    public_url: str  # the charter's `serve_url`
+    public_url: str
+    _charter_saved: int = 0
 
     async def __call__(self, request: Request, go_on: Callable[[Request], Awaitable[Response]]) -> Response:
+        with contextlib.suppress(OSError, NightError):  # a charter in mid-edit leaves the address as it was
+            if (saved := self.workspace.charter.stat().st_mtime_ns) != self._charter_saved:
+                self._charter_saved = saved
+                if not read_book(self.workspace).unreadable:
+                    self.public_url = public_url(self.workspace)
         response = self._turn_away(request) or await go_on(request)
         response.headers.update(_HEADERS)
         return response

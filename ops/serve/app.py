@@ -107,6 +107,7 @@ class Site:
         if not (press := self.presses.press(form)):
             return PlainTextResponse("This page has no such button.", 400)
         await run_in_threadpool(press.thread.join, _SECONDS_FOR_A_RESULT)
+        press.is_slow = not press.result
         back = back if _OWN_PAGE.fullmatch(back) else "/"
         return RedirectResponse(
             f"{back}{'&' if '?' in back else '?'}did={press.id}#{anchor}".rstrip("#"), 303

@@ -28,6 +28,7 @@ class Button:
 def seen_of(waits: Waits, verb: str, jobs: Sequence[Job]) -> str:
     """With no job, of all that is open."""
     involved = [each for job in jobs for each in waits.brought_with(job)] if jobs else waits.open_jobs
+    involved = [*involved, *(waits.dropped_with(*jobs) if verb == "drop" else [])]
     states = [(j.id, j.uid, j.outcome, j.reason, j.landing, j.commit, j.live, j.retry) for j in involved]
     return digest(states, [] if verb in _ADD_UP else [job.revision for job in involved])
 
@@ -120,6 +121,7 @@ class Buttons:
         waits = self._waits
         going = [*waits.named(verb, job)]
         going += [waits.name(each) for each in waits.brought_with(job)] if verb in ("merge", "pull") else []
+        going += [waits.name(each) for each in waits.dropped_with(job)] if verb == "drop" else []
         others = [name for name in dict.fromkeys(going) if name != waits.name(job)]
         return self.on(verb, f"{label}, with {', '.join(others)}" if others else label, job)
 

@@ -46,7 +46,8 @@ def _key(workspace: Workspace, form: Form, tell: Tell) -> Result:
 def _allow(workspace: Workspace, form: Form, tell: Tell) -> Result:
     """A typed answer counts instead of a chosen one, or beside those of a choice of several."""
     found, answers = _remote(workspace, form), []
-    for number, choice in enumerate(question.choices if (question := found.question) else ()):
+    question = found.question(form["question"])
+    for number, choice in enumerate(question.choices):
         chosen = [
             each.label for n, each in enumerate(choice.options) if str(n) in form[f"chosen-{number}"].split()
         ]
@@ -54,12 +55,13 @@ def _allow(workspace: Workspace, form: Form, tell: Tell) -> Result:
         answers.append(
             ", ".join(filter(None, [*(chosen if choice.multi_select or not typed else ()), typed]))
         )
-    found.answer(form["question"], answers)
+    found.answer(question, answers)
     return Result(f"{found.name} has your answer.")
 
 
 def _deny(workspace: Workspace, form: Form, tell: Tell) -> Result:
-    (found := _remote(workspace, form)).answer(form["question"], None, form["text"].strip())
+    found = _remote(workspace, form)
+    found.answer(found.question(form["question"]), None, form["text"].strip())
     return Result(f"{found.name} has your answer.")
 
 

@@ -121,7 +121,7 @@ def _about(asked: Asked) -> dict[str, Any]:
         "comments": comments_on(current.logbook, found),
         "may_comment": revisions.is_possible(waits, found) and not case.trouble,
         "commenting": (asked.number("file", -1), asked.number("row", -1)),
-        "version": digest(found.commit),  # page.js mixes no parts of two diffs
+        "version": digest(found.commit, found.outcome),  # page.js mixes no parts of two diffs
         "digest": digest,
     }
 

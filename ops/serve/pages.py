@@ -68,6 +68,7 @@ def night(asked: Asked) -> Page:
         "running": running,
         "spent": spent,
         "so_far": facts.night.cost_usd() + sum(job.running_usd or 0 for job in running),
+        "untold": [job.key for job in running if spent[job.id] is None],
         "accounts": [] if current.book.unreadable else overview(asked.workspace, current.charter),
         "events": current.logbook.events_after(facts.night.date, 0)[-_LAST_EVENTS:],
         "holds": Buttons(current, facts.waits).for_holds(),

@@ -23,6 +23,8 @@ class Press:
     progress: list[str] = field(default_factory=list)
     result: Result | None = None  # None while it runs
     ended: float = 0
+    is_slow: bool = False  # its own request has ended without the result
+    is_told: bool = False  # its result has been on a page
 
 
 class Presses:
@@ -32,9 +34,12 @@ class Presses:
         self._presses: list[Press] = []
 
     def find(self, id: str) -> Press | None:
-        """Without one, whichever still runs, so that every page shows its progress."""
+        """For a page to show. Without an id, one that still runs, or that ended with nobody looking."""
         named = (each for each in self._presses if each.id == id)
-        return next(named, None) or next((each for each in self._presses if not each.result), None)
+        slow = (each for each in self._presses if each.is_slow and not each.is_told)
+        if (found := next(named, None) or next(slow, None)) and found.result:
+            found.is_told = True
+        return found
 
     def press(self, sent: dict[str, str]) -> Press | None:
         """None if there is no such action. A second press of a button gets the result of the first."""

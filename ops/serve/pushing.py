@@ -47,10 +47,13 @@ def news_of_terminals(workspace: Workspace) -> Iterator[None]:
 def _news(workspace: Workspace) -> dict[_News, Remote]:
     found = {}
     for each in remotes(workspace):
-        # After a start or a move it rests too, but no turn has ended.
-        if (record := each.conversation) and (each.state == "asking" or record.since == record.finished):
-            found[record.id, each.state, record.since] = each
-    return {news: each for news, each in found.items() if each.state in _NEWS}
+        if not (record := each.conversation):
+            continue
+        if (state := each.state) == "asking":
+            found[record.id, state, record.status()[1] or record.since] = each
+        elif state == "done" and record.since == record.finished:  # it rests after a start or a move too
+            found[record.id, state, record.since] = each
+    return found
 
 
 def _tell(workspace: Workspace, told: set[_News]) -> None:
@@ -61,7 +64,7 @@ def _tell(workspace: Workspace, told: set[_News]) -> None:
             told.add(news)
             # In a process of its own, since the notification library would stay in the server's memory.
             sender = [sys.executable, "-I", "-m", __name__, str(workspace.root)]
-            process.run([*sender, f"{each.name} {_NEWS[each.state]}"], timeout=2 * PATIENCE)
+            process.run([*sender, f"{each.name} {_NEWS[news[1]]}"], timeout=2 * PATIENCE)
 
 
 if __name__ == "__main__":

@@ -8,33 +8,20 @@ import ipaddress
 import signal
 import socket
 from collections.abc import Callable
-from urllib.parse import urlsplit
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ops import served
 from ops.serve import pushing
-from ops.serve.access import Access
+from ops.serve.access import Access, public_url
 from ops.serve.app import Site
-from pm.book.reader import read_book
 from pm.errors import CannotDo, NightError
 from pm.workspace import Workspace
 
 USUAL_PORT = 7420
 MOST_CONNECTIONS = 64
 SECONDS_TO_ASK = 10  # for a connection to send a request's headers
-
-
-def public_url(workspace: Workspace) -> str:
-    """The charter's `serve_url` as an origin; empty if it has none."""
-    url = read_book(workspace).charter.serve_url.rstrip("/")
-    with contextlib.suppress(ValueError):
-        parts = urlsplit(url)
-        is_origin = url == f"{parts.scheme}://{parts.netloc}" and parts.hostname and "@" not in url
-        if not url or (is_origin and parts.scheme in ("http", "https") and parts.port != 0):
-            return url
-    raise NightError("`serve_url` is not an address with no path.", "Write it as https://name.example:8443.")
 
 
 def serve(

@@ -189,22 +189,12 @@ def _options(args: Sequence[str], usage: str) -> Iterator[Option]:
 
 def is_idle(conversation: str, env: Mapping[str, str]) -> bool:
     """The CLI's own word, which covers background work, a queued prompt and a dialog."""
-    return _statuses(conversation, env) == {"idle"}
-
-
-def shows_a_dialog(conversation: str, config: str) -> bool | None:
-    """None if the CLI does not say. The hooks cannot tell, since Esc fires none."""
-    env = inherited() | ({CLI.config_variable: config} if config else {})
-    return "waiting" in statuses if (statuses := _statuses(conversation, env)) else None
-
-
-def _statuses(conversation: str, env: Mapping[str, str]) -> set[str]:
     without_token = {name: value for name, value in env.items() if name != _TOKEN_DESCRIPTOR}
     said = process.run([CLI.program(), "agents", "--json"], env=without_token, timeout=20)
     with contextlib.suppress(ValueError, TypeError, KeyError):
         rows = json.loads(said.stdout)
-        return {row["status"] for row in rows if row.get("sessionId") == conversation}
-    return set()
+        return {row["status"] for row in rows if row.get("sessionId") == conversation} == {"idle"}
+    return False
 
 
 def refusal(transcript: Path) -> QuotaWindow | None:

@@ -18,6 +18,10 @@ _LATE_SECONDS = 0.5  # by which this hook may follow a command's end
 
 def handle(event: Event) -> None:
     known = event.conversation
+    if event.name.startswith("PostToolUse") and store.names_in(known.file(conversations.QUESTIONS)):
+        from ops.day.questions import close_about
+
+        close_about(known, event.text("tool_name"), event.payload["tool_input"])
     edited, ran = _edited(event), _ran(event)
     same_state = _state(event, known) == known.state and event.name not in ("SessionStart", "Stop")
     if same_state and not (edited or ran):

@@ -1,16 +1,16 @@
 """While `night serve --terminals` runs, waits for the page to answer a dialog. The first answer wins."""
 
 import os
-import secrets
 import time
 from pathlib import Path
 
 from ops import served
-from ops.day import conversations, questions, store, terminals
+from ops.day import conversations, questions, terminals
 from ops.day.event import Event
 from pm.workspace import Workspace
 
 _TICK = 0.25
+_SECONDS_WITH_NO_DIALOG = 3  # it opens a moment after this hook starts, and closes between two of a kind
 
 
 def handle(event: Event) -> None:
@@ -20,18 +20,20 @@ def handle(event: Event) -> None:
         return
     conversation = event.conversation
     question = questions.Question(
-        secrets.token_hex(6), os.getpid(), event.text("tool_name"), event.payload["tool_input"]
+        str(time.time_ns()), os.getpid(), event.text("tool_name"), event.payload["tool_input"]
     )
     questions.ask(conversation, question)
+    last_shown = time.monotonic()
     try:
         while not (answer := questions.answer_to(conversation, question)):
             time.sleep(_TICK)
-            stands = questions.asked(conversations.load(event.session)) == question
+            if conversations.load(event.session).shows_a_dialog():
+                last_shown = time.monotonic()
+            is_shown = time.monotonic() - last_shown < _SECONDS_WITH_NO_DIALOG
+            stands = is_shown and question in questions.asked(conversation)
             if not (stands and terminal.is_running() and _is_served(terminal)):
                 return
         event.pass_on(answer)
-        with event.changing() as record:
-            record.state, record.since = "working", store.now()
     finally:
         questions.close(conversation, question)
 

@@ -3,6 +3,7 @@
 
 const notice = document.getElementById("connection");
 const isBusy = () => Boolean(document.querySelector("#result .busy"));
+const diffOf = (page) => page.getElementById("main")?.dataset.diff;
 const FIELDS = "textarea, select, input:not([type=hidden])";
 const CONTROLS = `a, button, summary, [tabindex], ${FIELDS}`;
 
@@ -46,10 +47,20 @@ function replace(region, fresh) {
   if (successor?.textContent === label || successor?.tagName === "PRE") successor.focus({ preventScroll: true });
 }
 
+// The server shows a result unasked only once.
+function keepResultOf(page) {
+  const id = page.querySelector("#result .card")?.dataset.id;
+  const address = new URL(location);
+  address.searchParams.set("did", id);
+  if (id) history.replaceState(null, "", address);
+}
+
 async function refresh() {
   const wasBusy = isBusy();
   const page = await load(location.href);
-  if (wasBusy && !page.querySelector("#result .busy") && !isInUse(document)) return location.reload();
+  keepResultOf(page);
+  const isOver = wasBusy && !page.querySelector("#result .busy");
+  if ((isOver || diffOf(page) !== diffOf(document)) && !isInUse(document)) return location.reload();
   for (const fresh of regionsOf(page)) {
     const region = document.getElementById(fresh.id);
     if (!region || shown.get(fresh.id) === versionOf(fresh)) continue;
@@ -85,14 +96,14 @@ async function loadInPlace(link) {
   if (old.querySelector("textarea")?.value && !confirm("Discard the comment that you have begun?")) return;
   const page = await load(link.href).catch(() => null);
   const part = page?.getElementById(old.id);
-  if (!part || page.getElementById("main").dataset.diff !== document.getElementById("main").dataset.diff) {
-    return location.assign(link.href);
-  }
+  if (!part || diffOf(page) !== diffOf(document)) return location.assign(link.href);
   if (!old.isConnected) return;
   part.querySelector("[data-top]")?.remove();
-  const field = part.querySelector("textarea");
+  const line = link.closest("form")?.dataset.line;
+  const hadFocus = old.contains(document.activeElement);
   old.replaceWith(part, ...(old.matches(".part") || !part.nextElementSibling ? [] : [part.nextElementSibling]));
-  field?.focus();
+  const next = part.querySelector("textarea") ?? (hadFocus && (document.getElementById(line) ?? part));
+  if (next) (next.querySelector("a") ?? next).focus();
 }
 
 document.addEventListener("click", (event) => {
@@ -105,6 +116,12 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
 });
 
+document.addEventListener("submit", (event) => {
+  const isOther = (field) => field.form !== event.target && field.value !== field.defaultValue;
+  const begun = [...document.querySelectorAll("textarea")].some(isOther);
+  if (begun && !confirm("Discard the other text that you have begun?")) event.preventDefault();
+});
+
 document.addEventListener("toggle", (event) => {
   const link = event.target.open && event.target.querySelector(":scope > summary + .more > a[data-loads]");
   if (link) loadInPlace(link);
@@ -115,4 +132,5 @@ addEventListener("load", () => {
   if (document.querySelector("#result .card")) document.getElementById("result").focus({ preventScroll: true });
 });
 
+keepResultOf(document);
 keepCurrent();

@@ -142,3 +142,10 @@ def test_bodies_and_connections_have_limits(serve):
     assert silent[0].recv(1) == b"" and "STOP" in served.page("/night").text
     for line in silent:
         line.close()
+
+
+def test_serve_url_counts_from_the_moment_that_it_is_saved(world, serve):
+    served, named = serve(), {"Host": "mac.tailnet.example"}
+    assert served.client.get(served.url, headers=named, follow_redirects=False).status_code == 403
+    world.charter(serve_url="https://mac.tailnet.example")
+    assert served.client.get(served.url, headers=named, follow_redirects=False).status_code == 303

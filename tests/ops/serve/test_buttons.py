@@ -18,7 +18,7 @@ def test_each_button_does_what_its_command_does(world, landed, serve):
     served = serve()
     assert "Merge, with N-1 (N-2)" in served.page().buttons
 
-    dropped = served.page().press("Drop (N-1)")
+    dropped = served.page().press("Drop, with N-2 (N-1)")
     assert dropped.result.startswith("× Dropped N-1, N-2.") and not world.landed()
     assert "N-2 is back on night/" in dropped.press("Undo").result and world.landed() == ["N-1", "N-2"]
 
@@ -64,6 +64,13 @@ def test_a_stale_page_and_a_second_press_do_nothing_twice(world, landed, serve):
     assert sorted(world.landed()) == ["N-1", "N-2"]
 
 
+def test_a_drop_takes_no_job_that_its_page_did_not_show(world, landed, serve):
+    landed.job("N-1", {"one": "1\n"})
+    old = serve().page()
+    landed.job("N-2", {"two": "2\n"}, needs="N-1")
+    assert STALE in old.press("Drop (N-1)").result and world.landed() == ["N-1", "N-2"]
+
+
 def test_a_slow_action_shows_its_progress_and_a_refusal_its_cause_and_fix(world, landed, serve):
     landed.job("N-1", {"one": "1\n"}, check="sleep 2.5; test ! -e day")
     commit(world.repo, {"day": "mine\n"})
@@ -72,6 +79,8 @@ def test_a_slow_action_shows_its_progress_and_a_refusal_its_cause_and_fix(world,
     slow = served.page().press("Merge (N-1)", wait=False)
     assert "Working on it" in slow.result
     assert wait_for(lambda: "never checked together" in served.page("/past").result)
+    wait_for(lambda: "would fail in app" in served.page("/past").result)  # on whichever page is next
+    assert not served.page("/past").result
     refused = slow.finished()
     assert "would fail in app" in refused.result and "one" not in world.files("main")
 
@@ -100,14 +109,16 @@ def test_comments_add_up_to_one_revision_and_can_be_taken_back(world, landed, se
     assert "The comment is empty" in on_old.press("Add to the revision", text=" ").result
     on_old.press("Add to the revision", text="This was right.")
     on_new.press("Add to the revision", text="No ticks.\r\nAnywhere.")
-    page = page.follow("Comment on line 22").press("Add to the revision", text="Never mind.")
+    on_new.press("Add to the revision", text="No ticks.\n\nNot one.")
+    page = on_new.press("Add to the revision", text="No ticks.")
     page.forms.reverse()
     page = page.press("Take back")
 
     prompt = landed.night("tonight", "--prompt", "N-1")
     assert "On `app.py`, the removed line 20," in prompt and "This was right." in prompt
-    assert "+line_20 = '```'\n````\n\nNo ticks.\nAnywhere." in prompt and "Never mind" not in prompt
-    assert page.buttons.count("Take back") == 2 and len(landed.json("tonight")["jobs"]) == 1
+    assert "+line_20 = '```'\n````\n\n> No ticks.\n> Anywhere." in prompt
+    assert "> No ticks.\n> \n> Not one." in prompt and prompt.count("No ticks") == 2
+    assert page.buttons.count("Take back") == 3 and len(landed.json("tonight")["jobs"]) == 1
     assert "Take back" not in page.press("Call off").buttons
 
 

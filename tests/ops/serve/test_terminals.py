@@ -1,6 +1,7 @@
 """`night serve --terminals`, with the pinned Claude Code under `night day` in tmux."""
 
 import json
+import threading
 import time
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from ops.agents.claude.interactive import shows_a_dialog
 from ops.day import terminals
 from ops.rehearsal.model import Turn
 from pm.workspace import Workspace
@@ -82,7 +82,7 @@ def test_a_question_and_a_permission_are_answered_from_the_page(world, accounts,
             assert "nothing was typed" in served.page("/day").press("Send", text="Hello").result
             phone.get_by_role("button", name="Escape").click()
             day.shows("manual mode on")
-            day.waits_until(lambda: not shows_a_dialog(day.conversation.id, day.conversation.config_dir))
+            day.waits_until(lambda: not day.conversation.shows_a_dialog())
             phone.get_by_label("A line for app").fill("Build it; Enter C-c")
             phone.get_by_role("button", name="Send").click()
 
@@ -94,7 +94,8 @@ def test_a_question_and_a_permission_are_answered_from_the_page(world, accounts,
             phone.get_by_role("button", name="Answer").click()
 
             expect(desktop.locator(".question")).to_contain_text("touch refused")
-            assert "has been answered" in stale.press("Answer", **{"chosen-0": "0"}).result
+            late = stale.press("Answer", **{"typed-0": "Flat files"}).result
+            assert "has been answered" in late and "Flat files" in late
             desktop.locator("summary", has_text="Say no").click()
             desktop.get_by_label("What it should do instead").fill("Not that name.")
             desktop.get_by_role("button", name="Say no").click()
@@ -149,6 +150,45 @@ def test_one_is_started_in_a_worktree_answered_at_its_terminal_and_moved(world, 
         for each in terminals.running():
             for process in (*psutil.Process(each.pid).children(recursive=True), psutil.Process(each.pid)):
                 process.kill()
+
+
+@pytest.mark.slow
+def test_the_card_follows_two_requests_at_once_the_terminal_and_escape(
+    world, accounts, tmux, serve, tmp_path
+):
+    files = [tmp_path / name for name in ("left.txt", "right.txt")]
+    for file in files:
+        file.write_text(f"Words of {file.stem}\n")
+    reads = Turn(tools=[("Read", {"file_path": str(file)}) for file in files])
+    ended = threading.Event()
+    world.model.converse("Read", reads, Turn(run="touch begun; sleep 60"))
+    world.model.converse("Mistake", Turn("Too late.", when=lambda: ended.wait(60)))
+    served = serve("--terminals")
+    day = tmux.start("night", "day", "--account=one")
+    send(past_its_offer(served), "Read")
+
+    both = wait_for(lambda: (page := served.page("/day")).buttons.count("Allow") == 2 and page, 60)
+    for _ in files:
+        assert "has your answer" in both.press("Allow").result
+        both.forms.reverse()
+    shows(served, "May it use Bash")
+    day.shows("Do you want to proceed")
+    assert all(f"Words of {file.stem}" in json.dumps(world.model.requests[-1].body) for file in files)
+
+    day.waits_until(lambda: (world.repo / "begun").exists() or day.press("Enter") or time.sleep(0.5))
+    page = shows(served, "on one working")
+    assert "Allow" not in page.buttons
+    page.press("Escape")
+    send(shows(served, "on one interrupted"), "Mistake")
+
+    shows(served, "on one working").press("Escape")
+    page = shows(served, "on one interrupted")
+    ended.set()
+    wait_for(lambda: terminals.running()[0].has_a_draft())
+    assert "text at its prompt already" in page.press("Send", text="Other").result
+    wait_for(lambda: "Pressed" in served.page("/day").press("Clear line").result)
+    send(page, "Other")
+    wait_for(lambda: day.conversation.prompts[-1] == "Other")
 
 
 def test_a_worktrees_branch_is_removed_only_once_git_proves_it_merged(world, serve, home):
