@@ -52,9 +52,10 @@ _HISTORIES = """
     .bash_history .zsh_history .zsh_sessions .local/share/fish/fish_history .python_history .psql_history
     .mysql_history .node_repl_history .bash_sessions
 """
+_NOTES = ".cache/qmd .config/qmd"  # QMD's index has the whole text of every client's notes
 
 SECRETS = [
-    *f"{_KEYS} {_CLOUDS} {_BROWSERS} {_AGENTS} {_HISTORIES}".split(),
+    *f"{_KEYS} {_CLOUDS} {_BROWSERS} {_AGENTS} {_HISTORIES} {_NOTES}".split(),
     *_MANAGED,
     *_on_a_mac("sops", "glab-cli", "doctl", "com.vercel.cli", "1Password", "Claude"),
     *_on_a_mac("Google/Chrome", "Google/Chrome Beta", "Google/Chrome Canary", "Chromium", "BraveSoftware"),
@@ -75,4 +76,9 @@ MOVED_REGISTRIES = [
     "UV_CONFIG_FILE",
     "NETRC",
 ]
-MOVED_FOLDERS = {"XDG_CONFIG_HOME": ".config/", "XDG_DATA_HOME": ".local/share/", "CARGO_HOME": ".cargo/"}
+MOVED_FOLDERS = {
+    "XDG_CONFIG_HOME": ".config/",
+    "XDG_CACHE_HOME": ".cache/",
+    "XDG_DATA_HOME": ".local/share/",
+    "CARGO_HOME": ".cargo/",
+}

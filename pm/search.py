@@ -29,6 +29,7 @@ class Hit(Struct, frozen=True):
     job: str
     title: str
     excerpt: str
+    collection: str = ""  # QMD's; empty for a hit of our own index
 
     @property
     def is_decision(self) -> bool:
@@ -59,14 +60,17 @@ def search(logbook: Logbook, words: list[str], limit: int) -> list[Hit]:
 
 def related(logbook: Logbook, topic: str, *, repo: str, key: str) -> list[Hit]:
     """What other jobs in the same repository left that shares two or more words with `topic`."""
-    words = list(dict.fromkeys(_TELLING.findall(topic.lower())))
-    pairs = combinations(map(_quoted, words[:_MOST_TOPIC_WORDS]), 2)
+    pairs = combinations(map(_quoted, telling_words(topic)[:_MOST_TOPIC_WORDS]), 2)
     match = " OR ".join(f"({one} {other})" for one, other in pairs)
     hits = _hits(logbook.passages(match, 4 * _MOST_RELATED, repo, but_for=key)) if match else []
     best: dict[str, Hit] = {}
     for hit in hits:
         best.setdefault(hit.job, hit)
     return list(best.values())[:_MOST_RELATED]
+
+
+def telling_words(topic: str) -> list[str]:
+    return list(dict.fromkeys(_TELLING.findall(topic.lower())))
 
 
 def _hits(rows: list[tuple[str, int, str, str, str, str]]) -> list[Hit]:

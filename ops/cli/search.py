@@ -1,8 +1,9 @@
 import click
 
+from ops import knowledge
 from ops.cli._output import json_option, print_json, say, warn
-from pm import search
-from pm.logbook import Logbook
+from pm.book.charter import read_charter
+from pm.text import one_line
 from pm.workspace import Workspace
 
 
@@ -13,14 +14,21 @@ from pm.workspace import Workspace
 )
 @json_option
 def command(words: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Find the reports, loop notes and decisions that hold all of WORDS."""
+    """Find the reports, loop notes and decisions that hold all of WORDS.
+
+    With `qmd: on` in the charter, your QMD index is asked too.
+    """
     workspace = Workspace.find()
-    logbook = Logbook(workspace, preview=True)
-    search.refresh(workspace, logbook)
-    hits = search.search(logbook, list(words), limit)
+    hits, failure = knowledge.find(workspace, read_charter(workspace)[0], list(words), limit)
+    if failure:
+        warn(f"Only the workspace's records were searched. {failure}")
     if as_json:
-        print_json({"results": hits})
+        print_json({"results": hits, "qmd_failure": failure or None})
     elif hits:
-        say("\n\n".join(f"{hit.file}:{hit.line}  {hit.title}\n  {hit.excerpt}" for hit in hits))
+        say(
+            "\n\n".join(
+                f"{one_line(hit.file, 1000)}:{hit.line}  {hit.title}\n  {hit.excerpt}" for hit in hits
+            )
+        )
     else:
         warn("Nothing holds all of those words.")

@@ -14,6 +14,7 @@ PARTS = {
     "request": "UserPromptSubmit",
     "checkpoint": "PreCompact SessionStart",
     "parallel": "SessionStart UserPromptSubmit PreToolUse Stop",
+    "knowledge": "PreToolUse",
     "goal": "SessionStart Stop",
     "notice": "SessionStart UserPromptSubmit PostToolUse Stop",
     # After those, so that it knows whether one has kept the turn going.

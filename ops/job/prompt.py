@@ -2,6 +2,7 @@
 
 from pathlib import Path, PurePosixPath
 
+from ops import knowledge
 from ops.agents import AGENTS
 from ops.branches.night_branch import NightBranch
 from ops.git.objects import Objects
@@ -54,6 +55,7 @@ def job_prompt(
         commit=_about_its_commit(branch, job) if task.order.changes != "none" else "",
         workarounds=_workarounds(branch.logbook, task),
         related=_related(branch.logbook, task, job),
+        notes=_notes(charter, branch, task, job),
         prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
         own=own_instructions(cli, branch.repo) if charter.own_instructions else {},
         instructions=on_the_way,
@@ -92,6 +94,11 @@ def _related(logbook: Logbook, task: Task, job: Job) -> list[str]:
                     one_line(f"{other.date} {other.key} {other.title} ({other.outcome}). {said}", 700)
                 )
     return told
+
+
+def _notes(charter: Charter, branch: NightBranch, task: Task, job: Job) -> list[str]:
+    hits = knowledge.for_a_job(branch.logbook, charter, branch.repo, job.date, task.title, task.definition)
+    return [one_line(f"{hit} ({hit.collection}, {Path(hit.file).name})", 800) for hit in hits]
 
 
 def _about_its_commit(branch: NightBranch, job: Job) -> str:

@@ -7,7 +7,7 @@ from health import summary
 from health.assessment import assessment_of
 from health.night_report import night_report
 from health.skips import by_detail, faults_of_an_idle_night
-from ops import desk, stamps
+from ops import desk, knowledge, stamps
 from ops.night.context import Night
 from ops.night.issues import ask_on_issues
 from ops.notify import notify, ping
@@ -37,6 +37,9 @@ def score(night: Night) -> None:
         ask_on_issues(night)
     run.ended = clock.timestamp()
     night.logbook.save(run)
+    if night.charter.qmd and not night.elsewhere:
+        with remarking_on_failure(night, "the records to QMD"):
+            _conclude_with_qmd(night)
     tell(night)
     stamps.write_time(workspace, "concluded", clock.now())
     with remarking_on_failure(night, "the search index"):  # last, since it takes in the report
@@ -52,6 +55,19 @@ def _write_aftermath(night: Night) -> None:
         night.remark(remark)
 
 
+def _conclude_with_qmd(night: Night) -> None:
+    _write_report(night)  # for QMD to take in. `tell` writes it again, with what is remarked here
+    for remark in knowledge.conclude(night.workspace, night.logbook, night.charter, night.date):
+        night.remark(remark)
+
+
+def _write_report(night: Night) -> NightRecord:
+    record = read_night(night.logbook, night.date)
+    assessments = {job.key: assessment_of(night.logbook, job) for job in record.jobs}
+    write_whole(night.workspace.nights / f"{night.date}.md", night_report(record, assessments))
+    return record
+
+
 @contextlib.contextmanager
 def remarking_on_failure(night: Night, what: str) -> Iterator[None]:
     try:
@@ -65,9 +81,7 @@ def tell(night: Night) -> None:
     """One alert for as long as its cause stands, and one notification for each piece of news."""
     if night.elsewhere:
         return  # the reports and alerts here are another machine's, synced
-    workspace, record = night.workspace, read_night(night.logbook, night.date)
-    assessments = {job.key: assessment_of(night.logbook, job) for job in record.jobs}
-    write_whole(workspace.nights / f"{night.date}.md", night_report(record, assessments))
+    workspace, record = night.workspace, _write_report(night)
     night.log(f"the night is {record.status}")
     raised = _alert(night, record)
     headline = _refresh_the_report(night)

@@ -12,6 +12,8 @@ from pathlib import Path
 from fence import stores
 from fence.policy import Policy, within
 from pm.book.schema import Charter
+from pm.errors import NightError
+from pm.qmd.folders import knowledge_folders, read_collections
 from pm.workspace import Workspace, state_folder
 
 _SOCKET_FOLDERS = ("/run", "/var/run", "/tmp", "/var/tmp")
@@ -28,6 +30,7 @@ def hidden(workspace: Workspace, charter: Charter, *, registries: bool) -> tuple
         workspace.root,
         *(path for repo in charter.repos for path in _checkouts(repo.path)),
         *(path for name in named if name for path in _matches(name, workspace.root)),
+        *_notes(workspace, charter),
         *_stores(stores.SECRETS, stores.MOVED_SECRETS),
         *([] if registries else _stores(stores.REGISTRIES, stores.MOVED_REGISTRIES)),
     )
@@ -73,6 +76,15 @@ def _covered(paths: list[Path], folders: tuple[Path, ...]) -> tuple[Path, ...]:
 
 def real(*paths: Path) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+
+
+def _notes(workspace: Workspace, charter: Charter) -> list[Path]:
+    """They reach a job only as quoted in its prompt. Hiding the whole home would take the toolchains too."""
+    folders = knowledge_folders(workspace, charter)
+    if charter.qmd:
+        with contextlib.suppress(NightError):  # the night's report says so
+            folders += [each.folder for each in read_collections().values()]
+    return [folder for folder in folders if not within(Path.home().resolve(), [folder])]
 
 
 def _stores(names: list[str], variables: Iterable[str]) -> Iterator[Path]:

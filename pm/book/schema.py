@@ -97,6 +97,9 @@ class Repo(Struct, frozen=True, kw_only=True):
     client: Annotated[
         str, Dial("Whose work this is; that client's accounts pay for it.", limit=True, kind="phrase")
     ] = ""
+    qmd_collections: Annotated[
+        tuple[str, ...], Dial("The QMD collections that its jobs may be quoted.", limit=True, kind="phrase")
+    ] = ()
     issues: Annotated[str, Dial("The label that makes an issue an order.", kind="phrase")] = ""
     pull_requests: Annotated[
         Literal["off", "each", "night"], Dial("A night opens one for each order, or one for all its work.")
@@ -219,6 +222,12 @@ class Charter(Struct, frozen=True, kw_only=True):
         "off"
     )
     wip_limit: Annotated[int, Dial("More live loops than this draw a warning.")] = 3
+
+    qmd: Annotated[bool, Dial("Searches also ask your QMD index, which is given the records.")] = False
+    qmd_timeout_seconds: Annotated[float, Dial("The time that QMD has to answer.")] = 10
+    knowledge_folders: Annotated[
+        tuple[str, ...], Dial("By day, a grep over these is sent to `night search`.", kind="phrase")
+    ] = ()
 
     repos: Annotated[tuple[Repo, ...], Dial("The repositories, by name.")] = ()
 
