@@ -13,6 +13,7 @@
 What each state waits for is in `pm/waiting.py`.
 """
 
+from collections.abc import Sequence
 from enum import Flag, StrEnum, auto
 from posixpath import normpath
 from typing import Literal, Self
@@ -22,6 +23,7 @@ from msgspec import Struct
 from pm.book.schema import AgentName
 from pm.closing import Closing, commit_in, read_closing
 from pm.records import Record
+from pm.text import gist
 
 Outcome = Literal["queued", "running", "done", "unchecked", "failed", "blocked", "skipped", "interrupted"]
 Landing = Literal["pending", "merged", "dropped", "undone", "lost", "revised"]
@@ -235,6 +237,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     agent: AgentName
     account: str
     model: str
+    effort: str = ""
     ending: str = ""  # the adapter's; empty while it runs
     detail: str = ""
     message: str = ""
@@ -269,6 +272,7 @@ class Revision(Struct, omit_defaults=True):
     note: str
     waits: bool = True
     failure: str = ""  # why it came to nothing
+    said: tuple[str, ...] = ()  # the reviewers' own words in the note
 
 
 class Place(Struct, frozen=True):
@@ -296,6 +300,8 @@ class Job(Record, kw_only=True):
     fingerprint: str = ""  # changes when the order, or its repository's entry in the charter, is edited
     wording: str = ""  # the same for the order alone, as last seen, or as it was when the work was dropped
     hosts: tuple[str, ...] = ()  # its order's `Network`
+    role: str = ""
+    given: tuple[str, ...] = ()  # what the runner handed a loop: an inbox item's id, or merged jobs' uids
     issue: str = ""  # that its order came from, as a pull request names it: `#12` or `ENG-12`
     live: bool = False  # it is the latest word on an order that is still open in the book
     absent: bool = False  # its order left the book unticked, and is the same order if it comes back
@@ -303,6 +309,7 @@ class Job(Record, kw_only=True):
     note: str = ""  # from the person, for that next run
     revision: Revision | None = None  # the last that was asked of it
     revises: str = ""  # the uid of the job whose work it started from
+    review_notes: tuple[str, ...] = ()  # that it answers
     inherited: Place | None = None
     handover: str = ""  # the snapshot of the person's work that it finishes
     first_tree: str = ""  # the work that it started from, as its agent found it
@@ -520,8 +527,11 @@ class Job(Record, kw_only=True):
         self.landing, self.retry = "dropped", False
         self.end_revision()
 
-    def ask_revision(self, uid: str, note: str) -> None:
-        self.revision, self.retry = Revision(uid, note), False
+    def ask_revision(self, uid: str, note: str, said: Sequence[str] = ()) -> None:
+        """What was said before still counts while the note has it, however that quotes it."""
+        so_far = dict.fromkeys((*(self.revision.said if self.revision else ()), *said))
+        standing = tuple(each for each in so_far if gist(each) and gist(each) in gist(note))
+        self.revision, self.retry = Revision(uid, note, said=standing), False
 
     def end_revision(self, failure: str = "") -> None:
         """Its note is kept, so that it can be asked for again."""

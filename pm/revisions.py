@@ -5,6 +5,7 @@ accepted. So whatever becomes of the revision, the first work stands until then.
 """
 
 import secrets
+from collections.abc import Sequence
 
 from pm.errors import CannotDo, NightError
 from pm.job import ENDED, Job
@@ -15,11 +16,11 @@ from pm.waiting import Waits
 LONGEST_NOTE = 100_000  # characters
 
 
-def ask(logbook: Logbook, waits: Waits, job: Job, note: str) -> Job:
+def ask(logbook: Logbook, waits: Waits, job: Job, note: str, said: Sequence[str]) -> Job:
     """Have the next night revise `job`. Needs the lock. Raises CannotDo if it cannot be revised.
 
     A note is added to those that still wait, and the same note twice counts once. The job that answers them
-    will have the uid `job.revision.uid`; `answer_to` finds it.
+    will have the uid `job.revision.uid`; `answer_to` finds it. `said` is what a reviewer wrote of the note.
     """
     require_possible(waits, job)
     waiting, note = job.revision.note if job.revision and job.awaits_revision else "", note.strip()
@@ -30,7 +31,7 @@ def ask(logbook: Logbook, waits: Waits, job: Job, note: str) -> Job:
     notes = f"{waiting}\n\n{note}".strip()
     if len(notes) > LONGEST_NOTE:
         raise NightError(f"The note has more than {LONGEST_NOTE:,} characters.", "Shorten it.")
-    job.ask_revision(secrets.token_hex(6), notes)  # a new uid: a run that has begun never heard this note
+    job.ask_revision(secrets.token_hex(6), notes, said)  # a new uid: a run that has begun never heard this
     return logbook.save(job)
 
 

@@ -26,6 +26,11 @@ def one_line(text: str, width: int = 200) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def gist(text: str) -> str:
+    """Equal for texts that differ only in case, spacing and punctuation."""
+    return re.sub(r"\W+", "", text.casefold())
+
+
 def night_command(verb: str, *keys: str) -> str:
     """A command to paste into a shell, whatever a key holds."""
     dashes = ["--"] if any(key.startswith("-") for key in keys) else []

@@ -1,6 +1,5 @@
 """What runs have learnt about a repository's environment: one file each, which the person may prune."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
@@ -8,7 +7,7 @@ from urllib.parse import quote
 from pm.decisions.page import unescaped
 from pm.files import write_whole
 from pm.job import Job
-from pm.text import markdown_line, one_line
+from pm.text import gist, markdown_line, one_line
 from pm.workspace import Workspace
 
 _MOST = 8
@@ -22,7 +21,7 @@ def noted_by(job: Job) -> list[str]:
 
 def newest(notes: Iterable[str]) -> list[str]:
     """As many as a prompt takes, each once."""
-    return list({_gist(note): one_line(note, _LONGEST) for note in notes}.values())[-_MOST:]
+    return list({gist(note): one_line(note, _LONGEST) for note in notes}.values())[-_MOST:]
 
 
 def read(workspace: Workspace, repo: str) -> list[str]:
@@ -33,7 +32,7 @@ def keep(workspace: Workspace, job: Job) -> None:
     path = _file(workspace, job.repo)
     for note in noted_by(job):
         text = _text(path).rstrip() or f"# Workarounds in {markdown_line(job.repo)}\n"
-        if _gist(note) not in map(_gist, newest(_listed(text))):
+        if gist(note) not in map(gist, newest(_listed(text))):
             write_whole(path, f"{text}\n- {markdown_line(note)}\n")
 
 
@@ -47,7 +46,3 @@ def _text(path: Path) -> str:
 
 def _listed(text: str) -> list[str]:
     return [unescaped(line[2:]) for line in text.split("\n") if line.startswith(("- ", "* "))]
-
-
-def _gist(note: str) -> str:
-    return re.sub(r"\W+", "", note.casefold())

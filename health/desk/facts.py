@@ -12,6 +12,8 @@ from pm.alerts import alerts
 from pm.blockers import Blocker
 from pm.book.schema import Book
 from pm.decisions.page import Decision, read_page
+from pm.inbox.items import Item
+from pm.inbox.progress import open_items
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.pulls.records import Pull, Pulls, read_pulls
@@ -59,6 +61,7 @@ class Facts:
     days: list[Day]  # the last `NIGHTS`, oldest first
     tallies: list[Tally]
     decisions: list[Decision]  # the open ones
+    inbox: list[Item]  # the open ones, worst first
     alerts: dict[str, str]
     blockers: list[Blocker]
     logins: list[Hold]  # the accounts that are benched for want of one
@@ -140,6 +143,7 @@ def gather(
         days=days,
         tallies=tallies(logbook, days[0].date),
         decisions=[decision for decision in decisions if decision.status == "open"],
+        inbox=[each.item for each in open_items(logbook, today.isoformat())],
         alerts=alerts(workspace),
         blockers=blockers,
         logins=[

@@ -11,6 +11,7 @@ from pm import clock
 from pm.job import Reason, Trait
 from pm.records import Run
 from pm.status import EXIT_CODES, NightRecord, status_of
+from pm.text import one_line, plural
 from pm.waiting import Wait
 
 _NEARLY_SPENT = 0.8
@@ -44,7 +45,7 @@ _SAID_ALREADY = ("night-", "poller-charter")
 
 
 def on_machine(facts: Facts) -> Iterator[Concern]:
-    for rule in (_blockers, _halt, _alarms, _slept, _caps, _unknown_cost):
+    for rule in (_blockers, _halt, _alarms, _slept, _caps, _unknown_cost, _inbox):
         yield from rule(facts)
 
 
@@ -150,6 +151,17 @@ def _unknown_cost(facts: Facts) -> Iterator[Concern]:
         yield Concern(
             "unknown-cost", "info", f"The cost of {name} is unknown, so its whole budget is counted."
         )
+
+
+def _inbox(facts: Facts) -> Iterator[Concern]:
+    """One line, which needs nobody: whatever is urgent has a rule of its own."""
+    if facts.inbox:
+        new = [item for item in facts.inbox if item.opened >= facts.night.date]
+        first, count = (new or facts.inbox)[0], plural(len(facts.inbox), "item")
+        message = (
+            f"`night inbox` has {count}{f', {len(new)} of them new' if new and facts.inbox[1:] else ''}."
+        )
+        yield Concern("inbox", "info", message, f"{first.id}: {one_line(first.title, 120)}")
 
 
 def on_remarks(facts: Facts, said: list[Concern]) -> Iterator[Concern]:

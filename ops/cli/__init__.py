@@ -22,7 +22,7 @@ _BY_TIME_OF_DAY = {
     "By day": "day goal top statusline",
     "At dusk": "order handover loop tonight planner",
     "At night": "run poll status log stop resume",
-    "In the morning": "health morning serve merge accept drop revise reword talk retry open decide",
+    "In the morning": "health morning inbox serve merge accept drop revise reword talk retry open decide",
 }
 _KEPT_IN = dict.fromkeys(
     ("merge", "accept", "drop", "revise", "reword", "retry", "open", "resume"), "morning"

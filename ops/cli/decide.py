@@ -44,7 +44,7 @@ def command(
         show(as_json, decision, f"{_lines(decision)}\n\n{decision.patch}".strip())
     else:
         if apply:
-            decision, said = decide.apply(workspace, id, partial(_approve, yes, as_json)), "is applied."
+            decision, said = decide.apply(workspace, id, partial(approve_patch, yes, as_json)), "is applied."
         elif park:
             decision, said = decide.park(workspace, id), "is parked."
         elif follow_up:
@@ -61,7 +61,7 @@ def _named(workspace: Workspace, id: str) -> Decision:
     return Editor.read(workspace).find(id).decision
 
 
-def _approve(yes: bool, as_json: bool, change: str) -> None:
+def approve_patch(yes: bool, as_json: bool, change: str) -> None:
     (warn if as_json else say)(change)
     if not yes and not attended():
         raise NightError("It was not applied.", "Run this on a terminal to be asked, or add --yes.")

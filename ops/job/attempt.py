@@ -89,7 +89,7 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
         budget=budget,
     )
     resume = _conversation(payer.workspace, job, account.agent)
-    records = payer.new_folder(job.key)
+    records, effort = payer.new_folder(job.key), order.effort or charter.effort
     told = time.monotonic()
 
     def show(progress: Progress) -> None:
@@ -103,7 +103,11 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
 
     with active.copy.agents_site() as site:
         this = Attempt(
-            records=payer.workspace.relative(records), agent=account.agent, account=account.id, model=model
+            records=payer.workspace.relative(records),
+            agent=account.agent,
+            account=account.id,
+            model=model,
+            effort=effort,
         )
         job.attempts.append(this)
         active.step(f"attempt {job.attempts_spent + 1}, with {dollars(budget)}")
@@ -116,7 +120,7 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
             seconds=seconds,
             site=site,
             model=model,
-            effort=order.effort or charter.effort,
+            effort=effort,
             resume=resume,
             role=order.role,
             subagents=tuple(guidance_at(active.copy.objects, job.start).subagents),

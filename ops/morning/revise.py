@@ -12,8 +12,12 @@ from pm.text import night_command
 _ANSWERED = "Revise the work as my answer says, under “What the person has decided”."
 
 
-def revise(current: Current, name: str, note: str = "") -> Job:
-    """With no note, the revision is for an answer that the job has not heard, or is the last one again."""
+def revise(current: Current, name: str, note: str = "", *, said: str = "") -> Job:
+    """With no note, the revision is for an answer that the job has not heard, or is the last one again.
+
+    `said` is the person's own words, where the note has more than those.
+    """
+    said = said or note
     job, waits = choosing.one_named(current.logbook, name), current.waits()
     revisions.require_possible(waits, job)
     if job.landing:
@@ -29,7 +33,7 @@ def revise(current: Current, name: str, note: str = "") -> Job:
     if not note.strip():
         answered = waits.has_news(job) and not job.revision_failure
         note = _ANSWERED if answered else job.revision.note if job.revision else ""
-    return revisions.ask(current.logbook, waits, job, note)
+    return revisions.ask(current.logbook, waits, job, note, [said])
 
 
 def call_off(current: Current, name: str) -> list[Job]:

@@ -147,7 +147,7 @@ def _ask(prs: PullRequests, pull: Pull, jobs: list[Job], wanted: Round | None) -
                 if job.place.id in old:
                     revisions.withdraw(prs.logbook, job, old[job.place.id])
                 if job.place.id in new:
-                    revisions.ask(prs.logbook, waits, job, new[job.place.id])
+                    revisions.ask(prs.logbook, waits, job, new[job.place.id], wanted.said if wanted else ())
             pull.round = wanted
             prs.save()
     except NightError:

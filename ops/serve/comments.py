@@ -35,7 +35,7 @@ def add(current: Current, job: Job, name: str, path: str, rows: list[DiffRow], r
     lines = "\n".join(_SIGNS[each.kind] + each.text[:400] for each in above if each.kind in _SIGNS)
     note = prompts.render("line_comment", path=path, row=rows[row], lines=lines, text=text.strip()).strip()
     comments = dict.fromkeys([*comments_on(current.logbook, job), Comment(path, row, text.strip(), note)])
-    revised = revise(current, name, note)
+    revised = revise(current, name, note, said=text.strip())
     current.logbook.remember(f"comments:{job.uid}", list(comments))
     return revised
 

@@ -30,6 +30,7 @@ def blank(task: Task, date: str) -> Job:
         fingerprint=task.fingerprint,
         wording=task.wording,
         hosts=task.order.network,
+        role=task.order.role,
         issue=task.order.issue,
         handover=task.order.handover if task.kind == "order" else "",
         outcome="queued",
@@ -65,6 +66,7 @@ def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -
     if (first := task.revises) and first.revision:
         uid, earlier, job.revises = first.revision.uid, first, first.uid
         job.note = f"{first.note}\n\n{first.revision.note}".strip()
+        job.review_notes = first.revision.said
         job.first_draft = first.reworded or (commit_message.draft(first) if first.commit else "")
         job.first_reworded = first.reworded or first.first_reworded
         job.directives = (*first.directives, *commit_message.directives(first.reworded))

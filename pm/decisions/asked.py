@@ -10,7 +10,7 @@ from pm.logbook import Logbook
 from pm.records import Record
 from pm.text import fenced, one_line, printable
 
-Kind = Literal["question", "blocked", "request", "parked", "promotion", "by-hand"]
+Kind = Literal["question", "blocked", "request", "parked", "promotion", "inbox", "by-hand"]
 OF_A_LOOPS_FATE = ("parked", "promotion")  # the runner's own questions: no job waits on them
 
 LONGEST_ANSWER = 8000  # characters

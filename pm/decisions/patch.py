@@ -1,7 +1,9 @@
 """A unified diff of the book. It is placed by its content, since the book changes while a decision waits."""
 
+import contextlib
 import difflib
 import re
+from functools import reduce
 
 from pm.book.draft import Draft
 from pm.errors import NightError
@@ -25,18 +27,29 @@ def proposed_in(message: str) -> str:
 
 
 def diff(before: Draft, after: Draft, context: int = 3) -> str:
-    old, new = (draft.source().text.removesuffix("\n").split("\n") for draft in (before, after))
+    texts = (draft.source().text for draft in (before, after))
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in texts)
     return "\n".join(difflib.unified_diff(old, new, before.name, after.name, lineterm="", n=context))
+
+
+def patch_for(before: Draft, after: Draft) -> str:
+    """With the least context that places it, since the lines around a dial may hold a token."""
+    for context in (0, 1, 3, 6, 12, 24, 48):
+        patch = diff(before, after, context).rstrip()  # as it reads back from the decisions
+        with contextlib.suppress(NightError):
+            [hunks] = _hunks(patch).values()
+            placed = reduce(_with_hunk, hunks, before).source().text.strip() == after.source().text.strip()
+            if placed and (context or "\n-" in patch):  # lines that are only added need a place
+                return patch
+    raise NightError(f"That change cannot be written as a patch to {before.name}.", "Make it yourself.")
 
 
 def patched(workspace: Workspace, patch: str) -> list[tuple[Draft, Draft]]:
     """Each file as it is and as it would be. Writes nothing."""
     changes = []
     for name, hunks in _hunks(patch).items():
-        before = after = Draft.read(workspace.root / name, workspace.root)
-        for hunk in hunks:
-            after = _with_hunk(after, hunk)
-        changes.append((before, after))
+        before = Draft.read(workspace.root / name, workspace.root)
+        changes.append((before, reduce(_with_hunk, hunks, before)))
     return changes
 
 

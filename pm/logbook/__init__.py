@@ -71,6 +71,15 @@ class Logbook(Store):
         had_it = "? COLLATE NOCASE IN (key, json_extract(body, '$.parent'))"
         return self.select(Job, f"{had_it} AND {_STANDS}", name)
 
+    def jobs_since(self, date: str) -> list[Job]:
+        return self.select(Job, "date >= ?", date)
+
+    def last_given(self, name: str, *, since: str) -> Job | None:
+        """The latest job that a loop was handed this for."""
+        given = "? IN (SELECT value FROM json_each(body, '$.given'))"
+        jobs = self.select(Job, f"date >= ? AND {_STANDS} AND {given}", since, name)
+        return jobs[-1] if jobs else None
+
     def skipped_since(self, key: str, date: str) -> list[Job]:
         return self.select(Job, "date >= ? AND +key = ? AND +outcome = 'skipped'", date, key)
 
@@ -118,6 +127,10 @@ class Logbook(Store):
     def own_charges(self, date: str) -> list[Charge]:
         """What another tool spent counts towards the caps, but is not a night's cost."""
         return self.select(Charge, f"date = ? AND {_OURS}", date)
+
+    def spent_by_job(self, since: str) -> dict[str, float]:
+        """By uid, with its judge."""
+        return dict(self.query("SELECT job, total(usd) FROM charges WHERE date >= ? GROUP BY +job", since))
 
     def spent_by_date(self, since: str) -> dict[str, float]:
         return dict(self.query("SELECT date, total(usd) FROM charges WHERE date >= ? GROUP BY 1", since))
@@ -167,6 +180,9 @@ class Logbook(Store):
     def retire_decisions(self, key: str) -> None:
         """What was said about an order is not said about the next one to have its key."""
         self.query("UPDATE decisions SET body = json_set(body, '$.stale', json('true')) WHERE key = ?", key)
+
+    def assessed_since(self, kind: type[R], date: str) -> list[R]:
+        return self.select(kind, "date >= ?", date)
 
     def finding_counts(self, since: str) -> list[tuple[str, str, Any, int]]:
         """Each date, rule and severity, with how often it was found."""

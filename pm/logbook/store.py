@@ -124,6 +124,12 @@ class Store:
         body = self._facts_aside.get(name, stored[0][0] if stored else "null")
         return None if body == "null" else msgspec.json.decode(body, type=kind)
 
+    def recall_each(self, prefix: str, kind: type[T]) -> list[T]:
+        """The facts whose names begin so."""
+        stored = self.query("SELECT name, body FROM facts WHERE name > ?1 AND name < ?1 || '~'", prefix)
+        aside = {name: body for name, body in self._facts_aside.items() if name.startswith(prefix)}
+        return [msgspec.json.decode(body, type=kind) for body in (dict(stored) | aside).values()]
+
     def remember(self, name: str, value: object) -> None:
         body = msgspec.json.encode(value).decode()
         if self.is_preview and not self._is_a_copy:

@@ -66,7 +66,9 @@ def round_for(
         failed = runs if job is jobs[-1] else ()
         note = prompts.render("review", reviews=own, runs=failed, theirs=theirs, shared=len(targets) > 1)
         notes[job.place.id] = note[:_LONGEST_NOTE].strip()
-    return Round([*map(_source, reviews), *([ci_source(commit)] if runs else [])], notes)
+    said = [_without_command(review.body) for review in reviews]
+    said += [comment.body for review in reviews for comment in review.comments]
+    return Round([*map(_source, reviews), *([ci_source(commit)] if runs else [])], notes, said=tuple(said))
 
 
 def awaits(job: Job, note: str) -> bool:

@@ -29,6 +29,7 @@ class Round(Struct, frozen=True):
     sources: list[str]
     notes: dict[int, str]  # for each job that is to be revised
     resumed: bool = False  # it was blocked, and goes on with an answer
+    said: tuple[str, ...] = ()  # the reviewers' own words in the notes
 
 
 class Shown(Struct, frozen=True, kw_only=True):

@@ -1,0 +1,93 @@
+"""What `night inbox` does. Only `apply` changes the book, and it does so through a decision."""
+
+import secrets
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from health.transcripts.calls import digest
+from ops import decide
+from ops.recovery import reading
+from pm import clock
+from pm.book.charter import trusted_charter
+from pm.decisions.asked import Asked
+from pm.decisions.asking import ask, write_up
+from pm.errors import CannotDo, NightError
+from pm.inbox import items
+from pm.inbox.items import Cause, Item, Severity
+from pm.inbox.progress import Progress, progress_of
+from pm.inbox.remedies import patch_of
+from pm.logbook import Logbook
+from pm.text import one_line, printable
+from pm.workspace import Workspace
+
+_LONGEST_TITLE, _LONGEST_REMEDY, _LONGEST_EVIDENCE = 200, 1000, 3000
+
+
+def listing(workspace: Workspace, id: str = "") -> list[Progress]:
+    """As git now has it, so an item is closed the moment that its work is merged."""
+    logbook = reading(workspace).logbook
+    found = [items.find(logbook, id)] if id else items.every(logbook)
+    return [progress_of(logbook, item, clock.tonight()) for item in found]
+
+
+def add(
+    workspace: Workspace, title: str, *, severity: Severity, evidence: str, remedy: str, repo: str, safe: bool
+) -> Item:
+    limits = {"title": _LONGEST_TITLE, "remedy": _LONGEST_REMEDY, "evidence": _LONGEST_EVIDENCE}
+    for (name, most), text in zip(limits.items(), (title, remedy, evidence), strict=True):
+        if len(text) > most:
+            raise NightError(f"The {name} has more than {most:,} characters.", "Shorten it.")
+    if not title.strip():
+        raise NightError("The title is empty.", "Say what is wrong, or what is wanted.")
+    names = [each.name for each in trusted_charter(workspace).repos]
+    meant = [name for name in names if repo.casefold() in ("", name.casefold())]
+    if len(meant) != 1:
+        raise NightError("The item needs a --repo that the charter has.", f"Name one of {', '.join(names)}.")
+    item = Item(
+        title=one_line(title),
+        severity=severity,
+        evidence=printable(evidence.strip()),
+        cause=Cause("by-hand", meant[0], secrets.token_hex(6)),
+        remedy=one_line(remedy.strip() or title, _LONGEST_REMEDY),
+        is_work=True,
+        safe=safe,
+    )
+    return items.add(Logbook(workspace), item, clock.tonight())
+
+
+def close(workspace: Workspace, id: str, because: str) -> Item:
+    logbook = Logbook(workspace)
+    item = items.find(logbook, id)
+    closed = item.closed_on(clock.tonight(), one_line(because, 400))
+    return item if item.state == "closed" else items.save(logbook, closed)
+
+
+def mark(workspace: Workspace, id: str, *, safe: bool) -> Item:
+    item = _still_open(workspace, id)
+    if safe and not item.is_work:
+        raise CannotDo(f"No job can mend {item.id}.", item.remedy)
+    return items.save(Logbook(workspace), replace(item, safe=safe))
+
+
+def apply(workspace: Workspace, id: str, approve: Callable[[str], None]) -> Item:
+    """`approve` is shown the patch, and raises to refuse it. The decision is asked only after that."""
+    item, logbook, current = _still_open(workspace, id), Logbook(workspace), reading(workspace)
+    patch = patch_of(workspace, current.require_readable().book, logbook, item)
+    approve(patch)
+    question, source = f"Apply the remedy of {item.id}?", f"inbox {item.id} {item.opened} {digest(patch)}"
+    ask(
+        logbook,
+        Asked(date=clock.tonight(), key="", kind="inbox", source=source, question=question, patch=patch),
+    )
+    write_up(workspace, logbook)
+    number = next(each.number for each in logbook.find(Asked, key="") if each.patch == patch and each.number)
+    decision = decide.apply(workspace, str(number), lambda change: None)
+    return close(workspace, item.id, f"Its remedy was applied, as {decision.id}.")
+
+
+def _still_open(workspace: Workspace, id: str) -> Item:
+    [progress] = listing(workspace, id)
+    if (item := progress.item).state == "closed":
+        raise CannotDo(f"{item.id} is closed. {item.closed_because}", "`night inbox` lists the open ones.")
+    return item

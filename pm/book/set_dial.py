@@ -1,0 +1,81 @@
+"""Sets one dial of the charter or of a loop, and refuses whatever would not read back as meant."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pm.book import front_matter
+from pm.book.charter import parse_charter
+from pm.book.draft import Draft
+from pm.book.loops import parse_loops
+from pm.book.schema import Charter, Loop
+from pm.book.source import first_error
+from pm.errors import NightError
+
+
+def with_charter_dial(draft: Draft, root: Path, name: str, value: str | float) -> Draft:
+    """A list gets `value` as one more entry."""
+    before, lines = parse_charter(draft.source(), root), draft.source().lines
+    old = getattr(before, name)
+    new = tuple(dict.fromkeys((*old, value))) if isinstance(old, tuple) else value
+    if new == old:
+        return draft
+    text, (first, last) = _written(new), front_matter.extent(lines) or (0, None)
+    # Not next to a URL, which may hold a token: a patch quotes the lines around it.
+    places = [at for at in range(last or 0, first, -1) if "://" not in "".join(lines[at - 1 : at + 1])]
+    added = [draft.with_lines([f"{name}: {text}"], at) for at in places]
+    added.append(draft.with_lines(["", f"- {name}: {text}"], len(lines)))
+    for candidate in (*_restated(draft, range(len(lines)), name, text), *added):
+        source = candidate.source()
+        if parse_charter(source, root) == replace(before, **{name: new}) and not first_error(source.problems):
+            return candidate
+    raise _by_hand(draft, name, text)
+
+
+def with_loop_dial(draft: Draft, charter: Charter, key: str, name: str, value: str | float) -> Draft:
+    def loop_in(each: Draft) -> Loop | None:
+        loops = parse_loops(each.source(), charter, Path(each.name), [])
+        return next((loop for loop in loops if loop.order.key == key), None)
+
+    if not (before := loop_in(draft)):
+        raise NightError(f"{draft.name} has no loop {key}.", "`night loop list` shows them.")
+    if getattr(before, name) == value:
+        return draft
+    text, heading = _written(value), before.order.line
+    restated = _restated(draft, range(heading, len(draft.source().lines)), name, text)
+    for candidate in (*restated, draft.with_lines([f"- {name}: {text}"], heading)):
+        if (after := loop_in(candidate)) and getattr(after, name) == value and not after.order.fault:
+            return candidate
+    raise _by_hand(draft, name, text)
+
+
+def _restated(draft: Draft, among: range, name: str, text: str) -> Iterator[Draft]:
+    """Each line that may be the dial's, rewritten. A remark after it stays, and a list under it goes."""
+    label = re.compile(rf"(?i)(\W*{name.replace('_', '[ _-]')}[*_` ]*[:：](?:\*\*|__)?).*?(\s+#.*)?")
+    lines = draft.source().text.split("\n")
+    for at in among:
+        if found := label.fullmatch(lines[at]):
+            line, listed = f"{found[1]} {text}{found[2] or ''}", takewhile(_is_an_entry, lines[at + 1 :])
+            yield draft.with_lines([line], at, replacing=1)
+            yield draft.with_lines([line], at, replacing=1 + len(list(listed)))
+
+
+def _is_an_entry(line: str) -> bool:
+    return bool(re.match(r"\s*[-*+] (?![\w -]+: )", line))
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_written, value))}]"
+    if isinstance(value, str):
+        return value if re.fullmatch(r"\w[\w./:-]*", value) else json.dumps(value)
+    return f"{value:g}"
+
+
+def _by_hand(draft: Draft, name: str, text: str) -> NightError:
+    return NightError(f"{draft.name} would not read back as meant.", f"Set `{name}: {text}` in it yourself.")

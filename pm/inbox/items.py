@@ -1,0 +1,82 @@
+"""The inbox's items, as the logbook keeps them. One cause is one item, under one id for good."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pm.errors import NightError
+from pm.logbook import Logbook
+from pm.text import one_line
+
+Severity = Literal["info", "warn", "critical"]
+_WORST_FIRST = ("critical", "warn", "info")
+
+
+class Cause(Struct, frozen=True):
+    rule: str  # of the scan; or `by-hand`, `watch` or `bench`
+    repo: str = ""  # empty: it is about no one repository
+    subject: str = ""  # the test, host or note, where a rule can find several
+
+
+class Edit(Struct, frozen=True):
+    """A dial's new value. A list gets it as one more entry."""
+
+    dial: str
+    value: str | float
+    loop: str = ""  # empty: the dial is the charter's
+
+
+class Item(Struct, frozen=True, kw_only=True):
+    """`title` and `evidence` may quote an agent or a page. `remedy` is our words or the person's."""
+
+    id: str = ""  # as in `I-3`
+    title: str
+    severity: Severity = "warn"
+    evidence: str = ""
+    state: Literal["open", "closed"] = "open"
+    cause: Cause
+    remedy: str
+    edits: tuple[Edit, ...] = ()  # the remedy, if it is a patch to the book
+    is_work: bool = False  # the remedy is an order's definition of done
+    safe: bool = False  # an `improve` loop may take it unasked
+    opened: str = ""  # the night on which it last was
+    closed: str = ""
+    closed_because: str = ""
+
+    @property
+    def number(self) -> int:
+        return int(self.id[2:])
+
+    def closed_on(self, date: str, because: str) -> "Item":
+        return replace(self, state="closed", closed=date, closed_because=because)
+
+
+def every(logbook: Logbook) -> list[Item]:
+    """The worst first, and of those the oldest."""
+    items = logbook.recall_each("inbox:", Item)
+    return sorted(items, key=lambda item: (_WORST_FIRST.index(item.severity), item.number))
+
+
+def find(logbook: Logbook, id: str) -> Item:
+    """`id` may be typed as `I-3`, `i03` or `3`."""
+    typed = re.fullmatch(r"(?:[Ii]-?)?0*([0-9]{1,9})", id)
+    if not (item := typed and logbook.recall(f"inbox:I-{typed[1]}", Item)):
+        raise NightError(f"The inbox has no item {one_line(id)}.", "`night inbox --all` lists them.")
+    return item
+
+
+def save(logbook: Logbook, item: Item) -> Item:
+    logbook.remember(f"inbox:{item.id}", item)
+    return item
+
+
+def add(logbook: Logbook, new: Item, date: str) -> Item:
+    """Open an item for its cause. If there is one, it is brought up to date and keeps the person's mark."""
+    with logbook.together():
+        items = every(logbook)
+        if old := next((item for item in items if item.cause == new.cause), None):
+            opened = old.opened if old.state == "open" else date
+            return save(logbook, replace(new, id=old.id, safe=old.safe, opened=opened))
+        return save(logbook, replace(new, id=f"I-{len(items) + 1}", opened=date))
