@@ -1,7 +1,7 @@
 """What to ask `qmd search`, and what its answer means."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import pairwise
 
 import msgspec
 
@@ -10,8 +10,7 @@ from pm.qmd.folders import Collections
 from pm.search import Hit, telling_words
 from pm.text import one_line
 
-_MOST_WORDS = 5
-_MOST_QUERIES = 4
+_MOST_WORDS = 6
 
 
 class _Found(msgspec.Struct):
@@ -27,11 +26,11 @@ def query(words: list[str]) -> str:
 
 
 def queries_about(title: str, definition: str) -> list[str]:
-    """QMD wants every word. So all of the title's are asked first, and then the longest pairs."""
+    """QMD wants every word. So all of the title's are asked first, and then each two neighbours."""
     words = telling_words(title)
     words = (words if words[1:] else telling_words(f"{title} {definition}"))[:_MOST_WORDS]
-    pairs = sorted(map(" ".join, combinations(words, 2)), key=len, reverse=True)
-    return list(dict.fromkeys([" ".join(words), *pairs]))[:_MOST_QUERIES] if words else []
+    pairs = sorted(map(" ".join, pairwise(words)), key=len, reverse=True)
+    return list(dict.fromkeys([" ".join(words), *pairs])) if words else []
 
 
 def hits(answer: bytes, collections: Collections) -> Iterator[Hit]:

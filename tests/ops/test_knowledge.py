@@ -108,7 +108,7 @@ def test_one_clients_notes_never_reach_anothers_job(world, qmd, tmp_path):
         },
         accounts={"own": {"pool": True}, "theirs": {"client": "acme", "config_dir": str(tmp_path / "acme")}},
     )
-    title = "Rewrite the date parser"  # no note has all of its words
+    title = "Rewrite the date parser for imports"  # no note has all of its words
     world.orders(order("N-1", title, repo="app"), order("N-2", title, repo="shop"))
     prompts = [world.night("tonight", "--prompt", key).stdout for key in ("N-1", "N-2")]
     quoted = [re.findall("OURS|ACME|SHARED|UNNAMED|RECORDS|CHECKOUT", prompt) for prompt in prompts]
