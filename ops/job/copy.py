@@ -78,6 +78,7 @@ class Copy(Workbench):
     objects: Objects
     base: str  # the person's own commit: the only one on which setup gets their credentials
     patient: bool = False  # nobody is waiting, so a setup that fails with the network is tried again
+    sealed: bool = False  # it gets no branch of the person's, since one may lead past `base`
     made_by: Callable[[], Sequence[Job]] = lambda: ()  # the jobs whose work is in it
     tell: Callable[[str], None] = lambda remark: None  # about the job
     tell_once: Callable[[str], None] = lambda remark: None  # about the repository
@@ -106,7 +107,7 @@ class Copy(Workbench):
             name = self.repo.base or self._repository.default_branch()
         except (NoBase, NoCheckout):  # as in CI, where a checkout may have no branch
             name = ""
-        return self._repository.landmarks(name, self.base)
+        return self._repository.landmarks("" if self.sealed else name, self.base)
 
     def build(self, commit: str) -> None:
         """A fresh copy at `commit`, as setup leaves it. Raises NotAccepted if setup fails."""

@@ -108,9 +108,9 @@ def reading(workspace: Workspace) -> Current:
 
 
 @contextlib.contextmanager
-def locked(workspace: Workspace, patience: float = lock.PATIENCE) -> Iterator[Current]:
+def locked(workspace: Workspace, patience: float = lock.PATIENCE, *, holder: str = "") -> Iterator[Current]:
     """For a command that acts. Raises Busy while a night runs."""
-    with lock.holding(workspace, patience):
+    with lock.holding(workspace, patience, holder=holder):
         current = Current(workspace, Logbook(workspace)).require_readable()
         current.reconcile()
         yield current

@@ -20,8 +20,9 @@ from pm.workspace import Workspace
 _LONGEST_MESSAGE = 20_000  # characters in the logbook; the envelope and the transcript have it all
 _LOOK_SECONDS = 2  # other jobs' readings count too, and so does the clock
 _UNKNOWN_RESET_SECONDS = 3600
+_LONG_RUNS = ("attempt", "bench")
 # The kinds of run in which an ending benches the account. One stalled stream is no outage: a canary decides.
-_BENCHES = {"limit": ("attempt", "canary"), "fence": ("attempt", "canary"), "outage": ("canary",)}
+_BENCHES = {"limit": (*_LONG_RUNS, "canary"), "fence": (*_LONG_RUNS, "canary"), "outage": ("canary",)}
 
 
 def paid_run(
@@ -107,7 +108,7 @@ class Meter:
         if self.overage and not self._payer.charter.allow_overage:
             return None if self._kind == "canary" else "overage"
         # A run that is cut off before its first response, or as it is refused, may never say what it cost.
-        stoppable = self._kind == "attempt" and (progress.windows or progress.steps) and not progress.refused
+        stoppable = self._kind in _LONG_RUNS and (progress.windows or progress.steps) and not progress.refused
         if not stoppable or not (is_news or time.monotonic() - self._looked > _LOOK_SECONDS):
             return None
         self._looked = time.monotonic()
