@@ -37,7 +37,7 @@ def why_failed(run: Run, expected: Expected) -> str:
     """Empty if it passed."""
     results = run.results or Results()
     if red := [name for name in failures(run) if name not in expected.still_red]:
-        return f"{one_line(first_few(red, 3))} failed"
+        return f"{one_line(first_few(red, 1))} failed"
     if not run.passed and (results.gap or not results.failed):
         return "the check failed"
     if results.ran < expected.ran or not set(expected.mended) <= set(results.passed):

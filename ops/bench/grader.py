@@ -11,6 +11,7 @@ from ops.git.objects import Objects
 from ops.job import intake
 from ops.job.copy import Copy
 from pm.bench.benchmark import BenchTask
+from pm.errors import CannotDo, NightError
 from pm.job import Check, Failed, TurnedDown
 from pm.text import one_line
 
@@ -38,8 +39,10 @@ class Grader:
             # Twice, or a test that fails by chance would make a task that needs no work.
             if not all(grading.why_failed(run, expected) for run in (before, self._run(task.parent))):
                 raise Unfit("its tests pass without it")
-        except Failed as failure:
-            raise Unfit(one_line(failure.detail, 300)) from None
+        except CannotDo:  # the machine's trouble, and not this commit's
+            raise
+        except (Failed, NightError) as failure:  # as when its setup fails, or a submodule lacks its commit
+            raise Unfit(one_line(str(failure), 300)) from None
         return replace(task, expected=expected)
 
     def why_failed(self, work: str) -> str:

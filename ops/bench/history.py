@@ -9,7 +9,7 @@ from pm.bench.benchmark import BenchTask
 from pm.commit_message import editable
 from pm.job import Job
 from pm.logbook import Logbook
-from pm.text import one_line
+from pm.text import one_line, printable
 
 _RECENT = 1000  # commits
 _MOST_FILES = 20
@@ -38,7 +38,9 @@ def candidates(
             continue
         if len(made_by) == 1 and (job := made_by[0]).kind != "loop":  # a loop's order names no one change
             yield BenchTask(commit, parent, job.title, job.asked, job.key)
-        elif (made_by or commit in on_the_base) and (asked := editable(message)[:_LONGEST_MESSAGE]):
+        elif (made_by or commit in on_the_base) and (
+            asked := printable(editable(message))[:_LONGEST_MESSAGE]
+        ):
             yield BenchTask(commit, parent, one_line(asked.partition("\n")[0]), asked)
 
 

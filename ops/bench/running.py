@@ -48,6 +48,9 @@ class Runner:
 
     def run(self) -> str:
         """Why it stopped before the end, if it did."""
+        if not self._benchmark.runs_left:
+            self._save()
+            return ""
         try:
             self._require_go()
             if fault := ensure_proved(self._current.workspace, self._current.charter, self._benchmark.agent):

@@ -13,6 +13,7 @@ from ops.recovery import reading
 from pm.bench.benchmark import RUNS_NEEDED
 from pm.bench.table import Estimate, Row
 from pm.errors import CannotDo, NightError
+from pm.inbox import real_work
 from pm.money import SMALLEST_BUDGET_USD
 from pm.text import dollars, duration, plural
 from pm.workspace import Workspace
@@ -124,10 +125,16 @@ def _print(result: Standing, planned: Plan | None, as_json: bool) -> None:
             say(f"{row.setup}: {', '.join(said)}.")
     if left_out:
         say(f"Left out, since runs kept seeing the answer: {plural(left_out, 'task')}.")
+    if result.jobs:
+        say(f"\nReal work of the last {real_work.DAYS} days, in all repositories:")
+        print_table(real_work.table(result.jobs))
     answer = (
         f"{verdict.pick} is enough." if verdict.pick else "It cannot tell that a cheaper setup is enough."
     )
-    return say(f"\n{answer} {verdict.why}")
+    say(f"\n{answer}\n{verdict.why}")
+    if item := result.item:
+        say(f"{item.remedy} See `night inbox {'apply' if item.edits else 'show'} {item.id}`.")
+    return None
 
 
 def _cells(row: Row, result: Standing) -> list[str]:
@@ -163,6 +170,8 @@ def _as_json(result: Standing, planned: Plan | None) -> dict[str, object]:
         "most_usd": planned.most_usd if planned else None,
         "spent_usd": result.spent_usd,
         "setups": result.rows,
+        "real_work": result.jobs,
+        "inbox_item": result.item.id if result.item else None,
         "tasks": [
             {
                 "commit": task.commit,

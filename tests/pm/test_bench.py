@@ -3,10 +3,15 @@
 import pytest
 
 from pm.bench.benchmark import Benchmark, BenchRun, BenchTask
+from pm.bench.proposal import propose
 from pm.bench.setups import Setup, usual_setups
 from pm.bench.table import bootstrap, table, wilson
-from pm.bench.verdict import verdict
+from pm.bench.verdict import Verdict, verdict
+from pm.book.schema import Charter
 from pm.errors import NightError
+from pm.inbox.items import Edit, every
+from pm.logbook import Logbook
+from pm.workspace import Workspace
 
 OPUS, SONNET, HAIKU = (Setup(model, "medium") for model in ("opus", "sonnet", "haiku"))
 USD = {OPUS: 1, SONNET: 0.4, HAIKU: 0.1}
@@ -107,3 +112,10 @@ def test_setups():
     for wrong in ("", "opus:", "opus:hard", "opus high"):
         with pytest.raises(NightError):
             OPUS.changed_to(wrong)
+
+
+def test_a_proposal_is_withdrawn_when_later_runs_no_longer_show_it(tmp_path):
+    logbook, less = Logbook(Workspace(tmp_path)), Verdict("It won.", pick=Setup("opus", "low"))
+    assert propose(logbook, Charter(), "app", OPUS, less, "2027-03-10").edits == (Edit("effort", "low"),)
+    assert not propose(logbook, Charter(), "app", OPUS, Verdict("It is close.", "close"), "2027-03-11")
+    assert [item.state for item in every(logbook)] == ["closed"]

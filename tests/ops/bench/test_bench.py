@@ -48,7 +48,7 @@ def test_it_recommends_the_cheapest_setup_that_is_enough(world):
     history(world, *names)
     commit(world.repo, {"README.md": "No tests here.\n"})
     idle = commit(world.repo, {"idle.sh": "true\n", "tests/idle.sh": "true\n"}, "Add a test that passes")
-    world.charter(model="opus", judge_model="opus")
+    world.charter(model="opus")
     for name in names * 3:
         works(world, name, mend(name), usd=0.5)
         works(world, name, mend(name), usd=0.2)
@@ -64,6 +64,14 @@ def test_it_recommends_the_cheapest_setup_that_is_enough(world):
     assert (fingerprint(world.repo), world.git("count-objects")) == before
     shown = world.night("bench", "--show").stdout
     assert "100% (44% to 100%)  $0.20 ($0.20 to $0.20)" in shown and "sonnet:medium is enough." in shown
+
+    refusal = world.night("inbox", "apply", result["inbox_item"], "--yes", exits=1).stderr
+    assert "The judge would follow, so first set `judge_model: opus`" in refusal
+    world.charter(judge_model="opus")
+    assert "night inbox apply I-1" in world.night("bench").stdout
+    charter = world.read("pm/CHARTER.md")
+    world.night("inbox", "apply", "I-1", "--yes")
+    assert world.read("pm/CHARTER.md") == charter.replace("\nmodel: opus", "\nmodel: sonnet") != charter
 
 
 def test_it_says_the_most_that_it_can_cost_and_spends_nothing_unasked(world):
@@ -189,6 +197,9 @@ def test_a_merged_job_is_asked_for_by_its_order_and_a_refused_model_counts_as_no
 
     result = world.json(*ONE_EACH, exits=1)
     assert [task["job"] for task in result["tasks"]] == ["N-1"]
+    assert [(row["model"], row["results"], row["merged"]) for row in result["real_work"]] == [
+        ("sonnet", 1, 1)
+    ]
     assert grades(result) == [("sonnet", "passed")] and "haiku:medium could not finish" in result["stopped"]
 
 
