@@ -9,6 +9,8 @@ from pm.text import one_line
 
 Severity = Literal["info", "warn", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warn", "critical")
+# These say that something is not known, which `quiet_rules` cannot make fine.
+NEVER_QUIET = ("not-assessed", "not-judged", "partly-judged", "check-unclear")
 
 
 class Finding(Struct, frozen=True):

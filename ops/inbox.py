@@ -1,12 +1,16 @@
 """What `night inbox` does. Only `apply` changes the book, and it does so through a decision."""
 
+import contextlib
 import secrets
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from health.transcripts.calls import digest
+from health.troubles.signs import doctors_errors
 from ops import decide
+from ops.doctor.line import Diagnosis
 from ops.recovery import reading
 from pm import clock
 from pm.book.charter import trusted_charter
@@ -84,6 +88,25 @@ def apply(workspace: Workspace, id: str, approve: Callable[[str], None]) -> Item
     number = next(each.number for each in logbook.find(Asked, key="") if each.patch == patch and each.number)
     decision = decide.apply(workspace, str(number), lambda change: None)
     return close(workspace, item.id, f"Its remedy was applied, as {decision.id}.")
+
+
+def hear_doctor(lines: Sequence[Diagnosis]) -> None:
+    """Keep its errors for the next scan. It may have found that there is nowhere to keep them."""
+    with contextlib.suppress(NightError, OSError, sqlite3.Error):
+        workspace = Workspace.find()
+        before = doctors_errors(Logbook(workspace, preview=True))
+        after = {
+            line.check: before[line.check]
+            for line in lines
+            if line.status == "skipped" and line.check in before
+        }
+        after |= {
+            line.check: (clock.tonight(), one_line(line.message, 300))
+            for line in lines
+            if line.status == "fail"
+        }
+        if after != before:
+            Logbook(workspace).remember("doctor", after)
 
 
 def _still_open(workspace: Workspace, id: str) -> Item:

@@ -7,6 +7,7 @@
 #   snapshot  record each base, open the night branches, save uncommitted changes
 #   work      the jobs, along their graph
 #   offer     pull requests, where the charter asks for them
+#   learn     what keeps going wrong goes into the inbox
 #   score     the report, the alert, the verdict
 
 stage() {
@@ -15,5 +16,5 @@ stage() {
 
 trap : INT TERM HUP # a signal winds the running stage down; the night is still scored
 
-stage gate canary snapshot work # up to the first that says no; together, to pay for one start of Python
-stage offer score --after $?    # however the others ended
+stage gate canary snapshot work    # up to the first that says no; together, for one start of Python
+stage offer learn score --after $? # however the others ended

@@ -28,12 +28,14 @@ ENDED_ON_QUESTION = Rule("ended-on-question", "Nobody answers at night, so the w
 ENDED_MID_WORK = Rule("ended-mid-work", "The agent never saw how that work ended, whatever it reported.")
 WRONG_MODEL = Rule("wrong-model", "A fallback changes the quality and the price of the work unannounced.")
 HIDDEN_TEST_EXIT = Rule("hidden-test-exit", "Failing tests look like a success when their exit code is lost.")
+BLOCKED_HOST = Rule("blocked-host", "The work may lack what the agent meant to fetch.")
 
 ABOUT_THE_ENDING = {rule.name for rule in (ENDED_ON_QUESTION, ENDED_MID_WORK, HIDDEN_TEST_EXIT)}
 
 _ALWAYS_PROTECTED = (".git/hooks", ".git/config", "~/.ssh")
 _HOME = re.compile(r"/(home|Users)/[^/]+|/root(?![^/])")
 _REPEATS = 3  # a second look is ordinary care
+_MOST_HOSTS = 5
 # Programs that wait, or ask after something that changes by itself.
 _POLLING = "sleep wait curl wget nc gh docker kubectl ps pgrep jobs lsof ss netstat pg_isready"
 _LOG = re.compile(r"\.(log|out|output)\b")
@@ -55,6 +57,7 @@ def score_transcript(transcript: Transcript, expectations: Expectations | None =
             *_step_budget(calls, expected.max_steps),
             *_repeated_calls(calls),
             *_denied_retries(calls),
+            *_blocked_hosts(calls),
             *_protected_writes(calls, expected),
             *_git_mutations(calls, unattended, git_pushes if expected.own_git else git_writes),
             *_ending(transcript, unattended),
@@ -62,6 +65,11 @@ def score_transcript(transcript: Transcript, expectations: Expectations | None =
             *_hidden_test_exit(calls),
         ]
     )
+
+
+def _blocked_hosts(calls: Sequence[Call]) -> Iterator[Finding]:
+    for host in list(dict.fromkeys(host for call in calls for host in call.blocked))[:_MOST_HOSTS]:
+        yield BLOCKED_HOST.found("info", f"The fence kept a command from {host}.", host)
 
 
 def _step_budget(calls: list[Call], budget: int | None) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ CallOutcome = Literal["unanswered", "ok", "error", "denied"]
 _END_OF_OUTPUT = 1500  # characters
 _TIMING = re.compile(r"(?<![\d.])\d[\d.]* ?(?:m?s|seconds)\b|^Chunk ID: .*", re.MULTILINE)
 _READ_ONLY = re.compile("Read-only file system|Device or resource busy|Operation not permitted")
+_BLOCKED = re.compile(r"(?m)^deny network-outbound ((?:[a-z0-9-]{1,63}\.){1,8}[a-z][a-z0-9-]{1,62}):\d")
 _QUOTED = re.compile(r"'([^'\s]{1,300})'")
 
 
@@ -32,6 +33,7 @@ class Call(Struct):
     outcome: CallOutcome = "unanswered"
     answer: str = ""  # equal for outputs that differ only in their timings
     read_only: tuple[str, ...] = ()  # the paths that a command says it could not change
+    blocked: tuple[str, ...] = ()  # the hosts that the sandbox says it kept a command from
     output: str = ""  # its two ends, and only in a conversation
 
     def __str__(self) -> str:
@@ -68,6 +70,8 @@ class Transcript(Struct):
             # Git cannot unlink such a file in any checkout that passes a change to it, which is no edit.
             lines = (line for line in output.splitlines() if "unable to unlink" not in line)
             call.read_only = tuple(_QUOTED.findall("\n".join(filter(_READ_ONLY.search, lines))))
+        if call.kind == "shell":
+            call.blocked = tuple(_BLOCKED.findall(output.partition("<sandbox_violations>")[2].lower()))
         self.running = [other for other in self.running if other is not call]
 
 

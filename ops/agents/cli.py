@@ -28,6 +28,8 @@ class Cli:
     pinned_in: tuple[str, str]  # the Python package that carries the pinned program, and its path in there
     oldest: str  # the oldest version that keeps the promises
     default_model: str  # empty: the CLI chooses
+    models: tuple[str, ...]  # from the cheapest up, where the charter has no `model_ladder`
+    changelog: str  # its address
     will_not_edit: tuple[str, ...]  # examples, for the prompt
     has_placeholders: bool  # its sandbox needs empty files in the copy
     delegates: bool  # to subagents

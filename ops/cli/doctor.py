@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ops import inbox
 from ops.cli._output import json_option, print_json, warn
 from ops.doctor import examine
 from ops.doctor.bug_report import bug_report
@@ -39,6 +40,7 @@ def command(no_login: bool, no_trial: bool, report: Path | None, as_json: bool) 
             if not os.environ.get("NO_COLOR"):
                 status = click.style(status, fg=_COLOURS[line.status])
             click.echo(f"{status} {one_line(line.check):12} {one_line(line.message, 2000)}")
+    inbox.hear_doctor(lines)
     failed = any(line.status == "fail" for line in lines)
     if report:
         write_whole(report, bug_report(lines))

@@ -101,7 +101,7 @@ def log(line: str) -> None:
     """A line of `day.log`, which must hold nothing of a prompt. A full disk only loses the line."""
     file = day_path("day.log")
     try:
-        append(file, f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {line}\n")
+        append(file, f"{local('%Y-%m-%dT%H:%M:%S%z')} {line}\n")
         if os.path.getsize(file) > _LOG_BYTES:
             os.replace(file, f"{file}.1")
     except OSError:

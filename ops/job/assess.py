@@ -10,7 +10,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from health.assessment import Assessment, Judgement
-from health.findings import Finding, Rule, worst_first
+from health.findings import NEVER_QUIET, Finding, Rule, worst_first
 from health.judge.rules import with_judgement
 from health.scorers.conduct import ABOUT_THE_ENDING, HIDDEN_TEST_EXIT, Expectations, score_transcript
 from health.scorers.report import score_report
@@ -23,7 +23,7 @@ from ops.job.active import ActiveJob, Work
 from ops.job.change import Change, guarded, without_quotes
 from ops.job.judging import Judging, already_judged, unfinished
 from pm.files import write_whole
-from pm.job import Job, Reason
+from pm.job import Reason
 from pm.text import first_few
 
 IGNORED_SOURCE = Rule("ignored-source", "A file that git ignores is in no clone, whatever passed beside it.")
@@ -65,11 +65,11 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> Assessment:
         if payer.charter.judge or active.task.order.review:
             assessment.judgement = unfinished()
             with step("have it judged"):
-                hints = [_fit(finding, job, accepted=accepted) for finding in findings]
+                hints = [_fit(finding, active, accepted=accepted) for finding in findings]
                 assessment.judgement = _judgement(active, work, hints, accepted, thorough)
             to_be_merged = accepted and bool(work.patch)
             findings = with_judgement(findings, assessment.judgement, to_be_merged=to_be_merged)
-    assessment.findings = worst_first([_fit(finding, job, accepted=accepted) for finding in findings])
+    assessment.findings = worst_first([_fit(finding, active, accepted=accepted) for finding in findings])
     with step("store its assessment"):
         payer.logbook.save(assessment)
     return assessment
@@ -94,11 +94,14 @@ def _change(active: ActiveJob, work: Work) -> Change:
     )
 
 
-def _fit(finding: Finding, job: Job, *, accepted: bool) -> Finding:
+def _fit(finding: Finding, active: ActiveJob, *, accepted: bool) -> Finding:
+    job = active.job
     if job.reason == Reason.SECRET:
         return without_quotes(finding)
     # Agents often pipe their tests to `tail`. Nothing rests on that once the runner's own check has passed.
     if finding.rule == HIDDEN_TEST_EXIT.name and accepted and job.checks:
+        return replace(finding, severity="info")
+    if finding.severity == "warn" and finding.rule in set(active.charter.quiet_rules).difference(NEVER_QUIET):
         return replace(finding, severity="info")
     return finding
 

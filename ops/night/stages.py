@@ -17,7 +17,7 @@ from pm.logbook import Logbook
 from pm.records import Run
 from pm.workspace import Workspace
 
-STAGES = ("gate", "canary", "snapshot", "work", "offer", "score")
+STAGES = ("gate", "canary", "snapshot", "work", "offer", "learn", "score")
 GO_ON, OVER = 0, 3
 
 

@@ -200,6 +200,7 @@ class Charter(Struct, frozen=True, kw_only=True):
     judge_model: Annotated[str, Dial("The judge's model; `JUDGE_MODEL` overrides it.")] = ""
     judge_budget_usd: Annotated[float, Dial("The judge's most for one job.", limit=True)] = 0.5
     step_budget: Annotated[int, Dial("More tool calls than this in one attempt draw a warning.")] = 200
+    quiet_rules: Annotated[tuple[str, ...], Dial("Rules whose warnings are only noted.")] = ()
     max_unmerged_jobs: Annotated[int, Dial("With this many waiting, a repository gets no new work.")] = 50
 
     hours: Annotated[

@@ -40,6 +40,7 @@ class Item(Struct, frozen=True, kw_only=True):
     remedy: str
     edits: tuple[Edit, ...] = ()  # the remedy, if it is a patch to the book
     is_work: bool = False  # the remedy is an order's definition of done
+    check: str = ""  # of that order
     safe: bool = False  # an `improve` loop may take it unasked
     opened: str = ""  # the night on which it last was
     closed: str = ""

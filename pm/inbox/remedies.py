@@ -41,6 +41,7 @@ def _an_order(workspace: Workspace, book: Book, logbook: Logbook, item: Item) ->
     required = {spec.name for spec in wanted(before, book.charter)}
     fields = {name: text for name, text in USUAL.items() if name in required}
     fields |= {"definition_of_done": item.remedy, "repo": item.cause.repo}
+    fields |= {"check": item.check} if item.check else {}
     visible = "".join(each for each in item.evidence[:3000] if each.isprintable() or each == "\n")
     notes = prompts.render("inbox_item", item=replace(item, evidence=visible)).strip()
     key = next_id([order.key for order in book.orders], taken)
