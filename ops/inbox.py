@@ -14,6 +14,7 @@ from ops.doctor.line import Diagnosis
 from ops.recovery import reading
 from pm import clock
 from pm.book.charter import trusted_charter
+from pm.book.repos import repo_named
 from pm.decisions.asked import Asked
 from pm.decisions.asking import ask, write_up
 from pm.errors import CannotDo, NightError
@@ -44,15 +45,11 @@ def add(
             raise NightError(f"The {name} has more than {most:,} characters.", "Shorten it.")
     if not title.strip():
         raise NightError("The title is empty.", "Say what is wrong, or what is wanted.")
-    names = [each.name for each in trusted_charter(workspace).repos]
-    meant = [name for name in names if repo.casefold() in ("", name.casefold())]
-    if len(meant) != 1:
-        raise NightError("The item needs a --repo that the charter has.", f"Name one of {', '.join(names)}.")
     item = Item(
         title=one_line(title),
         severity=severity,
         evidence=printable(evidence.strip()),
-        cause=Cause("by-hand", meant[0], secrets.token_hex(6)),
+        cause=Cause("by-hand", repo_named(trusted_charter(workspace), repo).name, secrets.token_hex(6)),
         remedy=one_line(remedy.strip() or title, _LONGEST_REMEDY),
         is_work=True,
         safe=safe,

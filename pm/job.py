@@ -74,6 +74,8 @@ class Reason(StrEnum):
     GIT = "git"
     SECRET = "secret"
     SIZE = "size"
+    TOO_MANY_LINES = "too-many-lines", Trait.OPINION
+    FEWER_TESTS = "fewer-tests", Trait.OPINION
     # Why an attempt went back. No job ends for it
     DOUBTED = "doubted"
     # Failed or skipped
@@ -125,6 +127,7 @@ class Reason(StrEnum):
     EXPIRED = "expired", Trait.AT_REST
     SPENT = "spent", Trait.AT_REST
     NOT_DUE = "not-due", Trait.AT_REST
+    NO_INPUT = "no-input", Trait.AT_REST
     LOOPS_OFF = "loops-off", Trait.AT_REST
     # Skipped, since the night halted; `OUTAGE` and `FAILED` serve here too
     BAD_BOOK = "bad-book"

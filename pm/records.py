@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pm.book.schema import DEFAULT_AGENT, AgentName, Lane
 
-ChargeKind = Literal["canary", "attempt", "judge", "planner", "proposal", "bench", "imported"]
+ChargeKind = Literal["canary", "attempt", "judge", "planner", "proposal", "bench", "watch", "imported"]
 Halt = Literal[
     "bad-book",
     "fence-failed",

@@ -20,6 +20,7 @@ from pm.book.source import Source, first_error
 from pm.decisions.asked import Answer
 from pm.job import Check, Job, Reason
 from pm.logbook import Logbook
+from pm.loops.inputs import Input
 from pm.workspace import Workspace
 
 _NOT_THE_WORK = (
@@ -53,6 +54,7 @@ class Task:
     loop: Loop | None = None
     overdue: int | None = 0  # the nights that a loop has waited for its turn; None if it has never had one
     iteration_usd: float | None = None  # a loop's budget tonight, which its total may have cut
+    input: Input = field(default_factory=Input)
     rank: int = 0  # the planner's; the person's own orders have 0
     on_what_is_left: bool = False  # it takes no money before all of the person's own orders have theirs
     discussion: tuple[str, ...] = ()  # the maintainers' comments on its issue
@@ -88,7 +90,8 @@ class Task:
     @property
     def wish(self) -> str:
         """What is to be done, without what is out of scope. An item has its own words, not its plan's."""
-        own = (self.item,) if self.kind == "item" else (self.definition, self.order.notes)
+        own: tuple[str, ...] = (self.item,) if self.kind == "item" else (self.definition, self.order.notes)
+        own += (self.input.item.remedy,) if self.input.item else ()
         return "\n\n".join(own if self.order.material else (self.title, *own))  # that title is a stranger's
 
     @property

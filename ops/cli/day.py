@@ -108,15 +108,12 @@ def _offer(plan: "Plan", yes: bool, as_json: bool, done: str) -> None:
 
 def _place(charter: Charter, name: str, asking: bool) -> "Place":
     from ops.day.place import Place, repo_around
+    from pm.book.repos import repo_named
 
     here = Place(Path.cwd(), repo_around(charter, Path.cwd()))
     places = [here if repo == here.repo else Place(repo.path, repo) for repo in charter.repos]
     if name:
-        named = [place for place in places if place.repo and place.repo.name.casefold() == name.casefold()]
-        if not named:
-            known = ", ".join(repo.name for repo in charter.repos)
-            raise NightError(f"The charter has no repository {name}.", f"Name one of {known}.")
-        chosen = named[0]
+        chosen = places[charter.repos.index(repo_named(charter, name))]
     elif here.repo or not asking:
         chosen = here
     else:

@@ -34,7 +34,7 @@ def command() -> None:
 def add(starter: str | None, title: str | None, as_json: bool, **flags: str | None) -> None:
     """Add a loop on trial, from a STARTER or from --goal.
 
-    The starters are backlog, tests, health, docs and research.
+    The starters are backlog, tests, health, docs, research, improve, watch and article.
     """
     loops, offered = Loops(Workspace.find()), starters()
     given = {name: text.strip() for name, text in flags.items() if text and text.strip()}

@@ -9,7 +9,7 @@ import dataclasses
 
 from ops.git.conflicts import still_marked
 from ops.git.files import Taken
-from ops.job import assess, deciding, doubts, intake, revising, unchanged
+from ops.job import assess, deciding, doubts, gates, intake, revising, unchanged
 from ops.job.active import ActiveJob
 from ops.job.attempt import attempt, require_finished
 from ops.job.landing import Outdated, land
@@ -166,9 +166,11 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
         active.copy.tell("The agent added nothing to the work that was handed over.")
     job.old_code = None  # that was an earlier attempt's
     intake.inspect(active.copy.objects, active.charter, order, job, taken)
+    gates.before_the_check(active, taken.tree)
     commit = active.commit(taken.tree, job.start)
     if job.checks:
         deciding.check_work(active, commit)
+    gates.after_the_check(active, taken.tree)
     doubts.weigh(active, this)
     _land(active, commit)
 

@@ -5,6 +5,7 @@ from ops.agents import AGENTS
 from ops.machine.power import read_power
 from ops.night.context import Night, NightEnds
 from ops.night.issues import read_issues
+from ops.night.watching import look_at_sources
 from ops.probe import ensure_proved
 from ops.sandbox.command import sandbox_fault
 from ops.spending import assigning, sources
@@ -31,6 +32,7 @@ def gate(night: Night) -> None:
         raise NightEnds("skipped-power", why)
     night.passed("skipped-power")
     read_issues(night)
+    look_at_sources(night)
 
     if not night.run.probe:
         pulls.take_news(night, night.remark, night.log)

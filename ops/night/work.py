@@ -8,6 +8,7 @@ from ops.night.context import Night
 from ops.night.final_check import check_final_tips
 from ops.spending import assigning
 from ops.spending.purse import judge_usd
+from ops.watch import watch_job
 from pm.agenda import start
 from pm.agenda.board import Board
 from pm.blockers import gravest
@@ -58,7 +59,8 @@ class _Dispatcher:
         with ThreadPoolExecutor(max(1, night.charter.parallel)) as pool:
             while True:
                 while active := self._next():
-                    self.running[pool.submit(work_job, active)] = active
+                    watches = active.task.loop and active.task.loop.works_on == "sources"
+                    self.running[pool.submit(watch_job if watches else work_job, active)] = active
                 if not self.running:
                     return
                 for future in wait(self.running, return_when=FIRST_COMPLETED).done:

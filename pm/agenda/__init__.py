@@ -17,6 +17,7 @@ from pm.job import OFF_THE_BRANCH, STARTED, UNMERGED, Job, Reason, Trait, Why
 from pm.ledger import count_ledger
 from pm.logbook import Logbook
 from pm.loops.due import LoopRecords, Standing, resting
+from pm.loops.inputs import input_of
 from pm.planner.record import recorded
 from pm.planner.rules import Pick, ranked, weigh
 from pm.tasks import Skip, Task, problem_at
@@ -85,7 +86,8 @@ def draw_up(
     for each in (task for task in tasks if task.state == "open"):
         task, loop = with_answers(each, answers, agenda.earlier.get(each.id)), agenda.loops.get(each.id)
         if first := to_revise.get(task.id):
-            task = replace(task, revises=first, iteration_usd=loop.budget_usd if loop else None)
+            usd = loop.budget_usd if loop else None
+            task = replace(task, revises=first, iteration_usd=usd, input=input_of(logbook, first))
         rests = (loop.out_of_money if first else resting(book, loop)) if loop else None
         if (fault := faults.get(task.id)) and not rests:
             agenda.problems.append(problem_at(workspace, task.order.file, task.order.line, fault))
@@ -228,4 +230,4 @@ def as_iteration(task: Task, standing: Standing, logbook: Logbook) -> Task:
     if turns:  # or one that cannot start would take a slot every night
         waited = (standing.tonight - Date.fromisoformat(turns[-1].date)).days - 1
         overdue = waited if overdue is None else min(overdue, waited)
-    return replace(task, iteration_usd=standing.budget_usd, overdue=overdue)
+    return replace(task, iteration_usd=standing.budget_usd, overdue=overdue, input=standing.input)

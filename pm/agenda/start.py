@@ -31,6 +31,7 @@ def blank(task: Task, date: str) -> Job:
         wording=task.wording,
         hosts=task.order.network,
         role=task.order.role,
+        given=task.input.names,
         issue=task.order.issue,
         handover=task.order.handover if task.kind == "order" else "",
         outcome="queued",

@@ -29,7 +29,7 @@ def parse_loops(source: Source, charter: Charter, file: Path, orders: list[Order
     shared_fault = first_error(source.problems)
     page = outline.read(body, source)
     taken = {order.key.casefold(): f"the order on line {order.line} of ORDERS.md" for order in orders}
-    loops = []
+    loops: list[Loop] = []
     for heading, end, settings in _sections(page):
         loop = _loop(heading, settings, page.text_lines(heading.number + 1, end), defaults, source, file)
         if loop.status in LIVE and unstruck(heading.text)[1]:
@@ -46,12 +46,23 @@ def parse_loops(source: Source, charter: Charter, file: Path, orders: list[Order
             endless = f"{order.key} has no end. Add `- review_by:` with a date, year first."
             order = replace(order, fault=endless)
             source.warn(order.line, order.fault)
-        loops.append(replace(loop, order=settled(order, charter, own)))
+        loop = replace(loop, order=settled(order, charter, own))
+        if twin := next((each.order.key for each in loops if _work_on_the_same(each, loop)), None):
+            same = f"{twin} works on the same. Park one of the two."
+            source.warn(order.line, same)
+            loop = replace(loop, order=replace(loop.order, fault=loop.order.fault or same))
+        loops.append(loop)
     live = [loop for loop in loops if loop.status in LIVE]
     if len(live) > charter.wip_limit:
         message = f"{len(live)} loops are live and `wip_limit` is {charter.wip_limit}. Park one, or raise it."
         source.warn(live[charter.wip_limit].order.line, message)
     return loops
+
+
+def _work_on_the_same(one: Loop, other: Loop) -> bool:
+    """Both would be handed the same, and both be paid for it."""
+    both_run = one.status in LIVE and other.status in LIVE and bool(one.works_on)
+    return both_run and (one.works_on, one.order.repo) == (other.works_on, other.order.repo)
 
 
 def _sections(page: outline.Outline) -> list[tuple[Line, int, list[Setting]]]:
@@ -107,6 +118,7 @@ def _loop(
         "if_blocked": "Say what you tried and stop.",
     }
     fields = implied | {name: value for name, value in given.items() if name in specs(Order)}
+    fields |= {"changes": "none"} if given.get("works_on") == "sources" else {}
     order = Order(key=key, title=title or key, file=file, line=heading.number, fault=fault, **fields)
     return Loop(order=order, **{name: value for name, value in given.items() if name in specs(Loop)})
 

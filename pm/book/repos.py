@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from pm.book.schema import Repo
+from pm.book.schema import Charter, Repo
+from pm.errors import NightError
+from pm.text import one_line
 
 DEPTH = 3
 MAX_FOLDERS = 2000
@@ -24,6 +26,15 @@ def complete(listed: Sequence[Repo], root: Path) -> tuple[Repo, ...]:
             name += "-nested"
         repos.append(Repo(name=name, path=path))
     return tuple(repos)
+
+
+def repo_named(charter: Charter, name: str) -> Repo:
+    """What `--repo` means. With no name, the only one."""
+    meant = [repo for repo in charter.repos if name.casefold() in ("", repo.name.casefold())]
+    if not meant or (meant[1:] and not name):
+        cause = f"The charter has no repository {one_line(name)}." if name else "This needs --repo."
+        raise NightError(cause, f"Name one of {', '.join(repo.name for repo in charter.repos)}.")
+    return meant[0]
 
 
 def _folders(root: Path) -> Iterator[tuple[Path, bool]]:

@@ -223,6 +223,9 @@ class Charter(Struct, frozen=True, kw_only=True):
         "off"
     )
     wip_limit: Annotated[int, Dial("More live loops than this draw a warning.")] = 3
+    watch: Annotated[
+        tuple[str, ...], Dial("Pages and feeds to watch; `agents` is the CLIs' changelogs.", kind="url")
+    ] = ("agents",)
 
     qmd: Annotated[bool, Dial("Searches also ask your QMD index, which is given the records.")] = False
     qmd_timeout_seconds: Annotated[float, Dial("The time that QMD has to answer.")] = 10
@@ -267,6 +270,18 @@ class Order(Struct, frozen=True, kw_only=True):
     review: Annotated[bool, Dial("The judge must approve before the commit.", limit=True)] = False
     network: Annotated[tuple[str, ...], Dial("Hosts that it may reach.", limit=True, kind="host")] = ()
     frozen: Annotated[tuple[str, ...], Dial("Globs that it must not change.", limit=True, kind="phrase")] = ()
+    frozen_sections: Annotated[
+        tuple[str, ...],
+        Dial(
+            "Headings whose text it must not change: `Rules`, or `CLAUDE.md#Rules`.",
+            limit=True,
+            kind="phrase",
+        ),
+    ] = ()
+    max_changed_lines: Annotated[
+        int | None, Dial("The most lines that it may add and remove, together.", limit=True, least=1)
+    ] = None
+    keep_tests: Annotated[bool, Dial("Work that leaves fewer tests is refused.", limit=True)] = False
     mends: Annotated[
         tuple[str, ...], Dial("Scripts that it may change although a check runs them.", kind="phrase")
     ] = ()
@@ -308,6 +323,10 @@ class Loop(Struct, frozen=True, kw_only=True):
     review_by: Annotated[date | None, Dial("The last night that it runs. Required.", limit=True)] = None
     scope: Annotated[str, Dial("Where it works.", kind="text")] = ""
     iteration: Annotated[str, Dial("What one iteration does.", kind="text")] = ""
+    works_on: Annotated[
+        Literal["inbox", "merged", "sources"] | None,
+        Dial("What the runner hands it: a safe item, merged work, or what `watch` found."),
+    ] = None
     precheck: Annotated[
         str, Dial("A command; when it fails, the night is skipped at no cost.", kind="command")
     ] = ""

@@ -1,6 +1,6 @@
 """Whether a loop runs on a night, and why not. Pure: a function of the book, its state and a date."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date as Date
 from datetime import timedelta
 
@@ -9,6 +9,7 @@ from pm.decisions.asked import Answers
 from pm.job import UNFINISHED, Job, Reason, Why
 from pm.logbook import Logbook
 from pm.loops import notes
+from pm.loops.inputs import Input, input_of, next_input
 from pm.loops.state import LoopState, caught_up, resumed_at, stored_state
 from pm.text import dollars, plural
 from pm.workspace import Workspace
@@ -26,6 +27,7 @@ class Standing:
     resumed: int = 0  # the last iteration after which the person resumed it
     called_for: bool = False  # an answer or `night retry` asks for another iteration now
     unfinished: bool = False  # an interrupted iteration waits to go on
+    input: Input = field(default_factory=Input)
 
     @property
     def key(self) -> str:
@@ -115,7 +117,7 @@ class Standing:
         if self.next_date > self.tonight:
             slowed = f", slowed at its own request to every {self.slowed_to} nights" if self.slowed_to else ""
             return Reason.NOT_DUE, f"It is next due on {self.next_date} ({in_words(loop.cadence)}{slowed})."
-        return None
+        return (Reason.NO_INPUT, self.input.lacks) if self.input.lacks else None
 
     @property
     def _how_to_resume(self) -> str:
@@ -125,6 +127,7 @@ class Standing:
         cadence = self.loop.cadence
         if self.state.recent:
             gap = max(1 if cadence.weekdays else cadence.every, self.slowed_to)
+            gap = max(gap, 7) if self.loop.works_on == "merged" else gap  # nobody reads more than weekly
             day = max(day, Date.fromisoformat(self.state.recent[-1].date) + timedelta(days=gap))
         ahead = min(((named - day.weekday()) % 7 for named in cadence.weekdays), default=0)
         return day + timedelta(days=ahead)
@@ -156,14 +159,18 @@ class LoopRecords:
         state, _ = caught_up(logbook, loop, stored_state(self._workspace, logbook, key))
         answers, last = self._answers.to(key), logbook.latest(Job, live=True, key=key)
         answered = last and not last.accepted and any(answer.reopens(last.asked) for answer in answers)
+        called_for = bool(answered or (last and last.retry))
+        unfinished = bool(last and last.outcome in UNFINISHED)
+        again = last if last and last.given and (called_for or unfinished) else None
         return Standing(
             loop,
             state,
             self._charter,
             Date.fromisoformat(date),
             resumed=max([resumed_at(logbook, key), *(a.asked.iteration for a in answers if a.resumes)]),
-            called_for=bool(answered or (last and last.retry)),
-            unfinished=bool(last and last.outcome in UNFINISHED),
+            called_for=called_for,
+            unfinished=unfinished,
+            input=input_of(logbook, again) if again else next_input(logbook, self._charter, loop, date),
         )
 
     def notes(self, loop: Loop) -> str:

@@ -51,3 +51,38 @@ research:
   definition_of_done_per_iteration: Each finding has its address, its date and why it matters here.
   out_of_scope: Logging in, contacting anyone, and guessing.
   if_blocked: Name the source that could not be read, and go on with the rest.
+improve:
+  title: One improvement from the inbox
+  goal: Mend what keeps going wrong, one safe item of the inbox at a time.
+  cadence: nightly
+  works_on: inbox
+  budget_per_iteration_usd: 3
+  iteration: Mend the cause of tonight's item, with the smallest change that does it.
+  definition_of_done_per_iteration: What tonight's item asks for is true.
+  out_of_scope: Anything that the item does not ask for, and new dependencies.
+  if_blocked: Say what you found and stop.
+  review: "yes"
+  keep_tests: "yes"
+  max_changed_lines: 600
+  frozen: "`.github/`, `.gitlab-ci.yml`, `.claude/`, `.codex/`, `.mcp.json`, `LICENSE*`, `SECURITY.md`, `CODEOWNERS`"
+  frozen_sections: Security, Safety, Permissions, Secrets
+watch:
+  title: Watch for news
+  goal: Say what has changed in the watched sources that matters to these repositories.
+  cadence: nightly
+  works_on: sources
+  budget_per_iteration_usd: 0.5
+  budget_loop_total_usd: 20
+article:
+  title: Draft the release notes
+  goal: Draft release notes, or a short write-up, from the work that was merged.
+  cadence: weekly
+  works_on: merged
+  budget_per_iteration_usd: 2
+  scope: One new markdown file in `drafts/`.
+  iteration: Read the commits, and say what changed for a user and why, the most important first.
+  definition_of_done_per_iteration: Each claim in the draft names the commit that bears it out.
+  out_of_scope: Any other file, work that is not listed, and publishing anything.
+  if_blocked: Leave out what the commits do not show, and say so.
+  review: "yes"
+  max_changed_lines: 300

@@ -1,0 +1,42 @@
+"""Holding a job's work to the limits that its order sets. Each raises TurnedDown."""
+
+from functools import partial
+
+from health import gates
+from health.scorers import CONTEXT
+from health.scorers.patch import FileDiff, read_patch
+from ops.git.objects import ChangedPath
+from ops.job.active import ActiveJob
+from pm.guidance import decoded
+from pm.job import Reason, TurnedDown
+
+_MOST_READ = 64 * 2**20  # bytes of a diff
+
+
+def before_the_check(active: ActiveJob, tree: str) -> None:
+    order = active.task.order
+    if order.max_changed_lines and (
+        why := gates.too_many_lines(_files(active, tree), order.max_changed_lines)
+    ):
+        raise TurnedDown(Reason.TOO_MANY_LINES, why)
+    for entry in active.copy.objects.differences(active.job.start, tree) if order.frozen_sections else ():
+        if why := gates.changed_section(entry.path, partial(_texts, active, entry), order.frozen_sections):
+            raise TurnedDown(Reason.FROZEN, why)
+
+
+def after_the_check(active: ActiveJob, tree: str) -> None:
+    if active.task.order.keep_tests:
+        before, after = map(active.copy.runs, (active.job.before, active.job.decided))
+        if why := gates.fewer_tests(_files(active, tree), before, after):
+            raise TurnedDown(Reason.FEWER_TESTS, why)
+
+
+def _files(active: ActiveJob, tree: str) -> list[FileDiff]:
+    return read_patch(active.copy.objects.patch(active.job.start, tree, _MOST_READ, CONTEXT))
+
+
+def _texts(active: ActiveJob, entry: ChangedPath) -> tuple[str, str]:
+    before, after = (
+        decoded(active.copy.objects.read(blob)) if blob else "" for blob in (entry.old_blob, entry.new_blob)
+    )
+    return before, after
