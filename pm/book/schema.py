@@ -228,9 +228,10 @@ class Charter(Struct, frozen=True, kw_only=True):
     ] = ("agents",)
 
     qmd: Annotated[bool, Dial("Searches also ask your QMD index, which is given the records.")] = False
-    qmd_timeout_seconds: Annotated[float, Dial("The time that QMD has to answer.")] = 10
+    qmd_timeout_seconds: Annotated[float, Dial("The time that QMD has to answer one call.")] = 10
     knowledge_folders: Annotated[
-        tuple[str, ...], Dial("By day, a grep over these is sent to `night search`.", kind="phrase")
+        tuple[str, ...],
+        Dial("Notes that no job may read; by day, a grep goes to the search.", limit=True, kind="phrase"),
     ] = ()
 
     repos: Annotated[tuple[Repo, ...], Dial("The repositories, by name.")] = ()
