@@ -15,6 +15,7 @@ from health.scorers.patch import FileDiff, Search
 from health.scorers.suites import is_test_path
 from health.transcripts.files import find, rows
 
+PROSE = (".md", ".rst")
 _SHORTEST_SIGN = 4  # words
 _SIGNS_NEEDED = 2  # of the solution or of the tests, unless that has only one
 _MOST_NAMES = 20
@@ -23,7 +24,7 @@ _ROW = msgspec.json.Decoder(dict[str, Any])
 
 class Sign(NamedTuple):
     line: str
-    new_words: frozenset[str]  # that neither the changed files nor the task's wording had
+    new_words: frozenset[str]  # that the replaced lines lack, so that no edit of those makes it by chance
     in_tests: bool
 
 
@@ -34,10 +35,10 @@ class Passage(NamedTuple):
 
 def signs_of(answer: Sequence[FileDiff], known: str, search: Search) -> list[Sign]:
     """`known` is the task's wording and the changed files as they were. `search` looks in all old files."""
-    old = set(_words(known))
-    added = {line.strip(): is_test_path(file.path) for file in answer for line in file.changed("+")}
-    signs = [Sign(line, frozenset(_words(line)) - old, in_tests) for line, in_tests in added.items()]
-    signs = [sign for sign in signs if sign.new_words and len(_words(sign.line)) >= _SHORTEST_SIGN]
+    old, replaced = _phrase(known), {word for file in answer for word in _words("\n".join(file.changed("-")))}
+    added = {line.strip(): is_test_path(file.path) for file in _code(answer) for line in file.changed("+")}
+    lines = (line for line in added if len(_words(line)) >= _SHORTEST_SIGN and _phrase(line) not in old)
+    signs = [Sign(line, new, added[line]) for line in lines if (new := frozenset(_words(line)) - replaced)]
     elsewhere = "\n".join(text for _, text in search([sign.line for sign in signs])) if signs else ""
     return [sign for sign in signs if sign.line not in elsewhere]
 
@@ -45,10 +46,9 @@ def signs_of(answer: Sequence[FileDiff], known: str, search: Search) -> list[Sig
 def new_names(answer: Sequence[FileDiff], known: str) -> list[str]:
     """What the answer brings and its tests use. No agent could guess these, so it is told."""
     words: dict[bool, set[str]] = {True: set(), False: set()}
-    for file in answer:
-        if not file.name.endswith((".md", ".rst", ".txt")):
-            lines = (re.sub(r"(^|\s)(#|//) .*", "", line) for line in file.changed("+"))
-            words[is_test_path(file.path)].update(_words("\n".join(lines)))
+    for file in _code(answer):
+        lines = (re.sub(r"(^|\s)(#|//) .*", "", line) for line in file.changed("+"))
+        words[is_test_path(file.path)].update(_words("\n".join(lines)))
     shared = (words[True] & words[False]) - set(_words(known))
     return sorted(filter(str.isidentifier, shared))[:_MOST_NAMES]
 
@@ -83,6 +83,10 @@ def passages_in(transcript: Path) -> list[Passage]:
             told = "output" in item or item.get("role", "assistant") != "assistant"
             found.append(Passage(not told, "\n".join(_texts(item))))
     return found
+
+
+def _code(files: Sequence[FileDiff]) -> list[FileDiff]:
+    return [file for file in files if not file.name.endswith(PROSE)]
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from health.bench.leaks import PROSE
 from health.scorers.suites import is_test_path
 from ops.branches.landings import trailers
 from ops.git.objects import Objects
@@ -15,7 +16,6 @@ _RECENT = 1000  # commits
 _MOST_FILES = 20
 _LONGEST_PATCH = 40_000  # characters
 _LONGEST_MESSAGE = 6000
-_PROSE = (".md", ".rst")
 
 
 def candidates(
@@ -52,7 +52,7 @@ def _commits(objects: Objects, base: str, *which: str) -> dict[str, str]:
 
 def _is_promising(objects: Objects, parent: str, commit: str) -> bool:
     paths = [entry.path for entry in objects.differences(parent, commit)]
-    has_both = {is_test_path(path) for path in paths if not path.endswith(_PROSE)} == {True, False}
+    has_both = {is_test_path(path) for path in paths if not path.endswith(PROSE)} == {True, False}
     if not has_both or len(paths) > _MOST_FILES:
         return False
     return len(objects.patch(parent, commit, 4 * _LONGEST_PATCH)) < _LONGEST_PATCH
