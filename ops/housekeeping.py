@@ -86,13 +86,14 @@ def _clear_morning_logs(workspace: Workspace, cutoff: str) -> None:
 
 def _clear_refs(branch: NightBranch, cutoff: str) -> None:
     repository = branch.repository
+    dated = repository.listed_refs(*_DATED_REFS)
+    if not (old := [ref for ref in dated if _DATE.match(name := ref.split("/", 3)[3]) and name < cutoff]):
+        return
     busy = repository.checked_out() | {job.branch for job in branch.pending()}
-    for prefix in _DATED_REFS:
-        for name, tip in repository.refs(prefix).items():
-            old = _DATE.match(name) and name < cutoff
-            in_use = (prefix + name).removeprefix("refs/heads/") in busy
-            if old and not in_use and _is_merged(repository.objects, tip, branch.base()):
-                repository.move({prefix + name: (tip, None)})
+    for ref in old:
+        in_use = ref.removeprefix("refs/heads/") in busy
+        if not in_use and _is_merged(repository.objects, dated[ref], branch.base()):
+            repository.move({ref: (dated[ref], None)})
 
 
 def _clear_handovers(branch: NightBranch, cutoff: str) -> None:

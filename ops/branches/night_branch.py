@@ -7,7 +7,7 @@ the two never looks like a branch that the person deleted.
 import itertools
 import threading
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -173,8 +173,8 @@ class NightBranch:
 
     def point(self, record: Branch, old: str | None, new: str, *, rename: bool = False) -> None:
         """Move the branch from `old` to `new`; under a new name if asked, or if it is checked out."""
-        busy = self.repository.checked_out()
-        if rename or (record.name in busy and old != new):
+        busy = cache(self.repository.checked_out)
+        if rename or (old != new and record.name in busy()):
             if old:
                 record.superseded[record.name] = old
             record.name = self.claim(f"night/{record.date}", new)
@@ -186,7 +186,7 @@ class NightBranch:
         self.repository.set_ref(self.last_tip_ref, new)
         self.save(record)
         for name, tip in list(record.superseded.items()):
-            if name not in busy and self.repository.branch_tip(name) in (tip, None):
+            if name not in busy() and self.repository.branch_tip(name) in (tip, None):
                 self.retire(name, tip)
                 del record.superseded[name]
                 self.save(record)
@@ -210,7 +210,7 @@ class NightBranch:
     def claim(self, stem: str, commit: str) -> str:
         """Point the first free one of `stem`, `stem.2`… at `commit`."""
         objects, taken = self.repository.objects, self.repository.refs("refs/heads/")
-        busy = self.repository.checked_out()
+        busy = self.repository.checked_out() if stem in taken else set()
         names = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(2)))
         # A branch with these very files is ours, from a run that died before it could write that down.
         name = next(

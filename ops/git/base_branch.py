@@ -52,7 +52,8 @@ class Advance:
                 f"Finish the rebase, or run `git worktree prune` in {repository.path}.",
             )
         if self.folder and self.old:
-            self._require_nothing_in_the_way(Repository(self.folder), self.old)
+            checkout = repository if self.folder == repository.path else Repository(self.folder)
+            self._require_nothing_in_the_way(checkout, self.old)
 
     def make(self) -> None:
         if not self.folder:

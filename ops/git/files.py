@@ -102,7 +102,7 @@ class Files:
 
     def _tracked_in_any_case(self) -> list[str]:
         """The tracked files, where git ignores case. Elsewhere none, since git sees such renames itself."""
-        if self.objects.git("config", "--bool", "core.ignorecase", ok=(0, 1)) != "true":
+        if not self.objects.ignores_case:
             return []
         rows = split_z(self._git("ls-files", "-z", "--stage"))
         return [row.split("\t", 1)[1] for row in rows if not row.startswith("160000")]

@@ -10,7 +10,7 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -18,7 +18,13 @@ from typing import IO, Any
 from ops.git.command import git, git_bytes, identity, split_z
 
 _CONFIG = """
+[extensions]
+    objectFormat = {format}
 [core]
+    repositoryFormatVersion = 1
+    bare = true
+    ignoreCase = {ignores_case}
+    precomposeUnicode = true # only a Mac's git heeds it
     attributesFile = /dev/null
     excludesFile = /dev/null
     quotePath = false
@@ -31,7 +37,7 @@ _CONFIG = """
     workers = 0
 """
 # With no refs here and a fixed configuration, their answers hold. A commit made twice is the same commit.
-_QUESTIONS = "commit-tree config diff-tree grep log ls-tree merge-base merge-tree rev-list rev-parse"
+_QUESTIONS = "commit-tree diff-tree grep log ls-tree merge-base merge-tree rev-list rev-parse"
 _ANSWERS_KEPT = 500
 _LONGEST_KEPT = 2**14  # characters
 NOBODY = identity("night", "night")
@@ -58,11 +64,18 @@ class Objects:
         self.origin = common_dir
         self.format = object_format
         self._answers: dict[str, str] = {}
+        self._trees: dict[str, str] = {}  # of the commits that were made here
+        self._parents: dict[str, str | None] = {}
         self.git_dir = Path(tempfile.mkdtemp(prefix="night-git-"))
         weakref.finalize(self, shutil.rmtree, self.git_dir, ignore_errors=True)
-        self.init(self.git_dir, "--bare")
-        with (self.git_dir / "config").open("a") as config:
-            config.write(_CONFIG)
+        # What `git init --bare` would write, without the process: every command comes by here.
+        (self.git_dir / "refs").mkdir()
+        (self.git_dir / "HEAD").write_text("ref: refs/heads/none\n")
+        self.ignores_case = (self.git_dir / "head").exists()
+        (self.git_dir / "config").write_text(
+            _CONFIG.format(ignores_case=self.ignores_case, format=self.format)
+        )
+        self._copy_shallow(self.git_dir)
         self.env = NO_CONFIG | {
             "GIT_DIR": str(self.git_dir),
             "GIT_OBJECT_DIRECTORY": str(common_dir / "objects"),
@@ -72,32 +85,47 @@ class Objects:
         """Make an empty repository that could hold these objects."""
         own_format = f"--object-format={self.format}"
         git("init", "-q", "--template=", own_format, *options, cwd=folder, env=NO_CONFIG)
+        self._copy_shallow(folder / ".git")
+
+    def _copy_shallow(self, git_dir: Path) -> None:
         if (shallow := self.origin / "shallow").exists():
-            shutil.copyfile(shallow, folder / ("shallow" if "--bare" in options else ".git/shallow"))
+            shutil.copyfile(shallow, git_dir / "shallow")
 
     def git(self, *args: str | Path, env: Mapping[str, str] | None = None, **options: Any) -> str:
+        def ask() -> str:
+            return git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, **options)
+
         repeatable = args[0] in _QUESTIONS.split() and "into" not in options
-        question = repr((args, env, options)) if repeatable else ""
+        return self._remembered(repr((args, env, options)), ask) if repeatable else ask()
+
+    def _remembered(self, question: str, ask: Callable[[], str]) -> str:
         if (answer := self._answers.get(question)) is None:
-            answer = git(*args, cwd=self.git_dir, env={**self.env, **(env or {})}, **options)
+            answer = ask()
             if len(self._answers) >= _ANSWERS_KEPT:
                 self._answers.clear()
-            if question and len(answer) <= _LONGEST_KEPT:
+            if len(answer) <= _LONGEST_KEPT:
                 self._answers[question] = answer
         return answer
 
     def tree(self, commit: str) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}")
+        return self._trees.get(commit) or self.git("rev-parse", f"{commit}^{{tree}}")
 
     def commit(self, tree: str, parent: str | None, message: str, author: Mapping[str, str] = NOBODY) -> str:
         parents = ("-p", parent) if parent else ()
-        return self.git("commit-tree", tree, *parents, env=author, stdin=message.replace("\0", ""))
+        commit = self.git("commit-tree", tree, *parents, env=author, stdin=message.replace("\0", ""))
+        self._parents[commit] = parent
+        if tree.isalnum():  # an id, and not `commit^{tree}`
+            self._trees[commit] = tree
+        return commit
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return commit == ancestor or not self.git("rev-list", "-1", ancestor, f"^{commit}")
+        is_next = ancestor in (commit, self._parents.get(commit))
+        return is_next or not self.git("rev-list", "-1", ancestor, f"^{commit}")
 
     def log(self, *revisions: str) -> dict[str, str]:
         """The message of each commit in a range, oldest first."""
+        if all(each.startswith(("^", "--")) or f"^{each}" in revisions for each in revisions):
+            return {}  # each tip is excluded too, as whenever nothing has moved
         listing = split_z(
             self.git("log", "-z", "--reverse", "--topo-order", "--format=%H %B", *revisions, "--")
         )
@@ -143,10 +171,14 @@ class Objects:
 
     def patch(self, old: str, new: str, limit: int = 8 * 2**20, context: int = 3) -> str:
         """The unified diff, cut off after `limit` bytes."""
-        with tempfile.TemporaryFile(dir=self.git_dir) as file:
-            self.git("diff-tree", f"-U{context}", "-M", old, new, into=file)
-            file.seek(0)
-            return file.read(limit).decode(errors="replace")
+
+        def ask() -> str:
+            with tempfile.TemporaryFile(dir=self.git_dir) as file:
+                self.git("diff-tree", f"-U{context}", "-M", old, new, into=file)
+                file.seek(0)
+                return file.read(limit).decode(errors="replace")
+
+        return self._remembered(f"patch {old} {new} {limit} {context}", ask)
 
     def listing(self, commit: str) -> dict[str, tuple[str, str]]:
         """Each path's mode and object."""

@@ -88,8 +88,12 @@ class Repository:
 
     def refs(self, prefix: str) -> dict[str, str]:
         """The refs under `prefix`, by the rest of their names."""
-        lines = self.git("for-each-ref", "--format=%(objectname) %(refname)", prefix).split("\n")
-        return {name.removeprefix(prefix): tip for tip, name in (line.split(" ") for line in lines if line)}
+        return {ref.removeprefix(prefix): tip for ref, tip in self.listed_refs(prefix).items()}
+
+    def listed_refs(self, *asked: str) -> dict[str, str]:
+        """What `git for-each-ref` lists, by full name."""
+        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", *asked).split("\n")
+        return dict(line.split(" ") for line in lines if line)
 
     def default_branch(self) -> str:
         """Never just whatever is checked out: that is the person's work of the day."""
@@ -138,10 +142,7 @@ class Repository:
 
     def landmarks(self, base: str, commit: str) -> dict[str, str]:
         """The refs that tools look for: `base` at `commit`, its remotes' refs, and the tags that it holds."""
-        listing = self.git(
-            "for-each-ref", f"--merged={commit}", "--format=%(refname) %(objectname)", "refs/tags"
-        )
-        refs = dict(line.split(" ") for line in listing.split("\n") if line)
+        refs = self.listed_refs(f"--merged={commit}", "refs/tags")
         remotes = self.refs("refs/remotes/")
         name = base.partition("/")[2] if base in remotes else base
         fetched = self.refs("refs/night/fetched/").get(base) if remotes else None

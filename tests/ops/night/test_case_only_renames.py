@@ -1,15 +1,25 @@
-"""A Mac's disk ignores case, and `git init` says so in `core.ignorecase`. That setting stands in for it."""
+"""A Mac's disk ignores case, which git is told in `core.ignorecase`. That setting stands in for it."""
 
 from ops.git import objects, spelling
 from ops.git.files import Files
 from ops.git.repository import Repository
-from tests.world import commit
+from tests.world import commit, git
+
+
+def test_our_git_directory_knows_of_the_disk_what_git_init_would_find(world):
+    ours = Repository(world.repo).objects
+    git(ours.git_dir, "init", "-q", "--bare", "beside")
+    usual = {"ignorecase": "false", "filemode": "true", "symlinks": "true", "precomposeunicode": "true"}
+    for key, default in usual.items():
+        asked = ("config", "--bool", f"--default={default}", f"core.{key}")
+        assert ours.git(*asked) == git(ours.git_dir, "--git-dir=beside", *asked), key
 
 
 def test_a_rename_of_case_alone_is_taken(world, tmp_path, monkeypatch):
     monkeypatch.setattr(objects, "_CONFIG", objects._CONFIG + "[core]\nignorecase = true\n")
     commit(world.repo, {"button.tsx": "a", "views/a.py": "b", "views/deep/b.py": "c", "kept/Same.py": "d"})
     repository = Repository(world.repo)
+    repository.objects.ignores_case = True
     start, copy = repository.resolve("HEAD"), tmp_path / "copy"
     files = Files(repository.objects, copy, tmp_path / "index")
     files.clone(start)

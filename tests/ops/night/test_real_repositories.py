@@ -1,6 +1,7 @@
 """Repositories as people have them: each works, or is refused at dusk with the cause."""
 
 import os
+import shutil
 import subprocess
 
 from tests.world import BRANCH, DATE, commit, fingerprint, git, make_repo, order
@@ -114,3 +115,15 @@ def test_with_no_repository_listed_the_workspace_is_the_one(world):
     world.does("N-1", "echo More. >> notes.md")
     assert world.run()["status"] == "ok" and world.landed() == ["N-1"]
     assert world.read("notes.md") == "Mine.\n"
+
+
+def test_a_repository_with_sha256_names(world):
+    shutil.rmtree(world.repo / ".git")
+    world.git("init", "-qb", "main", "--object-format=sha256")
+    commit(world.repo, {})
+    world.orders(order("N-1"))
+    world.does("N-1", "touch made")
+
+    world.run()
+
+    assert "made" in world.files()
