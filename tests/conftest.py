@@ -1,6 +1,7 @@
 """Every test gets a home of its own and an environment with nothing of the machine's logins in it."""
 
 import contextlib
+import gc
 import os
 import shutil
 import sys
@@ -55,9 +56,20 @@ def _quickly():
         yield
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the imports make stays to the end, so looking for garbage in it only takes time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def pytest_collection_modifyitems(items):
-    """The installs go first: at the end they would keep one core waiting for the other."""
-    items.sort(key=lambda item: item.path.name != "test_install.py")
+    """The long ones go first: at the end they would keep one core waiting for the other."""
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
 def pytest_runtest_setup(item):

@@ -5,16 +5,15 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-SOURCE = {
-    str(file.relative_to(ROOT)): ast.parse(file.read_text())
-    for room in ("pm", "health", "ops")
-    for file in (ROOT / room).rglob("*.py")
-    if ".sample" not in str(file)
-}
 
 
 def files_with(holds):
-    return {name for name, tree in SOURCE.items() if any(map(holds, ast.walk(tree)))}
+    return {
+        str(file.relative_to(ROOT))
+        for room in ("pm", "health", "ops")
+        for file in (ROOT / room).rglob("*.py")
+        if ".sample" not in str(file) and any(map(holds, ast.walk(ast.parse(file.read_text()))))
+    }
 
 
 def test_only_the_job_itself_changes_its_state():
