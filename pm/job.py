@@ -446,6 +446,10 @@ class Job(Record, kw_only=True):
 
     # What a night does to it.
 
+    def remark(self, text: str) -> None:
+        if text not in self.remarks:
+            self.remarks.append(text)
+
     def skip(self, reason: Reason, detail: str) -> None:
         self.outcome, self.reason, self.detail, self.live = "skipped", reason, detail, False
 

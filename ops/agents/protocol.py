@@ -88,6 +88,10 @@ class Result(Struct, frozen=True, kw_only=True):
     slept: float = 0
 
 
+RunAgent = Callable[[Request, Callable[[Progress], str | None]], Result]
+"""As `Agent.run`, but it may supply the site."""
+
+
 class Agent(Protocol):
     """An adapter is a plain module with these members."""
 

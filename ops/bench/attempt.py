@@ -10,8 +10,8 @@ from health.scorers.patch import read_patch
 from ops.agents.protocol import Request, Result
 from ops.agents.run_folder import RunFolder
 from ops.bench.grader import Grader
-from ops.job.copy import Copy
 from ops.job.guidance import guidance_at
+from ops.job.local import LocalCopy
 from ops.job.prompt import instructions
 from ops.spending.paid_run import paid_run
 from ops.spending.payer import Payer
@@ -28,7 +28,7 @@ _RAN_OUT = {"budget": "it ran out of money", "timeout": "it ran out of time"}
 
 
 def attempt(
-    payer: Payer, benchmark: Benchmark, copy: Copy, task: BenchTask, setup: Setup, account: Account
+    payer: Payer, benchmark: Benchmark, copy: LocalCopy, task: BenchTask, setup: Setup, account: Account
 ) -> BenchRun:
     """Raises if the run ended for a reason that says nothing of its setup. Its cost counts all the same."""
     objects, records = copy.objects, payer.new_folder(benchmark.folder)
@@ -49,7 +49,7 @@ def attempt(
     )
     copy.build(task.parent)
     copy.hand_over(benchmark.id, objects.tree(task.parent))
-    with copy.agents_site() as site:
+    with copy.agent() as run_agent:
         request = Request(
             prompt=prompt,
             charter=copy.charter,
@@ -57,12 +57,11 @@ def attempt(
             records=records,
             budget_usd=benchmark.budget_usd,
             seconds=copy.charter.timeout_minutes * 60,
-            site=site,
             model=setup.model,
             effort=setup.effort,
             subagents=tuple(guidance_at(objects, task.parent).subagents),
         )
-        result = paid_run(payer, "bench", request)
+        result = paid_run(payer, "bench", request, run=run_agent)
     _require_an_ending_of_its_own(payer, setup, result)
     charge = benchmark.charges(payer.logbook)[-1]
     run = BenchRun(
@@ -89,7 +88,7 @@ def attempt(
     return run
 
 
-def grade(copy: Copy, task: BenchTask, run: BenchRun) -> None:
+def grade(copy: LocalCopy, task: BenchTask, run: BenchRun) -> None:
     records = copy.workspace.root / run.records
     if not (records / _PACK).exists():
         run.grade, run.why = "thrown-out", "its work was cleared away before it was graded"
@@ -113,12 +112,11 @@ def _require_an_ending_of_its_own(payer: Payer, setup: Setup, result: Result) ->
     raise CannotDo(f"A run of {setup} could not finish, and does not count. {why}", result.fix)
 
 
-def _keep(copy: Copy, task: BenchTask, records: Path) -> str:
+def _keep(copy: LocalCopy, task: BenchTask, records: Path) -> str:
     """The commit of what the agent left. Its objects go among its records, and not into the repository."""
     objects, tree = copy.objects, copy.take().tree
     if copy.repo.format and tree != objects.tree(task.parent):
-        copy.format()
-        tree = copy.take().tree
+        tree = copy.take(formatted=True).tree
     work = objects.commit(tree, task.parent, "The agent's work")
     with (records / _PACK).open("wb") as pack:
         objects.git("pack-objects", "-q", "--revs", "--stdout", stdin=f"{work}\n^{task.parent}\n", into=pack)

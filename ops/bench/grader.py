@@ -9,7 +9,7 @@ from health.results.record import Run
 from health.results.steps import Tree
 from ops.git.objects import Objects
 from ops.job import intake
-from ops.job.copy import Copy
+from ops.job.local import LocalCopy
 from pm.bench.benchmark import BenchTask
 from pm.errors import CannotDo, NightError
 from pm.job import Check, Failed, TurnedDown
@@ -22,7 +22,7 @@ class Unfit(Exception):
 
 @dataclass(frozen=True)
 class Grader:
-    copy: Copy
+    copy: LocalCopy
     task: BenchTask
 
     def proved(self) -> BenchTask:

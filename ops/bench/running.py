@@ -13,7 +13,7 @@ from ops.bench.attempt import attempt, grade
 from ops.bench.grader import Grader, Unfit
 from ops.bench.planning import Plan, no_tasks
 from ops.git.repository import Repository
-from ops.job.copy import Copy
+from ops.job.local import LocalCopy
 from ops.job.try_repository import trial
 from ops.machine import power
 from ops.probe import ensure_proved
@@ -71,7 +71,7 @@ class Runner:
             return str(stop)
         return ""
 
-    def _step(self, copy: Copy) -> bool:
+    def _step(self, copy: LocalCopy) -> bool:
         """False when nothing is left to do."""
         benchmark = self._benchmark
         if ungraded := next((run for run in benchmark.runs if run.grade == "ungraded"), None):
@@ -99,7 +99,7 @@ class Runner:
             return False
         return True
 
-    def _try(self, copy: Copy, task: BenchTask) -> None:
+    def _try(self, copy: LocalCopy, task: BenchTask) -> None:
         name = f"{task.commit[:8]} {one_line(task.title, 60)}"
         try:
             self._benchmark.tasks.append(Grader(replace(copy, base=task.parent), task).proved())
@@ -169,7 +169,7 @@ class Runner:
                 signal.signal(number, handler)
 
     @contextlib.contextmanager
-    def _copy(self) -> Iterator[Copy]:
+    def _copy(self) -> Iterator[LocalCopy]:
         """With no host to fetch the answer from, and with new objects kept out of the repository."""
         repo, offline = self._plan.repo, msgspec.structs.replace(self._current.charter, network=())
         with trial(self._current.workspace, offline, repo) as tried:

@@ -20,7 +20,7 @@ from ops.day.place import repo_around
 from ops.git import snapshot
 from ops.git.repository import Repository
 from ops.job import intake
-from ops.job.copy import manifests
+from ops.job.local.setups import manifests
 from ops.machine import host
 from ops.recovery import Current, locked, reading
 from ops.setup.ordering import missing_fields, place_order

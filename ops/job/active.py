@@ -14,6 +14,8 @@ from ops.branches.night_branch import NightBranch
 from ops.git.files import Files
 from ops.git.objects import ChangedPath
 from ops.job.copy import Copy
+from ops.job.local import LocalCopy
+from ops.job.local.setups import may_go_online
 from ops.job.prompt import prerequisites
 from ops.machine import folders
 from ops.spending.payer import Payer
@@ -39,12 +41,8 @@ def free_folder(payer: Payer, repo: str, busy: Collection[Path] = ()) -> Path:
     return next(folder for folder in folders if folder not in taken and folder not in busy)
 
 
-def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Copy:
-    def tell(remark: str) -> None:
-        if remark not in job.remarks:
-            job.remarks.append(remark)
-
-    return Copy(
+def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> LocalCopy:
+    return LocalCopy(
         workspace=payer.workspace,
         charter=payer.charter,
         repo=branch.repo,
@@ -54,9 +52,9 @@ def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Copy:
         logs=payer.workspace.attempts(payer.date, job.key),
         hosts=job.hosts,
         patient=True,
-        made_by=lambda: (*branch.pending(), job),
+        may_go_online=lambda: may_go_online((*branch.pending(), job)),
         watch=payer.reason_to_stop,
-        tell=tell,
+        tell=job.remark,
         tell_once=payer.tell,
     )
 
@@ -102,19 +100,20 @@ class ActiveJob:
 
     def lend(self) -> dict[str, Path]:
         """Put beside the copy what the job may read but cannot reach: its plan, other repositories' work."""
-        lent = {}
+        lent, beside = {}, self.folder.with_name(f"{self.folder.name}.lent")
         if plan := self.task.plan:
-            lent["The plan"] = self.copy.lent / "plan" / plan.name
+            lent["The plan"] = beside / "plan" / plan.name
             lent["The plan"].parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileNotFoundError):  # the person has switched branches meanwhile
                 shutil.copyfile(plan, lent["The plan"])
         known = {repo.name for repo in self.charter.repos} - {self.job.repo}
         needed = {job.repo for job in prerequisites(self.logbook, self.task)}
         for number, name in enumerate(sorted(needed & known), 1):
-            other, folder = self.branches(name), self.copy.lent / f"repo-{number}"
+            other, folder = self.branches(name), beside / f"repo-{number}"
             folders.remove(folder)
             Files(other.repository.objects, folder / "files", folder / "index").clone(
                 other.tip() or other.base()
             )
             lent[f"The repository {name}, with the work that this job needs,"] = folder / "files"
-        return {what: path for what, path in lent.items() if path.exists()}
+        there = self.copy.lend(beside) if lent else beside
+        return {what: there / path.relative_to(beside) for what, path in lent.items() if path.exists()}

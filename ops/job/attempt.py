@@ -101,7 +101,7 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
                 job.running_usd = progress.usd or estimate(active.logbook, progress.tokens)
                 active.save()
 
-    with active.copy.agents_site() as site:
+    with active.copy.agent() as run:
         this = Attempt(
             records=payer.workspace.relative(records),
             agent=account.agent,
@@ -118,20 +118,17 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
             records=records,
             budget_usd=budget,
             seconds=seconds,
-            site=site,
             model=model,
             effort=effort,
             resume=resume,
             role=order.role,
             subagents=tuple(guidance_at(active.copy.objects, job.start).subagents),
         )
-        result = paid_run(payer, "attempt", request, job=job, show=show)
+        result = paid_run(payer, "attempt", request, job=job, show=show, run=run)
         job.running_usd = None
         write_down(payer.workspace, job, result)
         for name in result.failed_servers:
-            active.copy.tell(
-                f"The MCP server {one_line(name)} did not start, so the agent worked without it."
-            )
+            job.remark(f"The MCP server {one_line(name)} did not start, so the agent worked without it.")
         active.save()
     return this
 

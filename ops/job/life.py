@@ -125,8 +125,7 @@ def _take(active: ActiveJob, this: Attempt) -> Taken:
     taken = copy.take()
     if copy.repo.format and this.ending == "completed" and taken.tree != copy.objects.tree(job.start):
         this.tree = taken.tree
-        copy.format()
-        taken = copy.take()
+        taken = copy.take(formatted=True)
     if unchanged.only_ticks_its_plan(active, taken.tree):
         taken = dataclasses.replace(taken, tree=copy.objects.tree(job.start))
     this.tree, job.ignored = taken.tree, taken.ignored
@@ -158,12 +157,14 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
         if job.before and not job.before.passed:
             raise Failed(Reason.CHECK, "Its check fails, and it may change nothing.")
         if changed:
-            active.copy.tell("It changed files although its order says `Changes: none`. They were set aside.")
+            active.job.remark(
+                "It changed files although its order says `Changes: none`. They were set aside."
+            )
         return
     if job.rebased and (marked := still_marked(active.copy.objects, taken.tree)):
         raise TurnedDown(Reason.CONFLICT, f"Conflict markers are left in {one_line(', '.join(marked), 300)}.")
     if job.handover and not job.revises and taken.tree == job.first_tree:
-        active.copy.tell("The agent added nothing to the work that was handed over.")
+        active.job.remark("The agent added nothing to the work that was handed over.")
     job.old_code = None  # that was an earlier attempt's
     intake.inspect(active.copy.objects, active.charter, order, job, taken)
     gates.before_the_check(active, taken.tree)

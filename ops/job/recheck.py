@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ops.branches.night_branch import NightBranch
 from ops.job.checking import beside
-from ops.job.copy import Copy
+from ops.job.local import LocalCopy
+from ops.job.local.setups import may_go_online
 from ops.machine.process import Watch
 from ops.recovery import Current
 from ops.sandbox.command import sandbox_fault
@@ -22,8 +23,8 @@ class Unchecked(CannotDo):
     pass
 
 
-def copy_at(current: Current, branch: NightBranch, folder: Path) -> Copy:
-    return Copy(
+def copy_at(current: Current, branch: NightBranch, folder: Path) -> LocalCopy:
+    return LocalCopy(
         workspace=current.workspace,
         charter=current.charter,
         repo=branch.repo,
@@ -48,7 +49,7 @@ def recheck(
     if fault := sandbox_fault():
         raise _unchecked(f"It cannot be checked: {fault}")
     copy = copy_at(current, branch, current.workspace.copies / "morning")
-    copy.made_by, copy.watch = lambda: jobs, watch or copy.watch
+    copy.may_go_online, copy.watch = lambda: may_go_online(jobs), watch or copy.watch
     copy.remove()
     fork = copy.objects.merge_base(copy.base, commit) or copy.base
     try:

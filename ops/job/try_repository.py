@@ -15,7 +15,7 @@ from ops.git.objects import ChangedPath
 from ops.git.repository import Repository
 from ops.job.cause import cause
 from ops.job.checking import as_baseline, once
-from ops.job.copy import Copy
+from ops.job.local import LocalCopy
 from ops.machine import process
 from ops.sandbox.command import sandbox_fault
 from pm.book.schema import Charter, Repo
@@ -41,7 +41,7 @@ class Trial:
         repository = Repository(repo.path)
         self._remarks: list[str] = []
         self._before: Checked | None = None
-        self.copy = Copy(
+        self.copy = LocalCopy(
             workspace=workspace,
             charter=charter,
             repo=repo,

@@ -7,7 +7,7 @@ from typing import cast
 from msgspec.structs import asdict
 
 from ops.agents import AGENTS
-from ops.agents.protocol import Progress, QuotaWindow, Request, Result
+from ops.agents.protocol import Progress, QuotaWindow, Request, Result, RunAgent
 from ops.spending.payer import Payer
 from pm import clock
 from pm.job import Job, Reason
@@ -33,6 +33,7 @@ def paid_run(
     job: Job | None = None,
     holder: str = "",
     show: Callable[[Progress], None] = lambda progress: None,
+    run: RunAgent | None = None,
 ) -> Result:
     """Spend from what the purse holds for `holder`: unless named, the job's uid, or else `kind`."""
     agent = AGENTS[request.account.agent]
@@ -62,7 +63,7 @@ def paid_run(
     payer.purse.reserve(holder, charge)
     result = None
     try:
-        result = agent.run(request, watch)
+        result = (run or agent.run)(request, watch)
     finally:
         charge.billed |= meter.overage
         payer.purse.settle(holder, charge, result)

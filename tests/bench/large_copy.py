@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from ops.git.repository import Repository
-from ops.job.copy import Copy
+from ops.job.local import LocalCopy
 from pm.book.schema import Charter, Repo
 from pm.workspace import Workspace
 from tests.bench.measure import Figure, seconds
@@ -25,7 +25,7 @@ def figures(scratch):
         )
         git(repo, "gc", "-q", "--prune=now")
         base = git(repo, "rev-parse", "HEAD")
-        copy = Copy(
+        copy = LocalCopy(
             workspace=Workspace(folder),
             charter=Charter(),
             repo=Repo(name="app", path=repo),

@@ -10,6 +10,7 @@ import msgspec
 
 from health.results.reading import asking_for_names, read_results, without_passes
 from health.results.record import Run
+from ops.job.copy import Ran
 from ops.machine import process
 from ops.sandbox.command import NoSandbox, run_fenced
 from ops.sandbox.site import Purpose, Site, open_site
@@ -22,15 +23,6 @@ from pm.workspace import Workspace
 
 _STARTS = 3  # of one sandbox
 _MOST_READ = 8 * 2**20  # bytes of a command's output, or of a report
-
-
-@dataclass(frozen=True)
-class Ran:
-    passed: bool
-    tail: str
-    seconds: float
-    output: str = ""
-    partial: bool = False  # it was killed, or `output` is only the end of what it printed
 
 
 @dataclass(kw_only=True)
@@ -50,7 +42,7 @@ class Workbench:
     @property
     def lent(self) -> Path:
         """What the job is given to read: a plan, another repository's work."""
-        return self._beside("lent")
+        return self.beside("lent")
 
     @contextlib.contextmanager
     def site(self, purpose: Purpose = "work", hosts: tuple[str, ...] | None = None) -> Iterator[Site]:
@@ -104,7 +96,6 @@ class Workbench:
         )
 
     def check(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
-        """Run `checks` here, going by exit codes. Unless `every`, a named one that fails is the last."""
         seconds, runs = 0.0, []
         for check in checks:
             earlier = self._reports()
@@ -124,15 +115,6 @@ class Workbench:
         failing = red.check if red else None
         return Checked(not red, commit, failing, tail, seconds, self.workspace.relative(kept))
 
-    def runs(self, checked: Checked | None) -> list[Run]:
-        """Each check's own results; none if an earlier release ran them, or they have been cleared away."""
-        with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
-            if checked and checked.results:
-                return msgspec.json.decode(
-                    (self.workspace.root / checked.results).read_bytes(), type=list[Run]
-                )
-        return []
-
     def _reports(self) -> dict[Path, int]:
         """When each JUnit report was written. A link is not one: it could lead out of the copy."""
         root = self.path.resolve()
@@ -144,5 +126,5 @@ class Workbench:
         files = (self.logs / name.format(number) for number in itertools.count(1))
         return next(file for file in files if not file.exists())
 
-    def _beside(self, name: str) -> Path:
+    def beside(self, name: str) -> Path:
         return self.folder.with_name(f"{self.folder.name}.{name}")
