@@ -21,7 +21,7 @@ _KEYS = """
     .git-credentials .config/git/credentials .git-credential-cache .cache/git/credential .config/gh
     .config/hub .config/glab-cli .pgpass .my.cnf .mylogin.cnf .Xauthority /etc/shadow
     .local/share/keyrings .local/share/kwalletd .local/share/python_keyring
-    .op Library/Keychains /Library/Keychains
+    .config/night/workers .op Library/Keychains /Library/Keychains
 """
 _CLOUDS = """
     .aws .azure .config/gcloud .boto .s3cfg .oci .kube .docker .config/containers/auth.json .config/helm

@@ -89,6 +89,7 @@ class Reason(StrEnum):
     HOURS = "hours"
     SLEEP = "sleep"
     KILLED = "killed", Trait.FAILS_THE_NIGHT  # its agent alone
+    WORKER_LOST = "worker-lost", Trait.FAILS_THE_NIGHT
     ABORTED = "It was interrupted."  # the agent's CLI, by somebody other than the runner
     # Interrupted, since its account was held
     FENCE = "fence"
@@ -133,6 +134,7 @@ class Reason(StrEnum):
     BAD_BOOK = "bad-book"
     FENCE_FAILED = "fence-failed"
     AUTH_FAILED = "auth-failed"
+    NO_WORKERS = "no-workers"
     INTERRUPTED = "interrupted"
     BUDGET_STOP = "budget-stop"
     PAUSED = "paused"
@@ -241,6 +243,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     account: str
     model: str
     effort: str = ""
+    worker: str = ""  # empty: the runner's own machine
     ending: str = ""  # the adapter's; empty while it runs
     detail: str = ""
     message: str = ""
@@ -340,7 +343,8 @@ class Job(Record, kw_only=True):
     old_code: Checked | None = None  # its new tests, run on the code from before it
     broken_by: str | None = None  # the later job, or the base, after which its check fails
 
-    copy: str = ""  # its folder, while it has one
+    worker: str = ""  # where it runs or last ran; empty on the runner's own machine
+    copy: str = ""  # its folder, while it has one. On a worker, one of the same name
     start: str = ""  # the commit that its work is a change to
     commit: str | None = None
     branch: str | None = None
@@ -384,6 +388,11 @@ class Job(Record, kw_only=True):
     def state(self) -> str:
         """Its outcome and reason, for a message."""
         return f"{self.outcome} ({self.reason})" if self.reason else self.outcome
+
+    @property
+    def activity(self) -> str:
+        """What it is doing, and where, if that is on a worker."""
+        return f"on {self.worker}: {self.doing}" if self.worker and self.doing else self.doing
 
     def has(self, trait: Trait) -> bool:
         return bool(self.reason and trait in self.reason.traits)
@@ -477,6 +486,11 @@ class Job(Record, kw_only=True):
         """For a crash or an error, which are not the job's fault."""
         self.outcome, self.reason, self.detail, self.doing = "interrupted", reason, detail, ""
         self.stuck, self.running_usd = again, None
+
+    def lose_its_copy(self) -> None:
+        """An attempt whose files were never taken is gone with them, and so is not counted."""
+        if (last := self.last_attempt) and last.counts and not last.tree:
+            last.ending = Reason.CRASH
 
     def stand_by_doubted(self) -> None:
         """Discard the attempts that followed the doubted one."""

@@ -12,6 +12,7 @@ Halt = Literal[
     "fence-failed",
     "auth-failed",
     "outage",
+    "no-workers",
     "failed",
     "interrupted",
     "budget-stop",

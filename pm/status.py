@@ -17,6 +17,7 @@ EXIT_CODES = {
     "fence-failed": 1,
     "auth-failed": 1,
     "outage": 1,
+    "no-workers": 1,
     "partial": 1,
     "failed": 1,
     "blocked": 1,

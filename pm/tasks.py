@@ -68,6 +68,11 @@ class Task:
         return self.loop.precheck if self.loop else ""
 
     @property
+    def watches(self) -> bool:
+        """It reads what has changed in the sources, and so has no copy, no check and no judge."""
+        return bool(self.loop and self.loop.works_on == "sources")
+
+    @property
     def is_live(self) -> bool:
         """Open; and if it is a loop, not one that the book has stopped."""
         return self.state == "open" and (not self.loop or self.loop.status in LIVE)
@@ -80,6 +85,8 @@ class Task:
     @property
     def checks(self) -> tuple[Check, ...]:
         """Its own first. The repository's counts too, unless the job can change nothing that it would see."""
+        if self.watches:
+            return ()
         own = (Check(self.order.check, self.order.dir, named=True),) if self.order.check else ()
         return own if not self.repo or (own and self.order.changes == "none") else with_shared(own, self.repo)
 

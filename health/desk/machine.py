@@ -23,6 +23,7 @@ _HALTS: dict[str, tuple[Severity, str, Remedy | None]] = {
     "auth-failed": ("critical", "The agent could not log in.", _DOCTOR),
     "failed": ("critical", "The night broke down.", Remedy("Once that is mended", "night run")),
     "outage": ("warn", "The model could not be reached.", _GO_ON),
+    "no-workers": ("critical", "There was no worker for some of the jobs.", _DOCTOR),
     "interrupted": ("warn", "The night was cut short.", _GO_ON),
     "budget-stop": ("warn", "The caps let nothing start.", _CAPS),
     "bad-book": ("warn", "The charter could not be read, so nothing ran. It can be now.", _GO_ON),

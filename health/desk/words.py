@@ -50,6 +50,7 @@ def effort(case: Case) -> str:
         duration(job.agent_seconds),
         plural(job.attempts_spent, "attempt") if job.attempts_spent > 1 else "",
         plural(len(job.denials), "denial") if job.denials else "",
+        f"on {job.worker}" if job.worker else "",
         f"about {cost}" if bases & {"estimated", "unknown"} == {"estimated"} else cost,
     ]
     return " · ".join(filter(None, parts))

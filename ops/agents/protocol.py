@@ -23,6 +23,7 @@ Ending = Literal[
     "stopped",  # the watch said so; `Result.detail` is its answer
     "fence",  # the CLI's sandbox did not come up
     "killed",  # by a signal that the runner did not send, as when memory runs out
+    "worker-lost",  # or the worker that ran it can run no agent
     "error",
 ]
 

@@ -1,6 +1,5 @@
 """One agent run at one task, and its grade. The work is kept between the two, so a stop loses nothing."""
 
-import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from health.scorers.patch import read_patch
 from ops.agents.protocol import Request, Result
 from ops.agents.run_folder import RunFolder
 from ops.bench.grader import Grader
+from ops.git import packs
 from ops.job.guidance import guidance_at
 from ops.job.local import LocalCopy
 from ops.job.prompt import instructions
@@ -93,7 +93,7 @@ def grade(copy: LocalCopy, task: BenchTask, run: BenchRun) -> None:
     if not (records / _PACK).exists():
         run.grade, run.why = "thrown-out", "its work was cleared away before it was graded"
         return
-    copy.objects.git("unpack-objects", "-q", stdin=os.fsdecode((records / _PACK).read_bytes()))
+    packs.unpack(copy.objects, (records / _PACK).read_bytes())
     run.why = Grader(replace(copy, logs=records), task).why_failed(run.work)
     run.grade = "failed" if run.why else "passed"
 
@@ -118,6 +118,5 @@ def _keep(copy: LocalCopy, task: BenchTask, records: Path) -> str:
     if copy.repo.format and tree != objects.tree(task.parent):
         tree = copy.take(formatted=True).tree
     work = objects.commit(tree, task.parent, "The agent's work")
-    with (records / _PACK).open("wb") as pack:
-        objects.git("pack-objects", "-q", "--revs", "--stdout", stdin=f"{work}\n^{task.parent}\n", into=pack)
+    (records / _PACK).write_bytes(packs.pack(objects, [work], [task.parent]))
     return work

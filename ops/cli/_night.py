@@ -39,7 +39,8 @@ def print_night(workspace: Workspace, night: NightRecord, as_json: bool) -> None
         on_it = job.branch and job.landing in (None, "pending")
         landed = f"{job.landing or 'kept'} on {job.branch}" if on_it else job.landing
         broken = f"{job.broken_by} broke its check" if job.broken_by else ""
-        for line in filter(None, (job.doing, job.detail, landed, broken)):
+        where = f"{'runs' if job.outcome == 'running' else 'ran'} on {job.worker}" if job.worker else ""
+        for line in filter(None, (where, job.doing, job.detail, landed, broken)):
             say(f"  {'':{width}}  {one_line(line, 400)}")
     for skips in summed_up:
         say(f"  {skips.title}: {one_line(skips.sentence, 600)}")
@@ -51,6 +52,7 @@ def _job_json(logbook: Logbook, night: NightRecord, job: Job) -> dict[str, objec
     return {
         "id": job.key,
         **{name: getattr(job, name) for name in named},
+        "worker": job.worker or None,
         "attempts": job.attempts_spent,
         "cost_usd": night.cost_usd(job.key),
         **summary.as_json(job, assessment_of(logbook, job) if job.attempts else None),

@@ -46,7 +46,7 @@ def progress() -> Iterator[Callable[[Logbook, Run], None]]:
             table = Table.grid(padding=(0, 2))
             unended = logbook.find(Job, date=run.date, outcome=("running", "queued"))
             for job in sorted(unended, key=lambda job: job.outcome != "running")[:_MOST_ROWS]:
-                doing = Text(one_line(job.doing or job.outcome), "dim", no_wrap=True, overflow="ellipsis")
+                doing = Text(one_line(job.activity or job.outcome), "dim", no_wrap=True, overflow="ellipsis")
                 table.add_row(spinner if job.outcome == "running" else "", Text(job.key, "bold"), doing)
             with contextlib.suppress(OSError):
                 for line in map(Text, news(logbook, run)):

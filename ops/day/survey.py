@@ -28,7 +28,14 @@ def survey(root: str) -> Row:
     running = [job for job in current.logbook.open_jobs() if job.outcome == "running"]
     return {
         "jobs": [
-            {"id": job.key, "title": job.title, "repo": job.repo, "doing": job.doing, "started": job.started}
+            {
+                "id": job.key,
+                "title": job.title,
+                "repo": job.repo,
+                "doing": job.activity,
+                "worker": job.worker or None,
+                "started": job.started,
+            }
             for job in running
         ],
         "loops": _loops(current),

@@ -5,7 +5,7 @@ What rests on something that failed is shown as skipped, never as fine, and ever
 
 from collections.abc import Iterator
 
-from ops.doctor import by_trying, day, forge, knowledge, machine, workspace_files
+from ops.doctor import by_trying, day, forge, knowledge, machine, workers, workspace_files
 from ops.doctor.line import Diagnosis, guarded
 from pm.book.reader import read_book
 from pm.book.schema import DEFAULT_AGENT, AgentName, Book
@@ -65,6 +65,8 @@ def _examine_workspace(
     yield from visit.look("schedule", workspace_files.scheduled(workspace))
     yield from visit.look("day", iter(()) if book.unreadable else day.installed(charter))
     yield from visit.look("qmd", knowledge.answers(workspace, charter))
+    if charter.workers:
+        yield from visit.look("workers", workers.workers(workspace, charter), "charter", "logbook")
     for agent in agents:
         probe = by_trying.fence(workspace, charter, agent)
         yield from visit.look("fence", probe, "git", "sandbox", agent, "charter")

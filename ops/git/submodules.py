@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ops.git.files import Files
+from ops.git.objects import Objects
 from ops.git.repository import Repository
 from pm.errors import NightError
 
@@ -21,6 +22,17 @@ def fill(files: Files, checkout: Path) -> None:
                 "Run `git submodule update --recursive` there.",
             )
         inner.show(commit)
+
+
+def recorded(objects: Objects, commit: str, checkout: Path) -> Iterator[tuple[str, Objects, str]]:
+    """The path, objects and commit of each submodule that `fill` would fill, at any depth."""
+    for path, (mode, its) in objects.listing(commit).items() if (checkout / ".gitmodules").exists() else ():
+        if mode == "160000" and (checkout / path / ".git").exists():
+            inner = Repository(checkout / path).objects
+            if not inner.missing(its):
+                yield path, inner, its
+                for deeper, store, at in recorded(inner, its, checkout / path):
+                    yield f"{path}/{deeper}", store, at
 
 
 def edited(files: Files, checkout: Path) -> list[str]:

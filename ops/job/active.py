@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -33,9 +33,19 @@ class Work:
     decided: Checked | None  # unless that check was of an earlier attempt's work
 
 
-def free_folder(payer: Payer, repo: str, busy: Collection[Path] = ()) -> Path:
+@dataclass(frozen=True)
+class Machine:
+    """Where a job runs: here, unless it has a name."""
+
+    name: str = ""
+    accounts: frozenset[str] | None = None  # that it can pay with, if not all
+    place: Callable[[LocalCopy], Copy] = lambda copy: copy  # makes that copy there instead
+
+
+def free_folder(payer: Payer, repo: str, worker: str, busy: Collection[Path] = ()) -> Path:
     """Where a copy may go: the lowest number, since a folder used tonight has its setup ready."""
-    taken = {Path(job.copy) for job in payer.logbook.find(Job, outcome=UNFINISHED) if job.needs_its_copy}
+    unfinished = payer.logbook.find(Job, outcome=UNFINISHED)
+    taken = {Path(job.copy) for job in unfinished if job.needs_its_copy and job.worker == worker}
     stem = re.sub(r"[^A-Za-z0-9]+", "-", repo)
     folders = (payer.workspace.copies / f"{stem}-{number}" for number in itertools.count(1))
     return next(folder for folder in folders if folder not in taken and folder not in busy)
@@ -60,7 +70,11 @@ def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Local
 
 
 class ActiveJob:
-    def __init__(self, payer: Payer, branches: Branches, task: Task, job: Job) -> None:
+    def __init__(
+        self, payer: Payer, branches: Branches, task: Task, job: Job, machine: Machine, *, has_moved: bool
+    ) -> None:
+        self.machine = machine
+        self.has_moved = has_moved  # so any copy of it on this machine is out of date
         self.payer = payer
         self.workspace, self.logbook, self.charter = payer.workspace, payer.logbook, payer.charter
         self.branches = branches
@@ -71,7 +85,7 @@ class ActiveJob:
 
     @cached_property
     def copy(self) -> Copy:
-        return copy_for(self.payer, self.branch, self.job, self.folder)
+        return self.machine.place(copy_for(self.payer, self.branch, self.job, self.folder))
 
     def save(self) -> None:
         self.logbook.save(self.job)

@@ -29,7 +29,7 @@ def attempt(active: ActiveJob) -> Attempt:
     if stop := used_up(active):
         raise stop
     try:
-        assigned = active.payer.assign(active.task, active.job)
+        assigned = active.payer.assign(active.task, active.job, active.machine.accounts)
     except NoAccount as none:
         raise Interrupted(Reason(none.reason), str(none)) from None
     this, glitches = _run(active, assigned), 0
@@ -43,7 +43,7 @@ def attempt(active: ActiveJob) -> Attempt:
         if this.ending == Reason.OUTAGE:
             prove_login(active.payer, assigned, active.job.uid)
         try:
-            assigned = active.payer.assign(active.task, active.job)
+            assigned = active.payer.assign(active.task, active.job, active.machine.accounts)
         except NoAccount as none:
             this.detail = str(none)
             break
@@ -108,6 +108,7 @@ def _run(active: ActiveJob, assigned: Assignment) -> Attempt:
             account=account.id,
             model=model,
             effort=effort,
+            worker=job.worker,
         )
         job.attempts.append(this)
         active.step(f"attempt {job.attempts_spent + 1}, with {dollars(budget)}")
@@ -149,7 +150,7 @@ def _conversation(workspace: Workspace, job: Job, agent: AgentName) -> Path | No
     """The records of the interrupted run to go on from, if it got far enough to leave a transcript."""
     for earlier in reversed(job.kept_attempts):
         records = workspace.root / earlier.records
-        if earlier.counts or earlier.agent != agent:
+        if earlier.counts or (earlier.agent, earlier.worker) != (agent, job.worker):
             break
         if any(records.glob("transcript/**/*.jsonl")):
             return records

@@ -23,7 +23,8 @@ def work_job(active: ActiveJob) -> None:
     """Work the job to an outcome. Whatever goes wrong, its work is kept and its record is closed."""
     job = active.job
     try:
-        if not (active.copy.handed_to(job.uid) and job.attempts):
+        if not (active.copy.handed_to(job.uid) and job.attempts) or active.has_moved:
+            job.lose_its_copy()
             _prepare(active)
         if commit := active.branch.landed_commit(job):
             active.branch.accept(job, commit)
@@ -48,7 +49,7 @@ def work_job(active: ActiveJob) -> None:
     _close(active)
     assess.complete(active)
     if not job.copy:
-        with contextlib.suppress(OSError):  # the next job to use the folder clears it
+        with contextlib.suppress(OSError, NotAccepted):  # the next job to use the folder clears it
             active.copy.remove()
 
 

@@ -15,6 +15,7 @@ from pm.errors import CannotDo, NightError
 from pm.job import Check, Job, NotAccepted, Reason
 from pm.tasks import by_check, with_shared
 from pm.text import code
+from pm.workers import SYSTEM
 
 Tell = Callable[[str], None]
 
@@ -46,6 +47,8 @@ def recheck(
     """Raises NightError unless the checks of `jobs` pass on the files of `commit`."""
     if not (to_run := unproved(branch, jobs, commit)):
         return
+    if branch.repo.system not in (None, SYSTEM):
+        raise _unchecked(f"It cannot be checked here: {branch.repo.name} needs {branch.repo.system}.")
     if fault := sandbox_fault():
         raise _unchecked(f"It cannot be checked: {fault}")
     copy = copy_at(current, branch, current.workspace.copies / "morning")

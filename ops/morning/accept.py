@@ -102,7 +102,7 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
     [job], record = logbook.find(Job, id=number), branch.require_record()
     edits = [m for m in objects.log(work.commit, f"^{work.since}").values() if not trailers("Night-Id", m)]
     placed = _place(branch, job, work, edits)
-    copy = copy_at(current, branch, Path(job.copy)) if job.copy else None
+    copy = copy_at(current, branch, Path(job.copy)) if job.copy and not job.worker else None
     if job.reason == Reason.SECRET:
         tell(f"{job.key} was refused for a secret. See that it is gone before you push. {job.detail}")
     if job.awaits_revision:

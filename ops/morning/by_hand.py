@@ -58,7 +58,12 @@ def left_out(current: Current, job: Job) -> str | None:
 def _last_commit(current: Current, branch: NightBranch, job: Job) -> str | None:
     objects = branch.repository.objects
     # Nobody has taken its files yet.
-    if job.outcome == "interrupted" and job.reason == Reason.CRASH and job.copy and not job.gone:
+    if (
+        job.outcome == "interrupted"
+        and job.reason == Reason.CRASH
+        and job.copy
+        and not (job.gone or job.worker)
+    ):
         copy = copy_at(current, branch, Path(job.copy))
         if copy.handed_to(job.uid) and (tree := copy.take().tree) != objects.tree(job.start):
             return objects.commit(tree, job.start, branch.messages.of(job), branch.repository.author())

@@ -1,18 +1,22 @@
 """At the night's end, every accepted job's checks on the final tip: later work may have broken them."""
 
 import bisect
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
+from functools import partial
 
-from ops.job.active import copy_for, free_folder
+from ops.job.active import Machine, copy_for, free_folder
 from ops.job.checking import on_the_branch
 from ops.night.context import Night
+from ops.workers import Machines
 from pm.errors import NightError
 from pm.job import Check, Job, NotAccepted
-from pm.tasks import by_check
+from pm.tasks import Task, by_check
+from pm.workers import NoWorker
 
 
-def check_final_tips(night: Night, repos: Iterable[str]) -> None:
-    for name in repos:
+def check_final_tips(night: Night, landed_in: Mapping[str, Task], machines: Machines) -> None:
+    """`landed_in` has a task for each repository: where that may run, so may its checks."""
+    for name, task in landed_in.items():
         branch = night.branches(name)
         landed = branch.pending()
         # Not those that the person took in spite of their check.
@@ -20,8 +24,9 @@ def check_final_tips(night: Night, repos: Iterable[str]) -> None:
         culprits: dict[int, str | None] = {}
         for check, group in by_check(checked, branch.repo).items():
             try:
-                blamed = dict.fromkeys((job.id for job in group), _who_broke(night, check, group, landed))
-            except (NotAccepted, NightError) as error:
+                culprit = _who_broke(night, check, group, landed, partial(_machine, machines, task))
+                blamed = dict.fromkeys((job.id for job in group), culprit)
+            except (NotAccepted, NightError, NoWorker) as error:
                 night.remark(f"The check of {group[-1].key} could not be run on the final tip. {error}")
                 blamed = {job.id: job.broken_by for job in group}
             culprits |= {id: culprit for id, culprit in blamed.items() if not culprits.get(id)}
@@ -31,7 +36,15 @@ def check_final_tips(night: Night, repos: Iterable[str]) -> None:
                 night.logbook.save(job)
 
 
-def _who_broke(night: Night, check: Check, group: list[Job], landed: list[Job]) -> str | None:
+def _machine(machines: Machines, task: Task, job: Job) -> Machine:
+    if not (machine := machines.choose(task, job, {})):
+        raise NoWorker("Its worker was lost.")
+    return machine
+
+
+def _who_broke(
+    night: Night, check: Check, group: list[Job], landed: list[Job], machine_for: Callable[[Job], Machine]
+) -> str | None:
     """`group` shares the check, so its newest job stands for all."""
     job = max(group, key=lambda job: job.ended or "")
     branch = night.branches(job.repo)
@@ -42,7 +55,8 @@ def _who_broke(night: Night, check: Check, group: list[Job], landed: list[Job]) 
     if not tip or not job.commit or any(check.same_as(ran) for other in on_tip for ran in other.checks):
         return None
     night.log("checking it on the final tip", job.key)
-    copy = copy_for(night.payer, branch, job, free_folder(night.payer, job.repo))
+    machine = machine_for(job)
+    copy = machine.place(copy_for(night.payer, branch, job, free_folder(night.payer, job.repo, machine.name)))
     copy.remove()
     later = list(copy.objects.log(tip, f"^{job.commit}"))
     names = {other.commit: other.key for other in landed}

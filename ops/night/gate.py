@@ -9,6 +9,7 @@ from ops.night.watching import look_at_sources
 from ops.probe import ensure_proved
 from ops.sandbox.command import sandbox_fault
 from ops.spending import assigning, sources
+from ops.workers import machines_of
 from pm.agenda import Agenda, start
 from pm.blockers import gravest, no_account
 from pm.book.schema import AgentName
@@ -17,6 +18,7 @@ from pm.quota.candidates import accounts_of
 from pm.quota.holds import CANARY_LIFTS, GATE_LIFTS, HALTS, HoldReason, benches, lift
 from pm.quota.roster import Roster
 from pm.text import plural
+from pm.workers import NoWorker
 
 
 def gate(night: Night) -> None:
@@ -46,6 +48,8 @@ def gate(night: Night) -> None:
     require_an_account(night.payer.roster().unbenched(), agenda)
     night.passed("budget-stop")
 
+    _require_a_worker(night, agenda)
+    night.passed("no-workers")
     _prove_the_fence(night, agenda)
     night.passed("fence-failed")
     if night.run.probe:
@@ -62,8 +66,21 @@ def require_an_account(roster: Roster, agenda: Agenda) -> None:
         raise NightEnds(held.halt, str(held)) if held else NightEnds(None, "There is nothing to do.")
 
 
+def _require_a_worker(night: Night, agenda: Agenda) -> None:
+    """Raises NoWorker unless there is a job that some machine can take."""
+    refusals = []
+    with machines_of(night.payer) as machines:
+        for task in agenda.tasks:
+            try:
+                if task.watches or machines.choose(task, agenda.unfinished(task), {}):
+                    return
+            except NoWorker as nobody:
+                refusals.append(nobody)
+    raise refusals[0] if refusals else NoWorker("The workers were lost as the night began.")
+
+
 def _prove_the_fence(night: Night, agenda: Agenda) -> None:
-    """For the fallback agent too: a probe changes this process's variables, so none can run beside a job."""
+    """For the fallback agent too, which a job may turn to at any moment."""
     if fault := sandbox_fault():
         raise NightEnds("fence-failed", fault)
     charter, agents = night.charter, set[AgentName]()

@@ -15,6 +15,7 @@ from ops.night.context import Night, NightEnds
 from pm.errors import NightError
 from pm.logbook import Logbook
 from pm.records import Run
+from pm.workers import NoWorker
 from pm.workspace import Workspace
 
 STAGES = ("gate", "canary", "snapshot", "work", "offer", "learn", "score")
@@ -43,6 +44,9 @@ def _run(night: Night, name: str, after: int) -> bool:
         night.halt("failed", "A stage crashed. What it printed is in .night/logs/run.log.")
     try:
         getattr(importlib.import_module(f"ops.night.{name}"), name)(night)
+    except NoWorker as nobody:
+        night.halt("no-workers", str(nobody))
+        return False
     except NightEnds as over:
         if over.halt:
             night.halt(over.halt, str(over))

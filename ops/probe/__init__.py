@@ -7,16 +7,19 @@ import hashlib
 import os
 import platform
 import shutil
+import sys
 from pathlib import Path
 
-import fence
-import ops
+from ops import plain
 from ops.agents import AGENTS
+from ops.machine import process
 from ops.probe.attack import ProbeResult, try_fence
 from ops.sandbox.command import sandbox_fault
+from ops.version import code_digest
 from pm.book.schema import AgentName, Charter
 from pm.files import write_whole
 from pm.quota.candidates import accounts_of
+from pm.text import one_line
 from pm.workspace import Workspace, state_folder
 
 __all__ = ["ProbeResult", "ensure_proved", "left_unproved", "prove"]
@@ -35,10 +38,17 @@ def prove(workspace: Workspace, charter: Charter, agent: AgentName) -> ProbeResu
 
 
 def ensure_proved(workspace: Workspace, charter: Charter, agent: AgentName) -> str | None:
-    """What failed, if anything. Probes only when no pass is remembered."""
+    """What failed, if anything. Probes only when no pass is remembered.
+
+    The probe has a process of its own, since it changes the variables, and jobs may be running in this one.
+    """
     if _stamp(charter, agent).exists():
         return sandbox_fault()
-    return prove(workspace, charter, agent).failure or None
+    asked = plain.dumps((workspace.root, charter, agent))
+    done = process.run([sys.executable, "-I", "-m", "ops.probe"], stdin=asked)
+    if done.returncode:
+        return f"The probe broke down: {one_line(done.stderr.decode(errors='replace')[-400:], 400)}"
+    return done.stdout.decode().strip() or None
 
 
 def left_unproved(agent: AgentName) -> str | None:
@@ -72,9 +82,5 @@ def _stamp(charter: Charter, agent: AgentName) -> Path:
         _server_settings(charter, agent),  # by content, since each fetch rewrites the file
         (charter.network, charter.deny_read, charter.unix_sockets),
     ]
-    digest = hashlib.sha256(repr(facts).encode())
-    for room in (fence, ops):
-        for file in sorted(Path(room.__path__[0]).rglob("*")):
-            if file.suffix in (".py", ".sh", ".sb"):
-                digest.update(file.read_bytes())
+    digest = hashlib.sha256(repr((facts, code_digest("fence", "ops"))).encode())
     return state_folder() / "proved" / digest.hexdigest()[:32]

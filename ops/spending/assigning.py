@@ -1,6 +1,6 @@
 """A job's assignment: the agent, account and model of its next attempt. It spends and writes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ops.agents import AGENTS
 from pm.book.schema import Account, AgentName, Charter, Order
@@ -40,7 +40,7 @@ def no_account(roster: Roster, task: Task, job: Job | None) -> NoAccount | None:
         if not awaits_its_check(job):
             assign(roster, task, job)
         elif reviewer:
-            roster.choose(reviewer, task, "", starting=False)
+            replace(roster, among=None).choose(reviewer, task, "", starting=False)
     except NoAccount as none:
         return none
     if reviewer and not candidates(charter, reviewer, task):

@@ -2,8 +2,8 @@
 
 import itertools
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ops.agents import AGENTS
@@ -49,10 +49,10 @@ class Payer:
         """For a run beside the job's own, such as its judge. Raises NoAccount."""
         return self.roster().choose(agent, task, model, starting=False)
 
-    def assign(self, task: Task, job: Job) -> Assignment:
+    def assign(self, task: Task, job: Job, among: Collection[str] | None = None) -> Assignment:
         """For a job's attempt, which sticks to its account and may fail over. Raises NoAccount."""
         with _ASSIGNING:
-            roster = self.roster()
+            roster = replace(self.roster(), among=among)
             assigned = assigning.assign(roster, task, job)
             account, last = assigned.account, assigning.last_account(job)
             if last not in ("", account.id):

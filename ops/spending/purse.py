@@ -34,7 +34,8 @@ def settle(logbook: Logbook, charge: Charge, result: Result | None) -> float:
 
 def judge_usd(charter: Charter, task: Task) -> float:
     """The most that judging a job can take: each attempt may leave a diff to be judged."""
-    return charter.judge_budget_usd * task.attempts(charter) if task.order.review or charter.judge else 0
+    is_judged = (task.order.review or charter.judge) and not task.watches
+    return charter.judge_budget_usd * task.attempts(charter) if is_judged else 0
 
 
 class Purse:

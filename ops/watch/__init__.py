@@ -43,7 +43,7 @@ def watch_now(current: Current, repo: Repo, budget_usd: float) -> Reading:
 def watch_job(active: ActiveJob) -> None:
     """In place of a job's usual life: it has no copy and no check, and its note is the digest."""
     job = active.job
-    job.checks, job.copy = (), ""
+    job.copy = ""
     try:
         _read(active)
         job.accept()

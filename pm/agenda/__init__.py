@@ -46,6 +46,9 @@ class Agenda:
         goes_on = job and job.outcome == "interrupted" and not job.retry and job.repo == task.order.repo
         return job if goes_on else None
 
+    def goes_on_with(self, task: Task, job: Job) -> None:
+        (self.revisions if task.revises else self.earlier)[task.id] = job
+
     def wanted_usd(self, task: Task, charter: Charter, logbook: Logbook) -> float:
         """Its unspent budget, clamped to the night's cap."""
         spent = money.spent_on(logbook, job.uid) if (job := self.unfinished(task)) else 0

@@ -1,6 +1,6 @@
 """Which task goes next while a night runs. Pure: it is told what began and how it ended."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from graph import analysis
 from pm.job import Check
@@ -16,13 +16,13 @@ class Board:
         self._running: dict[str, Task] = {}
         self._accepted: set[str] = set()
 
-    def most_urgent(self) -> Task | None:
+    def most_urgent(self, but: Container[str] = ()) -> Task | None:
         """The first task whose prerequisites have ended and whose mutexes are free."""
         unended = self._waiting.keys() | self._running.keys()
         held = {name.casefold() for task in self._running.values() for name in task.order.mutex}
         orders_wait = bool(self._running) and any(not task.rank for task in self._waiting.values())
         for task in self._waiting.values():
-            if task.on_what_is_left and orders_wait:
+            if task.id in but or (task.on_what_is_left and orders_wait):
                 continue
             free = held.isdisjoint(name.casefold() for name in task.order.mutex)
             if free and unended.isdisjoint(analysis.prerequisites(task)):
@@ -41,6 +41,10 @@ class Board:
 
     def begin(self, task: Task) -> None:
         self._running[task.id] = self._waiting.pop(task.id)
+
+    def put_back(self, task: Task) -> None:
+        """It has begun, so it goes first."""
+        self._waiting = {task.id: self._running.pop(task.id), **self._waiting}
 
     def accept(self, task: Task) -> None:
         del self._running[task.id]

@@ -12,7 +12,7 @@ from pm.tasks import Task
 
 _CARRIED_OVER = (
     *("attempts", "rebased", "before", "copy", "start", "commit", "branch", "files", "remarks"),
-    "first_tree",
+    *("first_tree", "worker"),
 )
 
 

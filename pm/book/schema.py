@@ -11,6 +11,7 @@ AgentName = Literal["claude", "codex"]
 DEFAULT_AGENT: AgentName = "claude"
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Lane = Literal["night", "day"]
+System = Literal["linux", "macos"]
 ValueKind = Literal[
     "word",  # no spaces in it
     "text",  # sentences, in which `#` and quotes mean nothing
@@ -88,6 +89,8 @@ class Repo(Struct, frozen=True, kw_only=True):
     carry: Annotated[
         tuple[str, ...], Dial("Ignored files to bring into the copy.", limit=True, kind="inside")
     ] = ()
+    carry_to_workers: Annotated[bool, Dial("Those files may be sent to workers.", limit=True)] = False
+    system: Annotated[System | None, Dial("The only system on which its jobs can run.")] = None
     env: Annotated[dict[str, str], Dial("Variables for setup, the agent and the check.")] = {}
     services: Annotated[tuple[Service, ...], Dial("Servers of which each job gets its own.")] = ()
     mcp_servers: Annotated[
@@ -211,6 +214,12 @@ class Charter(Struct, frozen=True, kw_only=True):
     keep_awake: Annotated[bool, Dial("Hold the machine awake on mains while work is queued.")] = True
     min_battery_percent: Annotated[float, Dial("Nothing starts with less charge.")] = 20
     host: Annotated[str, Dial("The one machine that runs this book.", limit=True)] = ""
+    workers: Annotated[
+        str, Dial("The scheduler of the machines that work the jobs. Absent: this one does.", limit=True)
+    ] = ""
+    worker_timeout_seconds: Annotated[
+        float, Dial("A worker and the runner give each other up after this silence.", least=2)
+    ] = 60
     fetch: Annotated[bool, Dial("Build on the remote's base, fetched under `refs/night/`.")] = False
     notify: Annotated[tuple[str, ...], Dial("`desktop`, apprise URLs, or `off`.", kind="url")] = ("desktop",)
     ping_url: Annotated[str, Dial("Is told when a night starts, succeeds or fails.", kind="url")] = ""

@@ -1,6 +1,6 @@
 """Every account as it stands at one moment, and which of them gets a run. Only `read_roster` reads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -42,6 +42,7 @@ class Roster:
     holds: Sequence[Hold] = ()
     points_tonight: dict[str, float] = field(default_factory=dict)
     switches: Sequence[float] = ()  # when a limited job was moved
+    among: Collection[str] | None = None  # the accounts that a worker has; None on the runner's machine
 
     def choose(
         self, agent: AgentName, task: Task | None, model: str, *, last: str = "", starting: bool = True
@@ -62,6 +63,7 @@ class Roster:
     ) -> list[Account]:
         """The candidates; or only the job's own, unless that is benched or the job may fail over."""
         found = candidates(self.charter, agent, task)
+        found = [account for account in found if self.among is None or account.id in self.among]
         own = [account for account in found if account.id == last]
         hold = self.hold(last, model, starting=starting) if own else None
         may_switch = self.charter.failover == "auto" and len(self.recent_switches()) < MOST_SWITCHES
