@@ -218,7 +218,7 @@ def has_ended(process: psutil.Process, seconds: float) -> bool:
 
 def _descendants(process: psutil.Process) -> set[psutil.Process]:
     try:
-        return set(process.children(recursive=True))
+        return set(process.children(recursive=True)) if process.is_running() else set()
     except psutil.NoSuchProcess:
         return set()
 
