@@ -13,6 +13,8 @@ import importlib
 import json
 import os
 import pkgutil
+import re
+import select
 import shlex
 import signal
 import socket
@@ -38,7 +40,7 @@ _NIGHT = [sys.executable, "-I", "-m", "ops"]
 _ROOMS = ("graph", "fence", "pm", "health", "ops")
 # macOS otherwise aborts a fork that first uses a system library.
 _SERVERS_VARIABLES = {"LANG": "C.UTF-8", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
-_LOADED_LATE = ("apprise", "encodings.idna", "markdown_it", "networkx")
+_LOADED_LATE = ("encodings.idna", "httpcore2", "markdown_it")  # what many forks need; each costs them all
 _PLAYED_AGENT = pytest.MonkeyPatch()
 
 
@@ -105,15 +107,57 @@ def _server():
 
 
 def serve():
-    """Fork a `night` for each request on stdin, until the tests end."""
-    requests, parents = socket.socket(fileno=0), []
-    with templates_compiled_once():
+    """Fork a `night` for each request on stdin, until the tests end. Tell its pid, and then its exit code."""
+    requests, lines = socket.socket(fileno=0), {}
+    with templates_compiled_once(), _patterns_compiled_once() as learn_patterns:
         _warm_up()
-        while descriptors := socket.recv_fds(requests, 1, 4)[1]:
-            parents = [pid for pid in parents if not os.waitpid(pid, os.WNOHANG)[0]]
-            parents.append(_fork(functools.partial(_answer, *descriptors)))
-            for descriptor in descriptors:
-                os.close(descriptor)
+        woken, waker = socket.socketpair()
+        waker.setblocking(False)
+        signal.set_wakeup_fd(waker.fileno())
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        while True:
+            if woken in select.select([requests, woken], [], [])[0]:
+                woken.recv(4096)
+                while lines and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                    with lines.pop(ended[0]) as line:
+                        _tell(line, os.waitstatus_to_exitcode(ended[1]))
+            elif descriptors := socket.recv_fds(requests, 1, 4)[1]:
+                learn_patterns()
+                standard, line = descriptors[:3], socket.socket(fileno=descriptors[3])
+                lines[pid := _fork(functools.partial(_answer, standard, line))] = line
+                for descriptor in standard:
+                    os.close(descriptor)
+                _tell(line, pid)
+            else:
+                return
+
+
+def _tell(line, number):
+    with contextlib.suppress(ConnectionError):  # its test is over
+        line.sendall(b"%d\n" % number)
+
+
+@contextlib.contextmanager
+def _patterns_compiled_once():
+    """A fork notes each regular expression that it compiles. What this yields has them ready for the next."""
+    real = re._compile
+    with tempfile.NamedTemporaryFile("rb") as notes:
+
+        @functools.cache
+        def noting(pattern, flags):
+            compiled = real(pattern, flags)
+            if isinstance(pattern, str):
+                with contextlib.suppress(OSError), Path(notes.name).open("a") as file:
+                    file.write(json.dumps([pattern, flags]) + "\n")
+            return compiled
+
+        def learn():
+            for note in notes.readlines():
+                with contextlib.suppress(ValueError):  # it is still being written
+                    noting(*json.loads(note))
+
+        with mock.patch.object(re, "_compile", noting):
+            yield learn
 
 
 @contextlib.contextmanager
@@ -202,23 +246,16 @@ class _Connection(sqlite3.Connection):
             connection.close()
 
 
-def _answer(stdin, stdout, stderr, line):
-    """Be the parent of one `night`, and tell the test its pid and then its exit code."""
-    with socket.socket(fileno=line).makefile("rw") as test:
+def _answer(standard, line):
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with line.makefile() as test:
         args, env, cwd, real_agents = json.loads(test.readline())
-
-        def command():
-            print(os.getpid(), file=test, flush=True)
-            test.readline()
-            _enter((stdin, stdout, stderr), env, cwd)
-            if real_agents:
-                _PLAYED_AGENT.undo()
-            return _night(args)
-
-        pid = _fork(command)
-        for descriptor in (stdin, stdout, stderr):
-            os.close(descriptor)
-        test.write(str(_exit_code(pid)))
+        test.readline()
+    _enter(standard, env, cwd)
+    if real_agents:
+        _PLAYED_AGENT.undo()
+    return _night(args)
 
 
 def _start(popen, argv, **options):
