@@ -1,4 +1,4 @@
-"""The three ways to install, each outside the checkout, and each proved by running the demo on its files."""
+"""The three ways to install, each outside the checkout. They give the same files, which run the demo."""
 
 import os
 import shutil
@@ -58,15 +58,19 @@ def run(*argv, **options):
 
 
 def installed(requirement, venv, *options):
-    """Each file of the product that `requirement` installs, with its contents."""
     shutil.copy(ROOT / ".constraints.txt", ".")
     run("uv", "venv", venv)
     run("uv", "pip", "install", "--python", venv, "--constraint", ".constraints.txt", *options, requirement)
+    return files_in(venv)
+
+
+def files_in(venv):
+    """Each installed file of the product, with its contents."""
     [packages] = Path(venv).glob("lib/*/site-packages")
     [facts] = packages.glob("night_orders-*.dist-info")
     files = [facts / "METADATA", facts / "entry_points.txt"]
     files += [file for room in ROOMS for file in (packages / room).rglob("*") if file.is_file()]
-    return {file.relative_to(packages): file.read_bytes() for file in files}
+    return {file.relative_to(packages): file.read_bytes() for file in files if file.suffix != ".pyc"}
 
 
 @pytest.mark.slow
@@ -75,6 +79,7 @@ def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
     links.mkdir(parents=True)
     (links / "graph").write_text("another program")
     assert "scripted" in run(source / "install.sh", "--demo").stdout
+    assert files_in(home / ".local/share/night-orders/venv") == installed(source, "plain", "--no-deps")
     assert "left alone" in run(source / "install.sh").stderr
     assert "night" in run(links / "night", "--version").stdout
     assert (links / "night-guard").exists() and (links / "night-hook").exists()
@@ -86,7 +91,9 @@ def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
 
 
 @pytest.mark.slow
-def test_a_wheel_carries_its_data_a_git_url_gives_the_same_and_they_run_the_demo(source, home):
+def test_a_wheel_carries_its_data_a_git_url_and_the_folder_give_the_same_and_none_needs_the_source(
+    source, home
+):
     for plugin_file in ("skills/sample/SKILL.md", "agents/sample.md"):
         (source / plugin_file).parent.mkdir(parents=True, exist_ok=True)
         (source / plugin_file).touch()
@@ -104,9 +111,10 @@ def test_a_wheel_carries_its_data_a_git_url_gives_the_same_and_they_run_the_demo
     run("git", "init", source)
     run("git", "add", ".", cwd=source)
     run("git", "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-m", "All", cwd=source)
-    assert installed(f"git+{source.as_uri()}", "venv") == installed(wheel, "other", "--no-deps")
+    from_git = installed(f"git+{source.as_uri()}", "venv")
+    assert from_git == installed(wheel, "other", "--no-deps") == installed(source, "plain", "--no-deps")
     shutil.rmtree(source)
-    assert "scripted" in run(home / "venv/bin/night", "demo").stdout
+    assert "demo" in run(home / "venv/bin/night", "--help").stdout  # which imports every command
 
 
 @pytest.mark.slow
