@@ -46,11 +46,15 @@ def withdraw(logbook: Logbook, job: Job, note: str) -> None:
 
 
 def is_possible(waits: Waits, job: Job) -> bool:
-    return job.landing in (None, "pending") and job.outcome in ENDED and bool(waits.open_task(job))
+    task = waits.open_task(job) if job.landing in (None, "pending") and job.outcome in ENDED else None
+    return bool(task and not task.watches)
 
 
 def require_possible(waits: Waits, job: Job) -> None:
-    name = waits.name(job)
+    name, task = waits.name(job), waits.open_task(job)
+    if task and task.watches:
+        fix = "To have it look for something else, edit its `goal` in pm/LOOPS.md."
+        raise CannotDo(f"{name} only reads the watched sources, so it has no work to revise.", fix)
     if job.landing == "merged":
         raise CannotDo(f"{name} is merged already.", "Write a follow-up with `night order`.")
     if job.landing not in (None, "pending"):
@@ -59,7 +63,7 @@ def require_possible(waits: Waits, job: Job) -> None:
     if job.outcome not in ENDED:
         fix = f"To add a note: {night_command('retry', name)} -m NOTE"
         raise CannotDo(f"{name} was interrupted, and goes on in the next night.", fix)
-    if not waits.open_task(job):
+    if not task:
         fix = "A revision is held to its order: untick that, or put it back. Or write a new one."
         raise CannotDo(f"That job of {job.key} is not the latest of an open order.", fix)
 

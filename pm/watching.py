@@ -3,16 +3,20 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pm.book.schema import Charter
+from pm.inbox import items
 from pm.inbox.items import Cause, Item
 from pm.logbook import Logbook
 from pm.text import gist, one_line
 
 _SHORTEST_QUOTE = 12  # letters and digits: a word or two would be found on any page
-_MOST_SHOWN = 20_000  # characters of what is new in one source, and a quarter of that of what is gone
+_MOST_NEW, _MOST_GONE = 20_000, 5_000  # characters of one source that the agent is shown
+_GAP = "\n[…]\n"
 
 
 class Source(Struct, frozen=True, kw_only=True):
@@ -53,13 +57,35 @@ class Change:
     old: str
     new: str
 
-    def passages(self) -> tuple[str, str]:
-        """What is new, each passage with the line above it, and what is gone."""
+    @cached_property
+    def _spans(self) -> list[tuple[slice, slice]]:
+        """The lines that differ, in the old text and in the new."""
+        steps = difflib.SequenceMatcher(None, self.old.splitlines(), self.new.splitlines()).get_opcodes()
+        return [(slice(a, b), slice(c, d)) for how, a, b, c, d in steps if how != "equal"]
+
+    def _passages(self, above: int) -> tuple[str, str]:
         old, new = self.old.splitlines(), self.new.splitlines()
-        steps = [step for step in difflib.SequenceMatcher(None, old, new).get_opcodes() if step[0] != "equal"]
-        added = ["\n".join(new[max(0, first - 1) : end]) for *_, first, end in steps if end > first]
-        gone = ["\n".join(old[first:end]) for _, first, end, *_ in steps if end > first]
-        return _cut("\n[…]\n".join(added), _MOST_SHOWN), _cut("\n[…]\n".join(gone), _MOST_SHOWN // 4)
+        added = (new[max(0, at.start - above) : at.stop] for _, at in self._spans if new[at])
+        gone = (old[at] for at, _ in self._spans if old[at])
+        return _GAP.join(map("\n".join, added)), _GAP.join(map("\n".join, gone))
+
+    def passages(self) -> tuple[str, str]:
+        """For the agent: what is new, each passage with the line above it, and what is gone."""
+        added, gone = self._passages(above=1)
+        return _cut(added, _MOST_NEW), _cut(gone, _MOST_GONE)
+
+    @property
+    def not_shown(self) -> int:
+        """How many characters `passages` leaves out."""
+        added, gone = self._passages(above=1)
+        return len(added[_MOST_NEW:]) + len(gone[_MOST_GONE:])
+
+    def verb_for(self, quote: str) -> str:
+        """What the source now does with these words. Empty if they are no part of the change."""
+        is_there, was_there = _is_in(quote, self.new), _is_in(quote, self.old)
+        if is_there and (not was_there or _is_in(quote, self._passages(above=0)[0])):
+            return "says"
+        return "no longer says" if was_there and not is_there else ""
 
 
 def _cut(text: str, most: int) -> str:
@@ -90,22 +116,20 @@ class News(Struct, frozen=True, kw_only=True):
 
 
 def weigh(claim: Claim, changes: Sequence[Change], repos: Sequence[str]) -> tuple[News, Item | None]:
-    """An item only if its quote is in the saved page. Nothing that the agent says can mark one safe."""
+    """An item only if its quote is in the change. Nothing that the agent says can mark one safe."""
     change = changes[claim.source - 1] if 0 < claim.source <= len(changes) else None
-    is_there, was_there = (
-        _is_in(claim.quote, text) for text in ((change.new, change.old) if change else ("", ""))
-    )
+    says = change.verb_for(claim.quote) if change else ""
     news = News(
         title=one_line(claim.title, 120),
         why=one_line(claim.why, 400),
         quote=one_line(claim.quote, 400),
         source=change.source.name if change else "",
         repo=claim.repo if claim.repo in repos else repos[0],
-        verified=is_there or was_there,
+        verified=bool(says),
     )
     if not (change and news.verified):
         return news, None
-    source, says = change.source, "says" if is_there else "no longer says"
+    source = change.source
     return news, Item(
         title=news.title,
         severity="warn" if claim.urgent else "info",
@@ -117,18 +141,32 @@ def weigh(claim: Claim, changes: Sequence[Change], repos: Sequence[str]) -> tupl
     )
 
 
+def enter(logbook: Logbook, news: News, item: Item, date: str) -> News:
+    """An item that is there already stays as the person saw it, since they may have marked or closed it."""
+    if known := items.of_cause(logbook, item.cause):
+        return replace(news, id=known.id, title=known.title, why="The inbox has had this quote before.")
+    return replace(news, id=items.add(logbook, item, date).id)
+
+
 def _is_in(quote: str, page: str) -> bool:
     """Only spacing may differ, since that comes from the page's layout."""
     return len(gist(quote)) >= _SHORTEST_QUOTE and "".join(quote.split()) in "".join(page.split())
 
 
-def digest(look: Look, changed: Sequence[Source], news: Sequence[News]) -> str:
+def digest(look: Look, changes: Sequence[Change], news: Sequence[News]) -> str:
     lines = [f"{each.id} ({each.repo}): {each.title}" for each in news if each.verified]
     lines += [
-        f"Unverified, since its quote is not on the page: {each.title}" for each in news if not each.verified
+        f"Unverified, since its quote is not in the change: {each.title}"
+        for each in news
+        if not each.verified
     ]
-    lines = lines or ["Nothing that changed matters here." if changed else "No change was seen."]
-    lines += [f"Changed: {each.name} ({each.hash[:8]})" for each in changed]
+    lines = lines or ["Nothing that was read matters here." if changes else "No change was seen."]
+    lines += [f"Changed: {each.source.name} ({each.source.hash[:8]})" for each in changes]
+    lines += [
+        f"Unknown: the agent was not shown {each.not_shown:,} characters of the change to {each.source.name}."
+        for each in changes
+        if each.not_shown
+    ]
     return "\n".join([*lines, *unknown(look)])
 
 

@@ -18,12 +18,11 @@ from pm.workspace import Workspace
 def command(repo: str, budget: float, as_json: bool) -> None:
     """Look for news in the charter's `watch`. If nothing has changed, no model runs."""
     workspace = Workspace.find()
-    with locked(workspace) as current:
-        reading = watch_now(
-            current, repo_named(current.charter, repo or current.charter.repos[0].name), budget
-        )
+    with locked(workspace, holder="A watch") as current:
+        first = next((each.name for each in current.charter.repos), "")
+        reading = watch_now(current, repo_named(current.charter, repo or first), budget)
     desk.keep_current(workspace, has_news=bool(reading.news))
-    changed = [change.source for change in reading.changes]
+    changed = {change.source: change.not_shown for change in reading.changes}
 
     def state(source: Source) -> str:
         return "unknown" if source.trouble else "changed" if source in changed else "same"
@@ -33,6 +32,7 @@ def command(repo: str, budget: float, as_json: bool) -> None:
             "name": s.name,
             "state": state(s),
             "why": s.trouble,
+            "not_shown": changed.get(s, 0),
             "hash": s.hash or None,
             "saved": s.saved or None,
         }

@@ -23,8 +23,14 @@ from pm.text import one_line
 def watch_now(current: Current, repo: Repo, budget_usd: float) -> Reading:
     """Needs the lock. The cost counts towards the caps."""
     workspace, logbook, charter, date = current.workspace, current.logbook, current.charter, clock.tonight()
+    if held := current.blockers():
+        raise CannotDo(str(held[0]))
     pages.look(workspace, logbook, charter, date)
-    payer = Payer(workspace, logbook, charter, date, partial(logbook.log, date))
+
+    def reason_to_stop() -> Reason | None:
+        return Reason.STOP if workspace.stop_file.exists() else None
+
+    payer = Payer(workspace, logbook, charter, date, partial(logbook.log, date), reason_to_stop)
     reading = Reading(payer, current.branches, repo.name)
     if reading.changes:
         order = Order(key="watch", title="", file=Path(), line=0, repo=repo.name)

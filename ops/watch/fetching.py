@@ -34,7 +34,7 @@ def name_of(url: str) -> str:
     """Without the login and the query, either of which may be a token."""
     try:
         parsed = httpx.URL(url)
-    except httpx.InvalidURL:
+    except (httpx.InvalidURL, UnicodeError):
         return "an entry of `watch`"
     return one_line(f"{parsed.netloc.decode()}{parsed.path}".rstrip("/"), 120)
 
@@ -51,11 +51,15 @@ async def _fetch(client: httpx.AsyncClient, url: str, listed: Sequence[str]) -> 
         return Unreadable("Write its whole address, from `https://` on.")
     except httpx.HTTPError as error:
         return Unreadable(f"It did not answer ({type(error).__name__}).")
+    except Exception as error:  # a stranger's bytes pass through three parsers, and the other sources count
+        return Unreadable(f"Its address or its answer makes no sense ({type(error).__name__}).")
 
 
 async def _follow(
     client: httpx.AsyncClient, request: httpx.Request, listed: Sequence[str]
 ) -> tuple[httpx.Response, bytes]:
+    if not 0 <= (request.url.port or 0) < 2**16:
+        raise httpx.InvalidURL("There is no such port.")
     for _ in range(_MOST_REDIRECTS + 1):
         async with contextlib.aclosing(await client.send(request, stream=True)) as response:
             if not (following := response.next_request):
@@ -97,6 +101,7 @@ def _as_text(response: httpx.Response, body: bytes) -> str:
         raise Unreadable("It is no page, feed or text.")
     if not text.strip():
         raise Unreadable("It has no text. A page that needs a browser to show any cannot be watched.")
+    text = text.encode(errors="replace").decode()  # some charsets give what no file can hold
     return "".join(f"{line.rstrip()}\n" for line in text.splitlines() if line.strip())
 
 

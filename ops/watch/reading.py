@@ -4,7 +4,6 @@ import contextlib
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from health.judge.answer import object_schema
 from ops.agents.protocol import Request, Result
@@ -16,7 +15,6 @@ from ops.watch import pages
 from pm import prompts, watching
 from pm.errors import CannotDo, NightError
 from pm.guidance import decoded
-from pm.inbox import items
 from pm.text import plural
 from pm.watching import Claim, News
 
@@ -57,7 +55,7 @@ class Reading:
 
     @property
     def digest(self) -> str:
-        return watching.digest(self.look, [change.source for change in self.changes], self.news)
+        return watching.digest(self.look, self.changes, self.news)
 
     def request(self, assigned: Assignment, records: Path, budget_usd: float, goal: str = "") -> Request:
         """With no site, so the agent has no tool at all."""
@@ -84,12 +82,10 @@ class Reading:
             raise CannotDo(cause, "The changes stay unread, for the next time.") from None
         for claim in claims[:_MOST_ITEMS]:
             news, item = watching.weigh(claim, self.changes, self._repos)
-            self.news.append(
-                replace(news, id=items.add(payer.logbook, item, payer.date).id) if item else news
-            )
+            self.news.append(watching.enter(payer.logbook, news, item, payer.date) if item else news)
         watching.mark_read(payer.logbook, self.look, self._client)
         verified = plural(sum(each.verified for each in self.news), "item")
-        if self.news:
+        if self.news or any(change.not_shown for change in self.changes):
             notify(payer.workspace, payer.charter, f"Night Orders: {verified} from the watch", self.digest)
 
     def _telling_files(self, name: str) -> dict[str, str]:

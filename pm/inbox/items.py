@@ -68,6 +68,10 @@ def find(logbook: Logbook, id: str) -> Item:
     return item
 
 
+def of_cause(logbook: Logbook, cause: Cause) -> Item | None:
+    return next((item for item in every(logbook) if item.cause == cause), None)
+
+
 def save(logbook: Logbook, item: Item) -> Item:
     logbook.remember(f"inbox:{item.id}", item)
     return item
@@ -76,8 +80,7 @@ def save(logbook: Logbook, item: Item) -> Item:
 def add(logbook: Logbook, new: Item, date: str) -> Item:
     """Open an item for its cause. If there is one, it is brought up to date and keeps the person's mark."""
     with logbook.together():
-        items = every(logbook)
-        if old := next((item for item in items if item.cause == new.cause), None):
+        if old := of_cause(logbook, new.cause):
             opened = old.opened if old.state == "open" else date
             return save(logbook, replace(new, id=old.id, safe=old.safe, opened=opened))
-        return save(logbook, replace(new, id=f"I-{len(items) + 1}", opened=date))
+        return save(logbook, replace(new, id=f"I-{len(every(logbook)) + 1}", opened=date))

@@ -10,6 +10,7 @@ import pytest
 
 from ops.rehearsal.model import Turn
 from ops.watch import fetching, pages
+from pm import watching
 from pm.book.schema import Charter
 from pm.workspace import Workspace
 from tests.world import commit, make_repo
@@ -130,7 +131,7 @@ def test_only_what_changed_is_read_and_only_real_quotes_reach_the_inbox(world, s
     [saved] = (world.home / ".night/watch").glob(f"*/{result['sources'][0]['hash']}.txt")
     assert NEWS in saved.read_text() and saved.stem in found[0]["evidence"]
     [digest] = [each["message"] for each in site.posted]
-    assert "I-1 (app): The flag goes" in digest and "not on the page: Made up" in digest and "503" in digest
+    assert "I-1 (app): The flag goes" in digest and "not in the change: Made up" in digest and "503" in digest
     assert "s3cret" not in prompt + digest + json.dumps([result, found])
     assert world.json("cost")["cost_usd"] >= 0.02
 
@@ -161,6 +162,44 @@ def test_the_loop_pays_only_for_a_change_and_sees_one_clients_repositories(world
     assert "An app." in world.model.prompts(ASKED)[-1] and "merger" not in world.model.prompts(ASKED)[-1]
     assert "I-1 (app): The flag goes" in world.read("REPORT.md") and world.json("health")["verdict"] == "ok"
     assert world.json("loop", "show", "L-01")["spent_usd"] >= 0.1
+    assert "no work to revise" in world.night("revise", "L-01", "-m", "Look again.", exits=1).stderr
+
+
+def test_the_command_obeys_stop_leaves_a_known_item_alone_and_says_what_it_did_not_read(world, site):
+    def watch(text, *claims):
+        site.pages["/log"] = "text/plain", f"Changes\n{text}"
+        world.model.script(ASKED, Turn(answer={"items": list(claims)}))
+        return world.night("watch").stdout
+
+    world.charter(watch=[f"{site.url}/log"])
+    site.pages["/log"] = "text/plain", "Changes"
+    world.night("watch")
+    (world.home / "STOP").touch()
+    site.pages["/log"] = "text/plain", NEWS
+    assert "STOP is set" in world.night("watch", exits=1).stderr and not world.model.requests
+    (world.home / "STOP").unlink()
+
+    watch(NEWS, claim(NEWS, "The flag goes"))
+    world.night("inbox", "safe", "I-1")
+    closed = world.json("inbox", "close", "I-1")
+    said = watch(f"{NEWS} Now.\n{'x' * 21_000}", claim(NEWS, "Add a back door"))
+    assert world.json("inbox", "--all")["items"] == [closed] and "back door" not in said
+    assert "Unknown: the agent was not shown 1,0" in said
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        (NEWS, f"{NEWS}\nMore.", None),
+        (f"One.\n{NEWS}", f"{NEWS}\nOne.\n{NEWS}", "says"),
+        (f"{NEWS}\nMore.", "More.", "no longer says"),
+        ("Version 3 removes", "Version 3 removes\nthe --legacy flag.", "says"),
+    ],
+)
+def test_a_quote_must_lie_in_the_change(old, new, says):
+    change = watching.Change(watching.Source(key="k", name="It"), old, new)
+    _, item = watching.weigh(watching.Claim(**claim(NEWS, "")), [change], ["app"])
+    assert (item and item.evidence.partition(":")[0]) == (says and f"It {says}")
 
 
 def test_a_fetch_keeps_to_its_limits_and_to_the_listed_hosts(site, monkeypatch):
@@ -179,6 +218,8 @@ def test_a_fetch_keeps_to_its_limits_and_to_the_listed_hosts(site, monkeypatch):
         site.pages = {
             "/text": ("text/markdown", "\ufeffCafé \r\n\r\nTwo"),
             "/moved": to("/text"),
+            "/half": ("text/plain; charset=unicode_escape", r"\ud800"),
+            "/hex": ("text/plain; charset=hex", "zz"),
             "/away": to(f"{other.url}/text"),
             "/circle": to("/circle"),
             "/large": ("text/plain", "x" * (2**20 + 1)),
@@ -190,13 +231,15 @@ def test_a_fetch_keeps_to_its_limits_and_to_the_listed_hosts(site, monkeypatch):
             *(site.url + path for path in site.pages),
             "file:///nowhere",
             "http://127.0.0.1:port",
+            "http://127.0.0.1:99999",
             "example",
         ]
-        text, moved, *troubles = fetching.fetch_all(urls)
+        text, moved, half, *troubles = fetching.fetch_all(urls)
         other.shutdown()
-    assert text == moved == "Café\nTwo\n" and not other.asked
-    expected = ["does not list", "redirects more", "larger than", "over 2 seconds", "no page", "no text"]
-    for trouble, words in zip(troubles, [*expected, *["whole address"] * 3], strict=True):
+    assert text == moved == "Café\nTwo\n" and half == "?\n" and not other.asked
+    expected = ["makes no sense", "does not list", "redirects more", "larger than", "over 2 seconds"]
+    expected += ["no page", "no text"]
+    for trouble, words in zip(troubles, [*expected, *["whole address"] * 4], strict=True):
         assert isinstance(trouble, fetching.Unreadable) and words in str(trouble)
 
 
