@@ -61,7 +61,9 @@ def _frozen(changes: Sequence[Change], frozen: Sequence[str], scripts: set[str])
     for change in changes:
         did = f"{change.path} was " + {"A": "added", "M": "changed", "D": "deleted"}[change.status]
         if glob := globs.matching(frozen, change.path):
-            yield Refusal("frozen", change.path, f"{did}, but the order freezes {glob}.")
+            spared = [each[1:] for each in frozen[frozen.index(glob) :] if each.startswith("!")]
+            but = f" except {', '.join(spared)}" if spared else ""
+            yield Refusal("frozen", change.path, f"{did}, but the order freezes {glob}{but}.")
         elif change.path in scripts and change.status != "A":
             message = f"{did}, but it is the check's own script. Only an order's `Mends` can allow that."
             yield Refusal("frozen", change.path, message)

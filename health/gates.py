@@ -1,14 +1,17 @@
 """The limits that an order may set on its work, beyond its check. Each gives its objection, or None."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from fence.globs import matching
 from health.results.record import Run
 from health.results.verdict import twin
 from health.scorers.asked import Asked
-from health.scorers.patch import FileDiff
-from health.scorers.suites import blocks
+from health.scorers.patch import DiffLine, FileDiff, Hunk
+from health.scorers.suites import blocks, holds_tests
 from health.scorers.weakening import TEST_SKIPPED, weakened_tests
 from pm.text import code, gist, plural
 
@@ -32,7 +35,7 @@ def changed_section(path: str, texts: Callable[[], tuple[str, str]], frozen: Seq
 
 
 def _under(name: str, text: str) -> list[str]:
-    """Each section of that name, with its subsections."""
+    """Each section whose heading has that name in it, with its subsections."""
     from markdown_it import MarkdownIt
 
     tokens, lines = MarkdownIt().parse(text), text.split("\n")
@@ -43,10 +46,21 @@ def _under(name: str, text: str) -> list[str]:
     ]
     sections = []
     for first, level, title in headings:
-        if gist(title) == gist(name):
+        if gist(title) == gist(name) or _words(name) in _words(title):
             end = next((line for line, other, _ in headings if line > first and other <= level), len(lines))
             sections.append("\n".join(lines[first:end]).strip())
     return sections
+
+
+def _words(text: str) -> str:
+    return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])
+
+
+def with_its_lines(file: FileDiff, read: Callable[[str], str]) -> FileDiff:
+    """A diff has no line of a file that is only renamed, though its name decides whether its tests run."""
+    if file.hunks or holds_tests(file.old_path) == holds_tests(file.path):
+        return file
+    return replace(file, hunks=[Hunk("", [DiffLine(" ", line) for line in read(file.path).splitlines()])])
 
 
 def fewer_tests(files: list[FileDiff], before: Sequence[Run], after: Sequence[Run]) -> str | None:

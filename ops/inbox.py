@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from health.transcripts.calls import digest
+from fence.credentials import masked
 from health.troubles.signs import doctors_errors
 from ops import decide
 from ops.doctor.line import Diagnosis
@@ -46,11 +46,11 @@ def add(
     if not title.strip():
         raise NightError("The title is empty.", "Say what is wrong, or what is wanted.")
     item = Item(
-        title=one_line(title),
+        title=one_line(masked(title)),
         severity=severity,
-        evidence=printable(evidence.strip()),
+        evidence=printable(masked(evidence.strip())),
         cause=Cause("by-hand", repo_named(trusted_charter(workspace), repo).name, secrets.token_hex(6)),
-        remedy=one_line(remedy.strip() or title, _LONGEST_REMEDY),
+        remedy=one_line(masked(remedy.strip() or title), _LONGEST_REMEDY),
         is_work=True,
         safe=safe,
     )
@@ -58,14 +58,14 @@ def add(
 
 
 def close(workspace: Workspace, id: str, because: str) -> Item:
-    logbook = Logbook(workspace)
-    item = items.find(logbook, id)
-    closed = item.closed_on(clock.tonight(), one_line(because, 400))
-    return item if item.state == "closed" else items.save(logbook, closed)
+    [progress] = listing(workspace, id)
+    if progress.item.state == "closed":
+        return progress.item
+    return items.save(Logbook(workspace), progress.item.closed_on(clock.tonight(), one_line(because, 400)))
 
 
 def mark(workspace: Workspace, id: str, *, safe: bool) -> Item:
-    item = _still_open(workspace, id)
+    item = _still_open(workspace, id).item
     if safe and not item.is_work:
         raise CannotDo(f"No job can mend {item.id}.", item.remedy)
     return items.save(Logbook(workspace), replace(item, safe=safe))
@@ -73,16 +73,20 @@ def mark(workspace: Workspace, id: str, *, safe: bool) -> Item:
 
 def apply(workspace: Workspace, id: str, approve: Callable[[str], None]) -> Item:
     """`approve` is shown the patch, and raises to refuse it. The decision is asked only after that."""
-    item, logbook, current = _still_open(workspace, id), Logbook(workspace), reading(workspace)
+    progress, logbook, current = _still_open(workspace, id), Logbook(workspace), reading(workspace)
+    item = progress.item
+    if progress.is_taken:
+        fix = "An order would do that work twice. Let it end, then merge or drop it."
+        raise CannotDo(f"A loop has taken {item.id}. {progress.waits}", fix)
     patch = patch_of(workspace, current.require_readable().book, logbook, item)
     approve(patch)
-    question, source = f"Apply the remedy of {item.id}?", f"inbox {item.id} {item.opened} {digest(patch)}"
+    question, source = f"Apply the remedy of {item.id}?", f"inbox {item.id} {secrets.token_hex(6)}"
     ask(
         logbook,
         Asked(date=clock.tonight(), key="", kind="inbox", source=source, question=question, patch=patch),
     )
     write_up(workspace, logbook)
-    number = next(each.number for each in logbook.find(Asked, key="") if each.patch == patch and each.number)
+    number = max(each.number for each in logbook.find(Asked, key="") if each.patch == patch)
     decision = decide.apply(workspace, str(number), lambda change: None)
     return close(workspace, item.id, f"Its remedy was applied, as {decision.id}.")
 
@@ -98,7 +102,7 @@ def hear_doctor(lines: Sequence[Diagnosis]) -> None:
             if line.status == "skipped" and line.check in before
         }
         after |= {
-            line.check: (clock.tonight(), one_line(line.message, 300))
+            line.check: (clock.tonight(), one_line(masked(line.message), 300))
             for line in lines
             if line.status == "fail"
         }
@@ -106,8 +110,8 @@ def hear_doctor(lines: Sequence[Diagnosis]) -> None:
             Logbook(workspace).remember("doctor", after)
 
 
-def _still_open(workspace: Workspace, id: str) -> Item:
+def _still_open(workspace: Workspace, id: str) -> Progress:
     [progress] = listing(workspace, id)
     if (item := progress.item).state == "closed":
         raise CannotDo(f"{item.id} is closed. {item.closed_because}", "`night inbox` lists the open ones.")
-    return item
+    return progress

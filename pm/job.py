@@ -279,6 +279,7 @@ class Revision(Struct, omit_defaults=True):
     waits: bool = True
     failure: str = ""  # why it came to nothing
     said: tuple[str, ...] = ()  # the reviewers' own words in the note
+    review: str = ""  # names the pull request's reviews that they came from, which other jobs may share
 
 
 class Place(Struct, frozen=True):
@@ -307,6 +308,7 @@ class Job(Record, kw_only=True):
     wording: str = ""  # the same for the order alone, as last seen, or as it was when the work was dropped
     hosts: tuple[str, ...] = ()  # its order's `Network`
     role: str = ""
+    budget_dial: str = ""  # that gave it its budget; empty if its order did
     given: tuple[str, ...] = ()  # what the runner handed a loop: an inbox item's id, or merged jobs' uids
     issue: str = ""  # that its order came from, as a pull request names it: `#12` or `ENG-12`
     live: bool = False  # it is the latest word on an order that is still open in the book
@@ -316,6 +318,7 @@ class Job(Record, kw_only=True):
     revision: Revision | None = None  # the last that was asked of it
     revises: str = ""  # the uid of the job whose work it started from
     review_notes: tuple[str, ...] = ()  # that it answers
+    review: str = ""  # as in the `Revision` that it answers
     inherited: Place | None = None
     handover: str = ""  # the snapshot of the person's work that it finishes
     first_tree: str = ""  # the work that it started from, as its agent found it
@@ -548,11 +551,13 @@ class Job(Record, kw_only=True):
         self.landing, self.retry = "dropped", False
         self.end_revision()
 
-    def ask_revision(self, uid: str, note: str, said: Sequence[str] = ()) -> None:
+    def ask_revision(self, uid: str, note: str, said: Sequence[str] = (), review: str = "") -> None:
         """What was said before still counts while the note has it, however that quotes it."""
         so_far = dict.fromkeys((*(self.revision.said if self.revision else ()), *said))
         standing = tuple(each for each in so_far if gist(each) and gist(each) in gist(note))
-        self.revision, self.retry = Revision(uid, note, said=standing), False
+        if self.revision and not review and not set(standing).isdisjoint(self.revision.said):
+            review = self.revision.review
+        self.revision, self.retry = Revision(uid, note, said=standing, review=review), False
 
     def end_revision(self, failure: str = "") -> None:
         """Its note is kept, so that it can be asked for again."""

@@ -16,7 +16,7 @@ from pm.waiting import Waits
 LONGEST_NOTE = 100_000  # characters
 
 
-def ask(logbook: Logbook, waits: Waits, job: Job, note: str, said: Sequence[str]) -> Job:
+def ask(logbook: Logbook, waits: Waits, job: Job, note: str, said: Sequence[str], review: str = "") -> Job:
     """Have the next night revise `job`. Needs the lock. Raises CannotDo if it cannot be revised.
 
     A note is added to those that still wait, and the same note twice counts once. The job that answers them
@@ -31,7 +31,8 @@ def ask(logbook: Logbook, waits: Waits, job: Job, note: str, said: Sequence[str]
     notes = f"{waiting}\n\n{note}".strip()
     if len(notes) > LONGEST_NOTE:
         raise NightError(f"The note has more than {LONGEST_NOTE:,} characters.", "Shorten it.")
-    job.ask_revision(secrets.token_hex(6), notes, said)  # a new uid: a run that has begun never heard this
+    uid = secrets.token_hex(6)  # a new one: a run that has begun never heard this
+    job.ask_revision(uid, notes, said, review)
     return logbook.save(job)
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from fence.credentials import masked
+from health.troubles.notes import asks_something
 from health.troubles.signs import Recent, Rule, Sign, in_job
 from pm import workarounds
 from pm.inbox.items import Cause, Item
@@ -10,12 +12,11 @@ from pm.job import Job, Reason
 from pm.text import code, first_few, one_line
 
 _INSTRUCTIONS = "The repository's CLAUDE.md, or its AGENTS.md if it has only that,"
-_FEWEST_WORDS = 3  # "try again" is no rule for a repository
 
 
 def _workarounds(recent: Recent) -> Iterator[Sign]:
     for job in recent.jobs:
-        for note in workarounds.noted_by(job):
+        for note in map(masked, workarounds.noted_by(job)):
             item = Item(
                 title=f"Jobs keep needing a workaround: {one_line(note, 120)}",
                 severity="info",
@@ -28,7 +29,7 @@ def _workarounds(recent: Recent) -> Iterator[Sign]:
 
 def _refusals(recent: Recent) -> Iterator[Sign]:
     for job in recent.jobs:
-        for denial in job.denials:
+        for denial in map(masked, job.denials):
             item = Item(
                 title=f"Jobs keep being refused {code(_kind_of(denial))}",
                 severity="info",
@@ -46,18 +47,37 @@ def _kind_of(denial: str) -> str:
 
 
 def _flaky_tests(recent: Recent) -> Iterator[Sign]:
+    """A job may have mended what was red before it. Then it is not red again on another night and commit."""
     for job in recent.jobs:
         for name in job.decided.flaky if job.decided else ():
-            test = re.sub(r"(?s)\t.*|(?<=\w)\[.*\]$", "", name)  # without its subtest or its case
-            item = Item(
-                title=f"{code(test)} fails by chance",
-                cause=Cause("flaky-test", job.repo, test),
-                remedy="The flaky test passes ten times running, because its cause is mended: "
-                "it is not skipped, weakened or retried.",
-                is_work=True,
-                safe=True,
+            yield in_job(_flaky(job, name), job, "it failed and passed on the same files.", 2)
+        for name in _turned_green(job):
+            evidence = "it was red before the work, and green with it."
+            yield in_job(
+                _flaky(job, name), job, evidence, 2, job.date, job.before.commit if job.before else ""
             )
-            yield in_job(item, job, "it failed and passed on the same files.", 2)
+
+
+def _flaky(job: Job, name: str) -> Item:
+    test = re.sub(r"(?s)\t.*|(?<=\w)\[.*\]$", "", name)  # without its subtest or its case
+    return Item(
+        title=f"{code(test)} fails by chance",
+        cause=Cause("flaky-test", job.repo, test),
+        remedy="The flaky test passes ten times running, because its cause is mended: "
+        "it is not skipped, weakened or retried.",
+        is_work=True,
+        safe=True,
+    )
+
+
+def _turned_green(job: Job) -> list[str]:
+    """In the repository's check, and only with work that later jobs start from."""
+    before, after = job.before, job.decided
+    if not (before and after and after.passed and job.landing in ("pending", "merged")):
+        return []
+    if after.waived or after.known_red_count > len(after.known_red):  # not all that is red has a name here
+        return []
+    return [name for name in before.known_red if name not in (*after.known_red, *after.unrun)]
 
 
 def _red_tests(recent: Recent) -> Iterator[Sign]:
@@ -77,7 +97,7 @@ def _red_tests(recent: Recent) -> Iterator[Sign]:
         )
         for job in streak:
             red = first_few(sorted(_red_before(job)), 3)
-            yield in_job(item, job, f"red before any work: {red}", 3, by_night=True)
+            yield in_job(item, job, f"red before any work: {red}", 3, job.date)
 
 
 def _ran_the_shared_check(job: Job) -> bool:
@@ -99,12 +119,12 @@ def _setups(recent: Recent) -> Iterator[Sign]:
             cause=Cause("setup", job.repo),
             remedy="Mend `setup` in the charter: no job can start without it. `night doctor` tries it.",
         )
-        yield in_job(item, job, job.detail, 2, by_night=True)
+        yield in_job(item, job, job.detail, 2, job.date)
 
 
 def _review_notes(recent: Recent) -> Iterator[Sign]:
     for job in recent.jobs:
-        for note in (one_line(each, 300) for each in job.review_notes if len(each.split()) >= _FEWEST_WORDS):
+        for note in (one_line(masked(each), 300) for each in job.review_notes if asks_something(each)):
             item = Item(
                 title=f"Reviews keep saying: {one_line(note, 120)}",
                 severity="info",
@@ -113,7 +133,7 @@ def _review_notes(recent: Recent) -> Iterator[Sign]:
                 is_work=True,
                 safe=True,
             )
-            yield in_job(item, job, note, 2)
+            yield in_job(item, job, note, 2, job.review)
 
 
 RULES: dict[str, Rule] = {

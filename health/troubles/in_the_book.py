@@ -4,19 +4,20 @@ from collections.abc import Iterator
 from datetime import date as Date
 from itertools import takewhile
 from math import ceil
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from health.findings import NEVER_QUIET
 from health.scorers.conduct import BLOCKED_HOST
 from health.troubles.signs import Recent, Rule, Sign, in_job
 from pm.book.loops import LIVE
-from pm.book.schema import Effort
+from pm.book.schema import Book, Effort
 from pm.inbox import real_work
 from pm.inbox.items import Cause, Edit, Item
 from pm.job import ENDED, Job, Reason
 from pm.text import code, dollars
 
 _ROOMIER = 1.5
+_NEARLY_ALL = 0.95
 _FEWEST_RESULTS, _MOST_BAD = 8, 0.2
 
 
@@ -36,38 +37,62 @@ def _blocked_hosts(recent: Recent) -> Iterator[Sign]:
                 yield in_job(item, job, f"the fence refused a connection in {job.repo}.", 3)
 
 
+class _Limit(NamedTuple):
+    dial: str
+    value: float  # as the book has it now
+    loop: str = ""
+
+
 def _limits(recent: Recent) -> Iterator[Sign]:
-    """A limit that has stopped half or more of the jobs under it, since it first stopped one."""
+    """A limit that has stopped half or more of the jobs under it, since it first stopped one.
+
+    A job counts as stopped only if it used all that the limit allows now: not once that has been raised.
+    """
     for reason in (Reason.BUDGET, Reason.TIMEOUT):
-        under: dict[Edit, list[Job]] = {}
+        under: dict[_Limit, list[tuple[Job, bool]]] = {}
         for job in (job for job in recent.jobs if job.outcome in ENDED and job.attempts):
-            if (edit := _raised(recent, job, reason)) and (job.reason == reason or edit in under):
-                under.setdefault(edit, []).append(job)
-        for edit, jobs in under.items():
-            stopped, whose = (
-                [job for job in jobs if job.reason == reason],
-                f" of {edit.loop}" if edit.loop else "",
-            )
+            if limit := _limit_on(recent.book, job, reason):
+                used = recent.spent.get(job.uid, 0) if reason == Reason.BUDGET else job.agent_seconds / 60
+                if (hit := job.reason == reason and used >= _NEARLY_ALL * limit.value) or limit in under:
+                    under.setdefault(limit, []).append((job, hit))
+        for limit, jobs in under.items():
+            stopped, edits = [job for job, hit in jobs if hit], _raised(recent.book, limit)
+            whose = f" of {limit.loop}" if limit.loop else ""
+            totals = " The patch raises a loop's total too, to keep its iterations." if edits[1:] else ""
             item = Item(
-                title=f"`{edit.dial}`{whose} keeps being hit",
-                cause=Cause("limit", "", f"{edit.dial}{whose}"),
-                remedy=f"Raise it to {edit.value:g}, or write smaller orders.",
-                edits=(edit,),
+                title=f"`{limit.dial}`{whose} keeps being hit",
+                cause=Cause("limit", "", f"{limit.dial}{whose}"),
+                remedy=f"Raise it to {edits[0].value:g}, or write smaller orders.{totals}",
+                edits=edits,
             )
             yield from (in_job(item, job, job.detail, 3) for job in stopped if 2 * len(stopped) >= len(jobs))
 
 
-def _raised(recent: Recent, job: Job, reason: Reason) -> Edit | None:
-    """None where an order has a budget of its own, which is no standing dial."""
-    book = recent.book
+def _limit_on(book: Book, job: Job, reason: Reason) -> _Limit | None:
+    """None where an order had a budget of its own, which is no standing dial."""
     if reason == Reason.TIMEOUT:
-        return Edit("timeout_minutes", ceil(_ROOMIER * book.charter.timeout_minutes))
-    loop = next((loop for loop in book.loops if loop.order.key == job.key), None)
-    if loop and loop.budget_per_iteration_usd:
-        return Edit("budget_per_iteration_usd", round(_ROOMIER * loop.budget_per_iteration_usd, 2), job.key)
-    if any(order.key == job.parent and order.budget is not None for order in book.orders):
-        return None
-    return Edit("job_budget_usd", round(_ROOMIER * book.charter.job_budget_usd, 2))
+        return _Limit("timeout_minutes", book.charter.timeout_minutes)
+    own = next((loop.budget_per_iteration_usd for loop in book.loops if loop.order.key == job.key), None)
+    limit = (
+        _Limit("budget_per_iteration_usd", own, job.key)
+        if own
+        else _Limit("job_budget_usd", book.charter.job_budget_usd)
+    )
+    return limit if limit.value and limit.dial == job.budget_dial else None
+
+
+def _raised(book: Book, limit: _Limit) -> tuple[Edit, ...]:
+    """A loop has as many iterations as its total pays for, so a higher budget alone could end it."""
+    if limit.dial == "timeout_minutes":
+        return (Edit(limit.dial, ceil(_ROOMIER * limit.value)),)
+    usd = round(_ROOMIER * limit.value, 2)
+    edits = [Edit(limit.dial, usd, limit.loop)]
+    for loop in book.loops:
+        is_under_it = loop.order.key == limit.loop if limit.loop else loop.budget_per_iteration_usd is None
+        if is_under_it and loop.budget_loop_total_usd:
+            cents = ceil(round(100 * loop.budget_loop_total_usd * usd / limit.value, 6))
+            edits.append(Edit("budget_loop_total_usd", cents / 100, loop.order.key))
+    return tuple(edits)
 
 
 def _unmerged_loops(recent: Recent) -> Iterator[Sign]:

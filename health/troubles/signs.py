@@ -1,6 +1,6 @@
 """What the scan's rules look at, and what they answer with."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date as Date
 from datetime import timedelta
@@ -20,14 +20,24 @@ class Sign:
     item: Item  # as it would be, but for its evidence
     date: str
     evidence: str
-    occasion: str  # signs that share one count once
-    least: int  # occasions that make it an item
+    occasions: tuple[str, ...]  # signs that share one count once
+    least: int  # signs that make it an item
+    lasts: bool = False  # it holds however old it is, until its rule no longer gives it
 
 
-def in_job(item: Item, job: Job, evidence: str, least: int, *, by_night: bool = False) -> Sign:
-    """`by_night` is for a trouble that all of a night's jobs share. A job and its revisions count once."""
-    occasion = job.date if by_night else str(job.place.id)
-    return Sign(item, job.date, f"{job.key}: {evidence}", occasion, least)
+def in_job(item: Item, job: Job, evidence: str, least: int, *shared: str) -> Sign:
+    """A job and its revisions count once. So do jobs that have one of `shared` in common, such as a night."""
+    return Sign(item, job.date, f"{job.key}: {evidence}", (str(job.place.id), *filter(None, shared)), least)
+
+
+def count(signs: Iterable[Sign]) -> int:
+    """Of those that share no occasion."""
+    counted, seen = 0, set[str]()
+    for sign in signs:
+        if seen.isdisjoint(sign.occasions):
+            counted += 1
+            seen.update(sign.occasions)
+    return counted
 
 
 @dataclass(frozen=True)

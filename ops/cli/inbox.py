@@ -87,6 +87,7 @@ def _done(as_json: bool, item: Item, what: str) -> None:
 def _json(progress: Progress) -> dict[str, object]:
     fields = asdict(progress.item)
     cause = fields.pop("cause")
+    del fields["by_merge"]
     return fields | {"rule": cause.rule, "repo": cause.repo, "waits": progress.waits}
 
 

@@ -27,12 +27,17 @@ def before_the_check(active: ActiveJob, tree: str) -> None:
 def after_the_check(active: ActiveJob, tree: str) -> None:
     if active.task.order.keep_tests:
         before, after = map(active.copy.runs, (active.job.before, active.job.decided))
-        if why := gates.fewer_tests(_files(active, tree), before, after):
+        files = [gates.with_its_lines(file, partial(_text, active, tree)) for file in _files(active, tree)]
+        if why := gates.fewer_tests(files, before, after):
             raise TurnedDown(Reason.FEWER_TESTS, why)
 
 
 def _files(active: ActiveJob, tree: str) -> list[FileDiff]:
     return read_patch(active.copy.objects.patch(active.job.start, tree, _MOST_READ, CONTEXT))
+
+
+def _text(active: ActiveJob, tree: str, path: str) -> str:
+    return decoded(active.copy.objects.read(f"{tree}:{path}"))
 
 
 def _texts(active: ActiveJob, entry: ChangedPath) -> tuple[str, str]:

@@ -146,8 +146,8 @@ def _ask(prs: PullRequests, pull: Pull, jobs: list[Job], wanted: Round | None) -
             for job in jobs:
                 if job.place.id in old:
                     revisions.withdraw(prs.logbook, job, old[job.place.id])
-                if job.place.id in new:
-                    revisions.ask(prs.logbook, waits, job, new[job.place.id], wanted.said if wanted else ())
+                if wanted and job.place.id in new:
+                    revisions.ask(prs.logbook, waits, job, new[job.place.id], wanted.said, wanted.name)
             pull.round = wanted
             prs.save()
     except NightError:

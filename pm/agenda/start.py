@@ -31,11 +31,18 @@ def blank(task: Task, date: str) -> Job:
         wording=task.wording,
         hosts=task.order.network,
         role=task.order.role,
+        budget_dial=_budget_dial(task),
         given=task.input.names,
         issue=task.order.issue,
         handover=task.order.handover if task.kind == "order" else "",
         outcome="queued",
     )
+
+
+def _budget_dial(task: Task) -> str:
+    if task.loop:
+        return "job_budget_usd" if task.loop.budget_per_iteration_usd is None else "budget_per_iteration_usd"
+    return "job_budget_usd" if task.order.budget is None else ""
 
 
 def queue(logbook: Logbook, agenda: Agenda) -> None:
@@ -63,11 +70,13 @@ def skip(logbook: Logbook, job: Job, reason: Reason, detail: str) -> None:
 
 def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -> Job:
     job, earlier, unfinished = blank(task, date), agenda.earlier.get(task.id), agenda.unfinished(task)
+    if earlier and earlier.given != job.given and not task.revises:  # that work was on something else
+        earlier = unfinished = None
     uid = unfinished.uid if unfinished else secrets.token_hex(6)
     if (first := task.revises) and first.revision:
         uid, earlier, job.revises = first.revision.uid, first, first.uid
         job.note = f"{first.note}\n\n{first.revision.note}".strip()
-        job.review_notes = first.revision.said
+        job.review_notes, job.review = first.revision.said, first.revision.review
         job.first_draft = first.reworded or (commit_message.draft(first) if first.commit else "")
         job.first_reworded = first.reworded or first.first_reworded
         job.directives = (*first.directives, *commit_message.directives(first.reworded))

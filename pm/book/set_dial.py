@@ -25,10 +25,8 @@ def with_charter_dial(draft: Draft, root: Path, name: str, value: str | float) -
     new = tuple(dict.fromkeys((*old, value))) if isinstance(old, tuple) else value
     if new == old:
         return draft
-    text, (first, last) = _written(new), front_matter.extent(lines) or (0, None)
-    # Not next to a URL, which may hold a token: a patch quotes the lines around it.
-    places = [at for at in range(last or 0, first, -1) if "://" not in "".join(lines[at - 1 : at + 1])]
-    added = [draft.with_lines([f"{name}: {text}"], at) for at in places]
+    text, (_, last) = _written(new), front_matter.extent(lines) or (0, None)
+    added = [draft.with_lines([f"{name}: {text}"], last)] if last else []
     added.append(draft.with_lines(["", f"- {name}: {text}"], len(lines)))
     for candidate in (*_restated(draft, range(len(lines)), name, text), *added):
         source = candidate.source()

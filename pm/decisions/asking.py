@@ -105,7 +105,7 @@ def _repeats(asked: Asked, decision: Decision, its: Asked) -> bool:
     """A job that is stuck again in spite of an answer does ask again."""
     new, old = (re.findall(r"\w+", f"{each.question} {each.patch}".casefold()) for each in (asked, decision))
     other_options = _POINTS_ELSEWHERE.search(asked.question) and asked.context != its.context
-    asks_anew = other_options or asked.kind in ("blocked", "parked")
+    asks_anew = other_options or asked.kind in ("blocked", "parked", "inbox")
     standing = decision.status in ("open", "parked") or not asks_anew
     return new == old and decision.job == asked.key and standing and not its.stale
 

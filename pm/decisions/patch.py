@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import re
 from functools import reduce
+from itertools import takewhile
 
 from pm.book.draft import Draft
 from pm.errors import NightError
@@ -12,6 +13,9 @@ from pm.workspace import Workspace
 
 BOOK = ("pm/CHARTER.md", "pm/ORDERS.md", "pm/LOOPS.md")
 _LONGEST = 8000  # characters
+_CUT = "…"  # ends a line of context, of which only the beginning has to fit
+_LABEL = re.compile(r"[ \t#>*+-]*([\w-]+:(?![^\s*]))?")
+_TITLE = re.compile(r"#+ |\s*[-*+] \[.\] ")
 _BY_HAND = "Nothing was changed. Edit the book yourself, then answer or park the decision."
 
 
@@ -32,10 +36,22 @@ def diff(before: Draft, after: Draft, context: int = 3) -> str:
     return "\n".join(difflib.unified_diff(old, new, before.name, after.name, lineterm="", n=context))
 
 
+def diff_to_keep(before: Draft, after: Draft, context: int) -> str:
+    """For a decision. Any value may be a token, so its context has only labels and titles."""
+
+    def short(line: str) -> str:
+        is_title = _TITLE.match(line) and before.name != BOOK[0]  # in the charter it may be a YAML comment
+        label = found[0] if (found := _LABEL.match(line)) else ""
+        kept = "".join(takewhile(str.isprintable, line)) if is_title else label
+        return line if kept == line else kept + _CUT
+
+    return re.sub(r"(?m)^ (.*)", lambda found: f" {short(found[1].rstrip())}", diff(before, after, context))
+
+
 def patch_for(before: Draft, after: Draft) -> str:
-    """With the least context that places it, since the lines around a dial may hold a token."""
+    """With the least context that places it."""
     for context in (0, 1, 3, 6, 12, 24, 48):
-        patch = diff(before, after, context).rstrip()  # as it reads back from the decisions
+        patch = diff_to_keep(before, after, context).rstrip()  # as it reads back from the decisions
         with contextlib.suppress(NightError):
             [hunks] = _hunks(patch).values()
             placed = reduce(_with_hunk, hunks, before).source().text.strip() == after.source().text.strip()
@@ -77,7 +93,7 @@ def _hunks(patch: str) -> dict[str, list[list[str]]]:
 
 def _with_hunk(draft: Draft, hunk: list[str]) -> Draft:
     lines = [line.rstrip() for line in draft.source().text.removesuffix("\n").split("\n")]
-    old, new = ([line[1:].rstrip() for line in hunk if line[:1] != sign] for sign in "+-")
+    old, new = ([line for line in hunk if line[:1] != sign] for sign in "+-")
     places = _places(lines, old) if old else [len(lines)]
     if new and _places(lines, new) and (not places or len(new) > len(old)):
         return draft  # it has been applied
@@ -95,4 +111,10 @@ def _with_hunk(draft: Draft, hunk: list[str]) -> Draft:
 
 
 def _places(lines: list[str], wanted: list[str]) -> list[int]:
-    return [at for at in range(len(lines)) if lines[at : at + len(wanted)] == wanted]
+    starts = range(len(lines) - len(wanted) + 1)
+    return [at for at in starts if all(map(_fits, lines[at : at + len(wanted)], wanted))]
+
+
+def _fits(line: str, of_the_hunk: str) -> bool:
+    sign, text = of_the_hunk[:1], of_the_hunk[1:].rstrip()
+    return line.startswith(text[:-1]) if sign == " " and text.endswith(_CUT) else line == text

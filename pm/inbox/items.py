@@ -45,6 +45,7 @@ class Item(Struct, frozen=True, kw_only=True):
     opened: str = ""  # the night on which it last was
     closed: str = ""
     closed_because: str = ""
+    by_merge: bool = False  # so it is closed only for as long as the base has that work
 
     @property
     def number(self) -> int:
@@ -52,6 +53,9 @@ class Item(Struct, frozen=True, kw_only=True):
 
     def closed_on(self, date: str, because: str) -> "Item":
         return replace(self, state="closed", closed=date, closed_because=because)
+
+    def reopened(self) -> "Item":
+        return replace(self, state="open", closed="", closed_because="", by_merge=False)
 
 
 def every(logbook: Logbook) -> list[Item]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import date as Date
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from pm.inbox.items import Item, every
 from pm.job import OFF_THE_BRANCH, UNFINISHED, Job, Reason
 from pm.logbook import Logbook
@@ -16,18 +18,22 @@ WAIT_AFTER_FAILURE = timedelta(days=7)
 class Progress:
     item: Item  # closed, if its work is merged
     waits: str = ""  # why no loop takes it now
+    is_taken: bool = False  # a loop's work on it is under way, or waits to be merged
 
 
 def progress_of(logbook: Logbook, item: Item, date: str) -> Progress:
-    job = logbook.last_given(item.id, since=item.opened) if item.state == "open" else None
-    if not job:
+    job = logbook.last_given(item.id, since=item.opened) if item.state == "open" or item.by_merge else None
+    if not job or (item.by_merge and job.landing == "merged"):
         return Progress(item)
+    item = item.reopened()
     if job.landing == "merged":
-        return Progress(item.closed_on(date, f"The work of {job.key} on it is merged."))
+        closed = item.closed_on(date, f"The work of {job.key} on it is merged.")
+        return Progress(replace(closed, by_merge=True))
     if job.landing == "pending":
-        return Progress(item, f"The work of {job.key} on it waits on {job.branch}.")
+        return Progress(item, f"The work of {job.key} on it waits on {job.branch}.", is_taken=True)
     if job.outcome in UNFINISHED:
-        return Progress(item, f"{job.key} has begun on it." if job.live else "")
+        goes_on = job.live and (item.safe or job.outcome == "running")
+        return Progress(item, f"{job.key} has begun on it.", is_taken=True) if goes_on else Progress(item)
     until = (Date.fromisoformat(job.date) + WAIT_AFTER_FAILURE).isoformat()
     if until <= date or job.retry:
         return Progress(item)

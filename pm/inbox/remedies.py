@@ -21,15 +21,18 @@ def patch_of(workspace: Workspace, book: Book, logbook: Logbook, item: Item) -> 
         return _an_order(workspace, book, logbook, item)
     if not item.edits:
         raise CannotDo(f"No change to the book mends {item.id}.", item.remedy)
-    before = after = Draft.read(workspace.loops if item.edits[0].loop else workspace.charter, workspace.root)
-    for edit in item.edits:
-        if edit.loop:
+    before = after = Draft.read(workspace.charter, workspace.root)
+    for edit in (edit for edit in item.edits if not edit.loop):
+        after = with_charter_dial(after, workspace.root, edit.dial, edit.value)
+    changes = [(before, after)]
+    if of_loops := [edit for edit in item.edits if edit.loop]:
+        before = after = Draft.read(workspace.loops, workspace.root)
+        for edit in of_loops:
             after = with_loop_dial(after, book.charter, edit.loop, edit.dial, edit.value)
-        else:
-            after = with_charter_dial(after, workspace.root, edit.dial, edit.value)
-    if after == before:
+        changes.append((before, after))
+    if not (patches := [patch_for(before, after) for before, after in changes if after != before]):
         raise CannotDo("The book already says this.", f"night inbox close {item.id}")
-    return patch_for(before, after)
+    return "\n".join(patches)
 
 
 def _an_order(workspace: Workspace, book: Book, logbook: Logbook, item: Item) -> str:

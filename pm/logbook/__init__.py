@@ -108,7 +108,12 @@ class Logbook(Store):
     def rename_repo(self, old: str, new: str) -> None:
         self.query("UPDATE jobs SET body = json_set(body, '$.repo', ?) WHERE repo = ?", new, old)
         self.query("UPDATE passages SET repo = ? WHERE repo = ?", new, old)
-        for fact in ("branch", "passed", "flaky", "pull-request", "pulls"):
+        for names, field in (("inbox:*", "$.cause.repo"), ("bench:*", "$.repo")):
+            of_it = "name GLOB ?1 AND json_extract(body, ?2) = ?3"
+            self.query(
+                f"UPDATE facts SET body = json_set(body, ?2, ?4) WHERE {of_it}", names, field, old, new
+            )
+        for fact in ("branch", "passed", "flaky", "pull-request", "pulls", "bench"):
             self.query(
                 "UPDATE OR REPLACE facts SET name = ? WHERE name = ?", f"{fact}:{new}", f"{fact}:{old}"
             )

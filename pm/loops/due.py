@@ -9,7 +9,7 @@ from pm.decisions.asked import Answers
 from pm.job import UNFINISHED, Job, Reason, Why
 from pm.logbook import Logbook
 from pm.loops import notes
-from pm.loops.inputs import Input, input_of, next_input
+from pm.loops.inputs import Input, input_again, next_input
 from pm.loops.state import LoopState, caught_up, resumed_at, stored_state
 from pm.text import dollars, plural
 from pm.workspace import Workspace
@@ -161,7 +161,7 @@ class LoopRecords:
         answered = last and not last.accepted and any(answer.reopens(last.asked) for answer in answers)
         called_for = bool(answered or (last and last.retry))
         unfinished = bool(last and last.outcome in UNFINISHED)
-        again = last if last and last.given and (called_for or unfinished) else None
+        again = input_again(logbook, last) if last and last.given and (called_for or unfinished) else None
         return Standing(
             loop,
             state,
@@ -170,7 +170,7 @@ class LoopRecords:
             resumed=max([resumed_at(logbook, key), *(a.asked.iteration for a in answers if a.resumes)]),
             called_for=called_for,
             unfinished=unfinished,
-            input=input_of(logbook, again) if again else next_input(logbook, self._charter, loop, date),
+            input=again or next_input(logbook, self._charter, loop, date),
         )
 
     def notes(self, loop: Loop) -> str:

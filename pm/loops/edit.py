@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pm.book.draft import Draft
 from pm.book.loops import parse_loops
 from pm.book.schema import Charter, Loop
-from pm.decisions.patch import diff
+from pm.decisions.patch import diff_to_keep
 from pm.errors import NightError
 
 _STATUS = re.compile(r"(?i)^(\W*(?:\d+[.)]\W+)?status[*_` ]*[:：][\s*_`\"']*)([a-z]*)")
@@ -33,7 +33,7 @@ def status_patch(draft: Draft, charter: Charter, loop: Loop, status: str) -> str
     lines = draft.source().text.split("\n")
     pairs = zip(lines, after.source().text.split("\n"), strict=False)
     changed = next((number for number, (old, new) in enumerate(pairs, 1) if old != new), len(lines))
-    return diff(draft, after, context=max(1, changed - loop.order.line))
+    return diff_to_keep(draft, after, context=max(1, changed - loop.order.line))
 
 
 def with_loop(

@@ -47,6 +47,12 @@ def input_of(logbook: Logbook, job: Job) -> Input:
     return Input(item) if item else Input(merged=tuple(filter(None, map(logbook.with_uid, job.given))))
 
 
+def input_again(logbook: Logbook, job: Job) -> Input | None:
+    """What a job was handed, unless that is an item which has since been closed or lost its mark."""
+    given = input_of(logbook, job)
+    return None if given.item and not (given.item.state == "open" and given.item.safe) else given
+
+
 def _safe_item(logbook: Logbook, loop: Loop, date: str) -> Input:
     safe = [
         each

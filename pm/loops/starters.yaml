@@ -64,7 +64,11 @@ improve:
   review: "yes"
   keep_tests: "yes"
   max_changed_lines: 600
-  frozen: "`.github/`, `.gitlab-ci.yml`, `.claude/`, `.codex/`, `.mcp.json`, `LICENSE*`, `SECURITY.md`, `CODEOWNERS`"
+  frozen: >-
+    `.github/`, `.gitea/`, `.forgejo/`, `.gitlab*`, `.circleci/`, `.buildkite/`, `.woodpecker*`, `.ci/`,
+    `.drone.yml`, `.travis.yml`, `.cirrus.yml`, `*appveyor.yml`, `*-pipelines.y*ml`, `Jenkinsfile*`,
+    `.claude/`, `.codex/`, `.mcp.json`, `*LICEN[CS]E*`, `[Ll]icen[cs]e`, `[Ll]icen[cs]e.md`, `[Ll]icen[cs]e.txt`,
+    `COPYING*`, `NOTICE*`, `SECURITY.md`, `CODEOWNERS`
   frozen_sections: Security, Safety, Permissions, Secrets
 watch:
   title: Watch for news
@@ -86,3 +90,4 @@ article:
   if_blocked: Leave out what the commits do not show, and say so.
   review: "yes"
   max_changed_lines: 300
+  frozen: "`*`, `!/drafts`"

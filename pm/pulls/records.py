@@ -31,6 +31,10 @@ class Round(Struct, frozen=True):
     resumed: bool = False  # it was blocked, and goes on with an answer
     said: tuple[str, ...] = ()  # the reviewers' own words in the notes
 
+    @property
+    def name(self) -> str:
+        return " ".join(self.sources)
+
 
 class Shown(Struct, frozen=True, kw_only=True):
     """What the runner last set. It sets a part again only if that has changed, so people's edits last."""

@@ -2,10 +2,14 @@
 
 import pytest
 
+from pm.book.reader import read_book
 from pm.inbox import items
 from pm.inbox.items import Cause, Edit, Item
+from pm.workspace import Workspace
+from tests.standing import loop
 from tests.world import DATE, order
 
+TOKEN = "ghp_" + "aB3dE5fG7hI9" * 3
 HOOK = "json://hooks.example/s3cret"
 
 
@@ -16,12 +20,12 @@ def plant(world, *edits):
 
 def test_an_item_is_added_reported_in_one_line_and_closed(world):
     assert world.json("inbox") == {"items": []}
-    world.night("inbox", "add", "Slow", "start", "--evidence", "9 s\n\x1b[2Jcold")
+    world.night("inbox", "add", "Slow", "start", "--evidence", f"9 s\n\x1b[2Jcold {TOKEN}")
     world.night("inbox", "add", "Leaks a <b>file</b>", "--severity", "warn")
 
     worst, first = world.json("inbox")["items"]
     assert (worst["id"], first["id"], first["title"], first["state"]) == ("I-2", "I-1", "Slow start", "open")
-    assert "\x1b" not in world.night("inbox").stdout and "cold" in first["evidence"]
+    assert "\x1b" not in world.night("inbox").stdout and "cold [masked]" in first["evidence"]
     [line] = [line for line in world.night("health").stdout.splitlines() if "inbox" in line]
     assert "2 items" in line and "I-2" in line
 
@@ -56,7 +60,12 @@ def test_an_order_is_written_only_through_a_decision_that_is_applied(world, orde
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        (f"---\r\nmodel: a\r\nnotify: {HOOK}\r\n---\r\n", "---\r\nnetwork: [b.example]\r\nmodel: a\r\n"),
+        (f"---\r\nmodel: a\r\nnotify: {HOOK}\r\n---\r\n", "\r\nnetwork: [b.example]\r\n---\r\n"),
+        (
+            "---\nrepos:\n  app:\n    path: app\n    env:\n      NPM_TOKEN: s3cret\n---\nOr s3cret.\n",
+            "s3cret\nnetwork: [b.example]\n---",
+        ),
+        (f"Be kind.\n\n- notify: {HOOK}\n", "\n- network: [b.example]\n"),
         (
             "---\nnetwork:  # docs\n  - '*.a.example'\nmodel: a\n---\n",
             '["*.a.example", b.example]  # docs\nmodel',
@@ -73,3 +82,20 @@ def test_a_dial_is_set_in_the_charters_own_style_and_no_token_is_quoted(world, b
     world.night("inbox", "apply", plant(world, Edit("network", "b.example")), "--yes")
     assert after in (world.home / "pm/CHARTER.md").read_bytes().decode()
     assert "s3cret" not in world.read("pm/DECISIONS.md")
+
+
+def test_a_patch_is_placed_among_any_characters_and_each_time_is_a_decision_of_its_own(world):
+    loops = "".join(
+        loop(key, "Tidy \U0001f469\u200d\U0001f4bb", goal="A\xa0goal.") for key in ("L-01", "L-02")
+    )
+    for _ in range(2):
+        (world.home / "pm/LOOPS.md").write_text(loops)
+        edits = Edit("status", "parked", "L-02"), Edit("job_budget_usd", 9)
+        closed = world.json("inbox", "apply", plant(world, *edits), "--yes")
+        book = read_book(Workspace(world.home))
+        assert [each.status for each in book.loops] == [
+            "active",
+            "parked",
+        ] and book.charter.job_budget_usd == 9
+        world.charter()
+    assert closed["closed_because"] == "Its remedy was applied, as D-2."

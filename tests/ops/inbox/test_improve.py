@@ -2,9 +2,12 @@
 
 import pytest
 
+from fence.globs import matching
 from health import gates
 from health.results.record import Results, Run
+from health.scorers.patch import FileDiff
 from pm.job import Check
+from pm.loops.starters import starters
 from tests.ops.night.test_judge import MET, answer, judges, point
 from tests.world import commit, order
 
@@ -39,6 +42,7 @@ def test_one_safe_item_a_night_lands_and_closes_with_its_merge(improving):
     [prompt], [hearing] = world.prompts("L-01"), world.model.prompts("# Judgement of L-01")
     assert "CLAUDE.md says so." in prompt and "CLAUDE.md says so." in hearing and "The next one" not in prompt
     assert "waits on night/" in item(world)["waits"] and world.skipped()["L-01"]["reason"] == "not-due"
+    assert "waits on night/" in world.night("inbox", "apply", "I-2", "--yes", exits=1).stderr
 
     world.night("revise", "L-01", "-m", "Say why.")
     assert "Reviews ask for pathlib" in world.night("tonight", "--prompt", "L-01").stdout
@@ -89,6 +93,9 @@ def test_work_that_breaks_a_gate_does_not_land_and_its_item_waits_a_week(improvi
         (RULES.replace("Never", "Do"), "## Security", True),
         (RULES.replace("Never", "Do"), "AGENTS.md#Security", False),
         ("", "Security", True),
+        (RULES + "\n## 4. Safety\n\nNone.\n", "Safety", True),
+        (RULES + "\n## Safety rules\n\nNone.\n", "Safety", True),
+        (RULES + "\n## Unsafe code\n\nNone.\n", "Safe", False),
     ],
 )
 def test_a_frozen_section(after, entry, refused):
@@ -99,6 +106,27 @@ def test_tests_that_no_longer_run_are_counted_though_the_diff_shows_none():
     before, after = ([Run(Check("make test"), True, results=Results(ran=count))] for count in (9, 8))
     assert gates.fewer_tests([], before, after) == "`make test` ran 9 tests before the work, and 8 with it."
     assert not gates.fewer_tests([], after, before)
+
+
+@pytest.mark.parametrize(("name", "refused"), [("app_checks.py", True), ("tests/test_all.py", False)])
+def test_a_test_file_may_be_renamed_only_to_where_runners_look(name, refused):
+    files = [gates.with_its_lines(FileDiff("test_app.py", name), lambda path: TESTS)]
+    assert gates.fewer_tests(files, [], []) == (
+        "It leaves 2 tests fewer than there were." if refused else None
+    )
+
+
+def test_the_starter_freezes_ci_and_licences_by_their_usual_names():
+    frozen = [glob.strip(" `") for glob in starters()["improve"]["frozen"].split(",")]
+    ci = [
+        ".gitea/workflows/ci.yml",
+        ".forgejo/a",
+        ".circleci/config.yml",
+        "Jenkinsfile",
+        "azure-pipelines.yml",
+    ]
+    paths = [*ci, "COPYING", "LICENCE", "LICENSE-MIT", "license.md", "src/license.py", "README.md"]
+    assert [path for path in paths if not matching(frozen, path)] == ["src/license.py", "README.md"]
 
 
 def test_an_article_is_drafted_from_merged_work_once_and_at_most_weekly(world):
@@ -113,9 +141,12 @@ def test_an_article_is_drafted_from_merged_work_once_and_at_most_weekly(world):
     world.night("merge", "N-1")
 
     world.on("2027-03-11")
-    world.does("L-01", "mkdir drafts; echo 'You can export.' > drafts/notes.md")
+    world.does("L-01", "mkdir drafts; echo 'You can export.' > drafts/notes.md; touch app.py")
+    world.does("L-01", "rm app.py")
     judges(world, "L-01", answer(MET))
     world.run()
+    assert "app.py was added, but the order freezes * except /drafts." in world.prompts("L-01")[1]
+    assert "drafts/notes.md" in world.files("night/2027-03-11")
     prompt = listed(world.prompts("L-01")[0])
     assert "Add the export\nMade N-1." in prompt and "Add the import" not in prompt
     assert world.model.prompts("# Judgement of L-01") and "drafts/notes.md" not in world.files("main")
