@@ -4,12 +4,13 @@ set -eu
 
 usage() {
     cat <<'TEXT'
-Usage: ./install.sh [--demo | --uninstall]
+Usage: ./install.sh [--demo | --workers | --uninstall]
 
 Installs `night`, `graph`, `night-guard` and `night-hook` into ~/.local/bin.
 On a terminal it goes on to `night init`.
 
   --demo       run `night demo` instead: a whole night with a scripted model, no login and no spend
+  --workers    install Dask too, for jobs on several machines, and stop there
   --uninstall  turn off every schedule and remove the program; workspaces and branches stay
 TEXT
 }
@@ -28,7 +29,7 @@ install() {
     # shellcheck disable=SC2046 # a list of package names
     get_packages $(lacking_for_the_fence) || fence=missing
     say "Installing Night Orders into $venv"
-    make_environment "$venv" .
+    make_environment "$venv" ".${extra-}"
     mkdir -p "$links"
     for name in $commands; do
         if is_our_link "$name"; then
@@ -73,6 +74,11 @@ case $* in
 --demo)
     install
     exec "$venv/bin/night" demo
+    ;;
+--workers)
+    extra='[workers]'
+    install
+    say "Installed, with Dask. See docs/workers.md for what each machine needs."
     ;;
 --uninstall) uninstall ;;
 -h | --help) usage ;;

@@ -43,6 +43,7 @@ class Cluster:
             own = {"billing": self.world.dials["billing"], "pass_env": list(PASSED)} | dials
             (home / "night/pm/CHARTER.md").write_text(f"---\n{yaml.safe_dump(own)}---\n")
         login = self.world.model.environment(home / "logins", self.world.dials["billing"])
+        login |= {"ANTHROPIC_API_KEY": f"key-of-{name}"} if "ANTHROPIC_API_KEY" in login else {}
         return login | {
             "HOME": str(home),
             "NIGHT_HOME": str(home / "night"),

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import re
-import shutil
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +16,8 @@ from ops.job.copy import Copy
 from ops.job.local import LocalCopy
 from ops.job.local.setups import may_go_online
 from ops.job.prompt import prerequisites
-from ops.machine import folders
 from ops.spending.payer import Payer
+from pm.files import write_whole
 from pm.job import UNFINISHED, Checked, Job
 from pm.tasks import Task
 
@@ -114,20 +113,21 @@ class ActiveJob:
 
     def lend(self) -> dict[str, Path]:
         """Put beside the copy what the job may read but cannot reach: its plan, other repositories' work."""
-        lent, beside = {}, self.folder.with_name(f"{self.folder.name}.lent")
-        if plan := self.task.plan:
-            lent["The plan"] = beside / "plan" / plan.name
-            lent["The plan"].parent.mkdir(parents=True, exist_ok=True)
-            with contextlib.suppress(FileNotFoundError):  # the person has switched branches meanwhile
-                shutil.copyfile(plan, lent["The plan"])
-        known = {repo.name for repo in self.charter.repos} - {self.job.repo}
-        needed = {job.repo for job in prerequisites(self.logbook, self.task)}
-        for number, name in enumerate(sorted(needed & known), 1):
-            other, folder = self.branches(name), beside / f"repo-{number}"
-            folders.remove(folder)
-            Files(other.repository.objects, folder / "files", folder / "index").clone(
-                other.tip() or other.base()
-            )
-            lent[f"The repository {name}, with the work that this job needs,"] = folder / "files"
-        there = self.copy.lend(beside) if lent else beside
-        return {what: there / path.relative_to(beside) for what, path in lent.items() if path.exists()}
+        plan, known = self.task.plan, {repo.name for repo in self.charter.repos} - {self.job.repo}
+        others = sorted({job.repo for job in prerequisites(self.logbook, self.task)} & known)
+        lent: dict[str, str] = {}
+
+        def fill(folder: Path) -> None:
+            if plan:
+                with contextlib.suppress(FileNotFoundError):  # the person has switched branches meanwhile
+                    write_whole(folder / "plan" / plan.name, plan.read_bytes())
+                    lent["The plan"] = f"plan/{plan.name}"
+            for number, name in enumerate(others, 1):
+                other, own = self.branches(name), folder / f"repo-{number}"
+                Files(other.repository.objects, own / "files", own / "index").clone(
+                    other.tip() or other.base()
+                )
+                lent[f"The repository {name}, with the work that this job needs,"] = f"{own.name}/files"
+
+        there = self.copy.lend(fill) if plan or others else Path()
+        return {what: there / path for what, path in lent.items()}

@@ -4,7 +4,7 @@
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -64,8 +64,8 @@ class Copy(Protocol):
     def handed_to(self, uid: str) -> bool:
         """Whether it still has that job's work."""
 
-    def lend(self, folder: Path) -> Path:
-        """Let the agent read a folder that stands beside the copy. Returns where it finds it."""
+    def lend(self, fill: Callable[[Path], None]) -> Path:
+        """Let the agent read what `fill` puts in a folder. Returns where it finds that."""
 
     def agent(self) -> contextlib.AbstractContextManager[RunAgent]:
         """For the block, a way to run an agent in it."""

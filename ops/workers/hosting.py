@@ -45,18 +45,13 @@ _ONLY_OF_USE_HERE = ("resumes", "input")  # among a run's records
 _PROVING, _MAKING = threading.Lock(), threading.Lock()
 
 
-def with_own_dials(charter: Charter, own: Charter, workspace: Workspace) -> Charter:
+def _with_own_dials(charter: Charter, own: Charter) -> Charter:
     """The runner's limits, with this machine's logins. What either of the two hides stays hidden."""
-    return replace(
-        charter,
-        accounts=own.accounts,
-        pass_env=own.pass_env,
-        repos=own.repos,
-        qmd=own.qmd,
-        deny_read=tuple(
-            dict.fromkeys((*charter.deny_read, *own.deny_read, *own.knowledge_folders, str(workspace.root)))
-        ),
-    )
+    hidden = tuple(dict.fromkeys((*charter.deny_read, *own.deny_read)))
+    kept = {
+        name: getattr(own, name) for name in ("accounts", "pass_env", "repos", "qmd", "knowledge_folders")
+    }
+    return replace(charter, deny_read=hidden, **kept)
 
 
 class HostedCopy(LocalCopy):
@@ -76,9 +71,7 @@ class HostedCopy(LocalCopy):
             file.write("".join(f"{name}\n" for name in names))
 
     def borrow(self, files: dict[str, File]) -> Path:
-        folders.remove(self.lent)
-        write_files(self.lent, files)
-        return self.lent
+        return self.lend(lambda folder: write_files(folder, files))
 
     def run_agent(self, request: Request) -> Result:
         account = next(
@@ -126,12 +119,17 @@ class Host:
         return plain.dumps(answered)
 
     def open(self, line: str, opening: Opening) -> Path:
+        charter = _with_own_dials(opening.charter, self._own)
+        with _PROVING:  # again, since the runner's dials may differ
+            for agent in self._agents:
+                if fault := ensure_proved(self._workspace, charter, agent):
+                    raise Unusable(fault)
         workspace = Workspace(self._folder / opening.runner)
         mirror = workspace.root / "repos" / hashlib.sha256(opening.repo.name.encode()).hexdigest()[:16]
         self._tidy(workspace, opening.charter.retention_days)
         copy = self._copies[line] = HostedCopy(
             workspace=workspace,
-            charter=with_own_dials(opening.charter, self._own, self._workspace),
+            charter=replace(charter, deny_read=(*charter.deny_read, str(self._workspace.root))),
             repo=replace(opening.repo, path=mirror),
             objects=_objects(mirror, opening.store),
             base=opening.base,
@@ -139,10 +137,6 @@ class Host:
             logs=workspace.root / opening.logs,
             patient=True,
         )
-        with _PROVING:  # again, since the runner's dials may differ
-            for agent in self._agents:
-                if fault := ensure_proved(self._workspace, copy.charter, agent):
-                    raise Unusable(fault)
         folders.remove(sent := copy.beside("sent"))
         write_files(sent / "carried", opening.carried)
         copy.checkout.landmarks, copy.checkout.carried_from = opening.landmarks, sent / "carried"

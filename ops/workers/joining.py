@@ -20,7 +20,7 @@ from ops.spending.payer import Payer
 from ops.workers import certificates
 from ops.workers.calls import Calls
 from ops.workers.fleet import version
-from ops.workers.hosting import Host, with_own_dials
+from ops.workers.hosting import Host
 from pm import clock
 from pm.book.schema import Account, Charter
 from pm.errors import CannotDo
@@ -76,7 +76,7 @@ def _prove(workspace: Workspace, tell: Tell) -> tuple[Charter, list[Account]]:
         own, logbook, proved = current.charter, current.logbook, []
         payer = Payer(workspace, logbook, own, clock.tonight(), tell)
         for account in accounts_in_use(own):
-            if fault := ensure_proved(workspace, with_own_dials(own, own, workspace), account.agent):
+            if fault := ensure_proved(workspace, own, account.agent):
                 raise CannotDo(fault, "`night fence probe` shows each attempt.")
             prove_login(payer, Assignment(account, model_for(own, None, account.agent)))
             proved += [] if benches(logbook, account.id, CANARY_LIFTS) else [account]

@@ -94,7 +94,7 @@ class RemoteCopy(Copy):
             logs=self.workspace.relative(self.logs),
             landmarks=here.checkout.landmarks,
             ignore_rules=[file.read_bytes() for file in here.checkout.ignore_files],
-            carried=_carried(self.repo.path, repo.carry),
+            carried=_files_from(lambda to: [folders.carry(self.repo.path, each, to) for each in repo.carry]),
         )
         self._path = Path(self._ask(Asked("open", {"opening": opening})))
         return self._path
@@ -119,8 +119,8 @@ class RemoteCopy(Copy):
     def handed_to(self, uid: str) -> bool:
         return bool(self._call("handed_to", uid=uid))
 
-    def lend(self, folder: Path) -> Path:
-        return Path(self._call("borrow", files=read_files(folder, folder.rglob("*"))))
+    def lend(self, fill: Callable[[Path], None]) -> Path:
+        return Path(self._call("borrow", files=_files_from(fill)))
 
     @contextlib.contextmanager
     def agent(self) -> Iterator[RunAgent]:
@@ -246,8 +246,7 @@ def _store(path: str, objects: Objects) -> Store:
     return Store(path, objects.format, shallow.read_bytes() if shallow.exists() else b"")
 
 
-def _carried(checkout: Path, patterns: Sequence[str]) -> dict[str, File]:
+def _files_from(fill: Callable[[Path], object]) -> dict[str, File]:
     with tempfile.TemporaryDirectory() as name:
-        for pattern in patterns:
-            folders.carry(checkout, pattern, Path(name))
-        return read_files(Path(name), Path(name).rglob("*"))
+        fill(folder := Path(name))
+        return read_files(folder, folder.rglob("*"))

@@ -10,21 +10,25 @@ from tests.bench.scene import scene
 from tests.world import order
 
 
+def runners_time(world, count):
+    """For each job. Counts `night run` and its stages, and none of the programs that they start."""
+    world.orders(*(order(f"N-{number}") for number in range(count)))
+    run, used = world.start("run"), {}
+    finished = threading.Thread(target=run.communicate)
+    finished.start()
+    while finished.is_alive():
+        with contextlib.suppress(psutil.Error):
+            for each in (run, *(stage for script in run.children() for stage in script.children())):
+                used[each.pid] = sum(each.cpu_times()[:2])
+        finished.join(0.1)
+    assert run.returncode == 0 and len(world.landed()) == count
+    return sum(used.values()) / count
+
+
 def per_job(folder, count):
-    """Counts `night run` and its stages, and none of the programs that they start."""
     with scene(folder) as world:
         world.charter(parallel=8)
-        world.orders(*(order(f"N-{number}") for number in range(count)))
-        run, used = world.start("run"), {}
-        finished = threading.Thread(target=run.communicate)
-        finished.start()
-        while finished.is_alive():
-            with contextlib.suppress(psutil.Error):
-                for each in (run, *(stage for script in run.children() for stage in script.children())):
-                    used[each.pid] = sum(each.cpu_times()[:2])
-            finished.join(0.1)
-        assert run.returncode == 0 and len(world.landed()) == count
-    return sum(used.values()) / count
+        return runners_time(world, count)
 
 
 def figures(scratch):

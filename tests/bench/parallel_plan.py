@@ -1,5 +1,6 @@
 """A 24-item plan at `parallel: 4`, against its policy played on the agents' times with no overhead."""
 
+import contextlib
 import heapq
 import random
 
@@ -27,7 +28,8 @@ def simulated(tasks, took):
         board.accept(task)
 
 
-def figures(scratch):
+def worked(scratch, machines=lambda world: contextlib.nullcontext()):
+    """The night's seconds, and the simulation's."""
     chance = random.Random(24)
     delays = {f"P-1.{number}": chance.randint(10, 30) for number in range(1, ITEMS + 1)}
     plan = ""
@@ -35,7 +37,7 @@ def figures(scratch):
         needs = chance.sample(range(1, number), chance.randint(1, 2)) if number > PARALLEL else []
         edges = f"(needs: {', '.join(map(str, needs))}) " if needs else ""
         plan += f"- [ ] {number} {edges}Item (est: {delays[f'P-1.{number}']}m)\n"
-    with scene(scratch, delays) as world:
+    with scene(scratch, delays) as world, machines(world):
         (world.home / "PLAN.md").write_text(plan)
         world.charter(parallel=PARALLEL)
         world.orders(order("P-1", plan="PLAN.md"))
@@ -43,8 +45,8 @@ def figures(scratch):
         measured = seconds(world.run)
         took = {job.key: job.agent_seconds for job in world.logbook.select(Job, "outcome = 'done'")}
     assert len(took) == ITEMS
-    return [
-        Figure(
-            "a 24-item plan, to a simulation with no overhead", measured, simulated(tasks, took), limit=1.15
-        )
-    ]
+    return measured, simulated(tasks, took)
+
+
+def figures(scratch):
+    return [Figure("a 24-item plan, to a simulation with no overhead", *worked(scratch), limit=1.15)]

@@ -67,8 +67,10 @@ class LocalCopy(Workbench, Copy):
         (self.folder / "index.lock").unlink(missing_ok=True)  # of a git that died with the machine
         return self._note.exists() and uid == str(json.loads(self._note.read_text())["job"])
 
-    def lend(self, folder: Path) -> Path:
-        return folder
+    def lend(self, fill: Callable[[Path], None]) -> Path:
+        folders.remove(self.lent)
+        fill(self.lent)
+        return self.lent
 
     @contextlib.contextmanager
     def agent(self) -> Iterator[RunAgent]:
