@@ -19,9 +19,9 @@ from pm.planner.record import record_outcomes
 from pm.workspace import Workspace
 
 
-def unscored(logbook: Logbook) -> list[Job]:
-    """The jobs that have ended since the last night was scored."""
-    return logbook.ended_after(logbook.recall("scored", int) or 0)
+def unscored(logbook: Logbook, after: int = 0) -> list[Job]:
+    """The jobs that have ended since the last night was scored, and have a later id than `after`."""
+    return logbook.ended_after(max(after, logbook.recall("scored", int) or 0))
 
 
 class Aftermath:

@@ -19,6 +19,7 @@ from pm.text import one_line, plural
 _MOST_INSTRUCTIONS = 40_000  # characters of one file
 _REMEMBERED_ATTEMPTS = 3
 _MOST_PREREQUISITES = 12
+_LOOKED_BACK = 60  # records, so that a job costs no more at the end of a very long night
 
 
 def prerequisites(logbook: Logbook, task: Task) -> list[Job]:
@@ -53,7 +54,7 @@ def job_prompt(
         job=job,
         briefing=task.briefing,
         commit=_about_its_commit(branch, job) if task.order.changes != "none" else "",
-        workarounds=_workarounds(branch.logbook, task),
+        workarounds=_workarounds(branch.logbook, task, job),
         related=_related(branch.logbook, task, job),
         notes=_notes(charter, branch, task, job),
         prerequisites=prerequisites(branch.logbook, task)[-_MOST_PREREQUISITES:],
@@ -107,11 +108,11 @@ def _about_its_commit(branch: NightBranch, job: Job) -> str:
     return prompts.render("commit", style=branch.messages.style, draft=so_far)
 
 
-def _workarounds(logbook: Logbook, task: Task) -> list[str]:
+def _workarounds(logbook: Logbook, task: Task, job: Job) -> list[str]:
     """With those that tonight's earlier jobs noted, which are in no file yet."""
-    jobs = (job for job in unscored(logbook) if job.repo == task.order.repo)
+    jobs = (each for each in unscored(logbook, job.id - _LOOKED_BACK) if each.repo == task.order.repo)
     return workarounds.newest(
-        [*task.workarounds, *(note for job in jobs for note in workarounds.noted_by(job))]
+        [*task.workarounds, *(note for each in jobs for note in workarounds.noted_by(each))]
     )
 
 

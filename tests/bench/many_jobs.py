@@ -21,7 +21,7 @@ def runners_time(world, count):
             for each in (run, *(stage for script in run.children() for stage in script.children())):
                 used[each.pid] = sum(each.cpu_times()[:2])
         finished.join(0.1)
-    assert run.returncode == 0 and len(world.landed()) == count
+    assert run.returncode == 0 and len(world.landed()) == count, world.night("status").stdout
     return sum(used.values()) / count
 
 
