@@ -12,6 +12,7 @@ from pathlib import Path
 from fence import stores
 from fence.policy import Policy, within
 from pm.book.schema import Charter
+from pm.checkouts import checkouts
 from pm.errors import NightError
 from pm.qmd.folders import knowledge_folders, read_collections
 from pm.workspace import Workspace, state_folder
@@ -28,7 +29,7 @@ def hidden(workspace: Workspace, charter: Charter, *, registries: bool) -> tuple
     return real(
         state_folder(),
         workspace.root,
-        *(path for repo in charter.repos for path in _checkouts(repo.path)),
+        *(path for repo in charter.repos for path in checkouts(repo.path)),
         *(path for name in named if name for path in _matches(name, workspace.root)),
         *_notes(workspace, charter),
         *_stores(stores.SECRETS, stores.MOVED_SECRETS),
@@ -103,24 +104,6 @@ def _matches(name: str, root: Path) -> list[Path]:
     pattern = os.path.expanduser(os.path.expandvars(name)).removesuffix("/**")  # noqa: PTH111
     matches = glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True)  # noqa: PTH207
     return [root / path for path in (pattern, *matches)]
-
-
-def _checkouts(checkout: Path) -> Iterator[Path]:
-    """A checkout, its git directory wherever that is, and every other worktree of the same repository."""
-    yield checkout
-    git = _follow(checkout / ".git") or checkout / ".git"
-    common = _follow(git / "commondir") or git
-    yield common.parent if common.name == ".git" else common
-    yield from (link.parent for file in common.glob("worktrees/*/gitdir") if (link := _follow(file)))
-
-
-def _follow(pointer: Path) -> Path | None:
-    """Where one of git's one-line files points."""
-    with contextlib.suppress(OSError):
-        return (
-            pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
-        ).resolve()
-    return None
 
 
 def _is_socket(path: Path) -> bool:

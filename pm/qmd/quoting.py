@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pm.book.schema import Charter, Repo
+from pm.checkouts import checkouts
 from pm.qmd.folders import RECORDS, Collections
 from pm.search import Hit
 from pm.text import code
@@ -42,7 +43,7 @@ def may_quote(workspace: Workspace, charter: Charter, repo: Repo, collections: C
     theirs = [
         folder
         for other in _of_other_clients(charter, repo)
-        for folder in (other.path.resolve(), *_named_folders(other, collections))
+        for folder in (*map(Path.resolve, checkouts(other.path)), *_named_folders(other, collections))
     ]
     records = [workspace.decisions.parent.resolve(), workspace.nights.resolve(), workspace.private.resolve()]
     records += [each.folder for each in collections.values() if each.pattern == RECORDS]  # any workspace's

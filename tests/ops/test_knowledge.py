@@ -11,7 +11,7 @@ import pytest
 from fence.rules.greps import greps
 from tests.hooks import Talk
 from tests.machine import Tools
-from tests.world import BRANCH, DATE, alive, make_repo, order
+from tests.world import BRANCH, DATE, alive, git, make_repo, order
 
 ROOT = Path(__file__).parents[2]
 
@@ -101,6 +101,7 @@ def test_one_clients_notes_never_reach_anothers_job(world, qmd, tmp_path):
     qmd.add("records", world.home / "pm", pattern="DECISIONS.md,nights/**/*.md")
     (world.home / "REPORT.md").write_text("The date parser of RECORDS.")
     shop = make_repo(tmp_path / "shop", {"README.md": "The date parser of CHECKOUT."})
+    git(shop, "worktree", "add", "-q", str(tmp_path / "shop-fix"))
     world.charter(
         repos={
             "app": world.app | {"qmd_collections": ["all", "shared", "around", "records", "mistyped"]},
