@@ -4,16 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ops import desk
-from ops.bench.planning import Wish, current_setup, find_repo, plan
+from ops.bench.planning import Wish, current_setup, plan
 from ops.bench.running import Runner
 from ops.recovery import Current, locked
 from pm import clock
-from pm.bench.benchmark import Benchmark, stored_benchmark
+from pm.bench.benchmark import Benchmark
 from pm.bench.proposal import propose
 from pm.bench.setups import Setup
 from pm.bench.table import Row, table
 from pm.bench.verdict import Verdict, verdict
-from pm.errors import CannotDo
 from pm.inbox import real_work
 from pm.inbox.items import Item
 from pm.workspace import Workspace
@@ -37,14 +36,8 @@ def standing(current: Current, benchmark: Benchmark) -> Standing:
     own = current_setup(current.charter)
     spent = round(sum(charge.cost_usd or 0 for charge in benchmark.charges(current.logbook)), 6)
     jobs = real_work.real_work(current.logbook, clock.tonight())
-    return Standing(benchmark, own, table(benchmark), verdict(benchmark, own), spent, jobs)
-
-
-def stored_standing(current: Current, repo: str) -> Standing:
-    name = find_repo(current.charter, repo).name
-    if not (benchmark := stored_benchmark(current.logbook, name)):
-        raise CannotDo(f"{name} has no benchmark yet.", "`night bench` says what one could cost, and asks.")
-    return standing(current, benchmark)
+    found = verdict(benchmark, own, current.charter.job_budget_usd)
+    return Standing(benchmark, own, table(benchmark), found, spent, jobs)
 
 
 def run_benchmark(

@@ -13,6 +13,7 @@ from ops.spending.assigning import model_for
 from pm import clock, money
 from pm.bench.benchmark import RUNS_NEEDED, Benchmark, BenchTask, stored_benchmark
 from pm.bench.setups import Setup, usual_setups
+from pm.book.repos import repo_named
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.quota.candidates import paying_for
@@ -58,20 +59,8 @@ def current_setup(charter: Charter) -> Setup:
     return Setup(model_for(charter, None, charter.agent), charter.effort)
 
 
-def find_repo(charter: Charter, name: str) -> Repo:
-    found = [repo for repo in charter.repos if name.casefold() in ("", repo.name.casefold())]
-    if len(found) == 1:
-        return found[0]
-    if not charter.repos:
-        raise NightError("The charter has no repository.", "Add one with `night init --repo PATH`.")
-    cause = (
-        f"The charter has no repository {code(name)}." if name else "The charter has several repositories."
-    )
-    raise NightError(cause, f"Give --repo one of: {', '.join(repo.name for repo in charter.repos)}.")
-
-
 def plan(current: Current, wish: Wish) -> Plan:
-    charter, repo = current.charter, find_repo(current.charter, wish.repo)
+    charter, repo = current.charter, repo_named(current.charter, wish.repo)
     if not repo.check:
         raise NightError(
             f"{repo.name} has no check, so no run can be graded.", "Give it one in pm/CHARTER.md."
@@ -108,7 +97,7 @@ def _benchmark(current: Current, repo: Repo, wish: Wish) -> Benchmark:
         agent=charter.agent,
         check=repo.check,
         budget_usd=wish.budget_usd or min(USUAL_BUDGET_USD, charter.job_budget_usd),
-        setups=usual_setups(own, charter.model_ladder),
+        setups=usual_setups(own, charter.model_ladder, AGENTS[charter.agent].CLI.models),
         tasks_wanted=USUAL_TASKS,
         runs_wanted=RUNS_NEEDED,
     )
@@ -122,9 +111,10 @@ def _benchmark(current: Current, repo: Repo, wish: Wish) -> Benchmark:
         raise NightError(cause, "Add --fresh to start again.")
     if benchmark.budget_usd < money.SMALLEST_BUDGET_USD:
         raise NightError("`job_budget_usd` leaves a run nothing to spend.", "Give --budget.")
-    benchmark.setups = list(
-        dict.fromkeys([own, *(map(own.changed_to, wish.setups) if wish.setups else benchmark.setups)])
-    )
+    # One that never ran gives way to those that are named, or a mistyped model would stay for good.
+    ran = {run.setup for run in benchmark.runs}
+    kept = (setup for setup in benchmark.setups if setup in ran or not wish.setups)
+    benchmark.setups = list(dict.fromkeys([own, *kept, *map(own.changed_to, wish.setups)]))
     if len(benchmark.setups) < 2:
         raise NightError(
             f"There is nothing to compare {own} with.", "Name another with --setup MODEL:EFFORT."

@@ -6,12 +6,14 @@ from collections.abc import Callable
 import click
 from msgspec.structs import asdict
 
-from ops.bench import Standing, run_benchmark, standing, stored_standing
+from ops.bench import Standing, run_benchmark, standing
 from ops.bench.planning import USUAL_BUDGET_USD, USUAL_TASKS, Plan, Wish, plan
 from ops.cli._output import attended, json_option, print_json, print_table, say, warn
-from ops.recovery import reading
-from pm.bench.benchmark import RUNS_NEEDED
+from ops.recovery import Current, reading
+from pm import clock
+from pm.bench.benchmark import RUNS_NEEDED, stored_benchmark
 from pm.bench.table import Estimate, Row
+from pm.book.repos import repo_named
 from pm.errors import CannotDo, NightError
 from pm.inbox import real_work
 from pm.money import SMALLEST_BUDGET_USD
@@ -72,7 +74,7 @@ def command(
         raise NightError("--show changes nothing.", "Give it only --repo and --json.")
     current = reading(workspace).require_readable()
     if show:
-        return _print(stored_standing(current, repo), None, as_json)
+        return _show(current, repo_named(current.charter, repo).name, as_json)
     planned = plan(current, wish)
     if planned.benchmark.runs_left:
         warn(_forecast(planned))
@@ -86,6 +88,14 @@ def command(
     if result.stopped:
         raise CannotDo(result.stopped, "`night bench` goes on from here.")
     return None
+
+
+def _show(current: Current, repo: str, as_json: bool) -> None:
+    if benchmark := stored_benchmark(current.logbook, repo):
+        return _print(standing(current, benchmark), None, as_json)
+    jobs = real_work.real_work(current.logbook, clock.tonight())
+    print_json({"repo": repo, "real_work": jobs}) if as_json else _print_real_work(jobs)
+    raise CannotDo(f"{repo} has no benchmark yet.", "`night bench` says what one could cost, and asks.")
 
 
 def _progress(line: str) -> None:
@@ -125,9 +135,7 @@ def _print(result: Standing, planned: Plan | None, as_json: bool) -> None:
             say(f"{row.setup}: {', '.join(said)}.")
     if left_out:
         say(f"Left out, since runs kept seeing the answer: {plural(left_out, 'task')}.")
-    if result.jobs:
-        say(f"\nReal work of the last {real_work.DAYS} days, in all repositories:")
-        print_table(real_work.table(result.jobs))
+    _print_real_work(result.jobs)
     answer = (
         f"{verdict.pick} is enough." if verdict.pick else "It cannot tell that a cheaper setup is enough."
     )
@@ -135,6 +143,12 @@ def _print(result: Standing, planned: Plan | None, as_json: bool) -> None:
     if item := result.item:
         say(f"{item.remedy} See `night inbox {'apply' if item.edits else 'show'} {item.id}`.")
     return None
+
+
+def _print_real_work(jobs: list[real_work.Row]) -> None:
+    if jobs:
+        say(f"\nReal work of the last {real_work.DAYS} days, in all repositories:")
+        print_table(real_work.table(jobs))
 
 
 def _cells(row: Row, result: Standing) -> list[str]:

@@ -34,8 +34,7 @@ from ops.morning.said import (
     revised_text,
     undone_text,
 )
-from ops.recovery import reading
-from ops.recovery.lock import Busy
+from ops.recovery import lock, reading
 from pm.book.charter import read_charter
 from pm.choosing import keys
 from pm.decisions.page import Decision, open_decisions
@@ -54,7 +53,8 @@ def morning_command(as_json: bool) -> None:
     workspace = Workspace.find()
     current = reading(workspace)
     if current.running:
-        raise Busy
+        with lock.holding(workspace, patience=0):  # its refusal says what is running
+            raise lock.Busy
     jobs, decisions = waiting(current.require_readable()), open_decisions(workspace)
     if as_json:
         asked = [_decision_json(decision) for decision in decisions]

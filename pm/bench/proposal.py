@@ -26,8 +26,14 @@ def propose(
         remedy += f" That holds for every repository, and only {repo} was measured."
     judge_follows = not charter.judge_model and charter.judge_agent in (None, charter.agent)
     if judge_follows and pick.model != current.model:
-        edits, kept = (), code(f"judge_model: {current.model or 'MODEL'}")
-        remedy += f" The judge would follow, so first set {kept}. `night bench` then offers the patch."
+        if current.model:
+            edits += (Edit("judge_model", current.model),)
+            remedy += f" Add {code(f'judge_model: {current.model}')}, so that the judge stays as it is."
+        else:  # the CLI chooses, and we cannot name its choice
+            edits = ()
+            remedy += (
+                " The judge would follow, so first set `judge_model`. `night bench` then offers the patch."
+            )
     item = Item(
         title=f"{pick} is enough for {repo}, and costs less than {current}",
         severity="info",

@@ -9,7 +9,6 @@ from pm.errors import NightError
 from pm.text import code
 
 _EFFORTS: tuple[Effort, ...] = get_args(Effort)
-_FAMILIES = ("haiku", "sonnet", "opus")  # cheapest first
 
 
 class Setup(Struct, frozen=True):
@@ -31,10 +30,10 @@ class Setup(Struct, frozen=True):
         return type(self)(model or self.model, effort or self.effort)
 
 
-def usual_setups(current: Setup, ladder: tuple[str, ...]) -> list[Setup]:
-    """The current one, one effort less, the cheaper families of its model, and the ladder's models."""
-    family = next((at for at, name in enumerate(_FAMILIES) if name in current.model), 0)
-    cheaper = (name for name in reversed(_FAMILIES[:family]) if not any(name in rung for rung in ladder))
+def usual_setups(current: Setup, ladder: tuple[str, ...], families: tuple[str, ...]) -> list[Setup]:
+    """The current one, one effort less, the `families` that come before its model's, and the ladder's."""
+    family = next((at for at, name in enumerate(families) if name in current.model), 0)
+    cheaper = (name for name in reversed(families[:family]) if not any(name in rung for rung in ladder))
     less = Setup(current.model, _EFFORTS[max(0, _EFFORTS.index(current.effort) - 1)])
     return list(
         dict.fromkeys([current, less, *(Setup(name, current.effort) for name in (*cheaper, *ladder))])

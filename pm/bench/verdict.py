@@ -6,17 +6,20 @@ from statistics import fmean
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pm.bench.benchmark import RUNS_NEEDED, Benchmark
+from pm.bench.benchmark import RUNS_NEEDED, Benchmark, BenchRun
 from pm.bench.setups import Setup
 from pm.bench.table import SAMPLES, mean_cost, pass_rate, samples
-from pm.text import plural
+from pm.text import dollars, plural
 
 _FEWEST_TASKS = 3  # with fewer, nearly every sample is the same sample
 _MARGIN = 0.03 + 1e-9  # of the pass rate; the rest is for rounding
 _SHARE_NEEDED = 0.8
 
-Doubt = Literal["unfinished", "few-runs", "few-tasks", "unpriced", "none-cheaper", "alike", "worse", "close"]
+Doubt = Literal[
+    "unfinished", "few-runs", "few-tasks", "unpriced", "none-cheaper", "alike", "worse", "close", "budget"
+]
 ByTask = Mapping[Setup, Sequence[float]]
 
 
@@ -27,7 +30,26 @@ class Verdict(Struct, frozen=True):
     wins: float | None = None  # the share of the samples that the leading setup won
 
 
-def verdict(benchmark: Benchmark, current: Setup) -> Verdict:
+def verdict(benchmark: Benchmark, current: Setup, job_budget_usd: float = 0) -> Verdict:
+    """A pick must also stand if the others had passed wherever they had less money than a job gets."""
+    found, budget = _by_the_grades(benchmark, current), benchmark.budget_usd
+    if not found.pick or budget >= job_budget_usd:
+        return found
+
+    def is_cut_short(run: BenchRun) -> bool:
+        out_of_money = run.ran_out and (run.cost_usd is None or run.cost_usd >= budget)
+        return out_of_money and run.grade == "failed" and run.setup != found.pick
+
+    cut_short = Counter(run.setup for run in benchmark.runs if is_cut_short(run))
+    at_best = [replace(run, grade="passed") if is_cut_short(run) else run for run in benchmark.runs]
+    if not cut_short or _by_the_grades(replace(benchmark, runs=at_best), current).pick == found.pick:
+        return found
+    whose = " and ".join(f"{plural(count, 'run')} of {setup}" for setup, count in cut_short.items())
+    why = f"{whose} ran out of the benchmark's {dollars(budget)}, where a job gets {dollars(job_budget_usd)}."
+    return Verdict(f"{why} Start again with `--fresh --budget {job_budget_usd:g}`.", "budget")
+
+
+def _by_the_grades(benchmark: Benchmark, current: Setup) -> Verdict:
     tasks, setups = benchmark.fair_tasks, list(dict.fromkeys([current, *benchmark.setups]))
     runs = {setup: [benchmark.counted(task, setup) for task in tasks] for setup in setups}
     if benchmark.runs_left:

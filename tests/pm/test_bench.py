@@ -78,6 +78,24 @@ def test_a_clear_case_is_declined_for_anything_that_is_missing():
     assert list(one_short.missing()) == [(one_short.tasks[0], OPUS)]
 
 
+@pytest.mark.parametrize(
+    ("passes", "job_budget_usd", "expected"),
+    [
+        (("0000", "3330", "0000"), 5, "budget"),
+        (("0000", "3330", "0000"), 2, SONNET),  # a job would have run out too
+        (("3330", "3333", "0000"), 5, SONNET),  # more money could not have beaten it
+    ],
+)
+def test_a_setup_is_not_beaten_by_a_budget_that_only_the_benchmark_has(passes, job_budget_usd, expected):
+    short = benchmark(*passes)
+    for each in short.runs:
+        if (each.setup, each.grade) == (OPUS, "failed"):
+            each.ran_out, each.cost_usd = True, 2.1
+    found = verdict(short, OPUS, job_budget_usd)
+    assert (found.pick or found.doubt) == expected
+    assert found.pick or "12 runs of opus:medium ran out of the benchmark's $2.00" in found.why
+
+
 def test_a_task_whose_answer_is_seen_again_and_again_is_left_out_for_all():
     leaking = benchmark("3333", "3333", "3000")
     leaking.runs += [run(0, HAIKU, "thrown-out", 0.1)] * 3
@@ -98,7 +116,7 @@ def test_intervals():
 
 def test_setups():
     def usual(model, effort, *ladder):
-        return " ".join(map(str, usual_setups(Setup(model, effort), ladder)))
+        return " ".join(map(str, usual_setups(Setup(model, effort), ladder, ("haiku", "sonnet", "opus"))))
 
     assert (
         usual("claude-opus-5-6", "high")
@@ -119,3 +137,9 @@ def test_a_proposal_is_withdrawn_when_later_runs_no_longer_show_it(tmp_path):
     assert propose(logbook, Charter(), "app", OPUS, less, "2027-03-10").edits == (Edit("effort", "low"),)
     assert not propose(logbook, Charter(), "app", OPUS, Verdict("It is close.", "close"), "2027-03-11")
     assert [item.state for item in every(logbook)] == ["closed"]
+
+
+def test_a_judge_whose_model_has_no_name_is_not_lowered_by_a_patch(tmp_path):
+    pick, unnamed = Verdict("It won.", pick=SONNET), Setup("", "medium")
+    item = propose(Logbook(Workspace(tmp_path)), Charter(), "app", unnamed, pick, "2027-03-10")
+    assert not item.edits and "first set `judge_model`" in item.remedy

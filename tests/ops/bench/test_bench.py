@@ -65,13 +65,13 @@ def test_it_recommends_the_cheapest_setup_that_is_enough(world):
     shown = world.night("bench", "--show").stdout
     assert "100% (44% to 100%)  $0.20 ($0.20 to $0.20)" in shown and "sonnet:medium is enough." in shown
 
-    refusal = world.night("inbox", "apply", result["inbox_item"], "--yes", exits=1).stderr
-    assert "The judge would follow, so first set `judge_model: opus`" in refusal
-    world.charter(judge_model="opus")
     assert "night inbox apply I-1" in world.night("bench").stdout
-    charter = world.read("pm/CHARTER.md")
+    charter = world.read("pm/CHARTER.md").replace("\nmodel: opus", "\nmodel: sonnet")
     world.night("inbox", "apply", "I-1", "--yes")
-    assert world.read("pm/CHARTER.md") == charter.replace("\nmodel: opus", "\nmodel: sonnet") != charter
+    assert world.read("pm/CHARTER.md") == charter.replace("\n---", "\njudge_model: opus\n---")
+
+    more = world.night("bench", "--setup", "sonnet:low", exits=1).stderr
+    assert "on sonnet:medium, opus:medium, haiku:low, sonnet:low." in more and "leaves 9 runs" in more
 
 
 def test_it_says_the_most_that_it_can_cost_and_spends_nothing_unasked(world):
@@ -160,12 +160,12 @@ def test_a_night_is_told_of_it_and_a_scheduled_one_goes_first(world):
 
     def night_comes():
         polling = world.start("poll")
-        told.append(world.night("run", exits=75).stderr)
+        told.extend(world.night(command, exits=75).stderr for command in ("run", "morning"))
         polling.communicate(timeout=90)
 
     world.model.script("Have one.sh", Turn(run=mend("one"), when=night_comes), Turn("Done."))
     result = world.json(*ONE_EACH, exits=1)
-    assert "A benchmark is running" in told[0]
+    assert ["A benchmark is running" in each for each in told] == [True, True]
     assert grades(result) == [("sonnet", "passed")] and "night is due" in result["stopped"]
 
 
@@ -191,6 +191,8 @@ def test_a_merged_job_is_asked_for_by_its_order_and_a_refused_model_counts_as_no
     world.does("N-1", "echo 'echo helo' > hi.sh; echo 'test $(sh hi.sh) = helo' > tests/hi.sh")
     world.run()
     world.night("merge")
+    assert "Cost per merged job" in world.night("bench", "--show", exits=1).stdout
+    assert world.json("bench", "--show", exits=1)["real_work"][0]["merged"] == 1
     world.model.script(
         "Greet in Welsh", Turn(run="echo 'echo helo' > hi.sh"), Turn("Done."), Turn(status=404)
     )
@@ -201,6 +203,7 @@ def test_a_merged_job_is_asked_for_by_its_order_and_a_refused_model_counts_as_no
         ("sonnet", 1, 1)
     ]
     assert grades(result) == [("sonnet", "passed")] and "haiku:medium could not finish" in result["stopped"]
+    assert "on sonnet:medium, sonnet:low." in world.night("bench", "--setup", ":low", exits=1).stderr
 
 
 @pytest.mark.slow
