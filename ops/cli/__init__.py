@@ -14,16 +14,10 @@ from pathlib import Path
 
 import click
 
+from ops.cli._summaries import BY_TIME_OF_DAY
 from pm.errors import NightError
 from pm.text import printable
 
-_BY_TIME_OF_DAY = {
-    "Once": "demo init doctor accounts schedule",
-    "By day": "day goal top statusline",
-    "At dusk": "order handover loop tonight planner",
-    "At night": "run poll status log stop resume",
-    "In the morning": "health morning inbox serve merge accept drop revise reword talk retry open decide",
-}
 _KEPT_IN = dict.fromkeys(
     ("merge", "accept", "drop", "revise", "reword", "retry", "open", "resume"), "morning"
 )
@@ -60,14 +54,9 @@ class _Commands(click.Group):
         return _with_home(getattr(module, f"{cmd_name}_command", None) or module.command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        placed = " ".join(_BY_TIME_OF_DAY.values()).split()
-        others = " ".join(name for name in self.list_commands(ctx) if name not in placed)
-        for heading, names in (_BY_TIME_OF_DAY | {"Any time": others}).items():
-            commands = {name: self.get_command(ctx, name) for name in names.split()}
-            # With no limit, a long summary wraps where click would cut it off.
-            rows = [(n, c.get_short_help_str(sys.maxsize)) for n, c in commands.items() if c and not c.hidden]
+        for heading, summaries in BY_TIME_OF_DAY.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(8), summary) for name, summary in rows])
+                formatter.write_dl([(name.ljust(8), summary) for name, summary in summaries.items()])
 
 
 @click.group(cls=_Commands, params=[_HOME], context_settings={"help_option_names": ["-h", "--help"]})

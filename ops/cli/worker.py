@@ -32,7 +32,7 @@ def command(
     contact: str | None,
     as_json: bool,
 ) -> None:
-    """Prove this machine's fence and logins, then work other machines' jobs until a signal comes."""
+    """Prove this machine's fence and logins, then work a runner's jobs."""
     if context.invoked_subcommand:
         return
     from ops.workers.joining import work

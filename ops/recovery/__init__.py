@@ -8,7 +8,7 @@ from typing import Self
 from ops.branches import Branches
 from ops.machine import host
 from ops.recovery import lock
-from ops.recovery.killed import close_killed, end_and_settle
+from ops.recovery.killed import close_killed
 from pm.agenda import Agenda
 from pm.blockers import Blocker, blockers
 from pm.book.charter import require_sound
@@ -88,6 +88,8 @@ class Current:
     def reconcile(self, *, own_run: int = 0) -> None:
         """Close what a killed run left open, and follow git and the book. Needs the lock, or a preview."""
         if not self.logbook.is_preview:
+            from ops.recovery.orphans import end_and_settle  # which loads the agents' adapters
+
             self.logbook.safeguard()
             end_and_settle(self.workspace, self.logbook, self.branches, own_run)
         close_killed(self.logbook, self.branches, own_run)

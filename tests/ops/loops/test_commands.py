@@ -15,8 +15,11 @@ def test_every_starter_is_added_and_would_run(calendar, night):
     for starter in list(starters())[1:]:
         night("loop", "add", starter)
     own = night("loop", "add", "--goal", "Tidy up.", "--cadence", "mon, thu", "--json")
-    assert (own["id"], own["next_due"], own["review_by"]) == ("L-06", "2027-03-01", "2027-04-12")
-    assert [job["id"] for job in night("tonight", "--json")["jobs"]] == [f"L-0{n}" for n in range(1, 7)]
+    assert (own["id"], own["next_due"], own["review_by"]) == ("L-09", "2027-03-01", "2027-04-12")
+    tonight = night("tonight", "--json")
+    assert [job["id"] for job in tonight["jobs"]] == [f"L-0{n}" for n in (1, 2, 3, 4, 5, 7)]
+    waiting = {skip["id"]: skip["reason"] for skip in tonight["skipped"]}
+    assert waiting == {"L-06": "no-input", "L-08": "no-input", "L-09": "slots"}
     assert calendar.agenda().tasks[0].precheck == "test -s a#b"
 
 

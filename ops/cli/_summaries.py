@@ -1,0 +1,58 @@
+"""What `night --help` lists. Asking each command for its first sentence would import the whole product."""
+
+BY_TIME_OF_DAY = {
+    "Once": {
+        "demo": "Watch a whole night with a scripted model: no login, no spend.",
+        "init": "Make a workspace, or add a repository to it.",
+        "doctor": "Check all that a night needs, and say how to mend what is wrong.",
+        "accounts": "The logins that may pay for a night, with their headroom and state.",
+        "schedule": "Let nights start by themselves, with an alarm when one does not.",
+    },
+    "By day": {
+        "day": "Start Claude Code with the plugin, on the account that has most room.",
+        "goal": "Keep the present Claude Code conversation working until a command passes.",
+        "top": "Running jobs, loops, live conversations, today's cost, and what waits for you.",
+        "statusline": "Print a status line for Claude Code, from the JSON that it sends.",
+    },
+    "At dusk": {
+        "order": "Add an order to the book.",
+        "handover": "Have the night finish the work in this checkout.",
+        "loop": "Standing orders, each with a cadence, a budget and an end.",
+        "tonight": "What would run, why the rest would not, and the most it could cost.",
+        "planner": "What the planner would pick tonight, and why.",
+    },
+    "At night": {
+        "run": "Work the orders now.",
+        "poll": "Start a night if one is due.",
+        "status": "How the latest night went, or is going.",
+        "log": "What happened in a night, step by step; with JOB, in that job alone.",
+        "stop": "Wind running jobs down, and start nothing until `night resume`.",
+        "resume": "Lift STOP, and a pause after overspending.",
+    },
+    "In the morning": {
+        "health": "Say what needs you, and rewrite REPORT.md and REPORT.html.",
+        "morning": "Go through the jobs and decisions that wait, with one key for each.",
+        "inbox": "What keeps going wrong, and news that may become orders.",
+        "serve": "Watch the night and settle the morning in a browser, or from a phone.",
+        "merge": "Bring the night's work into the base, and tick its boxes.",
+        "accept": "Put refused, blocked, interrupted or dropped work on the night branch.",
+        "drop": "Take a job, and what needs it, out of the night branch.",
+        "revise": "Have the next night change a job's work as a note says.",
+        "reword": "Change the message of a job's commit.",
+        "talk": "Ask a job's agent about its work, in Claude Code.",
+        "retry": "Let a failed, blocked or dropped job run again.",
+        "open": "Put a job's work in a folder, to carry on by hand.",
+        "decide": "List the questions that nights have left you, or settle one.",
+    },
+    "Any time": {
+        "bench": "Find which model and effort is enough for a repository.",
+        "cost": "Total the tokens and dollars in transcripts; with no PATH, what the nights have cost.",
+        "fence": "Prove or show what a job may touch.",
+        "quota": "How full each account's plan windows are.",
+        "review": "Check, score and judge any commits as a night does its own work.",
+        "score": "Score transcripts for loops, retried denials and the like.",
+        "search": "Find the reports, loop notes and decisions that hold all of WORDS.",
+        "watch": "Look for news in the charter's `watch`.",
+        "worker": "Prove this machine's fence and logins, then work a runner's jobs.",
+    },
+}
