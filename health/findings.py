@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from fence.credentials import masked
 from pm.text import one_line
 
 Severity = Literal["info", "warn", "critical"]
@@ -25,8 +26,8 @@ class Rule(Struct, frozen=True):
     reason: str  # the loss that it prevents
 
     def found(self, severity: Severity, message: str, evidence: str) -> Finding:
-        """Both texts quote an agent, so they are cut to one printable line."""
-        return Finding(self.name, severity, one_line(message, 300), one_line(evidence))
+        """Both texts quote an agent, so each is cut to one printable line with no credential."""
+        return Finding(self.name, severity, one_line(masked(message), 300), one_line(masked(evidence)))
 
 
 def worst_first(findings: Sequence[Finding]) -> list[Finding]:

@@ -6,6 +6,7 @@ from typing import cast
 
 from msgspec.structs import asdict
 
+from fence.credentials import masked
 from ops.agents import AGENTS
 from ops.agents.protocol import Progress, QuotaWindow, Request, Result, RunAgent
 from ops.spending.payer import Payer
@@ -73,19 +74,19 @@ def paid_run(
 
 def write_down(workspace: Workspace, job: Job, result: Result) -> None:
     """Fill in the job's last attempt. Its answer goes into the envelope before anything else can fail."""
-    this = job.attempts[-1]
+    this, message = job.attempts[-1], masked(result.message)  # reports and pull requests repeat it
     workspace.nights.mkdir(parents=True, exist_ok=True)
     with (workspace.nights / f"{job.date}-envelope.md").open("a", encoding="utf-8") as envelope:
         heading = f"## {job.key}, run {len(job.attempts)}: {result.ending}, {dollars(result.cost_usd)}"
-        envelope.write(f"{heading}\n\n{fenced(result.message or result.detail)}\n\n")
+        envelope.write(f"{heading}\n\n{fenced(message or result.detail)}\n\n")
     # A connection that died while the machine slept is not the agent's failure.
     this.ending = "sleep" if result.slept and result.ending in ("timeout", "error") else result.ending
-    this.detail, this.message = result.detail, result.message[-_LONGEST_MESSAGE:]
+    this.detail, this.message = result.detail, message[-_LONGEST_MESSAGE:]
     if result.ending == "stopped" and result.detail in HALTS:
         this.ending, this.detail = result.detail, "The plan's quota stopped it."
     elif result.ending == "stopped" and result.detail == Reason.ABORTED:
         this.ending = Reason.KILLED
-    this.denials = [f"{denial.tool}: {one_line(denial.detail)}" for denial in result.denials]
+    this.denials = [f"{denial.tool}: {one_line(masked(denial.detail))}" for denial in result.denials]
     this.seconds, this.slept = result.seconds, result.slept
     if result.slept:
         job.remarks.append(f"The machine slept for {duration(result.slept)} while the agent worked.")

@@ -44,7 +44,7 @@ class Agenda:
         """The interrupted job that `task` would go on with."""
         job = (self.revisions if task.revises else self.earlier).get(task.id)
         goes_on = job and job.outcome == "interrupted" and not job.retry and job.repo == task.order.repo
-        return job if goes_on else None
+        return job if job and goes_on and job.given == task.input.names else None
 
     def goes_on_with(self, task: Task, job: Job) -> None:
         (self.revisions if task.revises else self.earlier)[task.id] = job

@@ -71,7 +71,7 @@ def skip(logbook: Logbook, job: Job, reason: Reason, detail: str) -> None:
 def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -> Job:
     job, earlier, unfinished = blank(task, date), agenda.earlier.get(task.id), agenda.unfinished(task)
     if earlier and earlier.given != job.given and not task.revises:  # that work was on something else
-        earlier = unfinished = None
+        earlier = None
     uid = unfinished.uid if unfinished else secrets.token_hex(6)
     if (first := task.revises) and first.revision:
         uid, earlier, job.revises = first.revision.uid, first, first.uid
