@@ -78,7 +78,7 @@ def test_bad_input_is_told_plainly(world, tmp_path):
 def test_it_runs_the_check_in_the_fence_and_changes_nothing(world, tmp_path):
     def review(name, exits):
         repo = lay_out(name, tmp_path / name)
-        check = f"! touch {repo}/escaped && {sys.executable} -m pytest -q"
+        check = f"! touch {repo}/escaped && {sys.executable} -m pytest -q --disable-plugin-autoload"
         world.charter(app={"path": str(repo), "check": check})
         before = everything_in(repo)
         said = world.night("review", "--repo", repo, exits=exits).stdout

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ SCRIPTS = Path(poller.__file__).parent
 TICK = timedelta(minutes=10)
 
 
+@cache
 def at(day_and_time):
     return datetime.fromisoformat(f"2026-03-{day_and_time}").astimezone()
 

@@ -1,7 +1,9 @@
 """The deciding check sees what setup makes of the job's commit. All packages are local."""
 
+import compileall
 import shutil
 import zipfile
+from importlib.util import find_spec
 
 import pytest
 
@@ -38,7 +40,6 @@ PROJECT = {
 EXTENSION_WORKS = (
     """.venv/bin/python -c 'import ctypes, words; assert ctypes.CDLL("src/answer.so").answer() == 42'"""
 )
-PIP = "python3 -m venv --without-pip .venv && python3 -m pip --python .venv/bin/python install"
 WHEEL = "builder-1-py3-none-any.whl"
 
 
@@ -58,6 +59,13 @@ def registry(world, home):
     return folder
 
 
+@pytest.fixture
+def pip():
+    """In the sandbox it cannot keep its bytecode, and compiling is most of its time."""
+    compileall.compile_dir(find_spec("pip").submodule_search_locations[0], quiet=2)
+    return "python3 -m venv --without-pip .venv && python3 -m pip --python .venv/bin/python install"
+
+
 def night(world, setup, check, *edits):
     """One job for each edit. Returns their reasons, None for done, and the report."""
     world.charter(parallel=1, attempts=1, app={"setup": setup, "check": check})
@@ -69,16 +77,16 @@ def night(world, setup, check, *edits):
     return [jobs[key]["reason"] for key in keys], world.read(f"pm/nights/{DATE}.md")
 
 
-def test_an_editable_pip_project_is_compiled_again_and_draws_no_alarm(world, registry):
+def test_an_editable_pip_project_is_compiled_again_and_draws_no_alarm(world, registry, pip):
     edits = "perl -pi -e s/42/41/ src/answer.c", "echo '# a comment' | tee -a pyproject.toml src/words.py"
-    reasons, report = night(world, f"{PIP} -e .", EXTENSION_WORKS, *edits)
+    reasons, report = night(world, f"{pip} -e .", EXTENSION_WORKS, *edits)
     assert reasons == ["check", None]
     assert "The setup of app" not in report and "base's packages" not in report
 
 
-def test_a_syntax_error_is_seen_through_a_plain_pip_install(world, registry):
+def test_a_syntax_error_is_seen_through_a_plain_pip_install(world, registry, pip):
     reasons, _ = night(
-        world, f"{PIP} .", ".venv/bin/python -c 'import words'", "echo 'def (' >> src/words.py"
+        world, f"{pip} .", ".venv/bin/python -c 'import words'", "echo 'def (' >> src/words.py"
     )
     assert reasons == ["check"]
     assert any("SyntaxError" in log.read_text() for log in world.home.glob(".night/attempts/*/N-1/check-*"))
