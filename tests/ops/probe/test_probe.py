@@ -1,10 +1,13 @@
 """The probe passes on the real fence, and goes red for each layer that is taken out of it."""
 
+import io
 import json
 import os
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from msgspec import structs
@@ -233,7 +236,16 @@ def test_the_gate_probes_again_only_after_a_change_or_a_failure(workspace, home,
         assert ensure_proved(workspace, charter, "claude") == (faults[0] if faults else None)
         return len(trials) > count
 
+    def run_here(argv, stdin):
+        """The probe's own process would not have the stand-in above."""
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+            patch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO()))
+            runpy.run_module(argv[-1])
+            return subprocess.CompletedProcess(argv, 0, printed.getvalue())
+
     monkeypatch.setattr(probe, "try_fence", try_fence)
+    monkeypatch.setattr(probe, "process", SimpleNamespace(run=run_here))
     (cli := home / "claude").write_text("#!/bin/sh\necho 1")
     cli.chmod(0o755)
     monkeypatch.setenv("CLAUDE_BIN", str(cli))
@@ -250,8 +262,8 @@ def test_the_gate_probes_again_only_after_a_change_or_a_failure(workspace, home,
         assert probed(workspace, charter)
     write_whole(home / ".claude/remote-settings.json", "{}")  # fetched again, and the same
     assert not probed(workspace, charter)
-    (home / "policy.py").write_text("another product")
-    monkeypatch.setattr(probe.fence, "__path__", [str(home)])
+    write_whole(home / "fence/policy.py", "another product")
+    monkeypatch.setattr("ops.version._ROOT", home)
     assert probed(workspace, charter)
     faults.append("A hole.")
     prove(workspace, charter, "claude")
