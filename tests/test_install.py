@@ -91,9 +91,7 @@ def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
 
 
 @pytest.mark.slow
-def test_a_wheel_carries_its_data_a_git_url_and_the_folder_give_the_same_and_none_needs_the_source(
-    source, home
-):
+def test_a_wheel_carries_its_data_and_a_git_url_and_the_folder_give_the_same(source, home, monkeypatch):
     for plugin_file in ("skills/sample/SKILL.md", "agents/sample.md"):
         (source / plugin_file).parent.mkdir(parents=True, exist_ok=True)
         (source / plugin_file).touch()
@@ -114,7 +112,9 @@ def test_a_wheel_carries_its_data_a_git_url_and_the_folder_give_the_same_and_non
     from_git = installed(f"git+{source.as_uri()}", "venv")
     assert from_git == installed(wheel, "other", "--no-deps") == installed(source, "plain", "--no-deps")
     shutil.rmtree(source)
-    assert "demo" in run(home / "venv/bin/night", "--help").stdout  # which imports every command
+    monkeypatch.setenv("CLAUDE_BIN", "/usr/bin/false")  # the demo's night then ends at its gate
+    demo = subprocess.run([home / "venv/bin/night", "demo", "--json"], capture_output=True, text=True)
+    assert "/usr/bin/false does not run" in demo.stdout, demo.stderr
 
 
 @pytest.mark.slow
