@@ -63,15 +63,20 @@ _Tiers = list[tuple[int, _Rates]]  # the rates for prompts longer than each star
 _looked_up: dict[str, _Tiers] = {}
 
 
+def price_list_edition() -> str:
+    """Changes when the price list, or this product, is installed anew."""
+    spec = find_spec("genai_prices")
+    installed = Path(spec.origin if spec and spec.origin else __file__).stat()
+    return f"{installed.st_ino} {installed.st_mtime_ns} {Path(__file__).stat().st_mtime_ns}"
+
+
 @contextlib.contextmanager
 def rates_kept_in(file: Path) -> Iterator[None]:
     """Reuse the rates that an earlier command looked up, while the same price list is installed.
 
     Importing genai-prices takes as long as reading 150 MB of transcripts. The file may be lost or unwritable.
     """
-    spec = find_spec("genai_prices")
-    installed = Path(spec.origin if spec and spec.origin else __file__).stat()
-    edition = f"{installed.st_ino} {installed.st_mtime_ns} {Path(__file__).stat().st_mtime_ns}"
+    edition = price_list_edition()
     with contextlib.suppress(OSError, msgspec.DecodeError, KeyError):
         _looked_up.update(msgspec.json.decode(file.read_bytes(), type=dict[str, dict[str, _Tiers]])[edition])
     known = len(_looked_up)

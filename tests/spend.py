@@ -2,9 +2,9 @@
 
 from health.cost import total
 from health.transcripts.files import find
-from health.transcripts.spending import entries
+from health.transcripts.spending import entries, priced
 from health.transcripts.usage import read_usage
 
 
 def spend(paths):
-    return total(entries(map(read_usage, find(paths))))
+    return total(entries((path, priced(read_usage(path))) for path in find(paths)))

@@ -12,7 +12,7 @@ from health.prices import rates_kept_in
 from health.transcripts.files import find_named
 from health.transcripts.spending import entries
 from ops.cli._output import json_option, print_json, print_table, warn
-from ops.read_ahead import read_ahead
+from ops.read_ahead import priced_files
 from pm.text import dollars, one_line, plural
 from pm.workspace import Workspace, state_folder
 
@@ -37,7 +37,7 @@ def command(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
 
 def _report_transcripts(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
     with rates_kept_in(state_folder() / "rates.json"):
-        spent = entries(read_ahead(find_named(paths)))
+        spent = entries(priced_files(find_named(paths), state_folder() / "priced.msgpack"))
     whole, groups = total(spent), totals_by(spent, by)
     if as_json:
         _print_rows(whole, groups, by)

@@ -33,13 +33,29 @@ def figures(scratch):
     night = [Path(sys.executable).with_name("night"), "cost", "--json", projects]
     ccusage = [scratch / "node_modules/.bin/ccusage", "claude", "daily", "--offline", "--json"]
     actions = [command(*argv, env=env, cwd=scratch) for argv in (night, ccusage)]
-    ours, theirs = medians(*actions, rounds=5)
+    memory = scratch / "home/.local/state/night-orders/priced.msgpack"
+    latest, chance = min(projects.rglob("*.jsonl")), random.Random(1)
+
+    def anew():
+        memory.unlink(missing_ok=True)
+        actions[0]()
+
+    def after_one_more_exchange():
+        with latest.open("a", encoding="utf-8") as file:
+            file.writelines(
+                f"{json.dumps(row)}\n" for row in exchange(chance, latest.stem, "2026-06-01", MODELS[0])
+            )
+        actions[0]()
+
+    ours, again, theirs = medians(anew, after_one_more_exchange, actions[1], rounds=7)
 
     our_report, their_report = (json.loads(action().stdout) for action in actions)
     names = ["inputTokens", "outputTokens", "cacheCreationTokens", "cacheReadTokens"]
     assert list(our_report["tokens"].values()) == [their_report["totals"][name] for name in names]
+    memory.unlink()
     return [
-        Figure(f"night cost on {megabytes} MB / {CCUSAGE}", ours, theirs, limit=0.8),
+        Figure(f"night cost on {megabytes} MB / {CCUSAGE}", ours, theirs, limit=0.7),
+        Figure("the same when little has changed since the last call", again, theirs, limit=0.2),
         Figure(f"night cost on {megabytes} MB, peak memory / 100 MB", peak_mb(night, env), 100, 1, "MB"),
     ]
 
