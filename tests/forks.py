@@ -6,6 +6,7 @@ Where `night` would start Python again, for a night's stages or a poll's night, 
 """
 
 import atexit
+import concurrent.futures.thread
 import contextlib
 import functools
 import gc
@@ -322,6 +323,7 @@ def _night(args):
     except SystemExit as ending:
         return ending.code
     finally:
+        concurrent.futures.thread._python_exit()  # as at a real exit, or an idle pool's threads never end
         for thread in threading.enumerate():
             if not (thread.daemon or thread is threading.current_thread()):
                 thread.join()

@@ -1,5 +1,6 @@
 """Running what a button asks for. It goes on whether or not the page stays open."""
 
+import copy
 import secrets
 import threading
 import time
@@ -37,9 +38,11 @@ class Presses:
         """For a page to show. Without an id, one that still runs, or that ended with nobody looking."""
         named = (each for each in self._presses if each.id == id)
         slow = (each for each in self._presses if each.is_slow and not each.is_told)
-        if (found := next(named, None) or next(slow, None)) and found.result:
-            found.is_told = True
-        return found
+        if not (found := next(named, None) or next(slow, None)):
+            return None
+        shown = copy.copy(found)  # it may end while the page is being made
+        found.is_told |= bool(shown.result)
+        return shown
 
     def press(self, sent: dict[str, str]) -> Press | None:
         """None if there is no such action. A second press of a button gets the result of the first."""

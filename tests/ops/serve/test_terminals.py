@@ -60,8 +60,13 @@ def send(page, line):
 
 
 def past_its_offer(served):
-    """Each account is asked once, in a dialog of which no hook hears."""
-    shows(served, "Make auto mode your default").press("Escape")
+    """Each account is asked once, in a dialog of which no hook hears. It takes no key in its first moment."""
+    page = shows(served, offer := "Make auto mode your default")
+    for _ in range(30):
+        page.press("Escape")
+        time.sleep(1)
+        if offer not in (page := served.page("/day")).text:
+            break
     return shows(served, "manual mode on")
 
 
