@@ -347,6 +347,7 @@ class Job(Record, kw_only=True):
     broken_by: str | None = None  # the later job, or the base, after which its check fails
 
     worker: str = ""  # where it runs or last ran; empty on the runner's own machine
+    moves: int = 0  # from one machine to another
     copy: str = ""  # its folder, while it has one. On a worker, one of the same name
     start: str = ""  # the commit that its work is a change to
     commit: str | None = None
@@ -391,6 +392,11 @@ class Job(Record, kw_only=True):
     def state(self) -> str:
         """Its outcome and reason, for a message."""
         return f"{self.outcome} ({self.reason})" if self.reason else self.outcome
+
+    @property
+    def claim(self) -> str:
+        """What marks a copy as its own. One that it left behind on another machine has an earlier mark."""
+        return f"{self.uid}.{self.moves}" if self.moves else self.uid
 
     @property
     def activity(self) -> str:

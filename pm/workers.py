@@ -10,6 +10,7 @@ from pm.book.schema import Account, AgentName, Charter, Repo, System
 from pm.quota.candidates import accounts_of, paying_for
 
 SYSTEM: System = "macos" if sys.platform == "darwin" else "linux"
+MOST_LOSSES = 3  # of its worker, that one job or check outlasts in one run
 
 
 class NoWorker(Exception):

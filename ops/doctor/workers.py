@@ -19,7 +19,9 @@ def workers(workspace: Workspace, charter: Charter) -> Iterator[Diagnosis]:
 
     logbook = Logbook(workspace, preview=True)
     try:
-        with contextlib.closing(Fleet(Payer(workspace, logbook, charter, clock.tonight(), print))) as fleet:
+        with contextlib.closing(
+            Fleet(Payer(workspace, logbook, charter, clock.tonight(), print), patient=False)
+        ) as fleet:
             present = fleet.present()
     except NoWorker as nobody:
         yield Diagnosis("workers", "fail", str(nobody))

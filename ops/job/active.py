@@ -69,11 +69,8 @@ def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Local
 
 
 class ActiveJob:
-    def __init__(
-        self, payer: Payer, branches: Branches, task: Task, job: Job, machine: Machine, *, has_moved: bool
-    ) -> None:
+    def __init__(self, payer: Payer, branches: Branches, task: Task, job: Job, machine: Machine) -> None:
         self.machine = machine
-        self.has_moved = has_moved  # so any copy of it on this machine is out of date
         self.payer = payer
         self.workspace, self.logbook, self.charter = payer.workspace, payer.logbook, payer.charter
         self.branches = branches

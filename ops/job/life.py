@@ -23,7 +23,7 @@ def work_job(active: ActiveJob) -> None:
     """Work the job to an outcome. Whatever goes wrong, its work is kept and its record is closed."""
     job = active.job
     try:
-        if not (active.copy.handed_to(job.uid) and job.attempts) or active.has_moved:
+        if not (active.copy.handed_to(job.claim) and job.attempts):
             job.lose_its_copy()
             _prepare(active)
         if commit := active.branch.landed_commit(job):
@@ -79,7 +79,7 @@ def _prepare(active: ActiveJob) -> None:
             raise Skipped(Reason.PRECHECK, f"{code(task.precheck)} found nothing new.")
     if job.checks:
         deciding.check_first(active)
-    copy.hand_over(job.uid, job.last_tree or job.first_tree or job.start, all_tracked=bool(job.handover))
+    copy.hand_over(job.claim, job.last_tree or job.first_tree or job.start, all_tracked=bool(job.handover))
 
 
 def _try_once(active: ActiveJob) -> None:

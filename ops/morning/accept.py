@@ -120,7 +120,7 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
         branch.retire(work.side, work.commit)
     if folder and folder != branch.repo.path:
         tell(f"When you have done with its folder: git worktree remove {folder}")
-    if copy and copy.handed_to(job.uid):  # the folder may since have gone to another job
+    if copy and copy.handed_to(job.claim):  # the folder may since have gone to another job
         copy.remove()
     current.reconcile()
     return logbook.find(Job, id=number)[0]

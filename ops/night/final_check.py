@@ -7,11 +7,11 @@ from functools import partial
 from ops.job.active import Machine, copy_for, free_folder
 from ops.job.checking import on_the_branch
 from ops.night.context import Night
-from ops.workers import Machines
+from ops.workers import Machines, wait_for_one
 from pm.errors import NightError
-from pm.job import Check, Job, NotAccepted
+from pm.job import Check, Interrupted, Job, NotAccepted, Reason
 from pm.tasks import Task, by_check
-from pm.workers import NoWorker
+from pm.workers import MOST_LOSSES, NoWorker
 
 
 def check_final_tips(night: Night, landed_in: Mapping[str, Task], machines: Machines) -> None:
@@ -24,7 +24,8 @@ def check_final_tips(night: Night, landed_in: Mapping[str, Task], machines: Mach
         culprits: dict[int, str | None] = {}
         for check, group in by_check(checked, branch.repo).items():
             try:
-                culprit = _who_broke(night, check, group, landed, partial(_machine, machines, task))
+                machine_for = partial(wait_for_one, machines, task, stop=night.reason_to_stop)
+                culprit = _despite_losses(partial(_who_broke, night, check, group, landed, machine_for))
                 blamed = dict.fromkeys((job.id for job in group), culprit)
             except (NotAccepted, NightError, NoWorker) as error:
                 night.remark(f"The check of {group[-1].key} could not be run on the final tip. {error}")
@@ -36,10 +37,14 @@ def check_final_tips(night: Night, landed_in: Mapping[str, Task], machines: Mach
                 night.logbook.save(job)
 
 
-def _machine(machines: Machines, task: Task, job: Job) -> Machine:
-    if not (machine := machines.choose(task, job, {})):
-        raise NoWorker("Its worker was lost.")
-    return machine
+def _despite_losses(ask: Callable[[], str | None]) -> str | None:
+    for _ in range(MOST_LOSSES):
+        try:
+            return ask()
+        except Interrupted as stop:
+            if stop.reason != Reason.WORKER_LOST:
+                raise
+    raise NoWorker("Its workers kept being lost.")
 
 
 def _who_broke(

@@ -9,7 +9,7 @@ from ops.night.watching import look_at_sources
 from ops.probe import ensure_proved
 from ops.sandbox.command import sandbox_fault
 from ops.spending import assigning, sources
-from ops.workers import machines_of
+from ops.workers import machines_of, wait_for_one
 from pm.agenda import Agenda, start
 from pm.blockers import gravest, no_account
 from pm.book.schema import AgentName
@@ -72,11 +72,13 @@ def _require_a_worker(night: Night, agenda: Agenda) -> None:
     with machines_of(night.payer) as machines:
         for task in agenda.tasks:
             try:
-                if task.watches or machines.choose(task, agenda.unfinished(task), {}):
+                if task.watches or wait_for_one(
+                    machines, task, agenda.unfinished(task), night.reason_to_stop
+                ):
                     return
             except NoWorker as nobody:
                 refusals.append(nobody)
-    raise refusals[0] if refusals else NoWorker("The workers were lost as the night began.")
+    raise refusals[0]
 
 
 def _prove_the_fence(night: Night, agenda: Agenda) -> None:

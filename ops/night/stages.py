@@ -45,7 +45,7 @@ def _run(night: Night, name: str, after: int) -> bool:
     try:
         getattr(importlib.import_module(f"ops.night.{name}"), name)(night)
     except NoWorker as nobody:
-        night.halt("no-workers", str(nobody))
+        night.log(str(nobody)) if night.reason_to_stop() else night.halt("no-workers", str(nobody))
         return False
     except NightEnds as over:
         if over.halt:

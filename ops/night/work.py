@@ -20,10 +20,9 @@ from pm.job import Job, Reason
 from pm.quota.holds import HALTS
 from pm.records import Halt
 from pm.tasks import Task
-from pm.workers import NoWorker
+from pm.workers import MOST_LOSSES, NoWorker
 
 _LOOK_SECONDS = 0.5
-_MOST_LOSSES = 3  # in one run
 
 
 def work(night: Night) -> None:
@@ -124,13 +123,14 @@ class _Dispatcher:
         night, has_moved = self.night, job.worker != machine.name
         self.purse.hold_what_fits(f"{job.uid}:judge", judge_usd(night.charter, task))
         if has_moved or not job.copy:
+            job.moves += bool(job.copy)
             busy = [active.folder for active in self.running.values() if active.job.worker == machine.name]
             job.worker, job.copy = machine.name, str(free_folder(night.payer, job.repo, machine.name, busy))
         start.begin(night.logbook, job, self.agenda.earlier.get(task.id))
         self.board.begin(task)
         if machine.name:
             night.log(f"it runs on {machine.name}", job.key)
-        return ActiveJob(night.payer, night.branches, task, job, machine, has_moved=has_moved)
+        return ActiveJob(night.payer, night.branches, task, job, machine)
 
     def _finish(self, active: ActiveJob) -> None:
         job = active.job
@@ -140,7 +140,7 @@ class _Dispatcher:
             self.board.accept(active.task)
             self.landed_in |= {job.repo: active.task} if job.landing else {}
             return
-        if job.reason == Reason.WORKER_LOST and self.losses[job.key] < _MOST_LOSSES:
+        if job.reason == Reason.WORKER_LOST and self.losses[job.key] < MOST_LOSSES:
             self.losses[job.key] += 1
             job.remark(f"It was cut off on {job.worker}, and went on.")
             self.agenda.goes_on_with(active.task, job)

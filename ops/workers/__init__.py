@@ -4,7 +4,8 @@ The runner keeps the book, the logbook, the money and the branches. A worker onl
 """
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
 
 from ops.job.active import Machine
@@ -31,6 +32,15 @@ class ThisMachine:
             needs = f"{task.repo.name} needs {task.repo.system}, and this machine runs {SYSTEM}."
             raise NoWorker(f"{needs} Name a scheduler under `workers`, or take `system` out.")
         return Machine()
+
+
+def wait_for_one(machines: Machines, task: Task, job: Job | None, stop: Callable[[], object]) -> Machine:
+    """For when no job runs, so that only a worker that was just lost is worth a wait. Raises NoWorker."""
+    while not (machine := machines.choose(task, job, {})):
+        if stop():
+            raise NoWorker("The night was stopped while it waited for a worker.")
+        time.sleep(0.5)
+    return machine
 
 
 @contextlib.contextmanager

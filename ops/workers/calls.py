@@ -142,8 +142,13 @@ class Calls:
         return call
 
     def _run(self, call: Call) -> None:
-        with call.folder, self._slots:
+        with call.folder:
+            has_slot = False
+            while not (has_slot or call.reason_to_stop()):  # another runner may have them all
+                has_slot = self._slots.acquire(timeout=0.1)
             call.answer = self._work(call)
+            if has_slot:
+                self._slots.release()
         call.request.clear()
         call.news.set()
 

@@ -29,42 +29,40 @@ class Lost(Interrupted):
 
 
 class Cluster:
-    def __init__(self, charter: Charter) -> None:
-        """Raises NoWorker if the scheduler cannot be reached."""
+    def __init__(self, charter: Charter, gives_up: Callable[[], object]) -> None:
+        """Raises NoWorker if the scheduler is not reached in time, or by when `gives_up` says so."""
         self.address, self.patience = charter.workers, charter.worker_timeout_seconds
         self._short = min(_LONGEST_GREETING, self.patience)
         self._lock = threading.Lock()
         self._client: Any = None
         self._listed_at = float("-inf")
-        self._listing: dict[
-            str, tuple[Worker, str, float]
-        ] = {}  # by name, with its address and last heartbeat
+        self._listing: dict[Worker, tuple[str, float]] = {}  # each with its address and last heartbeat
         try:
             self._security = certificates.security(self.address)
         except NightError as error:
             raise NoWorker(str(error)) from None
         for library in ("distributed", "tornado", "asyncio"):  # they log each failure that we report
             logging.getLogger(library).setLevel(logging.CRITICAL + 1)
-        if not self._list():
-            raise NoWorker(
-                f"The scheduler at {self.address} cannot be reached. Start it with "
-                "`night worker scheduler`. If it runs, check the network, and that both machines have "
-                f"the same {certificates.folder()}."
-            )
+        until = time.monotonic() + self.patience
+        while not self._list():
+            if gives_up() or time.monotonic() > until:
+                raise NoWorker(
+                    f"The scheduler at {self.address} cannot be reached. Start it with "
+                    "`night worker scheduler`. If it runs, check the network, and that both machines have "
+                    f"the same {certificates.folder()}."
+                )
+            time.sleep(_LISTING_LASTS)
 
     def workers(self) -> dict[Worker, float]:
-        """Each with its last heartbeat. None while the scheduler is away."""
+        """The oldest first, each with its last heartbeat. None while the scheduler is away."""
         self._list()
-        return {worker: heartbeat for worker, _, heartbeat in self._listing.values()}
+        return {worker: heartbeat for worker, (_, heartbeat) in self._listing.items()}
 
     def send(self, worker: Worker, message: Message, seconds: float) -> Reply | None:
         """None if no reply came. Whether the message arrived is then unknown."""
-        found, address, _ = self._listing.get(worker.name, (None, "", 0))
-        if found and found.started > worker.started:
-            return Reply(clock=0, refusal="It was started anew.")
-        if found == worker:
+        if listed := self._listing.get(worker):
             with contextlib.suppress(Exception):  # Dask has many ways to say that a connection broke
-                task = self._client.submit(advance, plain.dumps(message), workers=[address], pure=False)
+                task = self._client.submit(advance, plain.dumps(message), workers=[listed[0]], pure=False)
                 return plain.loads(task.result(seconds), Reply)
         time.sleep(0.1)
         self._list()
@@ -84,7 +82,7 @@ class Cluster:
 
         with self._lock:
             if time.monotonic() - self._listed_at < _LISTING_LASTS:
-                return True
+                return bool(self._client)
             try:
                 if not (self._client and self._client.status == "running"):
                     self.close()
@@ -102,13 +100,13 @@ class Cluster:
             return bool(self._client)
 
 
-def _ours(listed: dict[str, Any]) -> dict[str, tuple[Worker, str, float]]:
-    """Of two with one name the later counts: the scheduler may still list its predecessor."""
-    found = []
-    for address, facts in listed.items():
+def _ours(listed: dict[str, Any]) -> dict[Worker, tuple[str, float]]:
+    """One that has joined again counts at its new address, though the scheduler may still list the old."""
+    found = {}
+    for address, facts in sorted(listed.items(), key=lambda each: each[1]["last_seen"]):
         with contextlib.suppress(KeyError, msgspec.ValidationError):  # one of Dask's own
-            found.append((msgspec.convert(facts["night"], Worker), address, facts["last_seen"]))
-    return {each[0].name: each for each in sorted(found, key=lambda each: (each[0].started, each[2]))}
+            found[msgspec.convert(facts["night"], Worker)] = address, facts["last_seen"]
+    return dict(sorted(found.items(), key=lambda each: each[0].started))
 
 
 class Line:

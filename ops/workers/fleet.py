@@ -6,9 +6,12 @@ import time
 from collections.abc import Mapping
 from functools import cache, cached_property, partial
 
+from msgspec.structs import replace
+
 from ops.job.active import Machine
 from ops.job.copy import Copy
 from ops.job.local import LocalCopy
+from ops.job.prompt import prerequisites
 from ops.spending import assigning
 from ops.spending.payer import Payer
 from ops.version import code_digest
@@ -27,14 +30,14 @@ def version() -> str:
 
 
 class Fleet:
-    def __init__(self, payer: Payer) -> None:
+    def __init__(self, payer: Payer, *, patient: bool = True) -> None:
         self._payer, self._charter = payer, payer.charter
-        self._cluster = Cluster(payer.charter)
+        self._cluster = Cluster(payer.charter, payer.reason_to_stop if patient else lambda: True)
         # Tells our copies from those of any other runner that uses the same workers.
         self._runner = payer.logbook.recall("runner", str) or secrets.token_hex(6)
         payer.logbook.remember("runner", self._runner)
         self._peers: dict[Worker, Peer] = {}
-        self._usable: set[str] = set()
+        self._awaited: set[Worker] = set()  # usable when last seen, or still to be greeted
         self._last_loss = float("-inf")
         self._set_up = {
             (job.repo, job.worker) for job in payer.logbook.find(Job, date=payer.date, outcome=STARTED)
@@ -45,10 +48,15 @@ class Fleet:
 
     def present(self) -> dict[Worker, str]:
         """Each with why it gets no work, if so."""
-        found = {worker: self._refusal(worker, beat) for worker, beat in self._cluster.workers().items()}
-        usable = {worker.name for worker, why in found.items() if not why}
-        self._last_loss = time.monotonic() if self._usable - usable else self._last_loss
-        self._usable = usable
+        found: dict[Worker, str] = {}
+        names = set()
+        for worker, heartbeat in self._cluster.workers().items():
+            twin = f"Two workers are called {worker.name}. Give one another `--name`."
+            found[worker] = twin if worker.name in names else self._refusal(worker, heartbeat)
+            names |= set() if found[worker] else {worker.name}
+        usable = {worker for worker, why in found.items() if not why}
+        self._last_loss = time.monotonic() if self._awaited - usable else self._last_loss
+        self._awaited = usable
         return found
 
     def are_full(self, busy: Mapping[str, int]) -> bool:
@@ -63,15 +71,20 @@ class Fleet:
             nobody = f"No worker has joined {self._cluster.address}. Start one with `night worker`."
             raise NoWorker(" ".join(list(found.values())[:5]) or nobody)
         repo = task.order.repo
+        able = [worker for worker in able if self._peers[worker].does_well_at(repo)] or able
         has_setup = {name for of, name in self._set_up if of == repo and task.repo and task.repo.setup}
         if not (worker := workers.preferred(able, busy, job.worker if job and job.copy else "", has_setup)):
             return None
         self._set_up.add((repo, worker.name))
-        return Machine(worker.name, worker.accounts(self._charter), partial(self._place, self._peers[worker]))
+        others = [self._peers[other] for other in able if other != worker]
+        place = partial(self._place, self._peers[worker], others)
+        return Machine(worker.name, worker.accounts(self._charter), place)
 
     def _refusal(self, worker: Worker, heartbeat: float) -> str:
         if why := workers.refusal(worker, self._charter, version()):
             return why
+        if worker not in self._peers:
+            self._awaited.add(worker)
         peer = self._peers.setdefault(worker, Peer(worker))
         if not peer.answers and peer.heartbeat != heartbeat:  # with no sign of life, asking is a wait in vain
             peer.answers, peer.heartbeat = self._cluster.greets(worker), heartbeat
@@ -89,14 +102,18 @@ class Fleet:
         ]
         if all(causes):
             return causes[0]
+        lent = {job.repo for job in prerequisites(self._payer.logbook, task)} - {task.repo.name}
+        for repo in (repo for repo in charter.repos if repo.name in lent):
+            if why := workers.unfit(worker, charter, replace(repo, system=None), charter.agent):
+                return f"{task.id} needs work in {repo.name}, which would go with it. {why}"
         if (own := worker.accounts(charter)) == self._all_accounts:
             return ""  # the night has seen that one of them has room
         none = assigning.no_account(dataclasses.replace(self._payer.roster(), among=own), task, job)
         return f"{worker.name} has no account with room. {none}" if none else ""
 
-    def _place(self, peer: Peer, here: LocalCopy) -> Copy:
+    def _place(self, peer: Peer, others: list[Peer], here: LocalCopy) -> Copy:
         line = Line(self._cluster, peer.worker, f"{self._runner}/{here.folder.name}")
-        return RemoteCopy(here, peer, line, self._runner)
+        return RemoteCopy(here, peer, others, line, self._runner)
 
     @cached_property
     def _all_accounts(self) -> frozenset[str]:

@@ -33,7 +33,7 @@ from ops.workers.parcels import (
     write_files,
 )
 from pm.book.schema import AgentName, Charter
-from pm.errors import print_if_bug
+from pm.errors import NightError, print_if_bug
 from pm.files import write_whole
 from pm.job import Interrupted, NotAccepted, Reason
 from pm.quota.candidates import accounts_of
@@ -120,10 +120,7 @@ class Host:
 
     def open(self, line: str, opening: Opening) -> Path:
         charter = _with_own_dials(opening.charter, self._own)
-        with _PROVING:  # again, since the runner's dials may differ
-            for agent in self._agents:
-                if fault := ensure_proved(self._workspace, charter, agent):
-                    raise Unusable(fault)
+        self._prove(charter)
         workspace = Workspace(self._folder / opening.runner)
         mirror = workspace.root / "repos" / hashlib.sha256(opening.repo.name.encode()).hexdigest()[:16]
         self._tidy(workspace, opening.charter.retention_days)
@@ -147,6 +144,16 @@ class Host:
             write_whole(file, rules)
         workspace.copies.mkdir(parents=True, exist_ok=True)
         return copy.path
+
+    def _prove(self, charter: Charter) -> None:
+        """Again, since the runner's dials may differ, and the CLI may have been updated or removed."""
+        try:
+            with _PROVING:
+                faults = [ensure_proved(self._workspace, charter, agent) for agent in self._agents]
+        except NightError as error:
+            raise Unusable(error) from None
+        if fault := next(filter(None, faults), None):
+            raise Unusable(fault)
 
     def _do(self, call: Call, asked: Asked, answered: Answered) -> None:
         copy, told = self._copies[call.line], Progress()
@@ -191,9 +198,10 @@ def _objects(mirror: Path, store: Store) -> Objects:
             own.parent.mkdir(parents=True, exist_ok=True)
             git("init", "-q", "--template=", f"--object-format={store.format}", cwd=own.parent, env=NO_CONFIG)
             (own / "arrived").touch()
-        write_whole(own / "shallow", store.shallow) if store.shallow else (own / "shallow").unlink(
-            missing_ok=True
-        )
+        shallow = own / "shallow"
+        if store.shallow != (shallow.read_bytes() if shallow.exists() else b""):
+            write_whole(own / "arrived", "")  # what came before may lack history that is now expected
+            write_whole(shallow, store.shallow) if store.shallow else shallow.unlink()
     return Objects(own, store.format)
 
 

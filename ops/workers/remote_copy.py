@@ -33,11 +33,15 @@ from ops.workers.parcels import (
 )
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
-from pm.job import Check, Checked, NotAccepted, Reason, SetupFailed
+from pm.job import Check, Checked, Interrupted, NotAccepted, Reason, SetupFailed
 from pm.text import first_few
 from pm.workers import Worker
 
 Look = Callable[[bytes | None], str | None]
+
+
+class NotSetUp(Interrupted):
+    """Setup or a service failed on this worker, and another is to try."""
 
 
 @dataclasses.dataclass
@@ -48,14 +52,18 @@ class Peer:
     answers: bool = False  # it has been greeted since it last failed a call
     heartbeat: float = 0  # when that was last tried
     fault: str = ""  # why it gets no more work in this run
+    fails_at: set[str] = dataclasses.field(default_factory=set)  # repositories, whose jobs then avoid it
     sending: threading.Lock = dataclasses.field(
         default_factory=threading.Lock
     )  # so that nothing is sent twice
 
+    def does_well_at(self, repo: str) -> bool:
+        return self.answers and not self.fault and repo not in self.fails_at
+
 
 class RemoteCopy(Copy):
-    def __init__(self, here: LocalCopy, peer: Peer, line: Line, runner: str) -> None:
-        """`here` says what the copy is to be, and is never built."""
+    def __init__(self, here: LocalCopy, peer: Peer, others: list[Peer], line: Line, runner: str) -> None:
+        """`here` says what the copy is to be, and is never built. `others` could have its job too."""
         self.workspace, self.repo, self.objects, self.base = (
             here.workspace,
             here.repo,
@@ -66,7 +74,8 @@ class RemoteCopy(Copy):
         self.hosts, self.logs = here.hosts, here.logs / f"on-{peer.worker.name}"
         self._here, self._peer, self._line, self._runner = here, peer, line, runner
         self._path: Path | None = None
-        self._sent: set[str] = set()
+        self._others, self._outages = others, 0
+        self._sent: set[tuple[str, str]] = set()  # by the store's path
         self._tree = ""  # one that it is known to have, and that the next is likely to resemble
 
     @property
@@ -132,9 +141,8 @@ class RemoteCopy(Copy):
                 return self._run_agent(request, watch)
             except (NotAccepted, NightError) as error:
                 failures.append(error)
-                cost = (
-                    0 if isinstance(error, SetupFailed) else None
-                )  # a service fails before the agent starts
+                # A service fails before the agent starts.
+                cost = 0 if isinstance(error, SetupFailed | NotSetUp) else None
                 return Result(ending="worker-lost", detail=str(error), cost_usd=cost)
 
         yield run
@@ -149,6 +157,12 @@ class RemoteCopy(Copy):
 
     def remove(self) -> None:
         self._call("discard")
+        self._path = None  # what came with its opening is gone too
+
+    def _is_better_elsewhere(self) -> bool:
+        """For a failure that may be this worker's alone. On the last that is left, it is the job's."""
+        self._peer.fails_at.add(self.repo.name)
+        return any(other.does_well_at(self.repo.name) for other in self._others)
 
     def _run_agent(self, request: Request, watch: Callable[[Progress], str | None]) -> Result:
         # Until the worker's own result takes its place: should either of us die, the cost is unknown.
@@ -175,6 +189,10 @@ class RemoteCopy(Copy):
                 f"{self._peer.worker.name} can run no agent: {result.detail} {result.fix}".strip()
             )
             return replace(result, ending="worker-lost", detail=self._peer.fault)
+        self._outages = self._outages + 1 if result.ending == "outage" else 0
+        if self._outages > 1 and self._is_better_elsewhere():  # in between, the runner did reach the model
+            detail = f"{self._peer.worker.name} cannot reach the model. {result.detail}"
+            return replace(result, ending="worker-lost", detail=detail)
         if result.detail == Reason.WORKER_LOST:
             self._peer.answers = False
             return replace(
@@ -199,7 +217,7 @@ class RemoteCopy(Copy):
 
     def _send(self, path: str, objects: Objects, names: list[str]) -> None:
         """Only what the worker lacks."""
-        if not (names := [name for name in dict.fromkeys(names) if name not in self._sent]):
+        if not (names := [name for name in dict.fromkeys(names) if (path, name) not in self._sent]):
             return
         with self._peer.sending:
             had = self._call("holds", store=_store(path, objects), names=names)
@@ -207,7 +225,7 @@ class RemoteCopy(Copy):
                 known = [*had, self._tree] if self._tree and not path else had
                 packed = packs.pack(objects, lacking, set(known) - objects.missing(*known))
                 self._call("receive", store=_store(path, objects), packed=packed, names=lacking)
-        self._sent.update(names)
+        self._sent.update((path, name) for name in names)
         self._tree = self._tree if path else objects.tree(names[-1])
 
     def _ask(self, asked: Asked, look: Look | None = None) -> Any:
@@ -231,6 +249,9 @@ class RemoteCopy(Copy):
         if isinstance(error, Unusable):
             peer.fault = f"{peer.worker.name} cannot work: {error}"
             raise Lost(peer.worker, str(error))
+        if isinstance(error, SetupFailed) and self._is_better_elsewhere():
+            self._here.tell_once(error.detail)
+            raise NotSetUp(Reason.WORKER_LOST, error.detail)
         peer.answers &= not (isinstance(error, NotAccepted) and error.reason == Reason.WORKER_LOST)
         raise error
 

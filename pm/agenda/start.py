@@ -12,7 +12,7 @@ from pm.tasks import Task
 
 _CARRIED_OVER = (
     *("attempts", "rebased", "before", "copy", "start", "commit", "branch", "files", "remarks"),
-    *("first_tree", "worker"),
+    *("first_tree", "worker", "moves"),
 )
 
 

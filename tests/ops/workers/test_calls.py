@@ -72,6 +72,16 @@ def test_a_message_that_was_held_up_neither_starts_a_call_nor_keeps_one_alive():
     assert running.is_set() and ended == ["worker-lost"]
 
 
+def test_a_call_that_waits_for_a_slot_can_be_stopped():
+    release = threading.Event()
+    served = Calls("boot", 1, lambda call: (call.reason_to_stop() or str(release.wait(60))).encode())
+    now = served.advance(Message(boot="boot")).clock
+    first = Message(boot="boot", line="theirs", call=1, echo=now, patience=90, size=1, piece=b"!")
+    served.advance(first)
+    assert wait_for(lambda: served.advance(replace(first, line="ours", stop="stop")).piece, 30) == b"stop"
+    release.set()
+
+
 def test_a_job_waits_for_its_copy_and_prefers_its_setup():
     one, two, wide = worker("one"), worker("two"), worker("wide", 4)
     assert preferred([one, two], {"two": 1}, "two", ()) is None

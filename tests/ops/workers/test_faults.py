@@ -152,6 +152,7 @@ def test_nothing_is_lost_doubled_uncounted_or_left_spending(world, scene):
     wait_for(lambda: (world.logbook.latest(Job).running_usd or 0) >= 0.25)
     kill_all(scene.night)
     wait_for(lambda: not own.agents())
+    assert f"still on {own.name}" in world.night("accept", "N-2", exits=1).stderr
     world.model._turns.clear()
     scene.finishes(own)
     scene.night = world.start("run")

@@ -11,8 +11,10 @@ from ops.agents.protocol import QuotaWindow
 from ops.rehearsal.model import Turn, closing
 from pm.job import Job
 from pm.workers import SYSTEM
-from tests.workers import Cluster
+from tests.workers import Cluster, first_line
 from tests.world import commit, fingerprint, git, make_repo, order, wait_for
+
+POOL = {"id": "claude", "pool": True}
 
 
 @pytest.fixture
@@ -134,6 +136,12 @@ def test_work_goes_only_where_it_may_and_with_no_worker_nothing_is_spent(world, 
     assert {each.login for each in world.model.requests if "# Job" in each.opening} == {"the-workers"}
 
     world.on("2027-03-11")
+    world.charter(repos={"app": world.app, "theirs": theirs}, accounts=[*accounts("the-runners"), POOL])
+    world.orders(order("N-1", repo="theirs"), order("N-3", repo="app", needs="N-1"))
+    refused("N-3 needs work in theirs, which would go with it.")
+
+    world.charter(repos={"theirs": theirs, "mac": mac}, worker_timeout_seconds=2)
+    world.orders(order("N-2", repo="mac"))
     cluster.scheduler.kill()
     refused("cannot be reached. Start it with `night worker scheduler`")
     world.charter(workers=cluster.address.replace("tls", "tcp"))
@@ -144,3 +152,55 @@ def test_work_goes_only_where_it_may_and_with_no_worker_nothing_is_spent(world, 
 
 def other_system():
     return "linux" if SYSTEM == "macos" else "macos"
+
+
+def test_a_conflict_and_the_final_check_go_as_on_one_machine(world, cluster, tmp_path):
+    """With two submodules at one commit, a scheduler that stalls, and a worker that ends in the last check."""
+    library = make_repo(tmp_path / "library")
+    for name in ("lib", "vendor"):
+        world.git("-c", "protocol.file.allow=always", "submodule", "add", library, name)
+    commit(world.repo, {"more": "1\n"})
+    (world.repo / ".env").write_text("CARRIED=1\n")
+    world.charter(app={"carry": [".env"], "carry_to_workers": True}, worker_timeout_seconds=10)
+    workers = dict(zip(("one", "two"), cluster.join("one", "two"), strict=True))
+    check = "cat .env lib/README.md vendor/README.md && { test ! -e last || { touch final; sleep 1; }; }"
+    world.orders(order("N-1", check=check), order("N-2"), order("N-3", needs="N-1, N-2"))
+    both = threading.Barrier(2)
+    for key in ("N-1", "N-2"):
+        world.script(key, Turn(run=f"echo {key} > same", when=lambda: both.wait(60)), Turn(closing()))
+        world.does(key, "echo both > same")
+    world.does("N-3", "touch last")
+
+    cluster.scheduler.suspend()  # for longer than one try at connecting
+    threading.Timer(6, cluster.scheduler.resume).start()
+    night = world.start("run", "--json")
+    [final] = wait_for(lambda: list(cluster.folder.glob("*/state/*/app-?/copy/final")))
+    workers[final.relative_to(cluster.folder).parts[0]].terminate()
+    jobs = json.loads(night.communicate(timeout=90)[0])["jobs"]
+    assert sorted(world.landed()) == ["N-1", "N-2", "N-3"] and not any(job["broken_by"] for job in jobs)
+    assert world.git("show", "night/2027-03-10:same") == "both"
+    assert "could not be run" not in world.read("REPORT.md")
+
+
+def test_jobs_avoid_a_broken_worker_and_a_twin_and_survive_a_deepened_clone(world, cluster, tmp_path):
+    commit(world.repo, {"second": "2\n"})
+    git(tmp_path, "clone", "-q", "--depth=1", world.repo.as_uri(), clone := tmp_path / "clone")
+    setup = "case $PWD in */no-tools/*) exit 127; esac"
+    world.charter(app={"path": str(clone), "setup": setup}, worker_timeout_seconds=10)
+    cluster.join("no-tools", "offline", "good")
+    twin = world.start("worker", "--scheduler", cluster.address, "--name", "good", **cluster.machine("twin"))
+    assert first_line(twin)
+    assert (
+        "Two workers are called good" in world.night("doctor", "--no-login", "--no-trial", exits=None).stdout
+    )
+    world.model.script("# Job", Turn(status=500, repeat=True, login="key-of-offline"))
+    world.orders(*(order(f"N-{number}") for number in (1, 2, 3)))
+    for number in (1, 2, 3, 4):
+        world.does(f"N-{number}", f"git log --format=%s > log-{number}")
+    assert {job["worker"] for job in world.run()["jobs"].values()} == {"good"}
+    assert "On no-tools: Setup" in world.read("REPORT.md")
+
+    git(clone, "fetch", "-q", "--unshallow")
+    world.orders(order("N-4"))
+    world.run()
+    assert git(clone, "show", "night/2027-03-10:log-4").count("The person's work") == 2
