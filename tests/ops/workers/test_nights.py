@@ -155,7 +155,7 @@ def other_system():
 
 
 def test_a_conflict_and_the_final_check_go_as_on_one_machine(world, cluster, tmp_path):
-    """With two submodules at one commit, a scheduler that stalls, and a worker that ends in the last check."""
+    """With twin submodules, a scheduler that stalls, and a worker that ends in the last check."""
     library = make_repo(tmp_path / "library")
     for name in ("lib", "vendor"):
         world.git("-c", "protocol.file.allow=always", "submodule", "add", library, name)
