@@ -16,6 +16,7 @@ from ops.job.copy import Copy
 from ops.job.local import LocalCopy
 from ops.job.local.setups import may_go_online
 from ops.job.prompt import prerequisites
+from ops.machine import folders
 from ops.spending.payer import Payer
 from pm.files import write_whole
 from pm.job import UNFINISHED, Checked, Job
@@ -112,15 +113,16 @@ class ActiveJob:
         """Put beside the copy what the job may read but cannot reach: its plan, other repositories' work."""
         plan, known = self.task.plan, {repo.name for repo in self.charter.repos} - {self.job.repo}
         others = sorted({job.repo for job in prerequisites(self.logbook, self.task)} & known)
-        lent: dict[str, str] = {}
+        # A plan that was lent to an earlier attempt is still there, even if the checkout has lost it.
+        lent = {"The plan": f"plan/{plan.name}"} if plan and (self.job.attempts or plan.exists()) else {}
 
         def fill(folder: Path) -> None:
             if plan:
                 with contextlib.suppress(FileNotFoundError):  # the person has switched branches meanwhile
                     write_whole(folder / "plan" / plan.name, plan.read_bytes())
-                    lent["The plan"] = f"plan/{plan.name}"
             for number, name in enumerate(others, 1):
                 other, own = self.branches(name), folder / f"repo-{number}"
+                folders.remove(own)
                 Files(other.repository.objects, own / "files", own / "index").clone(
                     other.tip() or other.base()
                 )

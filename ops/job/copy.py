@@ -65,7 +65,7 @@ class Copy(Protocol):
         """Whether it still has that job's work."""
 
     def lend(self, fill: Callable[[Path], None]) -> Path:
-        """Let the agent read what `fill` puts in a folder. Returns where it finds that."""
+        """Let the agent read what `fill` puts in a folder. What was lent before stays. Returns the place."""
 
     def agent(self) -> contextlib.AbstractContextManager[RunAgent]:
         """For the block, a way to run an agent in it."""

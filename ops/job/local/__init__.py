@@ -68,7 +68,6 @@ class LocalCopy(Workbench, Copy):
         return self._note.exists() and uid == str(json.loads(self._note.read_text())["job"])
 
     def lend(self, fill: Callable[[Path], None]) -> Path:
-        folders.remove(self.lent)
         fill(self.lent)
         return self.lent
 

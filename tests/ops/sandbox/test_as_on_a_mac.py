@@ -50,9 +50,9 @@ def test_the_probe_goes_by_what_can_be_read_and_printed(desk, monkeypatch):
     """The agent can stat a checkout's folders. The check can read its files, and cannot stat its output."""
     checkout = desk.home / "app"
     subprocess.run(["git", "init", "-q", "--template=", checkout], check=True)
-    checkouts, arguments = hiding._checkouts, bubblewrap.arguments
+    checkouts, arguments = hiding.checkouts, bubblewrap.arguments
     files = [file for file in checkout.rglob("*") if file.is_file()]
-    monkeypatch.setattr(hiding, "_checkouts", lambda path: files if path == checkout else checkouts(path))
+    monkeypatch.setattr(hiding, "checkouts", lambda path: files if path == checkout else checkouts(path))
     monkeypatch.setattr(
         bubblewrap,
         "arguments",
