@@ -13,6 +13,7 @@ from functools import partial
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from ops import downloads
 from ops.branches import Branches
 from ops.branches.landings import whole_branch_merged
 from ops.branches.night_branch import NightBranch
@@ -55,6 +56,7 @@ def clean_up(workspace: Workspace, logbook: Logbook, tonight: str) -> None:
         return
     first_kept = date.fromisoformat(tonight).toordinal() - book.charter.retention_days
     cutoff = date.fromordinal(max(1, first_kept)).isoformat()
+    attempt(partial(downloads.clear_away, workspace, book.charter.max_cache_gb))
     attempt(partial(_clear_morning_logs, workspace, cutoff))
     branches = Branches(logbook, book.charter)
     for branch in branches:

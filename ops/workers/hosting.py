@@ -10,7 +10,7 @@ from typing import get_type_hints
 
 from msgspec.structs import replace
 
-from ops import plain
+from ops import downloads, plain
 from ops.agents.protocol import Progress, Request, Result
 from ops.git import packs
 from ops.git.command import git
@@ -71,6 +71,8 @@ class HostedCopy(LocalCopy):
             file.write("".join(f"{name}\n" for name in names))
 
     def borrow(self, files: dict[str, File]) -> Path:
+        for name in {Path(path).parts[0] for path in files}:
+            folders.remove(self.lent / name)
         return self.lend(lambda folder: write_files(folder, files))
 
     def run_agent(self, request: Request) -> Result:
@@ -123,7 +125,7 @@ class Host:
         self._prove(charter)
         workspace = Workspace(self._folder / opening.runner)
         mirror = workspace.root / "repos" / hashlib.sha256(opening.repo.name.encode()).hexdigest()[:16]
-        self._tidy(workspace, opening.charter.retention_days)
+        self._tidy(workspace, charter)
         copy = self._copies[line] = HostedCopy(
             workspace=workspace,
             charter=replace(charter, deny_read=(*charter.deny_read, str(self._workspace.root))),
@@ -177,15 +179,16 @@ class Host:
             new = (file for file, stamp in _stamps(records).items() if before.get(file) != stamp)
             answered.files = read_files(records, new)
 
-    def _tidy(self, workspace: Workspace, days: int) -> None:
+    def _tidy(self, workspace: Workspace, charter: Charter) -> None:
         """Once a day: what no job has touched for `retention_days`, and the mirrors' many small packs."""
         now = time.time()
         if now - self._tidied.get(workspace.root, 0) < 86400:
             return
         self._tidied[workspace.root] = now
-        for folder in (*workspace.copies.glob("*"), *workspace.root.glob(".night/attempts/*")):
-            if now - folder.lstat().st_mtime > max(2, days) * 86400:
+        for folder in (*workspace.copies.glob("*-*"), *workspace.root.glob(".night/attempts/*")):
+            if now - folder.lstat().st_mtime > max(2, charter.retention_days) * 86400:
                 folders.remove(folder)
+        downloads.clear_away(workspace, charter.max_cache_gb)
         for mirror in workspace.root.glob("repos/*"):
             git("repack", "-qdn", "--geometric=2", cwd=mirror, env=NO_CONFIG, ok=(0, 1, 128))
 

@@ -226,6 +226,7 @@ class Charter(Struct, frozen=True, kw_only=True):
     serve_url: Annotated[
         str, Dial("Where your phone reaches `night serve`, if not on loopback.", kind="url")
     ] = ""
+    max_cache_gb: Annotated[float, Dial("Setups' downloads are kept across nights, up to this.")] = 10
     retention_days: Annotated[int, Dial("Transcripts and merged branches go after this.")] = 30
 
     planner: Annotated[Literal["off", "rules", "model"], Dial("Chooses when there is too much to run.")] = (

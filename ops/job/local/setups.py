@@ -1,9 +1,9 @@
 """Setting a copy up, and keeping what setup made for the rest of the night.
 
-Setup gets the network and the person's credentials once a night in each folder, on their own commit. Any
-other commit is set up again from the caches which that left. All of it happens at the very same path, because
-a `.venv` that is moved goes on importing the source of the place where it was made. The clean copy for a
-deciding check stands at that path too, while the agent's copy waits beside it.
+Setup gets the network and the person's credentials only on their own commit, and only if what it downloaded
+there before (`ops/downloads.py`) will not do. Any other commit is set up again from the caches. All of it
+happens at the very same path, because a `.venv` that is moved goes on importing the source of the place where
+it was made. The clean copy for a deciding check stands at that path too, while the agent's waits beside it.
 """
 
 import hashlib
@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
+from ops.downloads import Downloads
 from ops.job.copy import Ran
 from ops.job.local.checkout import Checkout
 from ops.job.local.workbench import Workbench
@@ -134,27 +135,55 @@ class Setups:
         recipe = repr((base, self._repo, clock.night_date(clock.now())))
         ready = self.bench.beside("ready") / hashlib.sha256(recipe.encode()).hexdigest()[:16]
         if not ready.exists():
-            if not (ran := self._set_up_online(base)).passed:
-                raise SetupFailed(
-                    f"Setup ({code(self._repo.setup)}) failed: {one_line(ran.tail[-400:], 400)}"
-                )
+            is_offline = self._set_up_base(base)
             folders.remove(ready.parent)
             ready.parent.mkdir()
             self._folder.rename(ready)
+            if is_offline:
+                write_whole(ready.with_suffix(".way"), "anew")
         return ready
 
-    def _set_up_online(self, base: str) -> Ran:
+    def _set_up_base(self, base: str) -> bool:
+        """Whether it did without the network. Raises SetupFailed."""
+        if not self.patient:  # somebody wants to see whether the real thing works
+            self._set_up_online(base)
+            return False
+        repo, listing = self._repo, self.checkout.objects.listing(base)
+        recipe = (
+            repo.name,
+            repo.setup,
+            repo.env,
+            [(path, listing[path]) for path in manifests(list(listing))],
+        )
+        downloads = Downloads.of(self.bench.workspace, recipe)
+        with downloads.alone(self.bench.watch):
+            if not (note := downloads.note()):
+                self._set_up_online(base)
+                self._keep_wheels(self._folder)
+                downloads.keep(self._folder / "cache", self._made(self._folder))
+                return False
+        if note.suffices:
+            self._with_cache(base, downloads.cache)
+            if self._set_up("resetup", False).passed and self._made(self._folder).issuperset(note.made):
+                return True
+            downloads.fall_short(note)
+        self._set_up_online(base, downloads.cache)
+        return False
+
+    def _set_up_online(self, base: str, cache: Path | None = None) -> None:
         """A registry fails now and then, and not every tool says so. So any failure earns a second try."""
 
-        def once() -> Ran:
-            folders.remove(self._folder)
-            self._check_out(base)
+        def once(cache: Path | None = None) -> Ran:
+            self._with_cache(base, cache)
             return self._set_up("setup", True)
 
-        ran = once()
+        ran = once(cache)  # the other tries go without, in case it is the cache that is at fault
         if self.patient and not ran.passed and not ran.partial:
             ran = once()
-        return once() if not ran.passed and self._waited_for_the_network(ran) else ran
+        if not ran.passed and self._waited_for_the_network(ran):
+            ran = once()
+        if not ran.passed:
+            raise SetupFailed(f"Setup ({code(self._repo.setup)}) failed: {one_line(ran.tail[-400:], 400)}")
 
     def _waited_for_the_network(self, failed: Ran) -> bool:
         """Give a registry a moment, if the output blames one."""
@@ -175,9 +204,8 @@ class Setups:
     def _try_ways(self, base: str) -> Way:
         self._from_caches(base, base)
         # A setup may pass although a download failed.
-        if self._set_up("resetup", False).passed and self._made(self._ready(base)) <= self._made(
-            self._folder
-        ):
+        passed = self._set_up("resetup", False).passed
+        if passed and self._made(self._ready(base)) <= self._made(self._folder):
             return "anew"
         self._from_base(base, base)
         before = self._last_written()
@@ -196,12 +224,20 @@ class Setups:
     def _from_caches(self, base: str, commit: str) -> None:
         """A clone with nothing of the base's setup but its caches."""
         ready = self._ready(base)
+        self._with_cache(commit, ready / "cache")
+        self._keep_wheels(ready)
+
+    def _with_cache(self, commit: str, cache: Path | None) -> None:
         folders.remove(self._folder)
         self._check_out(commit)
-        folders.duplicate(ready / "cache", self._folder / "cache")
-        made = self.checkout.files_in(ready).untracked()
-        records = (ready / "copy" / path for path in made if path.endswith("/RECORD"))
-        wheels.keep(ready / "copy", records, self._folder / "cache")
+        if cache:
+            folders.duplicate(cache, self._folder / "cache")
+
+    def _keep_wheels(self, source: Path) -> None:
+        """Put what pip installed in the copy under `source` into our own cache."""
+        made = self.checkout.files_in(source).untracked()
+        records = (source / "copy" / path for path in made if path.endswith("/RECORD"))
+        wheels.keep(source / "copy", records, self._folder / "cache")
 
     def _from_base(self, base: str, commit: str) -> None:
         """What setup made of `base`, with the tracked files of `commit`.
