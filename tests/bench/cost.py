@@ -43,7 +43,8 @@ def figures(scratch):
     def after_one_more_exchange():
         with latest.open("a", encoding="utf-8") as file:
             file.writelines(
-                f"{json.dumps(row)}\n" for row in exchange(chance, latest.stem, "2026-06-01", MODELS[0])
+                json.dumps(row, separators=(",", ":")) + "\n"
+                for row in exchange(chance, latest.stem, "2026-06-01", MODELS[0])
             )
         actions[0]()
 
