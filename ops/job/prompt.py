@@ -38,7 +38,7 @@ def job_prompt(
     budget: float,
 ) -> str:
     objects = branch.repository.objects
-    ahead = len(objects.log(job.start, f"^{branch.base()}"))
+    ahead = int(objects.git("rev-list", "--count", job.start, f"^{branch.base()}"))
     cli, guidance = AGENTS[agent].CLI, guidance_at(objects, job.start)
     on_the_way = instructions(objects, job.start, task.order.dir)
     further = [

@@ -108,5 +108,5 @@ def begin(logbook: Logbook, job: Job, earlier: Job | None = None) -> None:
 
 
 def _forget_unstarted(logbook: Logbook, key: str, date: str) -> None:
-    for job in logbook.find(Job, date=date, key=key, outcome=("queued", "skipped")):
+    for job in logbook.find(Job, key=key, date=date, outcome=("queued", "skipped")):
         logbook.delete(job)
