@@ -4,6 +4,7 @@ import contextlib
 import json
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -204,3 +205,19 @@ def test_jobs_avoid_a_broken_worker_and_a_twin_and_survive_a_deepened_clone(worl
     world.orders(order("N-4"))
     world.run()
     assert git(clone, "show", "night/2027-03-10:log-4").count("The person's work") == 2
+
+
+def test_a_copy_from_before_a_move_is_never_taken_for_the_jobs_own(world):
+    """As when it moved away and back, and was stopped before its copy was made anew."""
+    world.orders(order("N-1"))
+    world.script("N-1", Turn(run="touch taken"), Turn(run="sleep 60", when=(world.home / "STOP").touch))
+    world.run()
+    job = world.logbook.latest(Job)
+    Path(job.copy, "copy/stale").touch()
+    job.moves += 2
+    world.logbook.save(job)
+
+    world.night("resume")
+    world.does("N-1", "touch new")
+    world.run()
+    assert {"taken", "stale", "new"} & set(world.files()) == {"taken", "new"}
