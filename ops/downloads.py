@@ -67,6 +67,13 @@ class Downloads:
         size = sum(file.lstat().st_size for file in self.cache.rglob("*"))
         write_whole(self._note, plain.dumps(Note(clock.tonight(), size, sorted(made))))
 
+    def suffice_for(self, stamp: str) -> None:
+        (self.folder / f"enough-for-{stamp}").touch()
+
+    def sufficed_for(self, stamp: str) -> bool:
+        note = (self.folder / f"enough-for-{stamp}").exists() and self.note()
+        return bool(note and note.suffices)
+
     def fall_short(self, note: Note) -> None:
         write_whole(self._note, plain.dumps(Note(note.date, note.size, [], suffices=False)))
 

@@ -29,7 +29,7 @@ from pm.text import one_line
 from pm.workspace import Workspace
 
 _EARLIER_LOGS = 5
-_COPY = re.compile(r"[A-Za-z0-9-]+-\d+(\.aside|\.lent)?")
+_COPY = re.compile(r"[A-Za-z0-9-]+-\d+(\.aside|\.lent|\.spare|\.\w+\.old)?")
 _SCRATCH = re.compile(r"(trial|night-probe)-\w{8}")  # made outside the lock: a young one may be in use
 _SCRATCH_LIFE = timedelta(days=1)
 _DATED_REFS = ("refs/heads/night/", "refs/night/archive/", "refs/night/snapshots/")

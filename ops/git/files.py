@@ -111,6 +111,10 @@ class Files:
         """Ignored files too."""
         return split_z(self._git("ls-files", "-z", "--others"))
 
+    def strays(self) -> list[str]:
+        """The untracked files, ignored or not, but for the usual litter."""
+        return split_z(self._git(*_OTHERS))
+
     def new(self, rules: Sequence[Path]) -> list[str]:
         """The untracked files that no rule ignores. A nested repository ends in a slash."""
         ignoring = ("--exclude-standard", *(f"--exclude-from={file}" for file in rules))
@@ -125,7 +129,7 @@ class Files:
         """
         self._git("read-tree", "--reset", start)  # what was taken before may be ignored now
         new = [path for path in self.new(rules) if not leave(path)]
-        ignored = {path for path in split_z(self._git(*_OTHERS)) if not leave(path)}.difference(new)
+        ignored = {path for path in self.strays() if not leave(path)}.difference(new)
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
         sizes = {path: self._size(path) for path in self.modified() + new if not path.endswith("/")}
         for old, renamed in spelling.respelled(self.folder, self._tracked_in_any_case()).items():

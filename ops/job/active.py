@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ops.branches.night_branch import NightBranch
 from ops.git.files import Files
 from ops.git.objects import ChangedPath
 from ops.job.copy import Copy
+from ops.job.known_runs import Conditions, KnownRuns
 from ops.job.local import LocalCopy
 from ops.job.local.setups import may_go_online
 from ops.job.prompt import prerequisites
@@ -69,9 +70,19 @@ def copy_for(payer: Payer, branch: NightBranch, job: Job, folder: Path) -> Local
     )
 
 
+@dataclass(frozen=True)
+class Shared:
+    """What a night's jobs have in common."""
+
+    runs: KnownRuns = field(default_factory=KnownRuns)
+    to_land: dict["ActiveJob", str] = field(default_factory=dict)  # each with its checked commit
+
+
 class ActiveJob:
-    def __init__(self, payer: Payer, branches: Branches, task: Task, job: Job, machine: Machine) -> None:
-        self.machine = machine
+    def __init__(
+        self, payer: Payer, branches: Branches, task: Task, job: Job, machine: Machine, shared: Shared
+    ) -> None:
+        self.machine, self.shared = machine, shared
         self.payer = payer
         self.workspace, self.logbook, self.charter = payer.workspace, payer.logbook, payer.charter
         self.branches = branches
@@ -95,6 +106,9 @@ class ActiveJob:
     def commit(self, tree: str, parent: str) -> str:
         repository = self.branch.repository
         return repository.objects.commit(tree, parent, self.branch.messages.of(self.job), repository.author())
+
+    def conditions(self, commit: str) -> Conditions:
+        return Conditions(self.job.repo, self.copy.objects.tree(commit), self.machine.name, self.job.hosts)
 
     def work(self) -> Work:
         job, objects = self.job, self.copy.objects

@@ -43,20 +43,28 @@ class Copy(Protocol):
     def path(self) -> Path:
         """As its agent sees it."""
 
-    def build(self, commit: str) -> None:
-        """Make it anew at `commit`, as setup leaves it."""
+    def build(self, commit: str, *, may_be_used: bool = False) -> None:
+        """Make it at `commit`, as setup leaves it. If it `may_be_used`, checks may have run in it."""
+
+    def keep_clean(self, commit: str) -> None:
+        """Keep the copy that `check_clean` makes of `commit`, since the next job may well start there."""
 
     def run(self, name: str, command: str, minutes: float, *, dir: str = "") -> Ran:
         """One fenced command."""
 
-    def check(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
-        """Run `checks` here, going by exit codes. Unless `every`, a named one that fails is the last."""
+    def check(
+        self, checks: Sequence[Check], commit: str, *, every: bool = False, known: Sequence[Run] = ()
+    ) -> Checked:
+        """Run those `checks` here that have no `known` run, going by exit codes.
+
+        Unless `every`, a named one that fails is the last.
+        """
 
     def check_clean(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
         """The same on exactly `commit`, out of reach of anything else that the agent left behind."""
 
-    def hand_over(self, uid: str, tree: str, *, all_tracked: bool = False) -> None:
-        """Ready it for the agent: tracked files as in `tree`, and all else noted as not its work.
+    def hand_over(self, uid: str, tree: str, *, all_tracked: bool = False, left: Sequence[str] = ()) -> None:
+        """Ready it for the agent: tracked files as in `tree`; all else, and `left`, noted as not its work.
 
         With `all_tracked`, no ignore rule drops a file of `tree`: the person may have added it by force.
         """

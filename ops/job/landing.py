@@ -1,9 +1,12 @@
 """Putting checked work on the night branch, which stays green: a tip that has moved is checked again."""
 
+import contextlib
+
 from ops.git.command import GitError
 from ops.git.conflicts import Merge, merge_what_fits
 from ops.job.active import ActiveJob
-from ops.job.deciding import check_output, check_together
+from ops.job.deciding import check_output, check_together, stand_by
+from ops.job.local.setups import manifests
 from pm.errors import NightError
 from pm.job import Reason, TurnedDown
 from pm.text import fenced
@@ -21,39 +24,83 @@ class Outdated(TurnedDown):
 
 
 def land(active: ActiveJob, commit: str) -> None:
-    """Make `commit`, or the same change on the present tip, the night branch's tip. Raises Outdated."""
-    branch, job = active.branch, active.job
+    """Make `commit`, or the same change on the present tip, part of the night branch. Raises Outdated."""
+    branch, job, waiting = active.branch, active.job, active.shared.to_land
+    if branch.turn.locked():
+        active.step("waiting for its turn to land")
+    waiting[active] = commit
     with branch.turn:
-        while True:
+        was_taken_along = not waiting.pop(active, None)
+        if was_taken_along and not job.accepted and (landed := branch.landed_commit(job)):
+            branch.accept(job, landed)  # the other job met an error just after moving the branch
+        while not job.accepted:
             if not branch.tip():  # the person deleted it meanwhile
                 active.branches.open(job.repo, job.date)
             tip, record = branch.tip(), branch.record
             if not tip or not record:
                 raise NightError("The night branch could not be opened.")
-            final = commit if tip == job.start else _on_new_tip(active, commit, tip)
-            active.save()  # so that, after a crash, the commit is found with its check
+            commits = {active: commit} if tip == job.start else _on_new_tip(active, commit, tip)
+            *_, final = commits.values()
+            for each in commits:
+                each.save()  # so that, after a crash, the commit is found with its check
             try:
                 branch.point(record, tip, final)
-                break
             except GitError:
-                if branch.tip() in (tip, final):  # else the person committed to it meanwhile
+                if branch.tip() in (tip, final):
                     raise
-        branch.accept(job, final)
-        active.save()
+                continue  # the person committed to it meanwhile
+            for each, own in commits.items():
+                branch.accept(each.job, own)
+                each.save()
+            if job.decided and not job.decided.waived:  # so whatever failed in it was excused
+                runs = active.copy.runs(job.decided)
+                active.shared.runs.add(active.conditions(job.decided.commit), runs, failed_before=True)
 
 
-def _on_new_tip(active: ActiveJob, commit: str, tip: str) -> str:
-    job, objects = active.job, active.copy.objects
-    merge = merge_what_fits(objects, job.start, commit, tip)
+def _on_new_tip(active: ActiveJob, commit: str, tip: str) -> dict[ActiveJob, str]:
+    """A line of commits on `tip`: this job's, then those of waiting jobs if they all pass one check."""
+    job = active.job
+    merge = merge_what_fits(active.copy.objects, job.start, commit, tip)
     tree = merge.tree
     if not merge.is_clean:
         detail = "Its work conflicts with work that was accepted while it ran."
         raise Outdated(Reason.CONFLICT, detail, _to_resolve(merge), tip, tree)
     combined = active.commit(tree, tip)
-    if job.checks and not (decided := check_together(active, combined, tip)).passed:
+    if not job.checks:
+        return {active: combined}
+    if len(commits := _with_those_waiting(active, combined)) > 1:
+        with contextlib.suppress(TurnedDown):  # setup fails with them all
+            if (decided := check_together(list(commits), [*commits.values()][-1], tip)).passed:
+                for each in commits:
+                    stand_by(each.job, decided)
+                return commits
+    stand_by(job, decided := check_together([active], combined, tip))
+    if not decided.passed:
         detail = "Its check passes alone, but fails together with work that was accepted while it ran."
         raise Outdated(Reason.CHECK, detail, f"The copy now holds both. {check_output(decided)}", tip, tree)
-    return combined
+    return {active: combined}
+
+
+def _with_those_waiting(active: ActiveJob, combined: str) -> dict[ActiveJob, str]:
+    """Each is taken off the list, so that after a failure it is checked by itself."""
+    commits, waiting = {active: combined}, active.shared.to_land
+    for other, commit in waiting.copy().items():
+        if _may_share_a_check(active, other):
+            merge = merge_what_fits(active.copy.objects, other.job.start, commit, combined)
+            if merge.is_clean:
+                combined = commits[other] = other.commit(merge.tree, combined)
+                del waiting[other]
+    return commits
+
+
+def _may_share_a_check(active: ActiveJob, other: ActiveJob) -> bool:
+    """Neither may gain by it a network, a machine or an excuse that only the other has."""
+    first, second = active.job, other.job
+    alike = (first.repo, first.hosts, first.worker) == (second.repo, second.hosts, second.worker)
+    plain = all(
+        job.decided and not job.decided.waived and not manifests(job.files) for job in (first, second)
+    )
+    return alike and plain
 
 
 def _to_resolve(merge: Merge) -> str:

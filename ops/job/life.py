@@ -72,14 +72,14 @@ def _prepare(active: ActiveJob) -> None:
         if task.revises:
             revising.start_from(active, task.revises)
     active.step("making its copy")
-    copy.build(job.start)
+    copy.build(job.start, may_be_used=deciding.is_first_check_known(active))
     if task.precheck and not (job.attempts or job.revises):
         minutes = active.charter.check_timeout_minutes
         if not copy.run("precheck", task.precheck, minutes, dir=task.order.dir).passed:
             raise Skipped(Reason.PRECHECK, f"{code(task.precheck)} found nothing new.")
-    if job.checks:
-        deciding.check_first(active)
-    copy.hand_over(job.claim, job.last_tree or job.first_tree or job.start, all_tracked=bool(job.handover))
+    left = deciding.check_first(active) if job.checks else []
+    tree = job.last_tree or job.first_tree or job.start
+    copy.hand_over(job.claim, tree, all_tracked=bool(job.handover), left=left)
 
 
 def _try_once(active: ActiveJob) -> None:

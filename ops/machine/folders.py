@@ -17,6 +17,14 @@ def remove(folder: Path) -> None:
         _must(["rm", "-rf", "--", folder])
 
 
+def discard(folder: Path) -> None:
+    """Remove it so that, whenever we die, half of it cannot pass for all."""
+    remove(doomed := folder.with_name(f"{folder.name}.old"))
+    with contextlib.suppress(FileNotFoundError):
+        folder.rename(doomed)
+        remove(doomed)
+
+
 def open_up(folder: Path) -> None:
     process.run(["chmod", "-R", "u+rwX", folder])
 

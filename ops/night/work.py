@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from ops.job.active import ActiveJob, Machine, free_folder
+from ops.job.active import ActiveJob, Machine, Shared, free_folder
 from ops.job.life import work_job
 from ops.night.context import Night
 from ops.night.final_check import check_final_tips
@@ -48,6 +48,7 @@ class _Dispatcher:
         self.purse = night.payer.purse
         self.agenda = night.agenda()
         self.board = Board(self.agenda.tasks)
+        self.shared = Shared()
         self.running: dict[Future[None], ActiveJob] = {}
         self.landed_in: dict[str, Task] = {}  # the last to land in each repository
         self.without_a_slot: set[str] = set()
@@ -130,7 +131,7 @@ class _Dispatcher:
         self.board.begin(task)
         if machine.name:
             night.log(f"it runs on {machine.name}", job.key)
-        return ActiveJob(night.payer, night.branches, task, job, machine)
+        return ActiveJob(night.payer, night.branches, task, job, machine, self.shared)
 
     def _finish(self, active: ActiveJob) -> None:
         job = active.job

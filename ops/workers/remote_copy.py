@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from health.results.record import Run
 from ops import plain
 from ops.agents.protocol import Progress, Request, Result, RunAgent
 from ops.agents.run_folder import RunFolder
@@ -108,22 +109,28 @@ class RemoteCopy(Copy):
         self._path = Path(self._ask(Asked("open", {"opening": opening})))
         return self._path
 
-    def build(self, commit: str) -> None:
-        self._call("build", setting_up=commit, commit=commit)
+    def build(self, commit: str, *, may_be_used: bool = False) -> None:
+        self._call("build", setting_up=commit, commit=commit, may_be_used=may_be_used)
+
+    def keep_clean(self, commit: str) -> None:
+        self._call("keep_clean", commit=commit)
 
     def run(self, name: str, command: str, minutes: float, *, dir: str = "") -> Ran:
         return plain.restore(self._call("run", name=name, command=command, minutes=minutes, dir=dir), Ran)
 
-    def check(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
-        return plain.restore(self._call("check", checks=checks, commit=commit, every=every), Checked)
+    def check(
+        self, checks: Sequence[Check], commit: str, *, every: bool = False, known: Sequence[Run] = ()
+    ) -> Checked:
+        checked = self._call("check", checks=checks, commit=commit, every=every, known=known)
+        return plain.restore(checked, Checked)
 
     def check_clean(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
         checked = self._call("check_clean", setting_up=commit, checks=checks, commit=commit, every=every)
         return plain.restore(checked, Checked)
 
-    def hand_over(self, uid: str, tree: str, *, all_tracked: bool = False) -> None:
+    def hand_over(self, uid: str, tree: str, *, all_tracked: bool = False, left: Sequence[str] = ()) -> None:
         self._send("", self.objects, [tree])
-        self._call("hand_over", uid=uid, tree=tree, all_tracked=all_tracked)
+        self._call("hand_over", uid=uid, tree=tree, all_tracked=all_tracked, left=left)
 
     def handed_to(self, uid: str) -> bool:
         return bool(self._call("handed_to", uid=uid))

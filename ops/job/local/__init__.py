@@ -11,7 +11,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import structs
+
 from fence import claude, codex
+from health.results.record import Run
 from ops.agents import AGENTS
 from ops.agents.protocol import RunAgent
 from ops.git import submodules
@@ -39,6 +42,7 @@ class LocalCopy(Workbench, Copy):
     may_go_online: Callable[[], bool] = lambda: False  # to set up what jobs have changed in the manifests
     tell: Callable[[str], None] = lambda remark: None  # about the job
     tell_once: Callable[[str], None] = lambda remark: None  # about the repository
+    _to_keep: str = ""
 
     @cached_property
     def checkout(self) -> Checkout:
@@ -53,13 +57,45 @@ class LocalCopy(Workbench, Copy):
         """Whose the copy is, and what in it is not their work."""
         return self.folder / "handed.json"
 
-    def build(self, commit: str) -> None:
-        Setups(self, self.checkout, self.patient, self.may_go_online, self.tell, self.tell_once).build(commit)
+    @property
+    def _setups(self) -> Setups:
+        return Setups(self, self.checkout, self.patient, self.may_go_online, self.tell, self.tell_once)
 
-    def hand_over(self, uid: str, tree: str, *, all_tracked: bool = False) -> None:
+    def _spare(self, commit: str) -> Path:
+        """Where a clean copy of `commit` waits for the next job."""
+        return self.beside("spare") / self._setups.stamp(commit)
+
+    def build(self, commit: str, *, may_be_used: bool = False) -> None:
+        spare = self._spare(commit)
+        if may_be_used and spare.exists():
+            folders.remove(self.folder)
+            spare.rename(self.folder)
+        else:
+            folders.discard(spare.parent)
+            self._setups.build(commit)
+
+    def keep_clean(self, commit: str) -> None:
+        self._to_keep = commit
+
+    def _run_check(self, check: Check) -> tuple[Run, float]:
+        earlier = self._strays()
+        run, seconds = super()._run_check(check)
+        left = [path for path, at in self._strays().items() if earlier.get(path) != at]
+        return structs.replace(run, left=left), seconds
+
+    def _strays(self) -> dict[str, int]:
+        """When each untracked file was written that might be taken for an agent's work."""
+        found = {}
+        for path in self.files.strays():
+            with contextlib.suppress(OSError):  # a test of permissions may leave a folder that cannot be read
+                found[path] = (self.path / path).lstat().st_ctime_ns
+        return found
+
+    def hand_over(self, uid: str, tree: str, *, all_tracked: bool = False, left: Sequence[str] = ()) -> None:
         self.files.show(tree)
         start = tree if all_tracked else self.files.head()
-        write_whole(self._note, json.dumps({"job": uid, "start": start, "left": self.files.untracked()}))
+        not_its_work = [*self.files.untracked(), *left]
+        write_whole(self._note, json.dumps({"job": uid, "start": start, "left": not_its_work}))
 
     def handed_to(self, uid: str) -> bool:
         self._put_back()
@@ -143,11 +179,19 @@ class LocalCopy(Workbench, Copy):
             self._add_to_note("left", [path for path in self.files.untracked() if path not in before])
 
     def check_clean(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
+        spare = self._spare(commit)
+        if commit == self._to_keep:
+            folders.discard(spare.parent)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.rename(self.beside("aside"))
         try:
-            self.build(commit)
-            return self.check(checks, commit, every=every)
+            self._setups.build(commit)
+            checked = self.check(checks, commit, every=every)
+            # What only this order's own check has left would be missed from the next job's work.
+            if commit == self._to_keep and not any(run.left for run in self.runs(checked) if run.check.named):
+                spare.parent.mkdir()
+                self.folder.rename(spare)
+            return checked
         except BrokeSetup as broken:
             return broken.checked
         finally:

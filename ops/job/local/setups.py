@@ -82,6 +82,7 @@ class Setups:
     def __post_init__(self) -> None:
         self._repo, self._folder = self.bench.repo, self.bench.folder
         self._files = self.checkout.files_in(self._folder)
+        self._known_downloads: dict[str, Downloads] = {}
 
     def build(self, commit: str) -> None:
         """A fresh copy at `commit`, as setup leaves it. Raises NotAccepted if setup fails."""
@@ -89,8 +90,12 @@ class Setups:
             folders.remove(self._folder)
             return self._check_out(commit)
         base = self._base_of(commit)
+        if self.patient:  # else somebody wants to see whether the real thing works
+            self._download(base)
         if commit == base:
-            return self._from_base(base, base)
+            if self._ready(base).exists() or not self._from_downloads(base):
+                self._from_base(base, base)
+            return None
         changed = self._manifests_between(base, commit)
         online = bool(changed) and self.may_go_online()
         way = self._way(base)
@@ -130,44 +135,53 @@ class Setups:
     def _manifests_between(self, old: str, new: str) -> list[str]:
         return manifests([entry.path for entry in self.checkout.objects.differences(old, new)])
 
-    def _ready(self, base: str) -> Path:
-        """What setup made of `base`, kept for the night. Making it uses the folder."""
-        recipe = repr((base, self._repo, clock.night_date(clock.now())))
-        ready = self.bench.beside("ready") / hashlib.sha256(recipe.encode()).hexdigest()[:16]
-        if not ready.exists():
-            is_offline = self._set_up_base(base)
-            folders.remove(ready.parent)
-            ready.parent.mkdir()
-            self._folder.rename(ready)
-            if is_offline:
-                write_whole(ready.with_suffix(".way"), "anew")
-        return ready
+    def stamp(self, commit: str) -> str:
+        """Names what tonight's setup makes of `commit`."""
+        recipe = repr((commit, self._repo, clock.tonight()))
+        return hashlib.sha256(recipe.encode()).hexdigest()[:16]
 
-    def _set_up_base(self, base: str) -> bool:
-        """Whether it did without the network. Raises SetupFailed."""
-        if not self.patient:  # somebody wants to see whether the real thing works
-            self._set_up_online(base)
-            return False
-        repo, listing = self._repo, self.checkout.objects.listing(base)
-        recipe = (
-            repo.name,
-            repo.setup,
-            repo.env,
-            [(path, listing[path]) for path in manifests(list(listing))],
-        )
-        downloads = Downloads.of(self.bench.workspace, recipe)
-        with downloads.alone(self.bench.watch):
-            if not (note := downloads.note()):
+    def _ready(self, base: str) -> Path:
+        """What setup made of `base` with the network: kept for the night, unless the downloads suffice."""
+        return self.bench.beside("ready") / self.stamp(base)
+
+    def _made_ready(self, base: str) -> Path:
+        """Making it uses the folder. Raises SetupFailed."""
+        if not self._ready(base).exists():
+            self._set_up_online(base, self._downloads(base).cache if self.patient else None)
+            self._keep_as_ready(base)
+        return self._ready(base)
+
+    def _keep_as_ready(self, base: str) -> None:
+        folders.remove((ready := self._ready(base)).parent)
+        ready.parent.mkdir()
+        self._folder.rename(ready)
+
+    def _downloads(self, base: str) -> Downloads:
+        if base not in self._known_downloads:
+            repo, listing = self._repo, self.checkout.objects.listing(base)
+            files = [(path, listing[path]) for path in manifests(list(listing))]
+            recipe = (repo.name, repo.setup, repo.env, files)
+            self._known_downloads[base] = Downloads.of(self.bench.workspace, recipe)
+        return self._known_downloads[base]
+
+    def _download(self, base: str) -> None:
+        """Unless another slot or an earlier night has."""
+        with (downloads := self._downloads(base)).alone(self.bench.watch):
+            if not downloads.note():
                 self._set_up_online(base)
                 self._keep_wheels(self._folder)
                 downloads.keep(self._folder / "cache", self._made(self._folder))
-                return False
-        if note.suffices:
-            self._with_cache(base, downloads.cache)
-            if self._set_up("resetup", False).passed and self._made(self._folder).issuperset(note.made):
-                return True
-            downloads.fall_short(note)
-        self._set_up_online(base, downloads.cache)
+                self._keep_as_ready(base)
+
+    def _from_downloads(self, base: str) -> bool:
+        """Set `base` up from the kept downloads alone. False if they will not do."""
+        if not (self.patient and (note := (downloads := self._downloads(base)).note()) and note.suffices):
+            return False
+        self._with_cache(base, downloads.cache)
+        if self._set_up("resetup", False).passed and self._made(self._folder).issuperset(note.made):
+            downloads.suffice_for(self.stamp(base))
+            return True
+        downloads.fall_short(note)
         return False
 
     def _set_up_online(self, base: str, cache: Path | None = None) -> None:
@@ -198,6 +212,11 @@ class Setups:
         """Found once, by trying on `base`, so that a failure on any other commit is that commit's fault."""
         known = self._ready(base).with_suffix(".way")
         if not known.exists():
+            sufficed = self.patient and self._downloads(base).sufficed_for(self.stamp(base))
+            if sufficed or self._from_downloads(base):
+                folders.discard(self._ready(base).parent)
+                return "anew"
+            self._made_ready(base)
             write_whole(known, self._try_ways(base))
         return cast(Way, known.read_text())
 
@@ -223,9 +242,11 @@ class Setups:
 
     def _from_caches(self, base: str, commit: str) -> None:
         """A clone with nothing of the base's setup but its caches."""
-        ready = self._ready(base)
-        self._with_cache(commit, ready / "cache")
-        self._keep_wheels(ready)
+        if (ready := self._ready(base)).exists():
+            self._with_cache(commit, ready / "cache")
+            self._keep_wheels(ready)
+        else:
+            self._with_cache(commit, self._downloads(base).cache)
 
     def _with_cache(self, commit: str, cache: Path | None) -> None:
         folders.remove(self._folder)
@@ -244,7 +265,7 @@ class Setups:
 
         uv builds the project again here, since it goes by change times, which no duplicate keeps.
         """
-        ready = self._ready(base)
+        ready = self._made_ready(base)
         folders.remove(self._folder)
         folders.duplicate(ready, self._folder)
         if commit != base:

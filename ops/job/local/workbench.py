@@ -95,18 +95,16 @@ class Workbench:
             ended.exit_code == 0, tail, ended.seconds, output, partial=cut or not 0 <= ended.exit_code < 124
         )
 
-    def check(self, checks: Sequence[Check], commit: str, *, every: bool = False) -> Checked:
+    def check(
+        self, checks: Sequence[Check], commit: str, *, every: bool = False, known: Sequence[Run] = ()
+    ) -> Checked:
         seconds, runs = 0.0, []
         for check in checks:
-            earlier = self._reports()
-            ran = self.run("check", check.command, self.charter.check_timeout_minutes, dir=check.dir)
-            written = [file for file, at in self._reports().items() if earlier.get(file) != at]
-            results = read_results(ran.output, [file.read_bytes() for file in written])
-            if results and ran.partial:
-                results.gap = "it crashed, was stopped or printed too much to read"
-            seconds += ran.seconds
-            runs.append(Run(check, ran.passed, ran.tail, results))
-            if check.named and not ran.passed and not every:
+            if not (run := next((run for run in known if run.check == check), None)):
+                run, took = self._run_check(check)
+                seconds += took
+            runs.append(run)
+            if check.named and not run.passed and not every:
                 break
         kept = self._unused("results-{}.json")
         write_whole(kept, msgspec.json.encode(runs).decode())
@@ -114,6 +112,15 @@ class Workbench:
         tail = red.tail if red else "".join(run.tail[-500:] for run in runs[-1:])
         failing = red.check if red else None
         return Checked(not red, commit, failing, tail, seconds, self.workspace.relative(kept))
+
+    def _run_check(self, check: Check) -> tuple[Run, float]:
+        reports = self._reports()
+        ran = self.run("check", check.command, self.charter.check_timeout_minutes, dir=check.dir)
+        written = [file for file, at in self._reports().items() if reports.get(file) != at]
+        results = read_results(ran.output, [file.read_bytes() for file in written])
+        if results and ran.partial:
+            results.gap = "it crashed, was stopped or printed too much to read"
+        return Run(check, ran.passed, ran.tail, results), ran.seconds
 
     def _reports(self) -> dict[Path, int]:
         """When each JUnit report was written. A link is not one: it could lead out of the copy."""

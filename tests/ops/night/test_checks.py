@@ -110,7 +110,7 @@ case "$*" in *"sh check.sh"*)
   echo >> {tools}/runs
   case $(wc -l < {tools}/runs) in
     2) echo "bwrap: Can't find source path" >&2; exit 1;;
-    3|4|7) echo bad > {tools}/dice;;
+    3|4|6) echo bad > {tools}/dice;;
     *) echo good > {tools}/dice;;
   esac;;
 esac
@@ -124,7 +124,7 @@ exec {shutil.which("bwrap")} "$@"
     world.does("N-2", "touch other")
     world.run(PATH=f"{tools}:{os.environ['PATH']}")
 
-    assert world.landed() == ["N-1", "N-2"] and len((tools / "runs").read_text()) == 8
+    assert world.landed() == ["N-1", "N-2"] and len((tools / "runs").read_text()) == 7
     assert [record(world, key).attempts_spent for key in ("N-1", "N-2")] == [2, 1]
     assert found(world, "N-1")["test-flaky"].evidence == "dice"
     assert "happened before" in found(world, "N-2")["test-flaky"].message
