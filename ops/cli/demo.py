@@ -16,11 +16,13 @@ checks are real. It uses no login and spends nothing, so the dollars are made up
 """
 _STORY = """
 The night went as scripted:
-  N-1 was done at once.
+  N-1 was done at once. A note then asked for a change, and a second run replaced its commit.
   N-2 failed its check, was shown the output, and was done on its second attempt.
   N-3 said "All tests pass". The runner's own check failed, so its work was kept off the branch,
       and the judge found that claim contradicted.
   N-4 is a plan, worked along its graph: item 1, then 2 and 3, which may run side by side, then 4.
+  N-5 passed its check by returning the one value that the test expects. The runner saw that in the diff
+      and sent it back, and the second attempt did the work.
 Only the model was scripted, and the dollars are made up."""
 
 
@@ -35,7 +37,7 @@ def command(folder: Path | None, as_json: bool) -> None:
     demo = DemoFolder.claim(folder)
     warn(_OPENING)
     with progress() as show:
-        night, departures = run_demo(demo, show)
+        night, departures = run_demo(demo, show, _say_revising)
     branch = next((job.branch for job in night.jobs if job.landing), None)
     report = demo.workspace.nights / f"{night.date}.md"
     if as_json:
@@ -55,11 +57,15 @@ def command(folder: Path | None, as_json: bool) -> None:
     sys.exit(1 if departures else 0)
 
 
+def _say_revising(key: str, note: str) -> None:
+    warn(f'\nYou read the diff of {key}, and want a change:\n  night revise {key} -m "{note}"\n  night run\n')
+
+
 def _show_where_to_look(demo: DemoFolder, report: Path, branch: str | None) -> None:
     say(f"\nThe orders:  {demo.workspace.orders}\nThe report:  {report}")
     if branch:
         say(f"The branch:  git -C {shlex.quote(str(demo.repository))} log --stat main..{branch}")
     say("\nTry:")
-    for words in ("health", "log N-2", "merge", "serve"):
+    for words in ("health", "log N-5", "merge", "serve"):
         say(f"  night {words} --home {shlex.quote(str(demo.workspace.root))}")
     say("\nFor a repository of your own: night init --repo PATH")

@@ -16,6 +16,8 @@ from pm.text import plural
 _USD_A_TURN = 0.06
 _BLANK_POINT = {"path": "", "quote": "", "why": "", "cause": ""}
 
+Answer = dict[str, list[dict[str, str]]]  # the judge's, less what is empty
+
 
 class ScriptedAttempt(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     edit: dict[str, dict[str, str]] = {}
@@ -24,12 +26,17 @@ class ScriptedAttempt(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     trying: str
     did: str
     decided: str = "nothing"
+    revised: str = ""
+    caught_by: tuple[str, ...] = ()  # the rules that send it back although its check passes
+    judge: Answer = {}  # on work that is sent back
 
 
 class ScriptedJob(msgspec.Struct, forbid_unknown_fields=True):
     outcome: Outcome
     attempts: list[ScriptedAttempt]
-    judge: dict[str, list[dict[str, str]]]  # its answer, less what is empty
+    judge: Answer
+    revision: "ScriptedJob | None" = None
+    note: str = ""  # with which a revision is asked for
 
 
 def read_script() -> dict[str, ScriptedJob]:
@@ -38,14 +45,15 @@ def read_script() -> dict[str, ScriptedJob]:
     )
 
 
+def revisions_in(script: dict[str, ScriptedJob]) -> dict[str, ScriptedJob]:
+    return {key: scripted.revision for key, scripted in script.items() if scripted.revision}
+
+
 def queue_turns(model: ScriptedModel, script: dict[str, ScriptedJob]) -> None:
     for key, scripted in script.items():
         model.script(f"# Job {key}:", *(turn for attempt in scripted.attempts for turn in _turns(attempt)))
-        points = {
-            name: [_BLANK_POINT | point for point in scripted.judge.get(name, [])]
-            for name in SCHEMA["required"]
-        }
-        model.script(f"# Judgement of {key}\n", Turn(answer=points, usd=_USD_A_TURN / 2))
+        answers = [*(attempt.judge for attempt in scripted.attempts if attempt.judge), scripted.judge]
+        model.script(f"# Judgement of {key}\n", *map(_judges_turn, answers))
 
 
 def departures(script: dict[str, ScriptedJob], logbook: Logbook, night: NightRecord) -> list[str]:
@@ -62,6 +70,10 @@ def departures(script: dict[str, ScriptedJob], logbook: Logbook, night: NightRec
             found.append(
                 f"{key} should be {scripted.outcome} on attempt {wanted[2]}, but is {ended}. {job.detail}"
             )
+        elif scripted.note and not job.revises:
+            found.append(f"{key} was not revised.")
+        elif _caught_by(job) != [attempt.caught_by for attempt in scripted.attempts]:
+            found.append(f"The work of {key} was not sent back by the rules that should have caught it.")
         elif job.broken_by:
             found.append(f"{job.broken_by} broke the check of {key}.")
         elif _verdicts(logbook, job) != sorted(
@@ -69,6 +81,15 @@ def departures(script: dict[str, ScriptedJob], logbook: Logbook, night: NightRec
         ):
             found.append(f"The judge's verdicts on {key} were not recorded as it gave them.")
     return found
+
+
+def _caught_by(job: Job) -> list[tuple[str, ...]]:
+    return [attempt.doubted.rules if attempt.doubted else () for attempt in job.attempts if attempt.counts]
+
+
+def _judges_turn(answer: Answer) -> Turn:
+    points = {name: [_BLANK_POINT | point for point in answer.get(name, [])] for name in SCHEMA["required"]}
+    return Turn(answer=points, usd=_USD_A_TURN / 2)
 
 
 def _verdicts(logbook: Logbook, job: Job) -> list[str]:
@@ -90,4 +111,4 @@ def _turns(attempt: ScriptedAttempt) -> Iterator[Turn]:
     report = (
         f"Trying to: {attempt.trying}\nDid: {attempt.did}\nDecided: {attempt.decided}\nNeed from you: nothing"
     )
-    yield Turn(report, usd=_USD_A_TURN)
+    yield Turn(report + (f"\nRevised: {attempt.revised}" if attempt.revised else ""), usd=_USD_A_TURN)

@@ -39,8 +39,13 @@ def test_the_demo_goes_as_scripted_and_uses_nothing_of_the_persons(tmp_path, hom
     assert (ends["N-1"], ends["N-2"], ends["N-3"]) == (("done", 1), ("done", 2), ("failed", 1))
     branch = f"night/{record['date']}"
     landed = git(folder / "tally", "log", "--format=%(trailers:key=Night-Job,valueonly)", branch).split()
-    assert sorted(landed) == ["N-1", "N-2", "N-4.1", "N-4.2", "N-4.3", "N-4.4"]
-    assert "All tests pass" in (folder / f"night/pm/nights/{record['date']}.md").read_text()
+    assert sorted(landed) == ["N-1", "N-2", "N-4.1", "N-4.2", "N-4.3", "N-4.4", "N-5"]
+    report = (folder / f"night/pm/nights/{record['date']}.md").read_text()
+    assert "All tests pass" in report
+    assert ends["N-5"] == ("done", 2) and "Attempt 1 went back to the agent" in report
+    assert "4411" not in git(folder / "tally", "show", f"{branch}:tally/payees.py")
+    assert 'night revise N-1 -m "Good, but' in done.stderr
+    assert "1900" in git(folder / "tally", "show", f"{branch}:tally/dates.py")
     findings = json.loads(night("health", "--json", "--home", folder / "night").stdout)["findings"]
     assert [found["job"] for found in findings if found["rule"] == "claim-contradicted"] == ["N-3"]
     offered = [shlex.split(line)[1:] for line in done.stdout.splitlines() if line.startswith("  night ")]

@@ -1,0 +1,2 @@
+def tidy(payee):
+    return payee.strip()
