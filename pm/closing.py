@@ -107,7 +107,7 @@ def says_blocked(message: str) -> bool:
 
 def commit_in(message: str) -> str:
     """The commit message that it offers, in its last block marked `commit`."""
-    blocks = _COMMIT.findall(message)
+    blocks = _COMMIT.findall(message.replace("\r\n", "\n"))
     return textwrap.dedent(blocks[-1][2]).strip() if blocks else ""
 
 

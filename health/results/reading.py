@@ -69,12 +69,14 @@ def _together(parts: Sequence[Results]) -> Results:
 
 
 def _from_junit(reports: Sequence[bytes]) -> Results:
-    from junitparser import JUnitXml, JUnitXmlError  # only where the charter names a report
+    from junitparser import JUnitXml, JUnitXmlError, TestCase  # only where the charter names a report
 
     results = Results(suites=len(reports))
     for report in reports:
         try:
-            cases = [case for suite in JUnitXml.fromstring(report) for case in suite]
+            whole = JUnitXml.fromstring(report)
+            # Node puts the tests that are in no group beside the suites.
+            cases = [*whole.iterchildren(TestCase), *(case for suite in whole for case in suite)]
         except (SyntaxError, JUnitXmlError, ValueError, LookupError):
             results.gap = "a JUnit report could not be read"
             continue

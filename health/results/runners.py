@@ -72,7 +72,7 @@ def pytest(text: str) -> Report | None:
     results = Results(
         passed=passed,
         failed=failed,
-        ran=(counts["passed"] + counts["xpassed"] + bad if totals else len(named)) - subtests,
+        ran=max(0, (counts["passed"] + counts["xpassed"] + bad if totals else len(named)) - subtests),
         suites=len(totals or headings),
         gap=gap,
     )
@@ -107,7 +107,7 @@ def unittest(text: str) -> Report | None:
     results = Results(
         passed=[test for found in started if not found[3] and (test := name(found[1], found[2])) not in red],
         failed=[f"{name(found[1], found[2])}\t{found[3].strip()}".strip() for found in failures],
-        ran=sum(int(total[1]) for total in totals) - counts["skipped"] - counts["expected failures"],
+        ran=max(0, sum(int(total[1]) for total in totals) - counts["skipped"] - counts["expected failures"]),
         suites=len(totals),
         gap=gap,
     )
@@ -160,11 +160,12 @@ def jest(text: str) -> Report | None:
     if len(results.failed) > counts["failed"]:  # a test is listed once for each of its errors
         results.failed = list(dict.fromkeys(results.failed))
     results.ran = counts["passed"] + counts["failed"]
+    red_files = _counts(_all(r"^Test Suites: .*$", text))["failed"]
     results.gap = _first(
         ("● Test suite failed to run" in text, _NOT_LOADED),
         (_has(r"^Test Suites: (?!.*skipped).* of \d+ total", text), _EARLY),
         (_has(r"^Jest: .*threshold", text), _OUTSIDE),
-        (len(results.failed) != counts["failed"], _UNNAMED),
+        (len(results.failed) != counts["failed"] or red_files > len(results.failed), _UNNAMED),
     )
     return Report(results, _start(r"^ ?(PASS|FAIL) ", text), totals[-1].end())
 
@@ -187,11 +188,13 @@ def node(text: str) -> Report | None:
         elif (found := re.match(ends, line)) and not found[4]:
             name = " > ".join([*groups[: len(found[1]) // step], found[3]])
             (results.passed if found[2] in ("ok", "✔") else results.failed).append(name)
+    # A suite that fails is named, but is not among the failures that are counted.
+    red_suites = _all(r"^ *not ok [^#\n]*\n *---\n *duration_ms: .*\n *type: 'suite'$", text)
     results.gap = _first(
         (any(re.search(r"\.[cm]?[jt]s$", name) for name in results.failed), _NOT_LOADED),
         (cancelled, _EARLY),
         (_has(r"^[#ℹ] Error: ", text), _OUTSIDE),
-        (len(results.failed) < failures, _UNNAMED),
+        (len(results.failed) - len(red_suites) < failures, _UNNAMED),
     )
     _drop_groups(results, " > ")
     return Report(results, _start(r"^TAP version|^[▶✔✖] ", text), totals[-1].end() if tap else len(text))

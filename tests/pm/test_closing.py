@@ -1,8 +1,9 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from pm.closing import read_closing
+from pm.closing import commit_in, read_closing
+from tests.generated import examples, soup
 
 
 def test_the_four_lines_may_be_bold_bulleted_and_wrapped():
@@ -80,7 +81,7 @@ def four_lines(draw):
     return said, draw(st.sampled_from(forms))
 
 
-@settings(max_examples=200, deadline=None)
+@examples(200)
 @given(st.lists(SENTENCE, max_size=3).map("\n\n".join), four_lines())
 def test_every_form_gives_the_same_four_lines_and_the_text_above_them(above, written):
     said, form = written
@@ -89,8 +90,48 @@ def test_every_form_gives_the_same_four_lines_and_the_text_above_them(above, wri
     assert closing.text == above
 
 
-@settings(deadline=None)
+@examples(100)
 @given(st.lists(st.sampled_from([*LABELS, ": ", "\n", "|", "```", "**", "---", "# "]) | st.text(max_size=3)))
 def test_whatever_comes_first_four_plain_lines_at_the_end_are_read(pieces):
     closing = read_closing("".join(pieces) + "\n\nTrying to: a\nDid: b\nDecided: c\nNeed from you: d")
     assert closing.lines() == ["Trying to: a", "Did: b", "Decided: c", "Need from you: d"]
+
+
+messages = soup(
+    *(f"\n{label}: " for label in (*LABELS, "Next", "Workaround")),
+    "\nTrying to: a\nDid: b\nDecided: c\nNeed from you: ",
+    *("\n", "\n\n", "\n- ", "|", "\n|---|\n", "\n```\n", "\n```commit\n", "\n```diff\n", "**", "\n## "),
+    *("nothing", "why?", "Good night.", "\nNIGHT-BLOCKED", "ſ", "İ", "\nDıd: "),
+    most=20,
+)
+
+
+@examples(200)
+@given(messages)
+def test_any_message_is_survived_and_its_four_lines_read_back_as_they_are(message):
+    assert "\n" not in commit_in(message)[:1]
+    if closing := read_closing(message):
+        again = read_closing("\n".join(closing.lines()))
+        assert again and again.asks == closing.asks
+
+
+@examples(200)
+@given(messages.filter(lambda message: "\r" not in message))
+def test_line_ends_change_nothing(message):
+    crlf = message.replace("\n", "\r\n")
+    assert read_closing(crlf) == read_closing(message)
+    assert commit_in(crlf) == commit_in(message)
+
+
+@examples(60)
+@given(four_lines(), st.lists(SENTENCE, min_size=1, max_size=3), st.sampled_from(["", "  "]), st.booleans())
+def test_a_commit_message_comes_back_whole_and_is_no_part_of_the_four_lines(
+    written, paragraphs, margin, first
+):
+    said, form = written
+    message = "\n\n".join([*paragraphs, "Did: this is the commit's"])
+    block = "".join(f"{margin}{line}\n" for line in ("```commit", *message.split("\n"), "```"))
+    whole = f"{block}\n{form}" if first else f"{form}\n\n{block}"
+    closing = read_closing(whole)
+    assert commit_in(whole) == message
+    assert (closing.trying_to, closing.did, closing.decided, closing.need) == said
