@@ -76,7 +76,8 @@ def _from_junit(reports: Sequence[bytes]) -> Results:
         try:
             whole = JUnitXml.fromstring(report)
             # Node puts the tests that are in no group beside the suites.
-            cases = [*whole.iterchildren(TestCase), *(case for suite in whole for case in suite)]
+            cases = list(whole.iterchildren(TestCase))  # type: ignore[no-untyped-call]
+            cases += [case for suite in whole for case in suite]
         except (SyntaxError, JUnitXmlError, ValueError, LookupError):
             results.gap = "a JUnit report could not be read"
             continue
