@@ -83,7 +83,8 @@ def _classified(stored: list[str]) -> Document:
     source = [line.replace(unseen.UNSEEN, "") for line in stored]
     lines = [Line(number, line) for number, line in enumerate(source, 1)]
     document = Document(lines, [], [], stored)
-    tokens = _block_parser()("\n".join(source))
+    # Pasted text, and a Mac's keyboard after `#`, give no-break spaces, with which markdown sees no heading.
+    tokens = _block_parser()("\n".join(source).replace("\xa0", " "))
     for index, token in enumerate(tokens):
         if token.map is None:
             continue

@@ -37,6 +37,11 @@ def test_current_keeps_an_amended_record():
     assert "Did you mean storage?" in run("current", "storge").stderr
 
 
+def test_a_heading_with_no_break_spaces_is_the_title():
+    Path("docs/decisions/new.md").write_text("---\nid: D-5\ndate: 2026-04-01\n---\n#\xa0Use\xa0SQLite\n")
+    assert json.loads(run("history", "D-5", "--json").stdout)["title"] == "Use SQLite"
+
+
 def test_a_date_alone_replaces_nothing_and_revives_nothing():
     record("D-5", 9, "topics: storage")
     assert current("storage") == ["D-3", "D-5"]

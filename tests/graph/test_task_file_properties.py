@@ -98,6 +98,7 @@ def test_a_plan_of_sections_reads_the_same_however_saved_and_a_tick_ends_its_tas
     text = "\n".join(lines) + "\n"
     if is_shown_or_refused(text):
         assert meaning("\ufeff" + text.replace("\n", ending)) == meaning(text)
+        assert meaning(text.replace("# ", "#\xa0")) == meaning(text)
         for job in (job for job in jobs(parse(text)) if job.state == "open"):
             after = ticked(text, [job.entry])
             assert {each.id: each.state for each in jobs(parse(after))}[job.id] == "done"
