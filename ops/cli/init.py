@@ -92,7 +92,7 @@ def _ask_for_repository(base: str) -> list[Proposal]:
     here = nearest(".", ".git") or "none"
     while (answer := click.prompt("Which repository should it work on?", default=here).strip()) != "none":
         try:
-            return [propose(_resolved(answer), base, [])]
+            return [propose(_resolved(answer), base, [], warn)]
         except NightError as error:
             warn(f"{error.cause} Name another, or `none`.")
     return []

@@ -1,10 +1,9 @@
 """A repository as the rules see it, and what they make of it."""
 
-import contextlib
 import json
 import tomllib
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
@@ -27,6 +26,7 @@ class Suggestion:
 class Project:
     files: Set[str]
     read: Callable[[str], str]
+    broken: dict[str, str] = field(default_factory=dict)  # what `data` could not read, and why
 
     def text(self, name: str) -> str:
         return self.read(name) if name in self.files else ""
@@ -34,9 +34,11 @@ class Project:
     def data(self, name: str) -> dict[str, Any]:
         """A TOML, JSON or YAML file. One that is absent or broken says nothing."""
         parse = _PARSERS.get(PurePosixPath(name).suffix, partial(yaml.load, Loader=yaml.BaseLoader))
-        with contextlib.suppress(ValueError, yaml.YAMLError, RecursionError):
-            return table(parse(self.text(name)))
-        return {}
+        try:
+            return table(parse(self.text(name))) if name in self.files else {}
+        except (ValueError, yaml.YAMLError, RecursionError) as error:
+            self.broken[name] = str(error)
+            return {}
 
 
 def table(value: Any, *keys: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ops.setup.project import Project, Suggestion
 from ops.setup.suggest import suggest
 from pm.book.schema import Repo
 from pm.errors import NightError
+from pm.text import one_line
 
 Proposal = tuple[Repo, list[Suggestion]]  # the entry has the likeliest suggestion's setup and check
 
@@ -25,11 +26,11 @@ def propose_new(
         if same := next((repo for repo in known if repo.path == path), None):
             warn(f"{path} is in the charter already, as {same.name}. Edit it there.")
         else:
-            proposed.append(propose(path, base, known))
+            proposed.append(propose(path, base, known, warn))
     return proposed
 
 
-def propose(path: Path, base: str, listed: Sequence[Repo]) -> Proposal:
+def propose(path: Path, base: str, listed: Sequence[Repo], warn: Callable[[str], None]) -> Proposal:
     repository = Repository(path)
     try:
         repository.require_workable()
@@ -45,7 +46,10 @@ def propose(path: Path, base: str, listed: Sequence[Repo]) -> Proposal:
     def read(name: str) -> str:
         return objects.read(f"{commit}:{name}").decode("utf-8-sig", errors="replace")
 
-    found = suggest(Project(objects.listing(commit).keys(), read))
+    project = Project(objects.listing(commit).keys(), read)
+    found = suggest(project)
+    for name, why in project.broken.items():
+        warn(one_line(f"{name} cannot be read, so no command is suggested from it: {why}", 300))
     first = found[0] if found else Suggestion()
     return Repo(name=_name(path, listed), path=path, base=base, setup=first.setup, check=first.check), found
 

@@ -34,6 +34,19 @@ def test_init_with_no_identity_signing_on_and_a_detached_head(night, checkout, g
     assert git(workspace.root, "status", "--porcelain") == git(app, "status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("package.json", '{"scripts": {\n"test": "jest" "a"}}', "line 2"),
+        ("pyproject.toml", '[project]\nname\xa0= "a"\n', "line 2"),
+    ],
+)
+def test_a_manifest_that_cannot_be_read_is_named(night, checkout, name, text, cause):
+    done = night("init", "--repo", checkout(files={name: text}))
+    [said] = (line for line in done.stderr.splitlines() if f"{name} cannot be read" in line)
+    assert done.returncode == 0 and cause in said
+
+
 def test_a_second_init_only_adds_the_repository(night, checkout, workspace):
     app, other = checkout(), checkout("work/app")
     night("init", "--repo", app)
