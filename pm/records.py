@@ -50,6 +50,7 @@ class Run(Record, kw_only=True):
     cap_usd: float | None = None  # the night's cap as it then was
     passed: list[Halt] = []  # the gates that it got through
     killed: bool = False  # it was never scored
+    offer_called_off: bool = False  # it was stopped before its pull requests were up to date
     halt: Halt | None = None  # the gate that stopped it
     why: str = ""  # the halt's cause and fix
     remarks: list[str] = []  # for the report

@@ -96,7 +96,8 @@ def queue_of(current: Current, lane: Lane, now: datetime) -> Queue:
     runs, tonight = logbook.find(Run, date=date), {job.key: job for job in logbook.find(Job, date=date)}
     if (last := logbook.latest(Run)) and last.killed and lane == last.lanes[0] and not last.probe:
         return Queue(True, None, "the last run was killed before its report")
-    if lane == "night" and not any(lane in run.lanes for run in runs) and pulls_await_checks(current):
+    tried = [run for run in runs if lane in run.lanes]
+    if lane == "night" and (not tried or tried[-1].offer_called_off) and pulls_await_checks(current):
         return Queue(True, None, "a pull request has to be checked")
     broken = (skip.task for skip in agenda.skipped if Trait.NEEDS_MENDING in skip.reason.traits)
     if any(task.order.lane == lane and task.id not in tonight for task in broken):

@@ -12,10 +12,13 @@ def offer(night: Night) -> None:
         reason = night.reason_to_stop()
         return None if reason == Reason.HOURS else reason
 
-    if not pulls.are_asked_for(night.charter) or night.run.probe or called_off():
+    if not pulls.are_asked_for(night.charter) or night.run.probe:
         return
     with remarking_on_failure(night, "the pull requests"):
-        if not night.blockers(under_way=True):
+        if not (called_off() or night.blockers(under_way=True)):
             night.reconcile(own_run=night.run.id)  # a stage may have died
             fenced = night.run.halt != "fence-failed"
             pulls.keep_up(night, night.remark, night.log, "run" if fenced else "postpone", called_off)
+        if called_off():
+            night.run.offer_called_off = True
+            night.logbook.save(night.run)

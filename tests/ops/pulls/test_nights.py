@@ -8,6 +8,7 @@ import pytest
 from health.assessment import Assessment
 from health.findings import Finding
 from ops.rehearsal.model import Turn, closing
+from pm.records import Event
 from tests.landed import NEXT
 from tests.ops.pulls.test_merge_pr import SECRET
 from tests.world import BRANCH, fingerprint, git, order, wait_for
@@ -189,6 +190,23 @@ def test_the_books_orders_run_while_the_forge_fails(world, landed, hub):
     poll(landed, "09:00")
     assert hub.files(1) == ["one", "two"] and hub.head(1) == BRANCH and "N-2" in hub.pull(1)["body"]
     assert "not up to date" not in world.read("REPORT.md")
+
+
+def test_the_poller_takes_up_an_offer_that_a_signal_cut_short(world, landed, hub, home):
+    landed.job("N-1", {"one": "1\n"})
+    landed.job("N-2", {"two": "2\n"}, check=f"test -e {home}/go || sleep 300")  # no poll runs a check
+    world.on(NEXT)
+    night = world.start("run")
+    wait_for(lambda: any("never checked together" in event.text for event in world.logbook.select(Event)))
+    night.terminate()
+    night.communicate(timeout=60)
+    assert not hub.pulls()
+
+    (home / "go").touch()
+    world.on(NEXT, "23:10")
+    assert world.json("poll")["started"] == "night" and len(hub.pulls()) == 2
+    world.on(NEXT, "23:50")
+    assert world.json("poll")["waiting"]["night"] == "nothing to do"
 
 
 def test_a_kill_at_any_write_posts_nothing_twice(world, landed, hub):
