@@ -1,5 +1,6 @@
 """A relay on loopback between `night` and a test's forge. It records each call, and fails when told to."""
 
+import contextlib
 import hashlib
 import http.client
 import json
@@ -30,12 +31,14 @@ class Front:
 
     def __init__(self, port, prefix="", etags=False):
         self.calls, self._rules = [], []
+        self.after = lambda call: None  # once the forge has acted on a call, and before `night` hears so
         self._port, self._prefix, self._etags = port, prefix, etags
         front = self
 
         class Handler(BaseHTTPRequestHandler):
             def answer(self):
-                front._answer(self)
+                with contextlib.suppress(ConnectionError):  # some tests kill the caller
+                    front._answer(self)
 
             do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = answer
 
@@ -74,6 +77,7 @@ class Front:
         if not (answer := respond(call, forward) if respond else forward()):
             return
         call.status, body, back = answer
+        self.after(call)
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         if self._etags and call.method == "GET" and call.status == 200:
             back = back | {"etag": f'"{hashlib.sha256(body).hexdigest()}"'}

@@ -1,127 +1,211 @@
-"""SIGKILLs a parallel night again and again, then its merge, and holds the result to the promises.
-
-`NIGHT_KILLS=200 tests/run tests/ops/faults -k random` is the long run; `NIGHT_SEED` picks its moments.
-"""
+"""SIGKILL for `night`, at chosen or at seeded random moments. The stories that use it are in stories.py."""
 
 import contextlib
 import os
 import re
 import shutil
-import sqlite3
+import signal
+import threading
 import time
+from collections import Counter, defaultdict
 
 import psutil
 
 from ops.rehearsal.model import ScriptedModel, Turn, closing
 from pm.job import Job
-from pm.records import Charge, Event
-from tests.world import alive, fingerprint, order, wait_for
+from tests.world import alive, wait_for
 
 RESPONSE_USD = 0.01
-KEYS = ("N-1", "N-2", "N-3", "N-4")
+NOTE = "Add the second file too."
+REACHES = ("command", "stage", "runner", "runner", "machine", "machine")
+_NEVER = 10**9
+_MOVES_A_REF = '*" update-ref "*|*" push "*|*" fetch "*|*" merge -q "*'
 
 
 class SteadyModel(ScriptedModel):
     """Answers from the conversation alone, so that a kill cannot use up a turn."""
 
+    when = None  # called as each request of a job arrives
+
     def next_turn(self, heard):
         self.requests.append(heard)
-        if not (job := re.search(r"# Job (\S+):", heard.opening)):
+        if not (key := job_of(heard)):
             return Turn("Ready.")
         if heard.prompt:
-            return Turn(run=f"echo {job[1]} > {job[1]}.txt", usd=RESPONSE_USD)
-        return Turn(closing(), usd=RESPONSE_USD)
+            file = f"{key}.revised" if NOTE in heard.heard else f"{key}.txt"
+            return Turn(run=f"echo {key} > {file}", usd=RESPONSE_USD, when=self.when)
+        return Turn(closing(), usd=RESPONSE_USD, when=self.when)
 
 
-def write_diamond(world, keys=KEYS):
-    needs = {"N-2": "N-1", "N-3": "N-1", "N-4": "N-2, N-3"}
-    caps = dict.fromkeys(("cost_cap_per_night_usd", "cost_cap_rolling_7day_usd", "monthly_cost_cap_usd"), 900)
-    # A model with a listed price, so that a run which dies with its machine is charged from its transcript.
-    world.charter(
-        model="claude-sonnet-5-5",
-        job_budget_usd=100,
-        app={"setup": "mkdir ignored; touch ignored/ready"},
-        **caps,
-    )
-    world.orders(
-        *(order(key, needs=needs.get(key), check=f"test -f {key}.txt -a -f ignored/ready") for key in keys)
-    )
-    (world.repo / "README.md").write_text("The person is in the middle of something.\n")
-    return fingerprint(world.repo)
+def job_of(request):
+    return (found := re.search(r"# Job (\S+):", request.opening)) and found[1]
 
 
-def kill(run, reach):
-    """SIGKILL `night run` alone, the runner with its stages, or everything, as when the machine dies."""
+def kill(run, reach, then=lambda: None):
+    """SIGKILL the command alone, its running stage, all of the runner, or everything, as in a power cut.
+
+    False if it had ended already. `then` is called before the wait for whatever is left to end by itself.
+    """
+    family, frozen = [], []
     with contextlib.suppress(psutil.NoSuchProcess):
-        family = run.children(recursive=True)
-        scripts = [child for child in run.children() if _is_the_script(child, run)]
-        stages = [stage for script in scripts for stage in script.children()]
-        victims = [run, *{"command": [], "runner": scripts + stages, "machine": family}[reach]]
-        for strike in (psutil.Process.suspend, psutil.Process.kill):  # so that none sees another go
-            for victim in victims:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    strike(victim)
-        wait_for(lambda: not alive(family))  # no orphan goes on spending
-    run.communicate()
+        while fresh := [each for each in _victims(run, reach, family) if each not in frozen]:
+            frozen += fresh
+            _each(psutil.Process.suspend, fresh)  # so that none sees another go, or starts one more
+    landed = bool(alive(frozen))
+    _each(psutil.Process.kill, frozen)
+    then()
+    wait_for(lambda: not alive(family))  # no orphan goes on spending
+    run.communicate(timeout=300)
+    return landed and (run not in frozen or run.returncode == -signal.SIGKILL)
 
 
-def _is_the_script(child, run):
-    """Where run-night.sh is played by a fork, that has its parent's command line."""
-    return "run-night.sh" in " ".join(child.cmdline()) or child.cmdline() == run.cmdline()
+def _each(strike, processes):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            strike(process)
 
 
-def kill_after(world, seconds, reach, *, of_work):
-    """Whether the night was still running to be killed. `of_work` counts from when a job next stirs."""
-    logbook = world.logbook
-    [(seen,)] = logbook.query("SELECT coalesce(max(id), 0) FROM events")
-    run = world.start("run")
-    if of_work:
-        wait_for(lambda: run.poll() is not None or any(e.key for e in logbook.select(Event, "id > ?", seen)))
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and run.poll() is None:
-        time.sleep(0.01)
-    if run.poll() is not None:
-        assert run.returncode == 0, run.communicate()
-        return False
-    kill(run, reach)
-    return True
+def _victims(run, reach, family):
+    """`family` gains all that runs under `run` just now."""
+    under, own = run.children(recursive=True), run.cmdline()
+    family += under
+    runner, forge = [run], []
+    for each in under:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            words = each.cmdline()
+            # A fork that plays run-night.sh or a stage has its parent's command line.
+            if words == own or words[1:4] == ["-I", "-m", "ops"] or "".join(words).endswith("run-night.sh"):
+                runner.append(each)
+            elif "receive-pack" in "".join(words[:2]):  # the far end of a push, which is another machine
+                forge += [each, *each.children(recursive=True)]
+    machine = [run, *(each for each in under if each not in forge)]
+    return {"command": [run], "stage": runner[-1:], "runner": runner, "machine": machine}[reach]
+
+
+def _git_shim(folder, action, *moments):
+    """A PATH on which git does `action` after its call. Each moment is a pattern, and how many to skip."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    cases = "".join(
+        f"""case "$*" in {pattern})
+    {{ echo >> '{folder}/calls{number}'; }} 2>/dev/null || exit $status # inside a sandbox
+    [ "$(wc -l < '{folder}/calls{number}')" -ne {skip + 1} ] ||
+        {{ echo {number} >> '{folder}/met'; {action}; }}
+esac
+"""
+        for number, (pattern, skip) in enumerate(moments)
+    )
+    (folder / "git").write_text(
+        f"""#!/bin/sh\n'{shutil.which("git")}' "$@"; status=$?\n{cases}exit $status\n"""
+    )
+    (folder / "git").chmod(0o755)
+    return f"{folder}:{os.environ['PATH']}"
 
 
 def kill_at_git(world, folder, command, pattern, skip=0):
     """Run `night command`, and SIGKILL whoever has just made a git call that matches. False if none did."""
-    folder.mkdir(exist_ok=True)
-    (folder / "calls").write_text("")
-    (folder / "git").write_text(
-        f"""#!/bin/sh
-'{shutil.which("git")}' "$@"; status=$?
-case "$*" in {pattern})
-    echo >> '{folder}/calls'
-    [ "$(wc -l < '{folder}/calls')" -ne {skip + 1} ] || kill -KILL $PPID
-esac
-exit $status
-"""
-    )
-    (folder / "git").chmod(0o755)
-    world.start(*command.split(), PATH=f"{folder}:{os.environ['PATH']}").communicate(timeout=300)
-    return len((folder / "calls").read_text()) > skip
+    path = _git_shim(folder, "kill -KILL $PPID", (pattern, skip))
+    world.start(*command.split(), PATH=path).communicate(timeout=300)
+    return (folder / "met").exists()
 
 
-def assert_whole(world, checkout, keys=KEYS):
-    night = world.run()
-    assert night["status"] == "ok" and {job["outcome"] for job in night["jobs"].values()} == {"done"}, night
-    [branch] = world.git("branch", "--list", "--format=%(refname:short)", "night/*").split()
-    assert sorted(world.landed(branch)) == list(keys)
-    assert {f"{key}.txt" for key in keys} == set(world.files(branch)) - {"README.md", ".gitignore"}
-    assert {job.landing for job in world.logbook.select(Job, "live = 1")} == {"pending"}
+class Moment:
+    """The first of two signs of work to have come as often as chance says. Its maker waits for `release`.
 
-    charges = world.logbook.select(Charge)
-    # A response that was acted on was surely received: each that a command answered, and each last word.
-    answered = {(h.session, len(h.body["messages"])) for h in world.model.requests if not h.prompt}
-    assert all(charge.cost_usd is not None for charge in charges)
-    assert sum(charge.cost_usd for charge in charges) >= RESPONSE_USD * (len(answered) + len(keys)) * 0.99
+    Counting signs and not seconds finds the short steps too, on a machine of any speed. With more than two
+    at once, nearly every kill would come early.
+    """
 
-    assert fingerprint(world.repo) == checkout
-    assert not list((world.repo / ".git").rglob("*.lock"))
-    world.git("fsck", "--strict")
-    with contextlib.closing(sqlite3.connect(world.logbook.path)) as db:
-        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    def __init__(self, world, chance, signs):
+        """`signs` has those to choose from, each with the most times that it may have to come."""
+        self._folder, self._released = world.home.parent / "shim", threading.Event()
+        self._logbook, self._sign = world.logbook, None
+        chosen = chance.sample(sorted(signs), min(2, len(signs)))
+        self._left = defaultdict(lambda: _NEVER, {sign: chance.randrange(signs[sign]) for sign in chosen})
+        self._last_step = self._steps() + self._left["logged step"]
+        wait = f"while [ -d '{self._folder}' -a ! -e '{self._folder}/released' ]; do sleep 0.02; done"
+        any_call = '*" --batch-check=%(objectname)") ;; *'  # but the one that ends only with its command
+        moments = (_MOVES_A_REF, self._left["ref moved"]), (any_call, self._left["git call"])
+        self.path = _git_shim(self._folder, wait, *moments)
+
+    def _steps(self):
+        return self._logbook.query("SELECT coalesce(max(id), 0) FROM events")[0][0]
+
+    def count(self, sign):
+        self._left[sign] -= 1
+        if self._left[sign] == -1:
+            self._sign = sign
+            self._released.wait()
+
+    def sign(self):
+        """The one that has come, if any has."""
+        if (met := self._folder / "met").exists():
+            return "ref moved" if "0" in met.read_text() else "git call"
+        return self._sign or ("logged step" if self._steps() > self._last_step else None)
+
+    def release(self):
+        (self._folder / "released").touch()
+        self._released.set()
+
+
+class Killer:
+    """Kills commands until it has landed `wanted` kills, with at most `in_a_row` before one may finish."""
+
+    def __init__(self, chance, wanted, in_a_row):
+        self.chance, self.left, self._in_a_row = chance, wanted, in_a_row
+        self.landed = Counter()  # by scenario, and by each thing that can be said of a kill
+        self._moment = None
+
+    def watch(self, model, front=None):
+        """Take signs from this model, and from the relay to this forge."""
+
+        def count(sign):
+            if moment := self._moment:
+                moment.count(sign)
+
+        model.when = lambda: count("model request")
+        if front:
+            front.after = lambda call: count("forge read" if call.method == "GET" else "forge write")
+
+    def kill_often(
+        self, scenario, world, command, signs, *, unfinished=lambda: True, reaches=REACHES, most=99
+    ):
+        """Start `command()` and kill it, over and over, until it ends by itself or nothing is unfinished."""
+        for _ in range(min(self.left, self._in_a_row, most)):
+            if not (unfinished() and self._kill_once(scenario, world, command(), reaches, signs)):
+                return
+
+    def _kill_once(self, scenario, world, args, reaches, signs):
+        reach, delay = self.chance.choice(reaches), self.chance.choice([0, self.chance.uniform(0, 0.06)])
+        self._moment = moment = Moment(world, self.chance, signs)
+        try:
+            run = world.start(*args, PATH=moment.path)
+            wait_for(lambda: run.poll() is not None or moment.sign(), 300)
+            if delay:  # to land between two signs too
+                moment.release()
+                time.sleep(delay)
+            sign, progress = moment.sign(), _progress(world.logbook)
+            landed = run.poll() is None and kill(run, reach, moment.release)
+        finally:
+            moment.release()
+        said = "".join(run.communicate(timeout=300))
+        print(
+            f"{scenario}: night {' '.join(args)}:",
+            f"{reach}, {delay:.3f} s after a {sign}" if landed else said,
+        )
+        assert "Traceback" not in said, said
+        if landed:
+            self.left -= 1
+            facts = "kills", f"at a {sign}", f"of the {reach}", f"in night {args[0]}", f"with {progress}"
+            self.landed.update((scenario, fact) for fact in facts)
+        return landed
+
+
+def _progress(logbook):
+    """Of the job that is furthest on, so that the summary shows how the kills are spread."""
+    jobs = logbook.find(Job, outcome="running")
+    if any(job.last_attempt and job.last_attempt.ending == "completed" for job in jobs):
+        return "an agent finished"
+    if jobs:
+        return "an agent started" if any(job.attempts for job in jobs) else "a copy being made"
+    return "no job running"

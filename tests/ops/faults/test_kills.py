@@ -1,27 +1,34 @@
-"""Kill it anywhere: no work lost or done twice, no spend uncounted, no orphan, no stale lock."""
+"""Kill it anywhere: nothing lost or done twice, no spend uncounted, no orphan, no stale lock.
 
+`NIGHT_KILLS` makes the long run, and `NIGHT_SEED` picks its moments: see "Kills" in docs/figures.md.
+"""
+
+import contextlib
 import itertools
 import os
 import random
 import threading
-import time
 
 import pytest
 
 from ops.rehearsal.model import Turn
-from tests.ops.faults.harness import (
-    KEYS,
-    SteadyModel,
-    assert_whole,
-    kill,
-    kill_after,
-    kill_at_git,
-    write_diamond,
-)
-from tests.world import World, order, wait_for
+from tests.forges import OnGitea, OnGitHub
+from tests.front import Front
+from tests.ops.faults.harness import REACHES, Killer, SteadyModel, kill, kill_at_git
+from tests.ops.faults.stories import Story, at_home, on_a_forge
+from tests.ops.pulls.conftest import Hub
+from tests.world import World, alive, order, wait_for
 
-_WANTED, _SEED = os.environ.get("NIGHT_KILLS", "5"), os.environ.get("NIGHT_SEED", "1")
-_REACHES = ("command", "runner", "runner", "machine")
+_WANTED, _SEED = int(os.environ.get("NIGHT_KILLS", 0)), os.environ.get("NIGHT_SEED", "1")
+_PLACES = ("home", "github", "home", "gitea")
+
+
+def parts(usual, size):
+    """Tests for xdist to share out, each as its number, place, kills, and most kills in a row."""
+    if not _WANTED:
+        return [(number, *part) for number, part in enumerate(usual)]
+    sizes = [min(size, _WANTED - done) for done in range(0, _WANTED, size)]
+    return [(number, _PLACES[number % len(_PLACES)], kills, size // 2) for number, kills in enumerate(sizes)]
 
 
 @pytest.fixture
@@ -44,29 +51,59 @@ def worlds(world, tmp_path):
     rounds.close()
 
 
+@pytest.fixture
+def kill_at_random(worlds, request):
+    """Tell a place's story in fresh worlds, until the kills have landed."""
+
+    @contextlib.contextmanager
+    def forge_for(world, kind):
+        server, folder = request.getfixturevalue(f"{kind}_server"), world.home.parent
+        with contextlib.closing(Front(server.port, "/api/v3" if kind == "github" else "")) as front:
+            if kind == "github":
+                yield Hub(OnGitHub(server, front, folder), world, folder)
+            else:
+                (gitea := OnGitea(server, front, folder)).adopt(world)
+                yield gitea
+
+    def tell(number, place, kills, in_a_row):
+        killer = Killer(random.Random(f"{_SEED} {number}"), kills, in_a_row)
+        try:
+            while killer.left:
+                world = next(worlds)
+                if place == "home":
+                    at_home(world, killer)
+                else:
+                    with forge_for(world, place) as forge:
+                        on_a_forge(world, killer, forge)
+        finally:
+            request.node.user_properties.append(("kills", [[*key, n] for key, n in killer.landed.items()]))
+
+    return tell
+
+
+def _name(part):
+    return f"{part[1]}-{part[0]}"
+
+
 @pytest.mark.slow
 @pytest.mark.unforked
-def test_random_moments(worlds, tmp_path):
-    wanted, kills = int(_WANTED), 0
-    chance = random.Random(_SEED)
-    while kills < wanted:
-        world = next(worlds)
-        checkout = write_diamond(world)
-        began = time.monotonic()
-        world.night("run", NIGHT_PROBE="1")
-        gates = min(2, time.monotonic() - began)  # how fast this machine is just now
-        while kills < wanted and kill_after(
-            world, gates * chance.uniform(0, 4), chance.choice(_REACHES), of_work=chance.random() < 0.75
-        ):
-            kills += 1
-        assert_whole(world, checkout)
+@pytest.mark.parametrize("part", parts([("home", 3, 3)], size=25), ids=_name)
+def test_random_moments_with_the_real_cli(kill_at_random, part):
+    kill_at_random(*part)
 
-        kills += kill_at_git(world, tmp_path / "shim", "merge", "*", skip=chance.randrange(35))
-        world.night("merge")
-        assert sorted(
-            world.git("log", "--format=%(trailers:key=Night-Job,valueonly)", "main").split()
-        ) == list(KEYS)
-        assert world.git("status", "--short") == "M README.md" and "[ ]" not in world.read("pm/ORDERS.md")
+
+@pytest.mark.slow
+@pytest.mark.in_process
+@pytest.mark.parametrize("part", parts([("home", 8, 2), ("github", 6, 2)], size=50), ids=_name)
+def test_random_moments_in_process(kill_at_random, part):
+    kill_at_random(*part)
+
+
+@pytest.mark.parametrize("reach", sorted(set(REACHES)))
+def test_a_kill_that_comes_after_the_end_does_not_count(world, reach):
+    run = world.start("--version")
+    wait_for(lambda: not alive([run]))
+    assert not kill(run, reach)
 
 
 def test_a_machine_that_dies_under_a_request_is_charged_in_full_and_the_job_goes_on(world):
@@ -75,15 +112,14 @@ def test_a_machine_that_dies_under_a_request_is_charged_in_full_and_the_job_goes
     world.script("N-1", Turn(when=asked.set, delay=300))
     run = world.start("run")
     wait_for(asked.is_set)
-    kill(run, "machine")
+    assert kill(run, "machine")
     world.does("N-1", "touch made")
     night = world.run()
     assert night["jobs"]["N-1"]["outcome"] == "unchecked" and night["cost_usd"] >= 5
 
 
 def test_each_boundary(worlds, tmp_path):
-    world = next(worlds)
-    checkout = write_diamond(world, KEYS[:1])
+    story = Story(world := next(worlds), keys=("N-1",))
     boundaries = {
         "the branch is made, and not yet recorded": ("*update-ref*--stdin*", 0),
         "the agent has ended": ("*--exclude-standard*", 0),
@@ -92,5 +128,6 @@ def test_each_boundary(worlds, tmp_path):
     }
     for boundary, (pattern, skip) in boundaries.items():
         assert kill_at_git(world, tmp_path / "shim", "run", pattern, skip), boundary
-    assert_whole(world, checkout, KEYS[:1])
+    story.finish_by_run()
+    story.assert_landed()
     assert len(world.prompts("N-1")) == 1  # the agent that had finished was not run again
