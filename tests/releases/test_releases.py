@@ -1,7 +1,7 @@
 """The two promises to users: their scripts keep working, and what they stored opens whole.
 
 `format-1/` is a workspace as the first release left it after a scripted night. `interface.json` is what
-scripts may rely on. Add to them; never change what is in them.
+scripts may rely on, with `interface-2.json`. Add to them; never change what is in them.
 """
 
 import json
