@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from ops.recovery import Current, reading
+from ops.recovery.current import Current, reading
 from ops.setup.ordering import place_order
 from pm import prompts, revisions
 from pm.book.add_order import USUAL

@@ -11,7 +11,7 @@ from fence.credentials import masked
 from health.troubles.signs import doctors_errors
 from ops import decide
 from ops.doctor.line import Diagnosis
-from ops.recovery import reading
+from ops.recovery.current import reading
 from pm import clock
 from pm.book.charter import trusted_charter
 from pm.book.repos import repo_named

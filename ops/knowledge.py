@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from ops.machine import process
+from ops.machine import process, supervising
 from pm import search
 from pm.book.schema import Charter, Repo
 from pm.errors import CannotDo, NightError
@@ -76,7 +76,7 @@ class Qmd:
         try:
             with tempfile.TemporaryDirectory(dir=self.workspace.private) as scratch:  # which no job reads
                 output, errors = Path(scratch, "output"), Path(scratch, "errors")
-                ended = process.supervise(
+                ended = supervising.supervise(
                     [Path(program).absolute(), *args],
                     cwd=Path("/"),  # elsewhere, a project's own `.qmd/` could take the index's place
                     env={name: os.environ[name] for name in _VARIABLES if name in os.environ},

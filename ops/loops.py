@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
-from ops.recovery import reading
+from ops.recovery.current import reading
 from pm import clock
 from pm.aftermath import Aftermath
 from pm.book.add_order import next_id

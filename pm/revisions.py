@@ -6,17 +6,20 @@ accepted. So whatever becomes of the revision, the first work stands until then.
 
 import secrets
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pm.errors import CannotDo, NightError
 from pm.job import ENDED, Job
 from pm.logbook import Logbook
 from pm.text import night_command, one_line
-from pm.waiting import Waits
+
+if TYPE_CHECKING:  # it loads the readers of orders and plans, which following git does not need
+    from pm.waiting import Waits
 
 LONGEST_NOTE = 100_000  # characters
 
 
-def ask(logbook: Logbook, waits: Waits, job: Job, note: str, said: Sequence[str], review: str = "") -> Job:
+def ask(logbook: Logbook, waits: "Waits", job: Job, note: str, said: Sequence[str], review: str = "") -> Job:
     """Have the next night revise `job`. Needs the lock. Raises CannotDo if it cannot be revised.
 
     A note is added to those that still wait, and the same note twice counts once. The job that answers them
@@ -46,12 +49,12 @@ def withdraw(logbook: Logbook, job: Job, note: str) -> None:
         logbook.save(job)
 
 
-def is_possible(waits: Waits, job: Job) -> bool:
+def is_possible(waits: "Waits", job: Job) -> bool:
     task = waits.open_task(job) if job.landing in (None, "pending") and job.outcome in ENDED else None
     return bool(task and not task.watches)
 
 
-def require_possible(waits: Waits, job: Job) -> None:
+def require_possible(waits: "Waits", job: Job) -> None:
     name, task = waits.name(job), waits.open_task(job)
     if task and task.watches:
         fix = "To have it look for something else, edit its `goal` in pm/LOOPS.md."

@@ -21,7 +21,7 @@ from urllib.parse import urlsplit
 
 from ops import probe
 from ops.agents import AGENTS
-from ops.machine import process
+from ops.machine import process, supervising
 from ops.rehearsal.model import Turn
 from ops.sandbox.command import run_fenced
 
@@ -33,7 +33,7 @@ _request = contextvars.ContextVar("request")
 
 def install(patch):
     """Put this agent in the place of Claude Code. It has no fence of its own to prove."""
-    run, supervise, ensure_proved = AGENTS["claude"].run, process.supervise, probe.ensure_proved
+    run, supervise, ensure_proved = AGENTS["claude"].run, supervising.supervise, probe.ensure_proved
 
     def run_noting_the_request(request, watch):
         _request.set(request)
@@ -92,7 +92,7 @@ class _Run:
         _append(self.transcript, type="cost-state", sessionId=self.transcript.stem, **stated)
         awake = time.monotonic() - self.began
         slept = time.time() - self.began_wall - awake
-        return process.Ended(int("is_error" in result), stopped, awake, slept if slept > 30 else 0)
+        return supervising.Ended(int("is_error" in result), stopped, awake, slept if slept > 30 else 0)
 
     def _converse(self):
         self._say({"role": "user", "content": self.prompt})

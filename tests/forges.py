@@ -81,14 +81,14 @@ def _variables(folder):
 
 @contextlib.contextmanager
 def _serving(argv, folder, port):
-    from ops.machine import process
+    from ops.machine import supervising
     from tests.world import wait_for
 
     log = folder / "server.log"
-    with process.running(argv, cwd=folder, env=_variables(folder), output=log) as server:
+    with supervising.running(argv, cwd=folder, env=_variables(folder), output=log) as server:
 
         def answers():
-            assert not process.has_ended(server, 0.05), log.read_text()
+            assert not supervising.has_ended(server, 0.05), log.read_text()
             with (
                 contextlib.suppress(OSError),
                 contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as line,

@@ -11,7 +11,7 @@ from unittest import mock
 from ops import cli
 from ops.branches import Branches
 from ops.git.objects import ChangedPath
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm.agenda import start
 from pm.book.reader import read_book
 from pm.job import Attempt, Checked, Job

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import yaml
 
-from ops.recovery import Current
+from ops.recovery.current import Current
 from ops.rehearsal.model import closing
 from pm import money, search
 from pm.aftermath import Aftermath

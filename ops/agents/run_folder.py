@@ -11,7 +11,7 @@ import msgspec
 import psutil
 
 from ops.agents.protocol import Ending, Request, Result
-from ops.machine import process
+from ops.machine import process, supervising
 from pm.files import write_whole
 from pm.text import one_line
 
@@ -68,7 +68,7 @@ class RunFolder:
         if (launch := load(self.launch, launch_kind)) is None:
             return Result(ending="error", detail="The CLI was never started.", cost_usd=0)
         for pid_file in self.folder.glob("*.pid"):
-            process.end_orphan(pid_file)
+            supervising.end_orphan(pid_file)
         return launch
 
     def kill_cli(self) -> None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from fence.policy import MACOS
 from ops.agents.protocol import Denial, Ending, Progress, QuotaWindow, Request, Result
 from ops.agents.run_folder import RunFolder
-from ops.machine import process
+from ops.machine import process, supervising
 from ops.sandbox import macos
 from ops.sandbox.agent_site import NO_GIT
 from pm.text import duration, one_line, printable
@@ -110,7 +110,7 @@ def run_watched(
 
     if request.site:
         env = {**env, "PATH": f"{NO_GIT}{os.pathsep}{env['PATH']}", "NIGHT_NO_GIT": str(NO_GIT)}
-    ended = process.supervise(
+    ended = supervising.supervise(
         argv,
         cwd=request.site.policy.copy if request.site else records.folder,
         env={**env, **macos.outside_the_fence(records.folder)} if MACOS else env,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ops import desk
 from ops.bench.planning import Wish, current_setup, plan
 from ops.bench.running import Runner
-from ops.recovery import Current, locked
+from ops.recovery.current import Current, locked
 from pm import clock
 from pm.bench.benchmark import Benchmark
 from pm.bench.proposal import propose

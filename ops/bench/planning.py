@@ -8,7 +8,7 @@ from itertools import islice
 from ops.agents import AGENTS
 from ops.bench.history import candidates
 from ops.git.repository import Repository
-from ops.recovery import Current
+from ops.recovery.current import Current
 from ops.spending.assigning import model_for
 from pm import clock, money
 from pm.bench.benchmark import RUNS_NEEDED, Benchmark, BenchTask, stored_benchmark

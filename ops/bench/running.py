@@ -17,7 +17,7 @@ from ops.job.local import LocalCopy
 from ops.job.try_repository import trial
 from ops.machine import power
 from ops.probe import ensure_proved
-from ops.recovery import Current
+from ops.recovery.current import Current
 from ops.spending import sources
 from ops.spending.assigning import Assignment
 from ops.spending.login_proof import prove_login

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from ops.machine import process
+from ops.machine import process, supervising
 from pm.book.schema import Lane
 from pm.workspace import Workspace
 
@@ -47,7 +47,7 @@ def _night(workspace: Workspace, *arguments: str) -> tuple[int, bytes, str]:
         # Entered first: a shell's background job ignores SIGINT, and the night must not inherit that.
         with (
             _forwarding_signals() as listeners,
-            process.running(argv, cwd=workspace.root, env=env, output=output, errors=errors) as night,
+            supervising.running(argv, cwd=workspace.root, env=env, output=output, errors=errors) as night,
         ):
             listeners.append(night.terminate)
             exit_code = int(night.wait() or 0)

@@ -5,7 +5,7 @@ from functools import partial
 
 from ops import pulls, stamps
 from ops.capture.outlook import MAX_AGE
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import clock
 from pm.pulls.records import Pulls, read_pulls
 

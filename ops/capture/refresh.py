@@ -11,7 +11,7 @@ from ops.capture.pull_requests import look_at_pulls, pulls_await_checks
 from ops.forecast.survey import survey
 from ops.machine import host
 from ops.notify import notify
-from ops.recovery import Current, locked, reading
+from ops.recovery.current import Current, locked, reading
 from ops.recovery.lock import Busy
 from ops.spending import assigning, sources
 from pm import clock

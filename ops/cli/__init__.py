@@ -7,7 +7,6 @@ imported only when its command runs, so that an idle poll does not pay for the r
 import gc
 import importlib
 import os
-import pkgutil
 import sqlite3
 import sys
 from pathlib import Path
@@ -44,7 +43,7 @@ def _with_home(command: click.Command) -> click.Command:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        public = (m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
+        public = (file.stem for file in Path(__file__).parent.glob("[!_]*.py"))
         return sorted([*_KEPT_IN, *public])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:

@@ -11,7 +11,7 @@ from ops.cli._output import say
 from ops.morning import acting
 from ops.morning.offers import Waiting
 from ops.morning.reword import message_of, reword, rewordable
-from ops.recovery import reading
+from ops.recovery.current import reading
 from pm.closing import says_blocked
 from pm.decisions.page import Decision
 from pm.errors import CannotDo

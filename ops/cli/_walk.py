@@ -37,7 +37,7 @@ from ops.morning.said import (
     retried_text,
     revised_text,
 )
-from ops.recovery import reading
+from ops.recovery.current import reading
 from pm.decisions.page import Decision, open_decisions
 from pm.errors import NightError
 from pm.workspace import Workspace

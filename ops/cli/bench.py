@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from ops.bench import Standing, run_benchmark, standing
 from ops.bench.planning import USUAL_BUDGET_USD, USUAL_TASKS, Plan, Wish, plan
 from ops.cli._output import attended, json_option, print_json, print_table, say, warn
-from ops.recovery import Current, reading
+from ops.recovery.current import Current, reading
 from pm import clock
 from pm.bench.benchmark import RUNS_NEEDED, stored_benchmark
 from pm.bench.table import Estimate, Row

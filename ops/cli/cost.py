@@ -53,7 +53,7 @@ def _report_transcripts(paths: tuple[Path, ...], by: By, as_json: bool) -> None:
 def _report_nights(by: By, as_json: bool) -> None:
     # Imported here, because totalling transcripts has no use for the book or for git.
     from health.ledger import outlays
-    from ops.recovery import reading
+    from ops.recovery.current import reading
 
     whole, groups = outlays(reading(Workspace.find()).logbook, by)
     if as_json:

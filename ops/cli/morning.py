@@ -34,7 +34,8 @@ from ops.morning.said import (
     revised_text,
     undone_text,
 )
-from ops.recovery import lock, reading
+from ops.recovery import lock
+from ops.recovery.current import reading
 from pm.book.charter import read_charter
 from pm.choosing import keys
 from pm.decisions.page import Decision, open_decisions

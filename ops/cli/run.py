@@ -6,7 +6,7 @@ from ops.cli._night import print_night
 from ops.cli._output import json_option
 from ops.cli._progress import progress
 from ops.night.run import run_night
-from ops.recovery import reading
+from ops.recovery.current import reading
 from ops.recovery.lock import Busy
 from pm.book.schema import Lane
 from pm.status import EXIT_CODES

@@ -8,7 +8,8 @@ import msgspec
 
 from ops.cli._night import date_option, event_line, print_night
 from ops.cli._output import json_option, print_json, say, show
-from ops.recovery import lock, reading
+from ops.recovery import lock
+from ops.recovery.records import Records
 from pm.logbook import Logbook
 from pm.status import latest_date
 from pm.workspace import Workspace
@@ -20,7 +21,7 @@ from pm.workspace import Workspace
 def status_command(date: datetime | None, as_json: bool) -> None:
     """How the latest night went, or is going."""
     workspace = Workspace.find()
-    print_night(workspace, reading(workspace).night(f"{date:%F}" if date else None), as_json)
+    print_night(workspace, Records.reading(workspace).night(f"{date:%F}" if date else None), as_json)
 
 
 @click.command("log")

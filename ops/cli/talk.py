@@ -4,7 +4,7 @@ import click
 
 from ops.cli._output import attended, warn
 from ops.morning.talk import talk
-from ops.recovery import reading
+from ops.recovery.current import reading
 from pm.errors import CannotDo
 from pm.workspace import Workspace
 

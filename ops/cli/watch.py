@@ -2,7 +2,7 @@ import click
 
 from ops import desk
 from ops.cli._output import json_option, show
-from ops.recovery import locked
+from ops.recovery.current import locked
 from ops.watch import watch_now
 from pm.book.repos import repo_named
 from pm.watching import Source

@@ -12,7 +12,7 @@ from fence.shell import Command, commands
 from fence.shell.command import Options
 from ops.day import checkout, conversations, store
 from ops.day.conversations import Conversation
-from ops.machine import process
+from ops.machine import process, supervising
 from pm.day.goal import Goal, why_give_up
 from pm.errors import CannotDo, NightError
 from pm.places import nearest, workspace_path
@@ -95,7 +95,7 @@ def _check(conversation: Conversation, goal: Goal) -> None:
 
 
 def _failure(goal: Goal, output: Path) -> str:
-    ended = process.supervise(
+    ended = supervising.supervise(
         ["bash", "-o", "pipefail", "-c", goal.check],
         cwd=Path(goal.folder),
         env=os.environ | {"PATH": goal.path},

@@ -22,7 +22,7 @@ from ops.git.repository import Repository
 from ops.job import intake
 from ops.job.local.setups import manifests
 from ops.machine import host
-from ops.recovery import Current, locked, reading
+from ops.recovery.current import Current, locked, reading
 from ops.setup.ordering import missing_fields, place_order
 from pm import clock, prompts
 from pm.book.add_order import USUAL

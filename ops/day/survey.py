@@ -8,7 +8,7 @@ from typing import Any
 
 from ops.git.repository import Repository
 from ops.loops import Loops
-from ops.recovery import Current, reading
+from ops.recovery.current import Current, reading
 from ops.spending.sources import config_folder
 from pm import clock
 from pm.alerts import alerts

@@ -12,7 +12,7 @@ from health.desk.markdown import report
 from health.desk.verdict import Verdict, weigh
 from health.page import page
 from ops import stamps
-from ops.recovery import Current, reading
+from ops.recovery.current import Current, reading
 from pm.alerts import alerts, clear_alert
 from pm.files import write_whole
 from pm.logbook import Logbook

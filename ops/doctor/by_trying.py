@@ -7,7 +7,7 @@ from ops.git.repository import Repository
 from ops.job.try_repository import try_repository
 from ops.night.canary import standalone_canary
 from ops.probe import ensure_proved, left_unproved
-from ops.recovery import reading
+from ops.recovery.current import reading
 from ops.recovery.lock import Busy
 from pm import clock, money
 from pm.blockers import no_money

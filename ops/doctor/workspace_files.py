@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ops import schedule
 from ops.doctor.line import Diagnosis
-from ops.recovery import reading
+from ops.recovery.current import reading
 from pm.alerts import clear_alert
 from pm.book.schema import Book
 from pm.logbook import Logbook

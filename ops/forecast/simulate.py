@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date as Date
 from datetime import timedelta
 
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import money
 from pm.agenda import Agenda, draw_up, start
 from pm.agenda.board import Board

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import cache
 
-from ops.recovery import Current
+from ops.recovery.current import Current
 from ops.spending import assigning
 from pm.agenda import Agenda, draw_up
 from pm.book.schema import Lane

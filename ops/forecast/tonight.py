@@ -17,7 +17,7 @@ from ops.git.snapshot import not_handed_over
 from ops.job.guidance import left_out
 from ops.job.prompt import job_prompt
 from ops.machine import power
-from ops.recovery import reading
+from ops.recovery.current import reading
 from ops.spending import assigning, sources
 from ops.spending.purse import judge_usd
 from pm import clock, money

@@ -6,7 +6,7 @@ from ops.branches.night_branch import NightBranch
 from ops.branches.unmerged import commits_of, culprit
 from ops.git.replay import Conflict
 from ops.job.recheck import Tell, recheck
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import CannotDo
 from pm.job import Job

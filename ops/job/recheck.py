@@ -8,7 +8,7 @@ from ops.job.checking import beside
 from ops.job.local import LocalCopy
 from ops.job.local.setups import may_go_online
 from ops.machine.process import Watch
-from ops.recovery import Current
+from ops.recovery.current import Current
 from ops.sandbox.command import sandbox_fault
 from pm.choosing import keys
 from pm.errors import CannotDo, NightError

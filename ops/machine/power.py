@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops.machine import process
+from ops.machine import process, supervising
 from pm.book.schema import Charter, Lane
 
 DAY_LANE_PERCENT = 50
@@ -69,7 +69,7 @@ def awake() -> Iterator[None]:
         return
     with (
         tempfile.TemporaryDirectory() as scratch,
-        process.running(holder, cwd=Path("/"), env=os.environ, output=Path(scratch, "said")),
+        supervising.running(holder, cwd=Path("/"), env=os.environ, output=Path(scratch, "said")),
     ):
         yield
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from ops.machine.process import Argv, has_ended
+from ops.machine.process import Argv
+from ops.machine.supervising import has_ended
 
 # Shows the cursor, and ends reports of the mouse, focus, pastes and modified keys.
 _AS_A_SHELL_WANTS_IT = (

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from ops import desk
-from ops.recovery import Current, locked
+from ops.recovery.current import Current, locked
 from pm import money
 from pm.book.schema import Charter
 from pm.logbook import Logbook

@@ -16,7 +16,7 @@ from ops.git.command import git
 from ops.git.replay import Conflict
 from ops.job.recheck import Tell, copy_at
 from ops.morning.by_hand import WorkRange, left_out, work_of
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import CannotDo
 from pm.job import OFF_THE_BRANCH, Job, Reason

@@ -11,7 +11,7 @@ from ops.branches.landings import carrier
 from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import checkout_of
 from ops.job.recheck import copy_at
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import CannotDo, NightError
 from pm.job import Job, Reason

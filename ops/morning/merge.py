@@ -17,7 +17,7 @@ from ops.job.recheck import Tell, recheck
 from ops.morning.by_hand import left_out
 from ops.morning.ticks import tick_finished
 from ops.pulls import catch_up
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import CannotDo
 from pm.job import OFF_THE_BRANCH, Job

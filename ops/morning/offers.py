@@ -6,7 +6,7 @@ from health.assessment import Assessment, assessment_of
 from health.findings import Finding
 from ops.morning.by_hand import work_of
 from ops.morning.reword import message_of
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import revisions
 from pm.decisions.page import Decision
 from pm.job import UNMERGED, Job

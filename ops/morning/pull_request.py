@@ -10,7 +10,7 @@ from ops.pulls.context import PullRequests
 from ops.pulls.following import follow
 from ops.pulls.preparing import Request, prepare
 from ops.pulls.sending import close_the_empty, send
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing
 
 

@@ -2,7 +2,7 @@
 
 from ops.job.drop import drop
 from ops.job.recheck import Tell
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import NightError
 from pm.job import Job

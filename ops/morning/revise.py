@@ -2,7 +2,7 @@
 
 from ops.branches.unmerged import commits_of
 from ops.morning.by_hand import left_out
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing, revisions
 from pm.commit_message import editable
 from pm.errors import CannotDo

@@ -2,7 +2,7 @@
 
 from ops.branches.unmerged import commits_of, culprit
 from ops.git.replay import Conflict
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing
 from pm.commit_message import editable
 from pm.errors import CannotDo, NightError

@@ -13,7 +13,7 @@ from ops.agents.run_folder import RunFolder
 from ops.git.files import Files
 from ops.machine import folders
 from ops.machine.terminal import in_front
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import choosing, clock, prompts
 from pm.book.schema import Account
 from pm.errors import CannotDo

@@ -13,7 +13,7 @@ from ops.branches.night_branch import NightBranch
 from ops.git.base_branch import Advance
 from ops.git.objects import ChangedPath
 from ops.job.recheck import Tell
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm.book.draft import Draft, writing
 from pm.book.reader import read_book
 from pm.choosing import with_needs

@@ -9,7 +9,7 @@ from functools import partial
 from ops.forecast.survey import survey
 from ops.night.context import Night, NightEnds
 from ops.night.gate import require_an_account
-from ops.recovery import locked
+from ops.recovery.current import locked
 from ops.spending import assigning
 from ops.spending.assigning import Assignment, model_for
 from ops.spending.login_proof import prove_login

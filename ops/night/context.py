@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from ops.forecast.survey import survey
-from ops.recovery import Current
+from ops.recovery.current import Current
 from ops.spending.payer import Payer
 from pm import clock
 from pm.agenda import Agenda

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ops import housekeeping
-from ops.machine import power, process
+from ops.machine import power, process, supervising
 from ops.notify import ping
 from ops.recovery import lock
 from pm import clock
@@ -49,11 +49,11 @@ def run_night(
         }
         heartbeat, log = workspace.private / "heartbeat", workspace.private / "logs/run.log"
         housekeeping.rotate(log)
-        with process.sharing_lock(["/bin/sh", _SCRIPT], env=env, output=log, lock=held) as script:
+        with supervising.sharing_lock(["/bin/sh", _SCRIPT], env=env, output=log, lock=held) as script:
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 signal.signal(number, lambda *_: script.stdin.close())
             beaten = -_HEARTBEAT_SECONDS
-            while not process.has_ended(script, 0.2):
+            while not supervising.has_ended(script, 0.2):
                 if time.time() - beaten >= _HEARTBEAT_SECONDS:
                     heartbeat.touch()
                     beaten = int(time.time())

@@ -17,7 +17,7 @@ from ops.pulls.following import follow
 from ops.pulls.preparing import Plan, Request, prepare
 from ops.pulls.reviews import hear
 from ops.pulls.sending import close_the_empty, send
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm.book.schema import Charter
 from pm.errors import NightError, print_if_bug
 from pm.pulls.grouping import Group

@@ -7,7 +7,7 @@ from ops.branches.night_branch import NightBranch
 from ops.forge.protocol import Forge, ForgeError, comment_once
 from ops.job.recheck import Tell
 from ops.pulls.remote import Remote, Unreachable
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm.errors import NightError
 from pm.forge import PullRequest
 from pm.job import Job

@@ -4,7 +4,6 @@ import contextlib
 
 from ops.branches import Branches
 from pm import clock
-from pm.agenda import start
 from pm.errors import NightError
 from pm.job import Job, Reason
 from pm.logbook import Logbook
@@ -21,6 +20,8 @@ def close_killed(logbook: Logbook, branches: Branches, own_run: int) -> None:
                 branches(job.repo).accept(job, commit)
         logbook.save(job)
     for run in dead_runs(logbook, own_run):
+        from pm.agenda import start  # which loads the readers of orders and plans
+
         for job in logbook.find(Job, outcome="queued", date=run.date):
             start.skip(logbook, job, Reason.INTERRUPTED, KILLED)
         run.ended, run.killed = clock.timestamp(), True

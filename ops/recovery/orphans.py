@@ -4,7 +4,7 @@ import contextlib
 
 from ops.agents import AGENTS
 from ops.branches import Branches
-from ops.machine import process
+from ops.machine import supervising
 from ops.recovery.killed import dead_runs
 from ops.spending.paid_run import write_down
 from ops.spending.purse import settle
@@ -20,7 +20,7 @@ def end_and_settle(workspace: Workspace, logbook: Logbook, branches: Branches, o
     dead, charges = dead_runs(logbook, own_run), logbook.find(Charge, open=True)
     for date in {record.date for record in dead} | {charge.date for charge in charges}:
         for pid_file in workspace.attempts(date).rglob("*.pid"):
-            process.end_orphan(pid_file)
+            supervising.end_orphan(pid_file)
     for branch in branches if dead else ():
         with contextlib.suppress(NightError):
             branch.repository.unlock_our_refs()

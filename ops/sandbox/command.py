@@ -13,8 +13,9 @@ from pathlib import Path
 
 from fence.claude import PRELUDE
 from fence.policy import Policy
-from ops.machine import process
-from ops.machine.process import Ended, Watch
+from ops.machine import process, supervising
+from ops.machine.process import Watch
+from ops.machine.supervising import Ended
 from ops.sandbox import proxy
 from ops.sandbox.relay import accepting
 from ops.sandbox.site import Site
@@ -37,7 +38,7 @@ def run_fenced(
     with proxied(site.policy, output) as (policy, env):
         started = policy.temp / f".started-{secrets.token_hex(4)}"
         argv = fenced_argv(policy, command, started, env, dir)
-        ended = process.supervise(
+        ended = supervising.supervise(
             argv, cwd=Path("/"), env={**site.env, **env}, output=output, seconds=seconds, watch=watch
         )
     # A command may have emptied its temp folder, or run a sandbox of its own; so it takes both signs.

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from fence.policy import Policy
-from ops.machine import process
+from ops.machine import process, supervising
 from ops.sandbox.relay import accepting, join
 from ops.sandbox.temp import private_temp
 from ops.sandbox.variables import of_the_job
@@ -50,7 +50,7 @@ def serving(service: Service, job: Policy, env: Mapping[str, str]) -> Iterator[i
             *(service.start, service.ready, service.stop),
         ]
         env = {**env, **of_the_job(own / "cache", own), "PORT": str(port), "DATA": str(own / "data")}
-        server = stack.enter_context(process.running(argv, cwd=Path("/"), env=env, output=log))
+        server = stack.enter_context(supervising.running(argv, cwd=Path("/"), env=env, output=log))
         try:
             _await_ready(service, server, own / "ready", log)
             yield port

@@ -17,7 +17,8 @@ from ops.morning.merge import merge
 from ops.morning.pull_request import offer
 from ops.morning.retry import retry
 from ops.morning.revise import call_off, revise
-from ops.recovery import Current, lock, reading
+from ops.recovery import lock
+from ops.recovery.current import Current, reading
 from ops.serve import comments
 from ops.serve.buttons import Button, Buttons, seen_of, seen_of_decision, seen_of_holds
 from ops.serve.job_pages import files_of

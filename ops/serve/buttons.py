@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from health.desk.jobs import MERGE
 from health.desk.verdict import Need, Verdict
 from health.transcripts.calls import digest
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import revisions
 from pm.decisions.page import Decision
 from pm.job import Job

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from health.page.diff import DiffRow
 from ops.morning.revise import revise
-from ops.recovery import Current
+from ops.recovery.current import Current
 from pm import prompts, revisions
 from pm.errors import NightError
 from pm.job import Job

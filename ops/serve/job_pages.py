@@ -15,7 +15,7 @@ from health.scorers.patch import FileDiff, read_patch
 from health.transcripts.calls import digest
 from ops.agents.run_folder import RunFolder
 from ops.morning.offers import diff_of
-from ops.recovery import Current, reading
+from ops.recovery.current import Current, reading
 from ops.serve.buttons import Buttons
 from ops.serve.comments import comments_on
 from ops.serve.pages import Asked, NotFound, Page

@@ -8,7 +8,7 @@ from health.cost import By
 from health.ledger import outlays
 from ops import desk
 from ops.forecast.tonight import Tonight
-from ops.recovery import reading
+from ops.recovery.current import reading
 from ops.serve.buttons import Buttons
 from ops.setup.ordering import missing_fields
 from ops.spending.overview import overview

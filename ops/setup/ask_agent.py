@@ -9,7 +9,7 @@ from health.judge.answer import object_schema
 from ops.agents.protocol import Request
 from ops.job.try_repository import trial
 from ops.probe import ensure_proved
-from ops.recovery import locked
+from ops.recovery.current import locked
 from ops.setup.project import Suggestion
 from ops.spending.assigning import model_for
 from ops.spending.paid_run import paid_run

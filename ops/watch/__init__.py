@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ops.job.active import ActiveJob
 from ops.job.attempt import require_finished, used_up
-from ops.recovery import Current
+from ops.recovery.current import Current
 from ops.spending.assigning import assign
 from ops.spending.paid_run import paid_run, write_down
 from ops.spending.payer import Payer

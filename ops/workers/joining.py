@@ -13,7 +13,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from ops.probe import ensure_proved
-from ops.recovery import locked
+from ops.recovery.current import locked
 from ops.spending.assigning import Assignment, model_for
 from ops.spending.login_proof import prove_login
 from ops.spending.payer import Payer

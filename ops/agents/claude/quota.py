@@ -13,7 +13,7 @@ from ops.agents.claude import logins
 from ops.agents.claude.cli import CLI
 from ops.agents.protocol import QuotaWindow
 from ops.agents.run_folder import Json, Tail
-from ops.machine import process
+from ops.machine import supervising
 from pm.book.schema import Account, Charter
 
 _ARGUMENTS = (
@@ -31,7 +31,7 @@ def probe_usage(charter: Charter, account: Account, scratch: Path) -> tuple[Quot
     output = scratch / f"usage-{uuid4().hex}.jsonl"
     argv, env = [str(CLI.program()), *_ARGUMENTS], logins.environment(charter, account)
     try:
-        process.supervise(argv, cwd=scratch, env=env, output=output, seconds=_SECONDS)
+        supervising.supervise(argv, cwd=scratch, env=env, output=output, seconds=_SECONDS)
         return tuple(window for event in Tail(output) for window in _reported(event))
     finally:
         output.unlink(missing_ok=True)

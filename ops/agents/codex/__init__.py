@@ -21,7 +21,7 @@ from ops.agents.codex.rollout import Launch, Rollout, rollout_in, unpriced
 from ops.agents.protocol import Progress, QuotaWindow, Request, Result
 from ops.agents.run_folder import RunFolder, load, save
 from ops.agents.watching import run_watched
-from ops.machine import process
+from ops.machine import supervising
 from ops.sandbox.wrap import shell
 from pm.book.schema import Account, Charter
 from pm.errors import NightError
@@ -69,7 +69,7 @@ def run_sandboxed(request: Request, command: str) -> bool:
     env = logins.environment(request.charter, request.account, home) | {"TMPDIR": str(policy.temp)}
     write_config(request, env, home, logins.own_home(request.account))
     argv = [str(CLI.program()), "sandbox", "--", shell(), "-c", command]
-    process.supervise(argv, cwd=policy.copy, env=env, output=records.errors, seconds=request.seconds)
+    supervising.supervise(argv, cwd=policy.copy, env=env, output=records.errors, seconds=request.seconds)
     return True
 
 

@@ -8,7 +8,8 @@ import pytest
 from health.assessment import Judgement
 from health.desk.facts import count_needed
 from ops import desk
-from ops.recovery import lock, reading
+from ops.recovery import lock
+from ops.recovery.current import reading
 from pm.alerts import raise_alert
 from pm.errors import NightError
 from pm.quota.holds import Hold

@@ -7,7 +7,7 @@ import pytest
 
 from ops.branches.night_branch import NightBranch
 from ops.job.recheck import copy_at
-from ops.recovery import locked
+from ops.recovery.current import locked
 from tests.landed import NEXT
 from tests.world import BRANCH, commit, fingerprint, git, order
 

@@ -1,7 +1,7 @@
 """A read changes nothing and needs no lock, and still shows what git holds now."""
 
 from ops.capture.refresh import fresh_outlook
-from ops.recovery import Current
+from ops.recovery.current import Current
 from ops.spending import sources
 from pm import clock
 from pm.workspace import Workspace

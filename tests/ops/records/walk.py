@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from unittest import mock
 
-from ops.recovery import reading
+from ops.recovery.current import reading
 from ops.rehearsal.model import Turn, closing
 from pm.workspace import Workspace
 from tests.ops.faults.harness import kill, kill_at_git
