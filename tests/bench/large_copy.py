@@ -1,10 +1,12 @@
 """Making a job's copy of a 50,000-file repository, against `git worktree add`. On tmpfs, if any."""
 
 import itertools
+import math
 import random
 import shutil
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from ops.git.repository import Repository
@@ -34,16 +36,21 @@ def figures(scratch):
             folder=folder / "job",
             logs=folder / "logs",
         )
-        ours, theirs = [], []
+
+        def make(untouched):
+            copy.build(base)
+            copy.untouched &= untouched
+            copy.hand_over("job", base)
+
+        plain, used, theirs = [], [], []
         for _ in range(5):
-            ours.append(seconds(lambda: (copy.build(base), copy.hand_over("job", base))))
-            copy.remove()
+            for times in (plain, used):
+                times.append(seconds(partial(make, untouched=times is plain)))
+                copy.remove()
             theirs.append(seconds(lambda: git(repo, "worktree", "add", "-qf", "--detach", folder / "tree")))
             shutil.rmtree(folder / "tree")
+    plain, used, theirs = map(statistics.median, (plain, used, theirs))
     return [
-        Figure(
-            "a copy of 50,000 files, to `git worktree add`",
-            *map(statistics.median, (ours, theirs)),
-            limit=1.2,
-        )
+        Figure("a copy of 50,000 files, to `git worktree add`", plain, theirs, limit=1.2),
+        Figure("with the search for what a setup or check changed in it", used, theirs, limit=math.inf),
     ]

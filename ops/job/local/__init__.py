@@ -66,13 +66,14 @@ class LocalCopy(Workbench, Copy):
         return self.beside("spare") / self._setups.stamp(commit)
 
     def build(self, commit: str, *, may_be_used: bool = False) -> None:
-        spare = self._spare(commit)
+        spare, self.untouched = self._spare(commit), False
         if may_be_used and spare.exists():
             folders.remove(self.folder)
             spare.rename(self.folder)
         else:
             folders.discard(spare.parent)
             self._setups.build(commit)
+            self.untouched = not (self.repo.setup or self.repo.carry)
 
     def keep_clean(self, commit: str) -> None:
         self._to_keep = commit
@@ -92,7 +93,8 @@ class LocalCopy(Workbench, Copy):
         return found
 
     def hand_over(self, uid: str, tree: str, *, all_tracked: bool = False, left: Sequence[str] = ()) -> None:
-        self.files.show(tree)
+        if not (self.untouched and tree == self.files.head()):  # looking reads the newest files again
+            self.files.show(tree)
         start = tree if all_tracked else self.files.head()
         not_its_work = [*self.files.untracked(), *left]
         write_whole(self._note, json.dumps({"job": uid, "start": start, "left": not_its_work}))

@@ -34,6 +34,7 @@ class Workbench:
     logs: Path
     hosts: tuple[str, ...] = ()
     watch: process.Watch = lambda: None
+    untouched: bool = False  # nothing has been run in it since it was checked out
 
     @property
     def path(self) -> Path:
@@ -46,6 +47,7 @@ class Workbench:
 
     @contextlib.contextmanager
     def site(self, purpose: Purpose = "work", hosts: tuple[str, ...] | None = None) -> Iterator[Site]:
+        self.untouched = False
         lent = [self.lent] if self.lent.exists() else []
         hosts = self.hosts if hosts is None else hosts
         opening = open_site(
