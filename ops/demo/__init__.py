@@ -12,7 +12,7 @@ from ops.demo.script import ScriptedJob, departures, queue_turns, read_script, r
 from ops.machine import process
 from ops.morning.revise import revise
 from ops.night.run import run_night
-from ops.recovery import locked
+from ops.recovery.current import locked
 from ops.rehearsal.model import ScriptedModel
 from pm.logbook import Logbook
 from pm.records import Run
