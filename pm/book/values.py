@@ -44,7 +44,7 @@ def parse(setting: Setting, spec: Spec) -> Any:
     if get_origin(spec.type) is dict:
         return _variables(setting) or None
     if get_origin(spec.type) is tuple:
-        return _items(setting, kind)
+        return _items(setting, kind, spec.default)
     if len(setting.children) > 1 or (setting.children and bare(setting)):
         raise ValueError("Give one value, on the line of its label.")
     setting = _one_value(setting)
@@ -158,7 +158,7 @@ def _refuse_typography(command: str, *, in_markdown: bool) -> None:
         raise ValueError("A shell would run what is struck through. Remove that.")
 
 
-def _items(setting: Setting, kind: ValueKind) -> tuple[str, ...] | None:
+def _items(setting: Setting, kind: ValueKind, default: tuple[str, ...]) -> tuple[str, ...] | None:
     text = bare(setting)
     if not text and not setting.children:
         return None
@@ -170,7 +170,8 @@ def _items(setting: Setting, kind: ValueKind) -> tuple[str, ...] | None:
         items += [unwrapped(item)] if kind in ("phrase", "inside") else _split(item, kind, child.quoted)
     if len(items) == 1 and items[0].lower() in _NOTHING:
         return ()
-    return tuple(dict.fromkeys(_checked(item, kind) for item in items if item))
+    # A default may be a word where the rest are addresses, as `agents` is in `watch`.
+    return tuple(dict.fromkeys(item if item in default else _checked(item, kind) for item in items if item))
 
 
 def _as_shown(names: str, setting: Setting, kind: ValueKind) -> str:

@@ -107,6 +107,7 @@ def test_front_matter_is_read_as_it_was_typed(read, home, saved):
         ("network:\n- a.example.com\n- b.example.com", "network", ("a.example.com", "b.example.com")),
         ('- deny_read: "~/My Notes", ~/x', "deny_read", ("~/My Notes", "~/x")),
         ("- notify: off", "notify", ()),
+        ("- watch: agents, https://example.org/feed", "watch", ("agents", "https://example.org/feed")),
         ("- fallback_agent: none", "fallback_agent", None),
         ("- ping_url: https://example.com/a#b # mine", "ping_url", "https://example.com/a#b"),
         ("- accounts:\n  - id: a\n    agent: codex", "accounts", (Account(id="a", agent="codex"),)),
