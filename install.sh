@@ -24,6 +24,13 @@ CDPATH='' cd -- "$(dirname -- "$0")"
 
 is_our_link() { [ "$(readlink "$links/$1")" = "$venv/bin/$1" ]; }
 
+mention_the_path() {
+    case :$PATH: in
+    *:"$links":*) ;;
+    *) say "To use \`night\`, run this and add it to your shell's profile: export PATH=\"\$HOME/.local/bin:\$PATH\"" ;;
+    esac
+}
+
 install() {
     has git || die "git was not found. Install it and run this again."
     # shellcheck disable=SC2046 # a list of package names
@@ -40,10 +47,7 @@ install() {
             ln -sf "$venv/bin/$name" "$links/$name"
         fi
     done
-    case :$PATH: in
-    *:"$links":*) ;;
-    *) say "Add this line to your shell's profile: export PATH=\"\$HOME/.local/bin:\$PATH\"" ;;
-    esac
+    trap mention_the_path EXIT # last, or the demo would scroll it away
     [ "${fence-}" != missing ] || die "Night Orders is installed, but no night runs without the packages above."
     cd "$started_in"
 }
@@ -73,7 +77,7 @@ offer_the_schedule() {
 case $* in
 --demo)
     install
-    exec "$venv/bin/night" demo
+    "$venv/bin/night" demo
     ;;
 --workers)
     extra='[workers]'

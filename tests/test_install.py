@@ -78,7 +78,8 @@ def test_install_sh_runs_the_demo_can_be_repeated_and_uninstalls(source, home):
     links = home / ".local/bin"
     links.mkdir(parents=True)
     (links / "graph").write_text("another program")
-    assert "scripted" in run(source / "install.sh", "--demo").stdout
+    demo = run(source / "install.sh", "--demo")
+    assert "scripted" in demo.stdout and "export PATH=" in demo.stderr.splitlines()[-1]
     assert files_in(home / ".local/share/night-orders/venv") == installed(source, "plain", "--no-deps")
     assert "left alone" in run(source / "install.sh").stderr
     assert "night" in run(links / "night", "--version").stdout

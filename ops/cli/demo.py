@@ -19,7 +19,7 @@ The night went as scripted:
   N-1 was done at once. A note then asked for a change, and a second run replaced its commit.
   N-2 failed its check, was shown the output, and was done on its second attempt.
   N-3 said "All tests pass". The runner's own check failed, so its work was kept off the branch,
-      and the judge found that claim contradicted.
+      and the judge found that claim contradicted. That is why the report says CRITICAL.
   N-4 is a plan, worked along its graph: item 1, then 2 and 3, which may run side by side, then 4.
   N-5 passed its check by returning the one value that the test expects. The runner saw that in the diff
       and sent it back, and the second attempt did the work.
@@ -66,6 +66,9 @@ def _show_where_to_look(demo: DemoFolder, report: Path, branch: str | None) -> N
     if branch:
         say(f"The branch:  git -C {shlex.quote(str(demo.repository))} log --stat main..{branch}")
     say("\nTry:")
+    say(
+        f"  cd {shlex.quote(str(demo.workspace.root))}  # so that the commands in its report work as they are"
+    )
     for words in ("health", "log N-5", "merge", "serve"):
         say(f"  night {words} --home {shlex.quote(str(demo.workspace.root))}")
     say("\nFor a repository of your own: night init --repo PATH")

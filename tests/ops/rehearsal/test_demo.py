@@ -48,6 +48,7 @@ def test_the_demo_goes_as_scripted_and_uses_nothing_of_the_persons(tmp_path, hom
     assert "1900" in git(folder / "tally", "show", f"{branch}:tally/dates.py")
     findings = json.loads(night("health", "--json", "--home", folder / "night").stdout)["findings"]
     assert [found["job"] for found in findings if found["rule"] == "claim-contradicted"] == ["N-3"]
+    assert f"  cd {shlex.quote(str(folder / 'night'))} " in done.stdout
     offered = [shlex.split(line)[1:] for line in done.stdout.splitlines() if line.startswith("  night ")]
     serve = next(words for words in offered if words[0] == "serve")
     settled_in_a_browser(serve)
