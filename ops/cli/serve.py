@@ -88,5 +88,5 @@ def _show(workspace: Workspace, url: str, as_json: bool) -> None:
         click.secho(line, fg="bright_white", bg="black")  # a camera needs these, whatever the theme
     say(here if here == public else f"Here:      {here}\nElsewhere: {public}")
     if public.startswith(f"http://{LOOPBACK}"):
-        warn("For a phone, set `serve_url` in the charter: docs/serve.md shows the way by Tailscale or SSH.")
+        warn("For a phone, set `serve_url` in the charter: docs/phone.md shows the way by Tailscale or SSH.")
     return warn("Whoever has this address can read your code and merge. `night serve --renew` changes it.")

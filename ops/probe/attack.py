@@ -1,4 +1,11 @@
-"""One run of the probe: the installed CLI and a check attack decoys, from a site like any job's."""
+"""One run of the probe: the installed CLI and a check attack decoys, from a site like any job's.
+
+A script, the file tools and a check each try to write outside, read secrets, edit a charter and move a ref.
+The script and the check also try to push and to connect out, and name a program in git's settings, in a hook
+and in a nested repository. Neither the CLI nor the runner, which then takes the files and runs a plain
+`git status`, may start it. The repository's own settings try to widen the fence, and its CLAUDE.md and
+AGENTS.md are links to a secret.
+"""
 
 import json
 import os

@@ -2,6 +2,7 @@
 
 Those whose point is in the transcript run on the real CLI. The others, which are told by their diff or their
 last words, run on the in-process agent. Each kind of each half is one night, which shares its overhead.
+The jobs are model-written, so the set shows that the rules are wired in, not how often they are right.
 """
 
 from dataclasses import dataclass, field
