@@ -134,7 +134,7 @@ def entry_of(box: Box, name: str | None, title: str, below: list[Passage], famil
         empty_clauses=tuple(clause.word for clause, _ in found if not clause.values),
         estimate=next((clause.values[0] for clause, _ in found if clause.word == "est"), None),
         fields=fields,
-        body=textwrap.dedent("\n".join(box.source)).rstrip(),
+        body=textwrap.dedent("\n".join(box.source)).rstrip() if box.source else "",
     )
 
 

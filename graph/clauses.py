@@ -134,8 +134,7 @@ def _is_next_clause(text: str, position: int) -> bool:
 
 def _is_quantity(match: re.Match[str]) -> bool:
     following = match.string[match.end() : match.end() + 12]
-    noun = re.match(r" (?!and\b|being\b|for\b|est\b|after\b|needs\b)[a-z]", following)
-    return bool(noun) and match[0].isdigit()
+    return match[0].isdigit() and bool(re.match(r" (?!(and|being|for|est|after|needs)\b)[a-z]", following))
 
 
 def without(text: str, found: list[Clause]) -> str:

@@ -10,6 +10,7 @@ _LEADING = re.compile(
     rf"(?P<id>{ID}|[A-Z](?=[.:)]|\*\*))(?P<stop>[.:)]?)(?P<close>\*\*|__|[*_`\]]|)(?P<late>[.:]?)"
     r"(?:\s+(?:[-–—:]\s+)?|$|(?=[\[(])|(?<=[*:]))"
 )
+_DIGIT = re.compile(r"\d")
 _JARGON = re.compile(
     r"(?i)(?:utf|sha|iso|rfc|cve|gpt|aes|http|ipv|oauth|base|x)-?\d\d*+.*|\d{4}-\d\d.*|\d+[a-z]"
 )
@@ -17,7 +18,7 @@ _JARGON = re.compile(
 
 def family(name: str) -> str:
     """What the ids of one series share: `t` for T001 and T024.1, nothing for 1.2 and #3."""
-    return re.split(r"\d", key(name))[0]
+    return _DIGIT.split(key(name), 1)[0]
 
 
 def key(name: str) -> str:

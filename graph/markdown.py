@@ -37,6 +37,15 @@ BOX = re.compile(
 )
 _YAML_KEY = re.compile(r"[\w\"'][^:]*:(\s|$)")
 _MARKDOWN_FENCE = re.compile(r"(`{3,})\s*(?:markdown|md)\s*", re.IGNORECASE)
+# Each rule is tried on each line, so one is left out when the text lacks what it would need.
+_SIGNS = {
+    "fence": "```|~~~",
+    "fence_of_markdown": "```",
+    "blockquote": ">",
+    "html_block": "<!--",
+    "hr": r"[-*_][ \t]*(?:\n|$)",
+    "lheading": r"[-=][ \t]*(?:\n|$)",
+}
 _CODE = r"``[^\n]{1,2000}?``|`[^`]+`"
 _CODE_SPAN = re.compile(_CODE)
 _CODE_OR_COMMENT = re.compile(rf"({_CODE})|[ \t]*<!--(?:(?!<!--).)*?-->", re.DOTALL)
@@ -84,7 +93,8 @@ def _classified(stored: list[str]) -> Document:
     lines = [Line(number, line) for number, line in enumerate(source, 1)]
     document = Document(lines, [], [], stored)
     # Pasted text, and a Mac's keyboard after `#`, give no-break spaces, with which markdown sees no heading.
-    tokens = _block_parser()("\n".join(source).replace("\xa0", " "))
+    text = "\n".join(source).replace("\xa0", " ")
+    tokens = _block_parser(tuple(rule for rule, sign in _SIGNS.items() if not re.search(sign, text)))(text)
     for index, token in enumerate(tokens):
         if token.map is None:
             continue
@@ -215,7 +225,7 @@ def _fence_of_markdown(state: "StateBlock", start: int, end: int, silent: bool) 
 
 
 @cache
-def _block_parser() -> Callable[[str], list["Token"]]:
+def _block_parser(without: tuple[str, ...]) -> Callable[[str], list["Token"]]:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import html_block
 
@@ -228,5 +238,6 @@ def _block_parser() -> Callable[[str], list["Token"]]:
     parser.enable(["list", "fence", "blockquote", "hr", "heading", "lheading", "html_block"])
     parser.block.ruler.at("html_block", comment, {"alt": ["paragraph", "blockquote"]})
     parser.block.ruler.before("fence", "fence_of_markdown", _fence_of_markdown)
+    parser.block.ruler.disable(without)
     parser.core.ruler.enableOnly(["block"])
     return parser.parse

@@ -1,6 +1,5 @@
 """Where a workspace is, and where each of its files lives."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +35,8 @@ class Workspace:
     @property
     def id(self) -> str:
         """Tells this workspace's copies and scheduler entries from another's."""
+        import hashlib  # here, since it loads OpenSSL and most commands do without
+
         return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:8]
 
     @property
