@@ -8,11 +8,11 @@ import itertools
 import threading
 from collections.abc import Iterable
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from ops.branches.landings import carrier, trailers
-from ops.branches.messages import Messages
 from ops.branches.unmerged import Unmerged
 from ops.git.replay import Conflict, replay
 from ops.git.repository import Repository
@@ -21,6 +21,9 @@ from pm.choosing import oldest_first
 from pm.job import Check, Job
 from pm.logbook import Logbook
 from pm.records import Branch
+
+if TYPE_CHECKING:
+    from ops.branches.messages import Messages
 
 _PASSES_KEPT = 200
 
@@ -58,7 +61,9 @@ class NightBranch:
         return self.repository.base_commit(self.base_name)
 
     @cached_property
-    def messages(self) -> Messages:
+    def messages(self) -> "Messages":
+        from ops.branches.messages import Messages  # here, since a command that only looks writes none
+
         return Messages(self.repo, self.repository, self.base())
 
     def tip(self) -> str | None:
