@@ -70,6 +70,7 @@ OFFLINE = {
     "UV_OFFLINE": "1",
     "UV_VENV_CLEAR": "1",  # or `uv venv` refuses to run over the base's result
     "PIP_RETRIES": "0",
+    "PIP_COMPILE": "0",  # a third of pip's time, for a copy that imports a few of the files once
     "npm_config_offline": "true",
     "YARN_ENABLE_NETWORK": "0",
     "CARGO_NET_OFFLINE": "true",
