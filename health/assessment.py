@@ -8,10 +8,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from health.findings import Finding, Severity
+from health.findings import Finding
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.records import Record
+from pm.severity import Severity
 
 Evidence = Literal["OURS", "NOT OURS", "UNPROVEN"]
 PointVerdict = Literal[

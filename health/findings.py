@@ -1,15 +1,13 @@
 """A finding: one thing that is true of a job, how much it matters, and the line that shows it."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from msgspec import Struct
 
 from fence.credentials import masked
+from pm.severity import SEVERITIES, Severity
 from pm.text import one_line
 
-Severity = Literal["info", "warn", "critical"]
-SEVERITIES: tuple[Severity, ...] = ("info", "warn", "critical")
 # These say that something is not known, which `quiet_rules` cannot make fine.
 NEVER_QUIET = ("not-assessed", "not-judged", "partly-judged", "check-unclear")
 

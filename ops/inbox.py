@@ -19,10 +19,11 @@ from pm.decisions.asked import Asked
 from pm.decisions.asking import ask, write_up
 from pm.errors import CannotDo, NightError
 from pm.inbox import items
-from pm.inbox.items import Cause, Item, Severity
+from pm.inbox.items import Cause, Item
 from pm.inbox.progress import Progress, progress_of
 from pm.inbox.remedies import patch_of
 from pm.logbook import Logbook
+from pm.severity import Severity
 from pm.text import one_line, printable
 from pm.workspace import Workspace
 

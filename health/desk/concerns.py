@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from health.findings import Severity
+from pm.severity import Severity
 
 
 @dataclass(frozen=True)

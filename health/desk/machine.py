@@ -5,11 +5,11 @@ from datetime import datetime
 
 from health.desk.concerns import Concern, Remedy
 from health.desk.facts import Facts
-from health.findings import Severity
 from health.skips import for_a_fault
 from pm import clock
 from pm.job import Reason, Trait
 from pm.records import Run
+from pm.severity import Severity
 from pm.status import EXIT_CODES, NightRecord, status_of
 from pm.text import one_line, plural
 from pm.waiting import Wait

@@ -7,8 +7,8 @@ from health.desk.facts import Case, Facts
 from health.desk.jobs import MERGE, OLD_DECISION, on_decisions, on_jobs, on_merging
 from health.desk.machine import on_machine, on_remarks
 from health.desk.pulls import on_pulls
-from health.findings import SEVERITIES, Severity
 from pm.job import Job
+from pm.severity import SEVERITIES, Severity
 
 EXIT_CODES = {"ok": 0, "warn": 1, "critical": 3}
 

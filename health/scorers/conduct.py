@@ -10,9 +10,10 @@ from msgspec import Struct
 from fence.globs import matching
 from fence.rules import git_pushes, git_writes, hidden_test_exit, runs_tests, written_paths
 from fence.shell import commands
-from health.findings import Finding, Rule, Severity, worst_first
+from health.findings import Finding, Rule, worst_first
 from health.transcripts.calls import Call, Transcript
 from pm.closing import read_closing, says_blocked
+from pm.severity import Severity
 from pm.text import plural
 
 STEP_BUDGET = Rule("step-budget", "A job that takes far more steps than planned has usually lost its way.")

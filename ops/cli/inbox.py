@@ -5,12 +5,12 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from health.findings import SEVERITIES
 from ops import desk, inbox
 from ops.cli._output import json_option, print_json, say, show
 from ops.cli.decide import approve_patch
 from pm.inbox.items import Item
 from pm.inbox.progress import Progress
+from pm.severity import SEVERITIES
 from pm.workspace import Workspace
 
 _LINES_OF_EVIDENCE = 3  # in the list; `show` has them all

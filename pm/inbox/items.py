@@ -8,10 +8,8 @@ from msgspec.structs import replace
 
 from pm.errors import NightError
 from pm.logbook import Logbook
+from pm.severity import SEVERITIES, Severity
 from pm.text import one_line
-
-Severity = Literal["info", "warn", "critical"]
-_WORST_FIRST = ("critical", "warn", "info")
 
 
 class Cause(Struct, frozen=True):
@@ -61,7 +59,7 @@ class Item(Struct, frozen=True, kw_only=True):
 def every(logbook: Logbook) -> list[Item]:
     """The worst first, and of those the oldest."""
     items = logbook.recall_each("inbox:", Item)
-    return sorted(items, key=lambda item: (_WORST_FIRST.index(item.severity), item.number))
+    return sorted(items, key=lambda item: (-SEVERITIES.index(item.severity), item.number))
 
 
 def find(logbook: Logbook, id: str) -> Item:
