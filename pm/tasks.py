@@ -152,6 +152,11 @@ def by_check(jobs: Iterable[Job], repo: Repo) -> dict[Check, list[Job]]:
     return found
 
 
+def without_an_order(name: str, repo: Repo | None) -> Task:
+    """For a command's own agent run, so that the accounts which pay for `repo` pay for that too."""
+    return Task(id=name, title="", order=Order(key=name, title="", file=Path(), line=0), repo=repo)
+
+
 def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple[list[Task], list[Problem]]:
     """Every order's tasks, closed ones too, then the loops. Edges of orders become edges of tasks."""
     repos = {repo.name: repo for repo in book.charter.repos}

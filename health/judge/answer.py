@@ -23,6 +23,10 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
+def closed_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    return object_schema(properties) | {"additionalProperties": False}
+
+
 def _points(verdicts: list[PointVerdict]) -> dict[str, Any]:
     # In the order in which they are written: the evidence comes before the verdict.
     texts = {name: {"type": "string"} for name in ("text", "path", "quote", "why", "cause")}

@@ -16,7 +16,7 @@ from ops.git.repository import Repository
 from ops.job.local import LocalCopy
 from ops.job.try_repository import trial
 from ops.machine import power
-from ops.probe import ensure_proved
+from ops.probe import require_proved
 from ops.recovery.current import Current
 from ops.spending import sources
 from ops.spending.assigning import Assignment
@@ -25,12 +25,12 @@ from ops.spending.payer import Payer
 from pm import clock
 from pm.bench.benchmark import BenchRun, BenchTask
 from pm.bench.setups import Setup
-from pm.book.schema import Account, Order
+from pm.book.schema import Account
 from pm.errors import CannotDo
 from pm.job import Failed, Interrupted, Reason
 from pm.quota.holds import GATE_LIFTS, benches, lift
 from pm.quota.roster import NoAccount
-from pm.tasks import Task
+from pm.tasks import without_an_order
 from pm.text import dollars, duration, one_line
 
 
@@ -53,8 +53,7 @@ class Runner:
             return ""
         try:
             self._require_go()
-            if fault := ensure_proved(self._current.workspace, self._current.charter, self._benchmark.agent):
-                raise CannotDo(fault, "`night fence probe` shows each attempt.")
+            require_proved(self._current.workspace, self._current.charter, self._benchmark.agent)
             sources.snapshot(self._current.logbook, self._current.charter)
             with self._catching_signals(), power.awake(), self._copy() as copy:
                 self._benchmark.dates = sorted({*self._benchmark.dates, self._payer.date})
@@ -141,9 +140,7 @@ class Runner:
     def _account(self, setup: Setup) -> Account:
         """One that may pay for this repository and has room. As in a night, each login is tested first."""
         payer, agent = self._payer, self._benchmark.agent
-        order = Order(key="bench", title="", file=payer.workspace.charter, line=1)
-        task = Task(id=order.key, title=order.title, order=order, repo=self._plan.repo)
-        roster = payer.roster().unbenched()
+        task, roster = without_an_order("bench", self._plan.repo), payer.roster().unbenched()
         for account in roster.options(agent, task, setup.model):
             if account.id not in self._proved and not roster.hold(account.id, setup.model):
                 self._require_money(self._benchmark.budget_usd)

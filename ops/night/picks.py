@@ -2,7 +2,7 @@
 
 import msgspec
 
-from health.judge.answer import object_schema
+from health.judge.answer import closed_schema
 from ops.agents.protocol import Request
 from ops.night.context import Night
 from ops.spending.assigning import model_for
@@ -19,9 +19,8 @@ from pm.text import one_line
 _BUDGET_USD = 0.25
 _SECONDS = 120
 _MOST_SHOWN = 30
-_CLOSED = {"additionalProperties": False}
-_PLACE = object_schema({"id": {"type": "string"}, "why": {"type": "string"}}) | _CLOSED
-_SCHEMA = object_schema({"ranking": {"type": "array", "items": _PLACE}}) | _CLOSED
+_PLACE = closed_schema({"id": {"type": "string"}, "why": {"type": "string"}})
+_SCHEMA = closed_schema({"ranking": {"type": "array", "items": _PLACE}})
 
 
 class _Place(msgspec.Struct):
@@ -97,8 +96,7 @@ def _ask(night: Night, picks: list[Pick], tasks: list[Task]) -> dict[str, str]:
         effort="low",
         schema=_SCHEMA,
     )
-    if not night.payer.purse.hold("planner", _BUDGET_USD, others_running=True):
-        raise NightError(f"{night.payer.purse.tightest()}.")
+    night.payer.purse.require("planner", _BUDGET_USD)
     try:
         result = paid_run(night.payer, "planner", request)
     finally:

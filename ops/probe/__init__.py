@@ -17,12 +17,13 @@ from ops.probe.attack import ProbeResult, try_fence
 from ops.sandbox.command import sandbox_fault
 from ops.version import code_digest
 from pm.book.schema import AgentName, Charter
+from pm.errors import CannotDo
 from pm.files import write_whole
 from pm.quota.candidates import accounts_of
 from pm.text import one_line
 from pm.workspace import Workspace, state_folder
 
-__all__ = ["ProbeResult", "ensure_proved", "left_unproved", "prove"]
+__all__ = ["ProbeResult", "ensure_proved", "left_unproved", "prove", "require_proved"]
 
 
 def prove(workspace: Workspace, charter: Charter, agent: AgentName) -> ProbeResult:
@@ -49,6 +50,11 @@ def ensure_proved(workspace: Workspace, charter: Charter, agent: AgentName) -> s
     if done.returncode:
         return f"The probe broke down: {one_line(done.stderr.decode(errors='replace')[-400:], 400)}"
     return done.stdout.decode().strip() or None
+
+
+def require_proved(workspace: Workspace, charter: Charter, agent: AgentName) -> None:
+    if fault := ensure_proved(workspace, charter, agent):
+        raise CannotDo(fault, "`night fence probe` shows each attempt.")
 
 
 def left_unproved(agent: AgentName) -> str | None:

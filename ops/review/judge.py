@@ -10,20 +10,17 @@ from ops.recovery import lock
 from ops.review.place import Place
 from ops.spending.payer import Payer
 from pm import clock
-from pm.book.schema import Order
 from pm.logbook import Logbook
-from pm.tasks import Task
+from pm.tasks import without_an_order
 
 
 def have_judged(place: Place, material: Material, tell: Callable[[str], None]) -> Judgement:
     """It takes the lock, so that the caps hold. It reconciles nothing, since that may move a night's refs."""
     if elsewhere := host.refusal(place.charter):
         return Judgement(extent="not judged", why=f"The caps are counted elsewhere: {elsewhere}.")
-    order = Order(key="review", title=material.name, file=place.workspace.charter, line=1)
-    task = Task(id=order.key, title=order.title, order=order, repo=place.repo)  # so a client's account pays
     try:
         with lock.holding(place.workspace):
             payer = Payer(place.workspace, Logbook(place.workspace), place.charter, clock.tonight(), tell)
-            return Judging(payer, task).judge(material)
+            return Judging(payer, without_an_order("review", place.repo)).judge(material)
     except lock.Busy as busy:
         return Judgement(extent="not judged", why=busy.cause)

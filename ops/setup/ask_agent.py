@@ -5,10 +5,10 @@ from functools import partial
 
 import msgspec
 
-from health.judge.answer import object_schema
+from health.judge.answer import closed_schema
 from ops.agents.protocol import Request
 from ops.job.try_repository import trial
-from ops.probe import ensure_proved
+from ops.probe import require_proved
 from ops.recovery.current import locked
 from ops.setup.project import Suggestion
 from ops.spending.assigning import model_for
@@ -22,7 +22,7 @@ from pm.workspace import Workspace
 
 _SECONDS = 300
 _KEYS = ("setup", "check", "format")
-_SCHEMA = object_schema({key: {"type": "string"} for key in _KEYS}) | {"additionalProperties": False}
+_SCHEMA = closed_schema({key: {"type": "string"} for key in _KEYS})
 
 
 def ask_agent(workspace: Workspace, repo: Repo, budget_usd: float, failures: Sequence[str]) -> Suggestion:
@@ -32,10 +32,8 @@ def ask_agent(workspace: Workspace, repo: Repo, budget_usd: float, failures: Seq
         payer = Payer(workspace, logbook, charter, date, partial(logbook.log, date))
         model = model_for(charter, None, charter.agent)
         account = payer.roster().choose(charter.agent, None, model)
-        if not payer.purse.hold("proposal", budget_usd, others_running=True):
-            raise CannotDo(f"{payer.purse.tightest()}.")
-        if fault := ensure_proved(workspace, charter, charter.agent):
-            raise CannotDo(fault, "`night fence probe` shows each attempt.")
+        payer.purse.require("proposal", budget_usd)
+        require_proved(workspace, charter, charter.agent)
         with trial(workspace, charter, msgspec.structs.replace(repo, setup="")) as tried:
             tried.set_up()
             with tried.copy.site() as site:

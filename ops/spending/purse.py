@@ -11,6 +11,7 @@ from health.prices import Tokens, dearest_in_family, price
 from ops.agents.protocol import Result
 from pm import money
 from pm.book.schema import Charter
+from pm.errors import CannotDo
 from pm.logbook import Logbook
 from pm.records import Charge
 from pm.tasks import Task
@@ -57,6 +58,11 @@ class Purse:
             if granted := money.grant(wanted_usd, room, others_running=others_running):
                 self._held[holder] = granted
             return bool(granted)
+
+    def require(self, holder: str, usd: float, fix: str = "") -> None:
+        """Set all of `usd` aside, or raise CannotDo with the cap that is in the way."""
+        if not self.hold(holder, usd, others_running=True):
+            raise CannotDo(f"{self.tightest()}.", fix)
 
     def hold_what_fits(self, holder: str, wanted_usd: float) -> None:
         """Set aside as much of `wanted_usd` as nobody else holds."""

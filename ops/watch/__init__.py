@@ -1,7 +1,6 @@
 """The watch, as a command and as a loop's job. The runner fetches; an agent reads only what has changed."""
 
 from functools import partial
-from pathlib import Path
 
 from ops.job.active import ActiveJob
 from ops.job.attempt import require_finished, used_up
@@ -10,13 +9,13 @@ from ops.spending.assigning import assign
 from ops.spending.paid_run import paid_run, write_down
 from ops.spending.payer import Payer
 from ops.watch import pages
-from ops.watch.reading import Reading
+from ops.watch.reading import STAY_UNREAD, Reading
 from pm import clock, revisions
-from pm.book.schema import Order, Repo
+from pm.book.schema import Repo
 from pm.errors import CannotDo, print_if_bug
 from pm.job import Attempt, Failed, Interrupted, NotAccepted, Reason
 from pm.quota.roster import NoAccount
-from pm.tasks import Task
+from pm.tasks import without_an_order
 from pm.text import one_line
 
 
@@ -33,13 +32,11 @@ def watch_now(current: Current, repo: Repo, budget_usd: float) -> Reading:
     payer = Payer(workspace, logbook, charter, date, partial(logbook.log, date), reason_to_stop)
     reading = Reading(payer, current.branches, repo.name)
     if reading.changes:
-        order = Order(key="watch", title="", file=Path(), line=0, repo=repo.name)
         try:
-            assigned = assign(payer.roster(), Task(id=order.key, title="", order=order, repo=repo), None)
+            assigned = assign(payer.roster(), without_an_order("watch", repo), None)
         except NoAccount as none:
-            raise CannotDo(str(none), "The changes stay unread, for the next time.") from None
-        if not payer.purse.hold("watch", budget_usd, others_running=True):
-            raise CannotDo(f"{payer.purse.tightest()}.", "The changes stay unread, for the next time.")
+            raise CannotDo(str(none), STAY_UNREAD) from None
+        payer.purse.require("watch", budget_usd, STAY_UNREAD)
         reading.take(
             paid_run(payer, "watch", reading.request(assigned, payer.new_folder(".watch"), budget_usd))
         )

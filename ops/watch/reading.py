@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from health.judge.answer import object_schema
+from health.judge.answer import closed_schema
 from ops.agents.protocol import Request, Result
 from ops.branches import Branches
 from ops.notify import notify
@@ -18,6 +18,7 @@ from pm.guidance import decoded
 from pm.text import plural
 from pm.watching import Claim, News
 
+STAY_UNREAD = "The changes stay unread, for the next time."
 _SECONDS = 300
 _MOST_ITEMS = 10
 _TELLING = (
@@ -30,10 +31,9 @@ _TELLING = (
     "Gemfile",
 )
 _SHOWN_OF_EACH = 2500  # characters
-_CLOSED = {"additionalProperties": False}
 _FIELDS = {"source": {"type": "integer"}, "urgent": {"type": "boolean"}}
 _FIELDS |= {name: {"type": "string"} for name in ("repo", "title", "why", "quote")}
-_SCHEMA = object_schema({"items": {"type": "array", "items": object_schema(_FIELDS) | _CLOSED}}) | _CLOSED
+_SCHEMA = closed_schema({"items": {"type": "array", "items": closed_schema(_FIELDS)}})
 
 
 class _Answer(msgspec.Struct):
@@ -79,7 +79,7 @@ class Reading:
             claims = msgspec.convert(result.answer, _Answer).items
         except msgspec.ValidationError:
             cause = f"The agent gave no answer. {result.detail}".strip()
-            raise CannotDo(cause, "The changes stay unread, for the next time.") from None
+            raise CannotDo(cause, STAY_UNREAD) from None
         for claim in claims[:_MOST_ITEMS]:
             news, item = watching.weigh(claim, self.changes, self._repos)
             self.news.append(watching.enter(payer.logbook, news, item, payer.date) if item else news)

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from filelock import FileLock, Timeout
 
-from ops.probe import ensure_proved
+from ops.probe import require_proved
 from ops.recovery.current import locked
 from ops.spending.assigning import Assignment, model_for
 from ops.spending.login_proof import prove_login
@@ -76,8 +76,7 @@ def _prove(workspace: Workspace, tell: Tell) -> tuple[Charter, list[Account]]:
         own, logbook, proved = current.charter, current.logbook, []
         payer = Payer(workspace, logbook, own, clock.tonight(), tell)
         for account in accounts_in_use(own):
-            if fault := ensure_proved(workspace, own, account.agent):
-                raise CannotDo(fault, "`night fence probe` shows each attempt.")
+            require_proved(workspace, own, account.agent)
             prove_login(payer, Assignment(account, model_for(own, None, account.agent)))
             proved += [] if benches(logbook, account.id, CANARY_LIFTS) else [account]
     if not proved:
