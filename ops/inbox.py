@@ -66,7 +66,7 @@ def close(workspace: Workspace, id: str, because: str) -> Item:
 
 
 def mark(workspace: Workspace, id: str, *, safe: bool) -> Item:
-    item = _still_open(workspace, id).item
+    item = _still_open(reading(workspace).logbook, id).item
     if safe and not item.is_work:
         raise CannotDo(f"No job can mend {item.id}.", item.remedy)
     return items.save(Logbook(workspace), replace(item, safe=safe))
@@ -74,7 +74,8 @@ def mark(workspace: Workspace, id: str, *, safe: bool) -> Item:
 
 def apply(workspace: Workspace, id: str, approve: Callable[[str], None]) -> Item:
     """`approve` is shown the patch, and raises to refuse it. The decision is asked only after that."""
-    progress, logbook, current = _still_open(workspace, id), Logbook(workspace), reading(workspace)
+    current = reading(workspace)
+    progress, logbook = _still_open(current.logbook, id), Logbook(workspace)
     item = progress.item
     if progress.is_taken:
         fix = "An order would do that work twice. Let it end, then merge or drop it."
@@ -111,8 +112,8 @@ def hear_doctor(lines: Sequence[Diagnosis]) -> None:
             Logbook(workspace).remember("doctor", after)
 
 
-def _still_open(workspace: Workspace, id: str) -> Progress:
-    [progress] = listing(workspace, id)
+def _still_open(reconciled: Logbook, id: str) -> Progress:
+    progress = progress_of(reconciled, items.find(reconciled, id), clock.tonight())
     if (item := progress.item).state == "closed":
         raise CannotDo(f"{item.id} is closed. {item.closed_because}", "`night inbox` lists the open ones.")
     return progress

@@ -64,7 +64,8 @@ class Fleet:
         return bool(usable) and all(busy.get(worker.name, 0) >= worker.slots for worker in usable)
 
     def choose(self, task: Task, job: Job | None, busy: Mapping[str, int]) -> Machine | None:
-        found = {worker: why or self._unfit(worker, task, job) for worker, why in self.present().items()}
+        lent = {needed.repo for needed in prerequisites(self._payer.logbook, task)}
+        found = {each: why or self._unfit(each, task, job, lent) for each, why in self.present().items()}
         if not (able := [worker for worker, why in found.items() if not why]):
             if time.monotonic() - self._last_loss < self._cluster.patience:  # it may be back in a moment
                 return None
@@ -93,7 +94,8 @@ class Fleet:
         )
         return peer.fault or ("" if peer.answers else silent)
 
-    def _unfit(self, worker: Worker, task: Task, job: Job | None) -> str:
+    def _unfit(self, worker: Worker, task: Task, job: Job | None, lent: set[str]) -> str:
+        """`lent` names the repositories whose work the task needs."""
         charter = self._charter
         agents = [assigning.agent_of(charter, task, job), assigning.fallback_for(charter, task, job)]
         assert task.repo
@@ -102,8 +104,7 @@ class Fleet:
         ]
         if all(causes):
             return causes[0]
-        lent = {job.repo for job in prerequisites(self._payer.logbook, task)} - {task.repo.name}
-        for repo in (repo for repo in charter.repos if repo.name in lent):
+        for repo in (repo for repo in charter.repos if repo.name in lent - {task.repo.name}):
             if why := workers.unfit(worker, charter, replace(repo, system=None), charter.agent):
                 return f"{task.id} needs work in {repo.name}, which would go with it. {why}"
         if (own := worker.accounts(charter)) == self._all_accounts:
