@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pm.book.add_order import add_order, next_id, wanted
+from pm.book.add_order import add_order, next_order_id, wanted
 from pm.book.dials import Spec
 from pm.book.draft import Draft, writing
 from pm.book.reader import read_book
@@ -22,10 +22,7 @@ def place_order(
 ) -> Order:
     with writing(workspace) as write:
         book = read_book(workspace)
-        # An id that has left the book stays taken: to the runner it could still be finished work.
-        worked = Logbook(workspace).keys_used()
-        loops = [loop.order.key for loop in book.loops]
-        key = next_id([order.key for order in book.orders], [*loops, *worked])
+        key = next_order_id(book, Logbook(workspace).keys_used())
         draft, order = add_order(
             Draft.read(workspace.orders, workspace.root), book.charter, key, title, lane, fields, notes
         )

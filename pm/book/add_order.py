@@ -12,7 +12,7 @@ from pm.book.dials import Spec, specs
 from pm.book.draft import Draft
 from pm.book.lanes import lane_of, with_headings
 from pm.book.orders import REQUIRED, defaults_in, parse_orders
-from pm.book.schema import Charter, Lane, Order
+from pm.book.schema import Book, Charter, Lane, Order
 from pm.book.source import Setting
 from pm.errors import NightError
 
@@ -24,6 +24,11 @@ def next_id(in_book: Sequence[str], also_taken: Sequence[str]) -> str:
     numbered = (re.match(rf"{prefix}([0-9]+)(?:\.|$)", key, re.IGNORECASE) for key in (*in_book, *also_taken))
     digits = max((match[1] for match in numbered if match), key=int, default="0")
     return f"{prefix}{int(digits) + 1:0{len(digits)}}"
+
+
+def next_order_id(book: Book, worked: Sequence[str]) -> str:
+    """An id that has left the book stays taken if it is among `worked`: it could still be finished work."""
+    return next_id([order.key for order in book.orders], [*(loop.order.key for loop in book.loops), *worked])
 
 
 USUAL = {

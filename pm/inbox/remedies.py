@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pm import prompts
-from pm.book.add_order import USUAL, add_order, next_id, wanted
+from pm.book.add_order import USUAL, add_order, next_order_id, wanted
 from pm.book.draft import Draft
 from pm.book.schema import Book
 from pm.book.set_dial import with_charter_dial, with_loop_dial
@@ -40,12 +40,11 @@ def _an_order(workspace: Workspace, book: Book, logbook: Logbook, item: Item) ->
     before, title = Draft.read(workspace.orders, workspace.root), _TITLE.format(item.id)
     if written := next((each for each in book.orders if (each.title, each.state) == (title, "open")), None):
         raise CannotDo(f"{written.key} is the order for {item.id}.", f"night inbox close {item.id}")
-    taken = [*(loop.order.key for loop in book.loops), *logbook.keys_used()]
     required = {spec.name for spec in wanted(before, book.charter)}
     fields = {name: text for name, text in USUAL.items() if name in required}
     fields |= {"definition_of_done": item.remedy, "repo": item.cause.repo}
     fields |= {"check": item.check} if item.check else {}
     visible = "".join(each for each in item.evidence[:3000] if each.isprintable() or each == "\n")
     notes = prompts.render("inbox_item", item=replace(item, evidence=visible)).strip()
-    key = next_id([order.key for order in book.orders], taken)
+    key = next_order_id(book, logbook.keys_used())
     return patch_for(before, add_order(before, book.charter, key, title, "night", fields, notes)[0])
