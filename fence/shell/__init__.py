@@ -15,8 +15,7 @@ __all__ = ["Command", "commands", "read"]
 
 def read(script: str) -> tuple[list[Command], str | None]:
     """The commands in the order that they would start, and why some may be missing (None if none are)."""
-    reader = ScriptReader(script)
-    return reader.commands, reader.problem
+    return ScriptReader().read(script)
 
 
 def commands(script: str) -> list[Command]:

@@ -42,16 +42,19 @@ class _Shell:
 
 
 class ScriptReader:
-    def __init__(self, script: str) -> None:
-        self.commands: list[Command] = []
-        self.problem: str | None = None
+    def __init__(self) -> None:
+        self._commands: list[Command] = []
+        self._problem: str | None = None
         self._characters = 0
         self._heredocs: dict[str, heredocs.Heredoc] = {}
         self._deadline = thread_time() + MAX_CPU_SECONDS
+
+    def read(self, script: str) -> tuple[list[Command], str | None]:
         try:
             self._script(script, _Shell(), 0)
         except PastLimit as limit:
-            self.problem = str(limit)
+            self._problem = str(limit)
+        return self._commands, self._problem
 
     def _script(self, script: str, shell: _Shell, depth: int) -> None:
         self._characters += len(script)
@@ -59,7 +62,7 @@ class ScriptReader:
             raise PastLimit(f"it is longer than {MAX_CHARACTERS:,} characters")
         root = heredocs.parse(script, self._heredocs, self._deadline)
         if root.has_error:
-            self.problem = "its syntax was not understood"
+            self._problem = "its syntax was not understood"
         self._block(root, shell, depth)
 
     def _block(self, node: Node, shell: _Shell, depth: int) -> None:
@@ -77,16 +80,16 @@ class ScriptReader:
         piped = None
         for place, stage in enumerate(pipeline):
             stdin = self._expand(stage, shell, depth) or piped
-            first = len(self.commands)
+            first = len(self._commands)
             own = shell if len(pipeline) == 1 and stage.then != "&" else shell.fork()
             cwd = shell.cwd
             if stage.body:
                 self._block(stage.body, own, depth)
             else:
                 self._command(stage.words, stdin, own, depth)
-            if stage.redirects and len(self.commands) == first:
-                self.commands.append(Command([], cwd))
-            found = self.commands[first:]
+            if stage.redirects and len(self._commands) == first:
+                self._commands.append(Command([], cwd))
+            found = self._commands[first:]
             for command in found:
                 command.masked |= place < len(pipeline) - 1 and not shell.pipefail
             if found:
@@ -126,7 +129,7 @@ class ScriptReader:
                 shell.follow(argv)
             self._script(script, shell, depth)
         elif argv:
-            self.commands.append(Command(argv, shell.cwd))
+            self._commands.append(Command(argv, shell.cwd))
             if program(argv) not in wrappers.SHELLS:
                 shell.follow(argv)
             for action in wrappers.actions(argv):
@@ -135,7 +138,7 @@ class ScriptReader:
     def _check(self, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise PastLimit(f"it is nested more than {MAX_DEPTH} deep")
-        if len(self.commands) >= MAX_COMMANDS:
+        if len(self._commands) >= MAX_COMMANDS:
             raise PastLimit(f"it has more than {MAX_COMMANDS:,} commands")
 
 

@@ -92,11 +92,12 @@ def planner_command(nights: int | None, as_json: bool) -> None:
 
 def _tonight(tonight: Tonight, as_json: bool) -> None:
     mode, picks = tonight.charter.planner, tonight.agenda.picks
-    jobs = [{"id": task.id} for task in tonight.agenda.tasks]
+    ids = [task.id for task in tonight.agenda.tasks]
     if as_json:
+        jobs = [{"id": id} for id in ids]
         print_json({"date": tonight.date, "planner": mode, "jobs": jobs, "picks": picks})
         return
-    say(f"The night of {tonight.date} would run {', '.join(job['id'] for job in jobs) or 'nothing'}.")
+    say(f"The night of {tonight.date} would run {', '.join(ids) or 'nothing'}.")
     for pick in picks:
         fate = "picked" if pick.chosen else "passed over"
         say(f"\n{pick.id}  {one_line(pick.title, 70)}  [{fate}, score {pick.score:g}]")

@@ -64,12 +64,12 @@ def deny(conversation: Conversation, question: Question, why: str) -> None:
 
 
 def answer_to(conversation: Conversation, question: Question) -> dict[str, Any]:
-    return store.read_json(conversation.file(f"answer-{question.id}.json"))
+    return store.read_json(_answer_file(conversation, question))
 
 
 def close(conversation: Conversation, question: Question) -> None:
     store.remove(_file(conversation, question))
-    store.remove(conversation.file(f"answer-{question.id}.json"))
+    store.remove(_answer_file(conversation, question))
 
 
 def close_about(conversation: Conversation, tool: str, input: dict[str, Any]) -> None:
@@ -84,5 +84,9 @@ def _file(conversation: Conversation, question: Question) -> str:
     return conversation.file(f"{QUESTIONS}/{question.id}")
 
 
+def _answer_file(conversation: Conversation, question: Question) -> str:
+    return conversation.file(f"answer-{question.id}.json")
+
+
 def _answer(conversation: Conversation, question: Question, decision: dict[str, Any]) -> None:
-    store.write(conversation.file(f"answer-{question.id}.json"), msgspec.json.encode(decision).decode())
+    store.write(_answer_file(conversation, question), msgspec.json.encode(decision).decode())

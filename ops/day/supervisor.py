@@ -161,8 +161,7 @@ class Supervisor:
             return None
         try:
             self.charter = trusted_charter(self.workspace)
-            place = Place(self.place.folder, repo_around(self.charter, self.place.folder) or self.place.repo)
-            move = Move(place.require_payable(self.charter, account)[0], "You asked for that.")
+            move = Move(self._place_now().require_payable(self.charter, account)[0], "You asked for that.")
             if stay := self._obstacle(conversation, move, self._hold(conversation.id)):
                 raise CannotDo(stay.why)
         except NightError as error:
@@ -182,8 +181,7 @@ class Supervisor:
             self._note_refusal(conversation.id)
         with contextlib.suppress(NightError):  # it may be in the middle of an edit
             self.charter = trusted_charter(self.workspace)
-        place = Place(self.place.folder, repo_around(self.charter, self.place.folder) or self.place.repo)
-        accounts = place.accounts(self.charter)
+        accounts = self._place_now().accounts(self.charter)
         asking = self.charter.failover == "auto" and len(accounts) > 1
         roster = roster_now(self.workspace, self.charter, asking=asking)
         moves = Logbook(self.workspace).recall(_MOVES, list[float]) or []
@@ -197,6 +195,10 @@ class Supervisor:
             self._warned += new
             _say(conversation.id, failover.notice(new[0], decided))
         return None
+
+    def _place_now(self) -> Place:
+        """By the charter as it was last read, which may have given the repository another client."""
+        return Place(self.place.folder, repo_around(self.charter, self.place.folder) or self.place.repo)
 
     def _note_refusal(self, conversation: str) -> None:
         for _ in range(_TIMES_ASKED):
