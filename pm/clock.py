@@ -42,6 +42,11 @@ def night_date(moment: datetime) -> date:
     return local.date() if local.hour >= 12 else local.date() - _DAY
 
 
+def days_after(day: str, days: int) -> str:
+    """Both dates are written as the logbook has them. `days` may be negative."""
+    return (date.fromisoformat(day) + days * _DAY).isoformat()
+
+
 def inside(hours: "Hours | None", moment: datetime) -> bool:
     """Whether `moment` is within `hours`. No hours means any hour."""
     return hours is None or hours_start(hours, moment) <= moment

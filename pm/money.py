@@ -1,9 +1,8 @@
 """The caps: how much room is left under them, and what a job may start with."""
 
 from dataclasses import dataclass
-from datetime import date as Date
-from datetime import timedelta
 
+from pm import clock
 from pm.book.schema import Charter
 from pm.logbook import Logbook
 from pm.records import Charge, Run
@@ -31,7 +30,7 @@ class Cap:
 
 def caps(logbook: Logbook, charter: Charter, date: str) -> list[Cap]:
     """Later dates count too, so that a clock set back frees no money."""
-    week_began, month_began = (Date.fromisoformat(date) - timedelta(days=6)).isoformat(), f"{date[:8]}01"
+    week_began, month_began = clock.days_after(date, -6), f"{date[:8]}01"
     spent = logbook.spent_by_date(min(week_began, month_began))
     week = sum(usd for day, usd in spent.items() if day >= week_began)
     month = sum(usd for day, usd in spent.items() if day >= month_began)

@@ -13,6 +13,11 @@ def day_path(*names: str) -> str:
     return os.path.join(state_path(), "day", *names)
 
 
+def config_path(*names: str) -> str:
+    """In the folder where programs keep the person's settings."""
+    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), *names)
+
+
 def workspace_path(start: str = ".") -> str:
     """The workspace that a command means in the folder `start`, whether or not it exists yet."""
     named = os.environ.get("NIGHT_HOME") or os.environ.get("LOOPS_HOME")

@@ -1,7 +1,6 @@
 """Troubles that a dial causes, and that a patch to the book could mend."""
 
 from collections.abc import Iterator
-from datetime import date as Date
 from itertools import takewhile
 from math import ceil
 from typing import NamedTuple, get_args
@@ -9,6 +8,7 @@ from typing import NamedTuple, get_args
 from health.findings import NEVER_QUIET
 from health.scorers.conduct import BLOCKED_HOST
 from health.troubles.signs import Recent, Rule, Sign, in_job
+from pm import clock
 from pm.book.loops import LIVE
 from pm.book.schema import Book, Effort
 from pm.inbox import real_work
@@ -101,7 +101,7 @@ def _unmerged_loops(recent: Recent) -> Iterator[Sign]:
         key = loop.order.key
         paid = [job for job in reversed(recent.jobs) if job.key == key and recent.spent.get(job.uid)]
         since = list(takewhile(lambda job: job.landing != "merged", paid))
-        if since and (Date.fromisoformat(recent.date) - Date.fromisoformat(since[-1].date)).days >= 7:
+        if since and recent.date >= clock.days_after(since[-1].date, 7):
             item = Item(
                 title=f"{key} has spent {dollars(sum(recent.spent[job.uid] for job in since))} with no merge",
                 cause=Cause("unmerged-loop", loop.order.repo, key),

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date as Date
-from datetime import timedelta
 
 from health.assessment import Assessment
 from health.findings import Finding
+from pm import clock
 from pm.book.schema import Book
 from pm.inbox.items import Item
 from pm.job import Job
@@ -65,7 +64,7 @@ Rule = Callable[[Recent], Iterator[Sign]]
 
 
 def read_recent(logbook: Logbook, book: Book, date: str, models: tuple[str, ...], day_log: str) -> Recent:
-    since = (Date.fromisoformat(date) - timedelta(days=_DAYS - 1)).isoformat()
+    since = clock.days_after(date, 1 - _DAYS)
     repos = {repo.name for repo in book.charter.repos}
     jobs = {job.uid or job.id: job for job in logbook.jobs_since(since) if job.repo in repos}
     return Recent(

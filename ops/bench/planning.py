@@ -127,7 +127,7 @@ def _benchmark(current: Current, repo: Repo, wish: Wish) -> Benchmark:
 def _candidates(current: Current, repo: Repo, benchmark: Benchmark) -> Iterator[BenchTask]:
     repository = Repository(repo.path)
     repository.require_workable()
-    base = repository.base_commit(repo.base or repository.default_branch())
+    base = repository.base_commit(repo.base)
     if repository.objects.missing(*(task.commit for task in benchmark.tasks)):
         raise NightError(
             f"{repo.name} no longer has the commit of every task.", "Add --fresh to start again."

@@ -328,7 +328,7 @@ def _differing(charter: Charter, folder: Path, name: str) -> list[str] | None:
         repo, here = _checkout(charter, folder)
         if then := here.resolve(name):
             objects, now = here.objects, snapshot.take(here, leave={}, max_bytes=charter.max_file_mb * 2**20)
-            fork = objects.merge_base(then, here.base_commit(repo.base or here.default_branch())) or then
+            fork = objects.merge_base(then, here.base_commit(repo.base)) or then
             handed = {entry.path for entry in objects.differences(fork, then)}
             return [entry.path for entry in objects.differences(then, now.commit) if entry.path in handed]
     return None

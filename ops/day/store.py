@@ -6,7 +6,7 @@ import json
 import os
 import time
 
-from pm.places import day_path
+from pm.places import config_path, day_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -119,8 +119,7 @@ def log_failure(what: str, error: BaseException) -> None:
 
 def switch(part: str = "") -> str:
     """The file that turns a part off by existing; with no part, the one that turns all off."""
-    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    return os.path.join(folder, "night", f"off.{part}" if part else "off")
+    return config_path("night", f"off.{part}" if part else "off")
 
 
 def is_on(part: str) -> bool:

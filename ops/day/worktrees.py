@@ -63,7 +63,7 @@ def start(workspace: Workspace, charter: Charter, repo: Repo, typed_name: str) -
         raise CannotDo(f"A conversation runs in {name} already.", "Choose another name.")
     if not (worktree.folder / ".git").exists():
         kept = repository.branch_tip(worktree.branch)
-        onto = [worktree.branch] if kept else ["-b", worktree.branch, _base(repository, repo)]
+        onto = [worktree.branch] if kept else ["-b", worktree.branch, repository.base_commit(repo.base)]
         repository.git("worktree", "add", "-q", worktree.folder, *onto)
     # A tmux server that runs already has variables of its own.
     night = ("env", f"NIGHT_STATE={state_folder()}", sys.executable, "-I", "-m", "ops")
@@ -90,7 +90,7 @@ def remove(worktree: Worktree) -> bool:
     if not own.git("for-each-ref", "--count=1", "--contains=HEAD"):
         raise CannotDo(f"{worktree.name} has commits that are on no branch.", "Put them on one first.")
     repository.git("worktree", "remove", worktree.folder)
-    tip, base = repository.branch_tip(worktree.branch), _base(repository, worktree.repo)
+    tip, base = repository.branch_tip(worktree.branch), repository.base_commit(worktree.repo.base)
     if not tip or worktree.branch in repository.checked_out():
         return not tip
     # After a squash or a rebase the base lacks its commits, but merging them would change nothing.
@@ -100,10 +100,6 @@ def remove(worktree: Worktree) -> bool:
         repository.archive(worktree.branch, tip)
     repository.move({f"refs/heads/{worktree.branch}": (tip, None)})
     return True
-
-
-def _base(repository: Repository, repo: Repo) -> str:
-    return repository.base_commit(repo.base or repository.default_branch())
 
 
 def _folder(workspace: Workspace, repo: Repo) -> Path:

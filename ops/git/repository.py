@@ -11,6 +11,7 @@ from ops.git.command import GitError, git, identity, split_z, version
 from ops.git.objects import Objects
 from ops.git.resolver import Resolver
 from pm.errors import NightError
+from pm.places import config_path
 
 _USUAL_BASES = ("main", "master", "trunk", "develop")
 # With these, a fetch writes no ref but the one that it names.
@@ -109,7 +110,11 @@ class Repository:
         raise NoBase(f"{self.path} has no default branch.", "Name its `base` in pm/CHARTER.md.")
 
     def base_commit(self, base: str) -> str:
-        """The person's own `base`, or what `fetch` brought unless theirs is ahead of that."""
+        """The person's own `base`, or what `fetch` brought unless theirs is ahead of that.
+
+        An empty `base` means the default branch.
+        """
+        base = base or self.default_branch()
         own = base != "HEAD" and (
             self.branch_tip(base) or self.resolve(f"origin/{base}") or self.resolve(base)
         )
@@ -159,7 +164,7 @@ class Repository:
 
     def ignore_files(self) -> list[Path]:
         """The person's own ignore rules, which no commit holds: the global ones, then this repository's."""
-        usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/ignore"
+        usual = Path(config_path("git/ignore"))
         named = self.git("config", "--path", f"--default={usual}", "--get", "core.excludesFile")
         return [file for file in (self.path / named, self.common_dir / "info/exclude") if file.is_file()]
 

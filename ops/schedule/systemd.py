@@ -1,7 +1,6 @@
 """Linux: two systemd user timers, each with its service, and a service for the served page."""
 
 import getpass
-import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from ops.machine import process
 from ops.schedule import scheduler
 from ops.schedule.scheduler import PROGRAMS, Program
+from pm.places import config_path
 from pm.workspace import Workspace
 
 _FIX = "Run this from a login of your own, not through su; or choose `--system cron`."
@@ -34,7 +34,7 @@ def is_running() -> bool:
 
 
 def files(workspace: Workspace, programs: Sequence[Program]) -> dict[Path, str]:
-    units = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
+    units = Path(config_path("systemd/user"))
     return {
         units / _unit(workspace, program, kind): write(workspace, program)
         for program in programs

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pm.errors import CannotDo, NightError
+from pm.places import config_path
 
 _LIFE = timedelta(days=5 * 365)
 _FILES = ("ca.pem", "cert.pem", "key.pem")
@@ -14,7 +15,7 @@ _FILES = ("ca.pem", "cert.pem", "key.pem")
 
 def folder() -> Path:
     """The fence hides it."""
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "night/workers"
+    return Path(config_path("night/workers"))
 
 
 def require_the_extra() -> None:

@@ -1,17 +1,16 @@
 """What the jobs that took an item have made of it. It is worked out from them, so it follows git."""
 
 from dataclasses import dataclass
-from datetime import date as Date
-from datetime import timedelta
 
 from msgspec.structs import replace
 
+from pm import clock
 from pm.inbox.items import Item, every
 from pm.job import OFF_THE_BRANCH, UNFINISHED, Job, Reason
 from pm.logbook import Logbook
 from pm.text import one_line
 
-WAIT_AFTER_FAILURE = timedelta(days=7)
+_DAYS_AFTER_FAILURE = 7  # until a loop takes the item again
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def progress_of(logbook: Logbook, item: Item, date: str) -> Progress:
     if job.outcome in UNFINISHED:
         goes_on = job.live and (item.safe or job.outcome == "running")
         return Progress(item, f"{job.key} has begun on it.", is_taken=True) if goes_on else Progress(item)
-    until = (Date.fromisoformat(job.date) + WAIT_AFTER_FAILURE).isoformat()
+    until = clock.days_after(job.date, _DAYS_AFTER_FAILURE)
     if until <= date or job.retry:
         return Progress(item)
     return Progress(item, f"It waits until {until}. On {job.date}, {job.key} {_failure(job)}")

@@ -1,11 +1,10 @@
 """How each model has done on real jobs, in each role."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date as Date
-from datetime import timedelta
 
 from msgspec import Struct
 
+from pm import clock
 from pm.job import ENDED, Job, Reason
 from pm.logbook import Logbook
 from pm.text import dollars
@@ -45,7 +44,7 @@ def real_work(logbook: Logbook, date: str) -> list[Row]:
 
 
 def first_day(date: str) -> str:
-    return (Date.fromisoformat(date) - timedelta(days=DAYS - 1)).isoformat()
+    return clock.days_after(date, 1 - DAYS)
 
 
 def results(jobs: Sequence[Job]) -> Mapping[tuple[str, str], list[Job]]:

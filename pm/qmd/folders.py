@@ -8,6 +8,7 @@ import yaml
 
 from pm.book.schema import Charter
 from pm.errors import CannotDo
+from pm.places import config_path
 from pm.text import one_line
 from pm.workspace import Workspace
 
@@ -32,7 +33,7 @@ Collections = dict[str, Collection]
 
 def read_collections() -> Collections:
     """From QMD's own file, since no command of its lists them as data."""
-    file = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "qmd/index.yml")
+    file = Path(config_path("qmd/index.yml"))
     try:
         config = yaml.load(file.read_bytes(), yaml.BaseLoader)  # as text, since a name may be `2024` or `no`
         listed = msgspec.convert(config or {}, dict[str, object]).get("collections")
