@@ -1,7 +1,6 @@
 """Working through a benchmark under the lock. Every step is stored, so the next command goes on from it."""
 
 import contextlib
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,7 +14,7 @@ from ops.bench.planning import Plan, no_tasks
 from ops.git.repository import Repository
 from ops.job.local import LocalCopy
 from ops.job.try_repository import trial
-from ops.machine import power
+from ops.machine import power, signals
 from ops.probe import require_proved
 from ops.recovery.current import Current
 from ops.spending import sources
@@ -55,7 +54,7 @@ class Runner:
             self._require_go()
             require_proved(self._current.workspace, self._current.charter, self._benchmark.agent)
             sources.snapshot(self._current.logbook, self._current.charter)
-            with self._catching_signals(), power.awake(), self._copy() as copy:
+            with signals.catch(self._signalled.set), power.awake(), self._copy() as copy:
                 self._benchmark.dates = sorted({*self._benchmark.dates, self._payer.date})
                 self._save()
                 while self._step(copy):
@@ -154,16 +153,6 @@ class Runner:
         if self._signalled.is_set():
             return Reason.SIGNAL
         return Reason.STOP if self._current.workspace.stop_file.exists() else None
-
-    @contextlib.contextmanager
-    def _catching_signals(self) -> Iterator[None]:
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        before = {number: signal.signal(number, lambda *_: self._signalled.set()) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
 
     @contextlib.contextmanager
     def _copy(self) -> Iterator[LocalCopy]:

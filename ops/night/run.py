@@ -1,14 +1,13 @@
 """`night run`: take the lock, open the night's record, stay awake, run `run-night.sh`, and tidy up."""
 
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from ops import housekeeping
-from ops.machine import power, process, supervising
+from ops.machine import power, process, signals, supervising
 from ops.notify import ping
 from ops.recovery import lock
 from pm import clock
@@ -50,8 +49,7 @@ def run_night(
         heartbeat, log = workspace.private / "heartbeat", workspace.private / "logs/run.log"
         housekeeping.rotate(log)
         with supervising.sharing_lock(["/bin/sh", _SCRIPT], env=env, output=log, lock=held) as script:
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                signal.signal(number, lambda *_: script.stdin.close())
+            signals.catch(script.stdin.close)
             beaten = -_HEARTBEAT_SECONDS
             while not supervising.has_ended(script, 0.2):
                 if time.time() - beaten >= _HEARTBEAT_SECONDS:

@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import os
-import signal
 import sys
 import threading
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from functools import cache
 
 from ops.branches import Branches
 from ops.git.repository import Repository
+from ops.machine import signals
 from ops.night.context import Night, NightEnds
 from pm.errors import NightError
 from pm.logbook import Logbook
@@ -68,7 +68,6 @@ def _listen() -> threading.Event:
         os.read(sys.stdin.fileno(), 1)
         signalled.set()
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: signalled.set())
+    signals.catch(signalled.set)
     threading.Thread(target=await_the_end, daemon=True).start()
     return signalled

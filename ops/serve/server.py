@@ -5,7 +5,6 @@ import contextlib
 import errno
 import gc
 import ipaddress
-import signal
 import socket
 from collections.abc import Callable
 
@@ -13,6 +12,7 @@ import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ops import served
+from ops.machine import signals
 from ops.serve import pushing
 from ops.serve.access import Access, public_url
 from ops.serve.app import Site
@@ -60,9 +60,7 @@ def serve(
         )
         server = uvicorn.Server(config)
         stack.enter_context(served.announced(workspace, url, terminals=terminals, scheduled=scheduled))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            before = signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-            stack.callback(signal.signal, number, before)
+        stack.enter_context(signals.catch(lambda: setattr(server, "should_exit", True)))
         if terminals:
             stack.enter_context(pushing.news_of_terminals(workspace))
         gc.freeze()  # so that collecting after each page is quick

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import secrets
-import signal
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +11,7 @@ from typing import Any
 import msgspec
 from filelock import FileLock, Timeout
 
+from ops.machine import signals
 from ops.probe import require_proved
 from ops.recovery.current import locked
 from ops.spending.assigning import Assignment, model_for
@@ -147,6 +147,6 @@ def _prepare() -> "asyncio.Future[Any]":
     for library in ("distributed", "tornado"):  # they log each try at a connection
         logging.getLogger(library).setLevel(logging.CRITICAL)
     signalled = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in signals.ENDING:
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
     return asyncio.ensure_future(signalled.wait())
