@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ops.spending.assigning import assign, no_account
 from pm.book.schema import Account, Charter, Order, Repo
-from pm.job import Attempt, Job
+from pm.job import Attempt, Interrupted, Job, Reason
 from pm.quota.calibration import pairs
 from pm.quota.holds import Hold
 from pm.quota.readings import Reading, points_taken
@@ -125,6 +125,17 @@ def test_work_only_waits_while_any_candidate_will_reset():
         with pytest.raises(NoAccount) as none:
             roster(holds=holds).choose("claude", None, "")
         assert none.value.reason == reason
+
+
+def test_nothing_follows_the_command_that_logs_an_account_in():
+    logged_out = Hold(
+        account="a", reason="auth", why="Its login was refused.", login="night accounts login a"
+    )
+    said = str(NoAccount([logged_out, refusal("b")], "It cannot fall back."))
+    assert said == f"{refusal('b')} It cannot fall back. {logged_out}"
+    assert said.endswith("night accounts login a")
+    assert Interrupted(Reason.AUTH, said).detail == said
+    assert Interrupted(Reason.LIMIT, "It was refused.").detail == "It was refused. It goes on in a later run."
 
 
 def test_finished_work_waits_for_an_account_only_if_it_is_to_be_reviewed():
