@@ -19,6 +19,7 @@ from pm.workspace import Workspace
 Assessed = tuple[Job, Assessment | None]
 
 _LONGEST_PART = 25_000  # GitHub takes 65,536 characters in all
+_LONGEST_LINE = 1500
 _QUESTION_LINES = 30
 _ITEM = re.compile(r"^ *([-*+]|\d+[.)]) +", re.MULTILINE)
 _LINK = re.compile(r"^(Closes|Refs) \S+$", re.MULTILINE)  # these have a part of their own
@@ -30,7 +31,7 @@ _ACTS = re.compile(r"`.+`|@\w|[#!]\d|://|\bwww\.|\b(?:[A-Z][A-Z0-9]*|gh)-\d")
 _ACTS_IN_A_COMMIT = re.compile(r"(?<=#)(?=\d)|(?<=/issues/)|(?<=\[)(?=skip|ci |no ci|actions )", re.I)
 
 
-def inert(text: str, width: int = 1500) -> str:
+def inert(text: str) -> str:
     """`text` as one line of markdown that reads as prose. Whatever a forge would act on is set as code."""
 
     def word(found: re.Match[str]) -> str:
@@ -40,7 +41,7 @@ def inert(text: str, width: int = 1500) -> str:
         bare = parts[2].replace("`", "")
         return parts[1] + code(_ACTS_IN_A_COMMIT.sub("\u2060", bare) if " " in bare else bare) + parts[3]
 
-    return _WORD.sub(word, one_line(_public(text), width))
+    return _WORD.sub(word, one_line(_public(text), _LONGEST_LINE))
 
 
 def is_doubted(job: Job, assessment: Assessment | None) -> bool:

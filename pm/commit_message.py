@@ -146,13 +146,13 @@ def editable(message: str) -> str:
     return _OUR_TRAILERS.sub("", message).strip()
 
 
-def subject_line(subject: str, style: Style, usual_type: str = "chore") -> str:
+def subject_line(subject: str, style: Style) -> str:
     if not style.conventional:
         return subject
     kind, scope, rest = found.groups() if (found := _TYPED.fullmatch(subject)) else ("", "", subject)
     kind = _MISNAMED.get(kind.lower(), kind.lower())
     if not kind or (kind not in _TYPES and (style.stock_types or not subject[0].islower())):
-        kind, scope, rest = "fix" if re.match(r"fix\b", subject, re.IGNORECASE) else usual_type, "", subject
+        kind, scope, rest = "fix" if re.match(r"fix\b", subject, re.IGNORECASE) else "chore", "", subject
     word = re.split(r"[\s,:;]", rest)[0]
     if word[:1].isupper():  # which commitlint allows only in quotes
         rest = (word.lower() if word[1:] == word[1:].lower() else f"`{word}`") + rest[len(word) :]
