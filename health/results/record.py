@@ -33,4 +33,4 @@ class Run(Struct, frozen=True, omit_defaults=True):
     passed: bool
     tail: str = ""
     results: Results | None = None  # None: only its exit code is known
-    left: list[str] = []  # the untracked files that it wrote
+    left: list[str] = []  # the untracked files that it wrote; percent-encoded, since JSON holds only UTF-8

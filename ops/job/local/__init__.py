@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from msgspec import structs
 
@@ -82,7 +83,7 @@ class LocalCopy(Workbench, Copy):
         earlier = self._strays()
         run, seconds = super()._run_check(check)
         left = [path for path, at in self._strays().items() if earlier.get(path) != at]
-        return structs.replace(run, left=left), seconds
+        return structs.replace(run, left=[quote(os.fsencode(path)) for path in left]), seconds
 
     def _strays(self) -> dict[str, int]:
         """When each untracked file was written that might be taken for an agent's work."""
@@ -96,7 +97,7 @@ class LocalCopy(Workbench, Copy):
         if not (self.untouched and tree == self.files.head()):  # looking reads the newest files again
             self.files.show(tree)
         start = tree if all_tracked else self.files.head()
-        not_its_work = [*self.files.untracked(), *left]
+        not_its_work = [*self.files.untracked(), *(unquote(path, errors="surrogateescape") for path in left)]
         write_whole(self._note, json.dumps({"job": uid, "start": start, "left": not_its_work}))
 
     def handed_to(self, uid: str) -> bool:

@@ -62,6 +62,13 @@ def test_one_failure_skips_no_other_job_and_a_second_is_believed(world):
     assert [job["reason"] for job in jobs.values()] == ["red-check"] * 3 and runs(world) == 2
 
 
+def test_a_check_may_leave_a_file_whose_name_is_not_utf_8(world):
+    suite = "touch \"$(printf 'caf\\351')\" || true"  # macOS has no such names
+    world.charter(parallel=1, app={"check": suite})
+    work(world, order("N-1"), order("N-2"), N2=f"{suite}; touch 2")
+    assert world.files() == [".gitignore", "1", "2", "README.md"]
+
+
 def test_the_final_tip_is_set_up_once_for_all_of_its_checks(world):
     world.charter(parallel=1, app={"setup": "echo set up"})
     checks = ("test -f 1", "test -f 2", "test -f 3", "test -f 4")
@@ -71,15 +78,15 @@ def test_the_final_tip_is_set_up_once_for_all_of_its_checks(world):
     assert runs(world, "set up", "*setup-*.log") == 2 + 3 + 4 + 1
 
 
-def finish_together(world, home, commands):
+def finish_together(world, home, commands, *later, suite=SUITE, checks=()):
     """N-1 lands, and N-2's check on that tip lasts until the other jobs wait for their turn."""
     keys, go = [f"N-{number}" for number in range(1, len(commands) + 1)], home / "go"
     waits = f"while test -f 1 -a -f 2 -a ! -f {go}; do sleep 0.05; done"
     world.charter(
-        parallel=len(keys), attempts=1, night_orders_per_night=9, app={"check": f"{waits}; {SUITE}"}
+        parallel=len(keys), attempts=1, night_orders_per_night=9, app={"check": f"{waits}; {suite}"}
     )
     world.charter(job_budget_usd=1)
-    world.orders(*map(order, keys))
+    world.orders(*(order(key, check=dict(checks).get(key)) for key in keys), *later)
     everyone = threading.Barrier(len(keys))
 
     def said(key, words):
