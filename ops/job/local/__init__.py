@@ -97,7 +97,11 @@ class LocalCopy(Workbench, Copy):
         if not (self.untouched and tree == self.files.head()):  # looking reads the newest files again
             self.files.show(tree)
         start = tree if all_tracked else self.files.head()
-        not_its_work = [*self.files.untracked(), *(unquote(path, errors="surrogateescape") for path in left)]
+        written = {unquote(path, errors="surrogateescape") for path in left}
+        not_its_work = [
+            *self.files.untracked(),
+            *written.difference(self.objects.listing(tree) if left else ()),
+        ]
         write_whole(self._note, json.dumps({"job": uid, "start": start, "left": not_its_work}))
 
     def handed_to(self, uid: str) -> bool:

@@ -69,6 +69,15 @@ def test_a_check_may_leave_a_file_whose_name_is_not_utf_8(world):
     assert world.files() == [".gitignore", "1", "2", "README.md"]
 
 
+def test_a_revision_keeps_its_own_file_although_the_first_check_writes_one_of_that_name(world):
+    work(world, order("N-1", check="true"), N1="echo mine > report.txt")
+    world.charter(app={"check": "test -f report.txt || touch report.txt"})
+    world.night("revise", "N-1", "-m", "Add more.")
+    world.does("N-1", "touch more")
+    world.run()
+    assert {"more", "report.txt"} <= set(world.files())
+
+
 def test_the_final_tip_is_set_up_once_for_all_of_its_checks(world):
     world.charter(parallel=1, app={"setup": "echo set up"})
     checks = ("test -f 1", "test -f 2", "test -f 3", "test -f 4")
