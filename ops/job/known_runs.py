@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from health.results.record import Run
+from health.results.verdict import failures
 from pm.job import Check
 
 
@@ -29,7 +30,7 @@ _KEPT = 200  # runs; only those on recent tips are ever asked for
 class KnownRuns:
     def __init__(self) -> None:
         self._runs: dict[_Key, Run] = {}
-        self._failed: set[_Key] = set()
+        self._failed: defaultdict[_Key, set[frozenset[str]]] = defaultdict(set)  # the tests, each time
         self._running: defaultdict[_Key, threading.Lock] = defaultdict(threading.Lock)
         self._guard = threading.Lock()
 
@@ -37,11 +38,11 @@ class KnownRuns:
         """A failure counts once it has been seen twice, so that one flaky run misleads no other job."""
         with self._guard:
             for run in runs:
-                key = _key(conditions, run.check)
-                if run.passed or failed_before or key in self._failed:
+                key, red = _key(conditions, run.check), frozenset(failures(run))
+                if run.passed or failed_before or red in self._failed[key]:
                     self._runs[key] = run
                 else:
-                    self._failed.add(key)
+                    self._failed[key].add(red)
             for old in list(self._runs)[:-_KEPT]:
                 del self._runs[old]
 

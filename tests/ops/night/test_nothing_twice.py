@@ -4,7 +4,10 @@ import threading
 
 import pytest
 
+from health.results.record import Results, Run
+from ops.job.known_runs import Conditions, KnownRuns
 from ops.rehearsal.model import Turn, closing
+from pm.job import Check
 from pm.records import Event
 from tests.world import DATE, commit, order, wait_for
 
@@ -60,6 +63,15 @@ def test_one_failure_skips_no_other_job_and_a_second_is_believed(world):
     world.charter(parallel=1, app={"check": SUITE})
     jobs = work(world, *map(order, ("N-1", "N-2", "N-3")), exits=None)
     assert [job["reason"] for job in jobs.values()] == ["red-check"] * 3 and runs(world) == 2
+
+
+def test_two_different_failures_are_not_one_that_was_seen_twice():
+    known, conditions, check = KnownRuns(), Conditions("app", "tree", "", ()), Check("pytest")
+    for name in ("test_a", "test_b"):
+        known.add(conditions, [Run(check, False, results=Results(failed=[name]))])
+    assert not known.of(conditions, [check])
+    known.add(conditions, [Run(check, False, results=Results(failed=["test_b"]))])
+    assert known.of(conditions, [check])
 
 
 def test_a_check_may_leave_a_file_whose_name_is_not_utf_8(world):
