@@ -8,7 +8,7 @@ from ops.job.active import ActiveJob
 from ops.job.deciding import check_output, check_together, stand_by
 from ops.job.local.setups import manifests
 from pm.errors import NightError
-from pm.job import Reason, TurnedDown
+from pm.job import Checked, Reason, TurnedDown
 from pm.text import fenced
 
 _HUNKS_IN_PROMPT = 30_000  # characters
@@ -70,7 +70,8 @@ def _on_new_tip(active: ActiveJob, commit: str, tip: str) -> dict[ActiveJob, str
         return {active: combined}
     if len(commits := _with_those_waiting(active, combined)) > 1:
         with contextlib.suppress(TurnedDown):  # setup fails with them all
-            if (decided := check_together(list(commits), [*commits.values()][-1], tip)).passed:
+            decided = check_together(list(commits), [*commits.values()][-1], tip)
+            if _is_green(decided):
                 for each in commits:
                     stand_by(each.job, decided)
                 return commits
@@ -97,10 +98,13 @@ def _may_share_a_check(active: ActiveJob, other: ActiveJob) -> bool:
     """Neither may gain by it a network, a machine or an excuse that only the other has."""
     first, second = active.job, other.job
     alike = (first.repo, first.hosts, first.worker) == (second.repo, second.hosts, second.worker)
-    plain = all(
-        job.decided and not job.decided.waived and not manifests(job.files) for job in (first, second)
-    )
+    plain = all(_is_green(job.decided) and not manifests(job.files) for job in (first, second))
     return alike and plain
+
+
+def _is_green(checked: Checked | None) -> bool:
+    """With nothing excused: one job may mend a test that is red on the tip, and another break it again."""
+    return bool(checked and checked.passed and not checked.waived and not checked.known_red)
 
 
 def _to_resolve(merge: Merge) -> str:

@@ -9,6 +9,7 @@ from ops.job.known_runs import Conditions, KnownRuns
 from ops.rehearsal.model import Turn, closing
 from pm.job import Check
 from pm.records import Event
+from tests.ops.night.test_checks import UNITTEST, suite
 from tests.world import DATE, commit, order, wait_for
 
 SUITE = "echo the suite ran; test ! -f broken && test ! -f 1 -o ! -f against-1"
@@ -138,3 +139,10 @@ def test_when_they_fail_together_only_the_one_at_fault_goes_back(world, home):
     assert sorted(world.landed()) == ["N-1", "N-2", "N-3", "N-5"]
     assert "fails together" in world.prompts("N-4")[1] and "against-1" not in world.files()
     assert "broke the check" not in world.read(f"pm/nights/{DATE}.md")
+
+
+def test_a_test_that_one_of_them_mends_is_not_excused_for_the_other(world, home):
+    only = "os.path.exists('{}') and not os.path.exists('{}')".format
+    commit(world.repo, {"app.py": "", "test_app.py": suite(a=only(3, 4), b=only(4, 3), c="True")})
+    finish_together(world, home, [f"touch {number}" for number in range(1, 5)], suite=UNITTEST).communicate()
+    assert world.landed() in (["N-1", "N-2", "N-3"], ["N-1", "N-2", "N-4"])
