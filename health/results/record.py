@@ -1,5 +1,7 @@
 """What one run of a check showed. These can be long, so they are kept in files and not in the logbook."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from pm.job import Check
@@ -33,4 +35,10 @@ class Run(Struct, frozen=True, omit_defaults=True):
     passed: bool
     tail: str = ""
     results: Results | None = None  # None: only its exit code is known
-    left: list[str] = []  # the untracked files that it wrote; percent-encoded, since JSON holds only UTF-8
+    left: list[str] = []  # the files that it wrote; percent-encoded, since JSON holds only UTF-8
+
+
+def undisturbed(runs: Sequence[Run]) -> list[Run]:
+    """Of the runs in one copy, those that can owe nothing to a file that an order's own check wrote."""
+    writers = (index for index, run in enumerate(runs) if run.check.named and run.left)
+    return list(runs[: next(writers, len(runs)) + 1])

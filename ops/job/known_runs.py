@@ -3,13 +3,13 @@
 import contextlib
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from posixpath import normpath
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from health.results.record import Run
+from health.results.record import Run, undisturbed
 from health.results.verdict import failures
 from pm.job import Check
 
@@ -34,10 +34,10 @@ class KnownRuns:
         self._running: defaultdict[_Key, threading.Lock] = defaultdict(threading.Lock)
         self._guard = threading.Lock()
 
-    def add(self, conditions: Conditions, runs: Iterable[Run], *, failed_before: bool = False) -> None:
+    def add(self, conditions: Conditions, runs: Sequence[Run], *, failed_before: bool = False) -> None:
         """A failure counts once it has been seen twice, so that one flaky run misleads no other job."""
         with self._guard:
-            for run in runs:
+            for run in undisturbed(runs):
                 key, red = _key(conditions, run.check), frozenset(failures(run))
                 if run.passed or failed_before or red in self._failed[key]:
                     self._runs[key] = run

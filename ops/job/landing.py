@@ -2,6 +2,7 @@
 
 import contextlib
 
+from health.results.record import undisturbed
 from ops.git.command import GitError
 from ops.git.conflicts import Merge, merge_what_fits
 from ops.job.active import ActiveJob
@@ -71,7 +72,8 @@ def _on_new_tip(active: ActiveJob, commit: str, tip: str) -> dict[ActiveJob, str
     if len(commits := _with_those_waiting(active, combined)) > 1:
         with contextlib.suppress(TurnedDown):  # setup fails with them all
             decided = check_together(list(commits), [*commits.values()][-1], tip)
-            if _is_green(decided):
+            runs = active.copy.runs(decided)
+            if _is_green(decided) and undisturbed(runs) == runs:
                 for each in commits:
                     stand_by(each.job, decided)
                 return commits

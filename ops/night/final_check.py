@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
+from health.results.record import undisturbed
 from ops.job.active import Machine, copy_for, free_folder
 from ops.job.checking import on_the_branch
 from ops.job.copy import Copy
@@ -63,7 +64,8 @@ def _doubtful(night: Night, owners: Owners, machine_for: Callable[[Job], Machine
                 contextlib.suppress(NotAccepted, NightError, NoWorker),
                 _copy(night, job, machine_for) as copy,
             ):
-                runs = copy.runs(copy.check_clean(checks, tip, every=True))
+                checks.sort(key=lambda check: not check.named)
+                runs = undisturbed(copy.runs(copy.check_clean(checks, tip, every=True)))
                 branch.note_passed(green := [run.check for run in runs if run.passed], tip)
                 passed += green
     return {check: group for check, group in owners.items() if check not in passed}

@@ -80,15 +80,16 @@ class LocalCopy(Workbench, Copy):
         self._to_keep = commit
 
     def _run_check(self, check: Check) -> tuple[Run, float]:
-        earlier = self._strays()
+        earlier = self._written(check)
         run, seconds = super()._run_check(check)
-        left = [path for path, at in self._strays().items() if earlier.get(path) != at]
+        left = [path for path, at in self._written(check).items() if earlier.get(path) != at]
         return structs.replace(run, left=[quote(os.fsencode(path)) for path in left]), seconds
 
-    def _strays(self) -> dict[str, int]:
-        """When each untracked file was written that might be taken for an agent's work."""
-        found = {}
-        for path in self.files.strays():
+    def _written(self, check: Check) -> dict[str, int]:
+        """When each file was written that might be taken for an agent's work, or sway a later check."""
+        # Only an order's own check has others after it, and looking at tracked files takes time.
+        found = dict.fromkeys(self.files.strays() + (self.files.modified() if check.named else []), 0)
+        for path in found:
             with contextlib.suppress(OSError):  # a test of permissions may leave a folder that cannot be read
                 found[path] = (self.path / path).lstat().st_ctime_ns
         return found

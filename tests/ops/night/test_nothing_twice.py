@@ -49,7 +49,7 @@ def test_what_a_check_leaves_is_no_part_of_the_work_even_if_it_was_not_run_again
     suite, own = f"{SUITE}; date > coverage.txt", "date > coverage.txt; touch made-by-its-check"
     world.charter(parallel=1, app={"check": suite} | ({"setup": setup} if setup else {}))
     work(world, order("N-1", check=own), order("N-2"), N2=f"{suite}; echo mine > made-by-its-check")
-    assert runs(world) == 3
+    assert runs(world) == 4  # not after N-1's own check, which wrote a file
     assert set(world.files()) == {".gitignore", "README.md", "1", "made-by-its-check"}
 
 
@@ -89,6 +89,24 @@ def test_a_revision_keeps_its_own_file_although_the_first_check_writes_one_of_th
     world.does("N-1", "touch more")
     world.run()
     assert {"more", "report.txt"} <= set(world.files())
+
+
+BUILDS = [("touch built", "test -f built"), ("echo built >> README.md", "grep -q built README.md")]
+
+
+@pytest.mark.parametrize(("builds", "is_built"), BUILDS)
+def test_a_pass_that_rests_on_what_another_check_left_serves_no_other_job(world, builds, is_built):
+    world.charter(parallel=1, app={"check": f"test ! -f 1 || {is_built}"})
+    jobs = work(world, order("N-1", check=builds), order("N-2"), N2="true", exits=None)
+    assert (jobs["N-2"]["outcome"], jobs["N-2"]["reason"]) == ("skipped", "red-check")
+
+
+@pytest.mark.parametrize(("builds", "is_built"), BUILDS)
+def test_what_one_check_leaves_hides_no_failure_of_another_on_the_final_tip(world, builds, is_built):
+    world.charter(parallel=1)
+    checks = (builds, f"test ! -f 3 || {is_built}", "true")
+    jobs = work(world, *(order(f"N-{n}", check=check) for n, check in enumerate(checks, 1)), exits=None)
+    assert jobs["N-2"]["broken_by"] == "N-3"
 
 
 def test_the_final_tip_is_set_up_once_for_all_of_its_checks(world):
@@ -145,4 +163,12 @@ def test_a_test_that_one_of_them_mends_is_not_excused_for_the_other(world, home)
     only = "os.path.exists('{}') and not os.path.exists('{}')".format
     commit(world.repo, {"app.py": "", "test_app.py": suite(a=only(3, 4), b=only(4, 3), c="True")})
     finish_together(world, home, [f"touch {number}" for number in range(1, 5)], suite=UNITTEST).communicate()
+    assert world.landed() in (["N-1", "N-2", "N-3"], ["N-1", "N-2", "N-4"])
+
+
+def test_what_the_check_of_one_of_them_leaves_does_not_pass_that_of_another(world, home):
+    # With both there, the check that runs first passes, and the second only thanks to it.
+    first = "test ! -f {0} -o ! -f {1} || git log -1 --format=%B HEAD^ | grep -q N-{0} || test -f built"
+    checks = {f"N-{n}": f"({first.format(n, 7 - n)}) && touch built" for n in (3, 4)}
+    finish_together(world, home, [f"touch {number}" for number in range(1, 5)], checks=checks).communicate()
     assert world.landed() in (["N-1", "N-2", "N-3"], ["N-1", "N-2", "N-4"])
