@@ -107,7 +107,10 @@ def _who_broke(
         return None
     later = list(branch.repository.objects.log(tip, f"^{job.commit}"))
     names = {other.commit: other.key for other in landed}
-    if job.decided and job.decided.commit != job.commit:  # replayed since, so the base is a suspect too
+    passed_on = job.decided.commit if job.decided else job.commit
+    if passed_on in later:  # it landed with other jobs, and the commits between were never checked
+        later = later[later.index(passed_on) + 1 :]
+    elif passed_on != job.commit:  # replayed since, so the base is a suspect too
         later, names[job.commit] = [job.commit, *later], branch.base_name
     if not later:
         return None

@@ -172,3 +172,13 @@ def test_what_the_check_of_one_of_them_leaves_does_not_pass_that_of_another(worl
     checks = {f"N-{n}": f"({first.format(n, 7 - n)}) && touch built" for n in (3, 4)}
     finish_together(world, home, [f"touch {number}" for number in range(1, 5)], checks=checks).communicate()
     assert world.landed() in (["N-1", "N-2", "N-3"], ["N-1", "N-2", "N-4"])
+
+
+def test_who_broke_a_check_is_sought_from_where_it_passed_together(world, home):
+    together = "test ! -f 6 && test ! -f 1 -o -f 3 -a -f 4 -a -f 5"
+    checks = {f"N-{n}": f"{together} && echo {n}" for n in (3, 4, 5)}
+    world.does("N-6", "touch 6")
+    commands = [f"touch {number}" for number in range(1, 6)]
+    finish_together(world, home, commands, order("N-6", needs="N-3, N-4, N-5"), checks=checks).communicate()
+    jobs = world.json("status")["jobs"]
+    assert [job["broken_by"] for job in jobs if job["id"] in checks] == ["N-6"] * 3
