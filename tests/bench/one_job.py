@@ -21,4 +21,4 @@ def figures(scratch):
         bare = command(*argv, input=b"# Job bare: write it", cwd=scratch / "home", env=os.environ | world.env)
         times = medians(night, bare, rounds=len(keys))
         assert (scratch / "home/bare.txt").exists()
-    return [Figure("a one-job night, to the bare `claude -p`", *times, limit=1.2)]
+    return [Figure("a one-job night, to the bare `claude -p`", *times, limit=1.1)]
