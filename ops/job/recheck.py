@@ -56,12 +56,16 @@ def recheck(
     copy.remove()
     fork = copy.objects.merge_base(copy.base, commit) or copy.base
     try:
-        copy.build(commit)
+        is_clean = False
         for check, owners in to_run.items():
+            if not is_clean:
+                copy.build(commit)
             tell(f"{branch.repo.name}: this was never checked together, so running {code(check.command)}")
             copy.hosts = owners[-1].hosts
             waive = any(job.waives(check) for job in owners)
-            checked = beside(copy, [check], copy.check([check], commit), fork, waive=waive)
+            raw = copy.check([check], commit)
+            is_clean = not any(run.left for run in copy.runs(raw))  # or the next might pass thanks to those
+            checked = beside(copy, [check], raw, fork, waive=waive)
             if not checked.passed:
                 whose = f"The check of {', '.join(keys(owners))}, {code(check.command)},"
                 raise _unchecked(f"{whose} would fail in {branch.repo.name}.\n{checked.tail[-1500:]}".strip())

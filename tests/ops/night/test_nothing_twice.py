@@ -182,3 +182,11 @@ def test_who_broke_a_check_is_sought_from_where_it_passed_together(world, home):
     finish_together(world, home, commands, order("N-6", needs="N-3, N-4, N-5"), checks=checks).communicate()
     jobs = world.json("status")["jobs"]
     assert [job["broken_by"] for job in jobs if job["id"] in checks] == ["N-6"] * 3
+
+
+@pytest.mark.parametrize(("builds", "is_built"), BUILDS)
+def test_what_one_check_leaves_hides_no_failure_of_another_in_a_merge(world, builds, is_built):
+    world.charter(parallel=1)
+    work(world, order("N-1", check=builds), order("N-2", check=f"test ! -f mine || {is_built}"))
+    commit(world.repo, {"mine": ""})
+    assert "The check of N-2" in world.night("merge", exits=1).stderr
