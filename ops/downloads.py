@@ -83,15 +83,16 @@ class Downloads:
 
 
 def clear_away(workspace: Workspace, most_gb: float) -> None:
-    """Those that are too old, and the oldest of the others until the rest fit. No setup may be running."""
+    """Those that are too old, and the oldest of the others until the rest fit; none that is being made."""
     room = most_gb * 2**30
     found = [(each, each.note()) for each in map(Downloads, _root(workspace).glob("?" * 16))]
     for each, note in sorted(found, key=lambda pair: pair[1].date if pair[1] else "", reverse=True):
         if note and note.size <= room:
             room -= note.size
         else:
-            each.remove()
-            each.folder.with_suffix(".lock").unlink(missing_ok=True)
+            with contextlib.suppress(Timeout), FileLock(lock := each.folder.with_suffix(".lock"), timeout=0):
+                each.remove()
+                lock.unlink()
 
 
 def _root(workspace: Workspace) -> Path:

@@ -125,7 +125,8 @@ class Host:
         self._prove(charter)
         workspace = Workspace(self._folder / opening.runner)
         mirror = workspace.root / "repos" / hashlib.sha256(opening.repo.name.encode()).hexdigest()[:16]
-        self._tidy(workspace, charter)
+        with _MAKING:  # so that the night's other jobs wait for it
+            self._tidy(workspace, charter)
         copy = self._copies[line] = HostedCopy(
             workspace=workspace,
             charter=replace(charter, deny_read=(*charter.deny_read, str(self._workspace.root))),

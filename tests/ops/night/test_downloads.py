@@ -2,6 +2,8 @@
 
 import pytest
 
+from ops.downloads import Downloads, clear_away
+from pm.workspace import Workspace
 from tests.world import commit, order
 
 CACHED = 'mkdir -p ignored "$XDG_CACHE_HOME"; p=$XDG_CACHE_HOME/p; '
@@ -43,3 +45,14 @@ def test_a_setup_that_needs_the_network_still_gets_it_and_the_size_limit_holds(w
     world.charter(app={"setup": CACHED}, max_cache_gb=0)
     night(12)
     assert not list(kept.glob("*/downloads/*/cache/xdg"))
+
+
+def test_a_download_that_is_under_way_is_not_cleared_away(tmp_path):
+    """A worker clears them while its other slots work."""
+    downloads = Downloads.of(workspace := Workspace(tmp_path), "recipe")
+    with downloads.alone(lambda: None):
+        downloads.cache.mkdir(parents=True)
+        clear_away(workspace, 1)
+        assert downloads.cache.exists()
+    clear_away(workspace, 1)
+    assert not downloads.folder.exists()
