@@ -10,8 +10,9 @@ exec </dev/null >>.night/logs/poller.log 2>&1
 # Secrets stay in this file, out of the scheduler's. What sh says about a bad line could quote one.
 take_secrets() {
     trap 'echo "A line of .night/env failed. Write each as NAME=value, with no space around the =."' EXIT
+    plain=$(printf '1s/^\357\273\277//; s/\r$//') # no byte-order mark, and any line end
     set -ae
-    eval "$(LC_ALL=C tr -d '\r' <.night/env | LC_ALL=C sed "1s/^$(printf '\357\273\277')//")" 2>/dev/null
+    eval "$(LC_ALL=C sed "$plain" .night/env | LC_ALL=C tr '\r' '\n')" 2>/dev/null
     trap - EXIT
 }
 

@@ -1,6 +1,7 @@
 """A loop's memory, pm/nights/loops/<id>.md: one dated section an iteration."""
 
 import contextlib
+import io
 import os
 import re
 import textwrap
@@ -77,7 +78,7 @@ def _sections(path: Path, last_bytes: int = 0) -> list[str]:
     with path.open("rb") as file:
         if 0 < last_bytes < path.stat().st_size:
             file.seek(-last_bytes, os.SEEK_END)
-        return _DATED.split(file.read().decode("utf-8-sig", errors="replace").replace("\r\n", "\n"))[1:]
+        return _DATED.split(io.TextIOWrapper(file, "utf-8-sig", errors="replace").read())[1:]
 
 
 def _line(label: str, section: str) -> str:

@@ -72,7 +72,7 @@ def test_logs_rotate(workspace):
 
 
 def test_the_poller_script_passes_on_secrets_and_the_schedulers_stop(workspace, tools):
-    (workspace.private / "env").write_text("\ufeffKEY='made up'\r\n")
+    (workspace.private / "env").write_text("\ufeffOTHER=1\rKEY=made\\\r\n' up'\r\n")
     python = tools.add("python", "trap 'echo wound down; exit' TERM; echo $KEY; while :; do sleep 0.05; done")
     log = workspace.private / "logs/poller.log"
     with subprocess.Popen(["/bin/sh", SCRIPTS / "poller.sh", workspace.root, python]) as tick:

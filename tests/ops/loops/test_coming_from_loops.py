@@ -58,11 +58,10 @@ def spent(calendar):
     return money.caps(calendar.logbook, read_book(calendar.workspace).charter, calendar.date)[1].spent_usd
 
 
-def test_dated_sections_are_past_iterations(old, night):
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_dated_sections_are_past_iterations(old, night, end):
     notes = "## 2027-02-20\nprogress: no\n\n## 2027-02-28 (late)\nDid a.\nnext: item b,\n  then c\n"
-    (old.workspace.nights / "loops/L-01.md").write_bytes(
-        b"\xef\xbb\xbf" + notes.replace("\n", "\r\n").encode()
-    )
+    (old.workspace.nights / "loops/L-01.md").write_bytes(b"\xef\xbb\xbf" + notes.replace("\n", end).encode())
     assert old.reasons() == {"L-01": "not-due", "L-02": "draft"}
     old.night()
     prompt = night("tonight", "--prompt", "L-01")
