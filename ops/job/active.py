@@ -19,6 +19,7 @@ from ops.job.local.setups import may_go_online
 from ops.job.prompt import prerequisites
 from ops.machine import folders
 from ops.spending.payer import Payer
+from pm import clock, revisions
 from pm.files import write_whole
 from pm.job import UNFINISHED, Checked, Job
 from pm.tasks import Task
@@ -106,6 +107,13 @@ class ActiveJob:
     def commit(self, tree: str, parent: str) -> str:
         repository = self.branch.repository
         return repository.objects.commit(tree, parent, self.branch.messages.of(self.job), repository.author())
+
+    def close(self) -> None:
+        job = self.job
+        job.doing, job.ended = "", clock.timestamp()
+        self.save()
+        revisions.settle(self.logbook, job)
+        self.payer.log(f"{job.state} {job.detail}".strip(), job.key)
 
     def conditions(self, commit: str) -> Conditions:
         return Conditions(self.job.repo, self.copy.objects.tree(commit), self.machine.name, self.job.hosts)

@@ -13,7 +13,6 @@ from ops.job import assess, deciding, doubts, gates, intake, revising, unchanged
 from ops.job.active import ActiveJob
 from ops.job.attempt import attempt, require_finished
 from ops.job.landing import Outdated, land
-from pm import clock, revisions
 from pm.errors import NightError, print_if_bug
 from pm.job import Attempt, Failed, NotAccepted, Reason, SetupFailed, Skipped, TurnedDown
 from pm.text import code, one_line
@@ -237,7 +236,4 @@ def _close(active: ActiveJob) -> None:
         job.break_off(Reason.ERROR, cause, again=job.stuck)
     if job.outcome != "interrupted":
         job.copy = ""
-    job.doing, job.ended = "", clock.timestamp()
-    active.save()
-    revisions.settle(active.logbook, job)
-    active.payer.log(f"{job.state} {job.detail}".strip(), job.key)
+    active.close()

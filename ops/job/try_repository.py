@@ -46,7 +46,7 @@ class Trial:
             charter=charter,
             repo=repo,
             objects=repository.objects,
-            base=repository.base_commit(repo.base or repository.default_branch()),
+            base=repository.base_commit(repo.base),
             folder=scratch / "job",
             logs=scratch / "logs",
             tell_once=self._remarks.append,

@@ -10,7 +10,7 @@ from ops.spending.paid_run import paid_run, write_down
 from ops.spending.payer import Payer
 from ops.watch import pages
 from ops.watch.reading import STAY_UNREAD, Reading
-from pm import clock, revisions
+from pm import clock
 from pm.book.schema import Repo
 from pm.errors import CannotDo, print_if_bug
 from pm.job import Attempt, Failed, Interrupted, NotAccepted, Reason
@@ -57,10 +57,7 @@ def watch_job(active: ActiveJob) -> None:
     except Exception as error:
         print_if_bug(error)
         job.stop(Failed(Reason.AGENT, one_line(str(error), 600)))
-    job.doing, job.ended = "", clock.timestamp()
-    active.save()
-    revisions.settle(active.logbook, job)
-    active.payer.log(f"{job.state} {job.detail}".strip(), job.key)
+    active.close()
 
 
 def _read(active: ActiveJob) -> None:
