@@ -194,7 +194,7 @@ def test_the_cli_does_not_find_apples_git_through_a_file_that_the_job_can_write(
     def started(argv, env, **_):
         raise InterruptedError(env)
 
-    monkeypatch.setattr(watching.process, "supervise", started)
+    monkeypatch.setattr(watching.supervising, "supervise", started)
     with desk.site() as site, pytest.raises(InterruptedError) as start:
         request = Request(
             prompt="Work",
