@@ -45,7 +45,9 @@ def _pack(info: Path, root: Path, wheels: Path) -> None:
     listed = {
         os.path.normpath(row[0]) for row in csv.reader(_text(info / "RECORD", root).splitlines()) if row
     }
-    with zipfile.ZipFile(wheel, "w", strict_timestamps=False) as archive:
+    with zipfile.ZipFile(
+        wheel, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+    ) as archive:
         for path in sorted(listed):
             if "__pycache__" not in path and _is_inside(info.parent / path, root):
                 # Programs and data lie three folders up, at the top of the environment.

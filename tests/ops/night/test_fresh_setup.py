@@ -131,7 +131,7 @@ def test_a_setup_that_cannot_be_run_again_is_told_once(world, home, setup, why):
 def test_a_kept_wheel_has_the_packages_programs_and_nothing_from_outside(tmp_path):
     site = tmp_path / "copy/.venv/lib/python3.11/site-packages"
     files = {
-        "tool.py": "",
+        "tool.py": "pass\n" * 100_000,
         "../../../bin/tool": "",
         "tool-1.dist-info/INSTALLER": "pip\n",
         "tool-1.dist-info/WHEEL": "Tag: py2-none-any\nTag: py3-none-any\n",
@@ -143,5 +143,7 @@ def test_a_kept_wheel_has_the_packages_programs_and_nothing_from_outside(tmp_pat
     (tmp_path / "secret").write_text("secret")
     (site / "link").symlink_to(tmp_path / "secret")
     wheels.keep(tmp_path / "copy", site.glob("*/RECORD"), tmp_path)
-    packed = zipfile.ZipFile(wheels.folder(tmp_path) / "tool-1-py2.py3-none-any.whl").namelist()
+    wheel = wheels.folder(tmp_path) / "tool-1-py2.py3-none-any.whl"
+    assert wheel.stat().st_size < 50_000  # compressed, since every copy has a duplicate
+    packed = zipfile.ZipFile(wheel).namelist()
     assert {name for name in packed if "dist-info" not in name} == {"tool.py", "tool-1.data/data/bin/tool"}
