@@ -114,10 +114,25 @@ def _flaked(copy: Copy, tries: Sequence[Checked]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def beside(copy: Copy, checks: Sequence[Check], raw: Checked, base: str, *, waive: bool = False) -> Checked:
-    """The verdict on a run of work in new company. If it is red, `base` is run for what is red there too."""
+def beside(
+    copy: Copy,
+    checks: Sequence[Check],
+    raw: Checked,
+    base: str,
+    *,
+    waive: bool = False,
+    known: Sequence[Run] = (),
+) -> Checked:
+    """The verdict on a run of work in new company. If it is red, `base` is run for what is red there too.
+
+    Runs of `base` that are `known` can excuse the work, but not blame it: a test may have turned red since.
+    """
     red = [run for run in copy.runs(raw) if not run.passed]
     excusable = red and all(not run.check.named and (waive or failures(run)) for run in red)
+    if excusable and known:
+        excused = verdict(raw, copy.runs(raw), known, _tree(copy, raw.commit), waive=waive)
+        if excused.passed:
+            return excused
     before = copy.check_clean([run.check for run in red], base) if excusable else None
     first = _judged(copy, raw, before, waive)
     return first if first.passed else decide(copy, checks, raw.commit, before, waive=waive, failed=first)

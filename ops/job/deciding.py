@@ -80,7 +80,8 @@ def check_together(jobs: Sequence[ActiveJob], combined: str, tip: str) -> Checke
     checks = sorted(dict.fromkeys(every), key=lambda check: not check.named)
     _keep_for_the_next_job(active, combined)
     raw = copy.check_clean(checks, combined)
-    decided = checking.beside(copy, checks, raw, tip, waive=bool(alone and alone.waived))
+    known = active.shared.runs.of(active.conditions(tip), checks)
+    decided = checking.beside(copy, checks, raw, tip, waive=bool(alone and alone.waived), known=known)
     active.logbook.note_flaky(active.job.repo, decided.flaky)
     return decided
 

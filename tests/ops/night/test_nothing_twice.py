@@ -166,6 +166,19 @@ def test_a_test_that_one_of_them_mends_is_not_excused_for_the_other(world, home)
     assert world.landed() in (["N-1", "N-2", "N-3"], ["N-1", "N-2", "N-4"])
 
 
+def test_a_tip_that_was_just_checked_is_not_run_again_to_see_what_is_red_there(world, home):
+    commit(world.repo, {"app.py": "", "test_app.py": suite(a="False", b="True")})
+    finish_together(world, home, ["touch 1", "touch 2"], suite=UNITTEST).communicate()
+    assert world.landed() == ["N-1", "N-2"]
+    assert runs(world, "Ran 2 tests") == 2 + 2 + 1  # the base, to believe it; each alone; N-2 on N-1
+
+
+def test_a_test_that_has_turned_red_by_itself_since_the_tip_was_checked_is_excused(world, home):
+    commit(world.repo, {"app.py": "", "test_app.py": suite(a=f"not os.path.exists('{home}/go')", b="True")})
+    finish_together(world, home, ["touch 1", "touch 2", "touch 3"], suite=UNITTEST).communicate()
+    assert world.landed() == ["N-1", "N-2", "N-3"]
+
+
 def test_what_the_check_of_one_of_them_leaves_does_not_pass_that_of_another(world, home):
     # With both there, the check that runs first passes, and the second only thanks to it.
     first = "test ! -f {0} -o ! -f {1} || git log -1 --format=%B HEAD^ | grep -q N-{0} || test -f built"
