@@ -76,10 +76,11 @@ def night(folder, registries, parallel):
 def figures(scratch):
     registries = variables.of_the_person(credentials=True, proxies=True)
     setup, suites, size = by_hand(scratch / "by-hand", registries)
-    (alone, _), (_, peak) = (night(scratch / f"night-{slots}", registries, slots) for slots in (1, 2))
+    (alone, _), (paired, peak) = (night(scratch / f"night-{slots}", registries, slots) for slots in (1, 2))
     against = f"one setup ({setup:.0f} s) and seven runs of the suite ({suites:.0f} s)"
     return [
         Figure(f"six jobs, one at a time, to {against}", alone, setup + suites, 1.3),
+        Figure("the same, two at a time", paired, setup + suites, 1.3),
         Figure(
             "their peak disk, two at a time, to one checkout that is set up", peak / 1e6, size / 1e6, 4, "MB"
         ),
