@@ -64,7 +64,8 @@ def recheck(
             copy.hosts = owners[-1].hosts
             waive = any(job.waives(check) for job in owners)
             raw = copy.check([check], commit)
-            is_clean = not any(run.left for run in copy.runs(raw))  # or the next might pass thanks to those
+            # The next might pass thanks to what this one wrote, which is fully watched only if it is named.
+            is_clean = check.named and not any(run.left for run in copy.runs(raw))
             checked = beside(copy, [check], raw, fork, waive=waive)
             if not checked.passed:
                 whose = f"The check of {', '.join(keys(owners))}, {code(check.command)},"
