@@ -3,7 +3,7 @@
 Everything here needs only a `Copy`, commits and checks: no job and no logbook. `compare` does it all.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -122,10 +122,12 @@ def beside(
     *,
     waive: bool = False,
     known: Sequence[Run] = (),
+    note: Callable[[list[Run]], None] = lambda runs: None,
 ) -> Checked:
     """The verdict on a run of work in new company. If it is red, `base` is run for what is red there too.
 
     Runs of `base` that are `known` can excuse the work, but not blame it: a test may have turned red since.
+    `note` is given the new ones.
     """
     red = [run for run in copy.runs(raw) if not run.passed]
     excusable = red and all(not run.check.named and (waive or failures(run)) for run in red)
@@ -134,6 +136,7 @@ def beside(
         if excused.passed:
             return excused
     before = copy.check_clean([run.check for run in red], base) if excusable else None
+    note(copy.runs(before))
     first = _judged(copy, raw, before, waive)
     return first if first.passed else decide(copy, checks, raw.commit, before, waive=waive, failed=first)
 

@@ -1,6 +1,7 @@
 """A job's checks: the first run, which may skip it, and the deciding one."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -80,8 +81,10 @@ def check_together(jobs: Sequence[ActiveJob], combined: str, tip: str) -> Checke
     checks = sorted(dict.fromkeys(every), key=lambda check: not check.named)
     _keep_for_the_next_job(active, combined)
     raw = copy.check_clean(checks, combined)
-    known = active.shared.runs.of(active.conditions(tip), checks)
-    decided = checking.beside(copy, checks, raw, tip, waive=bool(alone and alone.waived), known=known)
+    tonight, on_tip = active.shared.runs, active.conditions(tip)
+    known, note = tonight.of(on_tip, checks), partial(tonight.add, on_tip)
+    waive = bool(alone and alone.waived)
+    decided = checking.beside(copy, checks, raw, tip, waive=waive, known=known, note=note)
     active.logbook.note_flaky(active.job.repo, decided.flaky)
     return decided
 

@@ -43,6 +43,8 @@ class KnownRuns:
                     self._runs[key] = run
                 else:
                     self._failed[key].add(red)
+                    if (earlier := self._runs.get(key)) and (earlier.passed or set(failures(earlier)) != red):
+                        del self._runs[key]  # neither can be believed
             for old in list(self._runs)[:-_KEPT]:
                 del self._runs[old]
 

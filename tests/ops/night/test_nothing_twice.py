@@ -179,6 +179,16 @@ def test_a_test_that_has_turned_red_by_itself_since_the_tip_was_checked_is_excus
     assert world.landed() == ["N-1", "N-2", "N-3"]
 
 
+@pytest.mark.parametrize("b", ["True", "False"])
+def test_a_test_that_was_since_seen_to_pass_on_the_tip_is_not_excused_there(world, home, b):
+    # N-2 breaks `c` beside N-1, so the tip is run again, and `a` passes there by then. N-3 breaks `a`.
+    a = f"os.path.exists('{home}/go') and not os.path.exists('3')"
+    c = "not (os.path.exists('1') and os.path.exists('2'))"
+    commit(world.repo, {"app.py": "", "test_app.py": suite(a=a, b=b, c=c, d="True")})
+    finish_together(world, home, ["touch 1", "touch 2", "touch 3"], suite=UNITTEST).communicate()
+    assert world.landed() == ["N-1"]
+
+
 def test_what_the_check_of_one_of_them_leaves_does_not_pass_that_of_another(world, home):
     # With both there, the check that runs first passes, and the second only thanks to it.
     first = "test ! -f {0} -o ! -f {1} || git log -1 --format=%B HEAD^ | grep -q N-{0} || test -f built"
@@ -201,5 +211,13 @@ def test_who_broke_a_check_is_sought_from_where_it_passed_together(world, home):
 def test_what_one_check_leaves_hides_no_failure_of_another_in_a_merge(world, builds, is_built):
     world.charter(parallel=1)
     work(world, order("N-1", check=builds), order("N-2", check=f"test ! -f mine || {is_built}"))
+    commit(world.repo, {"mine": ""})
+    assert "The check of N-2" in world.night("merge", exits=1).stderr
+
+
+@pytest.mark.parametrize(("builds", "is_built"), BUILDS)
+def test_nor_does_what_the_repositorys_check_leaves(world, builds, is_built):
+    world.charter(parallel=1, app={"check": builds})
+    work(world, order("N-1", check="true"), order("N-2", check=f"test ! -f mine || {is_built}"))
     commit(world.repo, {"mine": ""})
     assert "The check of N-2" in world.night("merge", exits=1).stderr
