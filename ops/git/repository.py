@@ -1,8 +1,10 @@
 """The person's repository, of which we read anything but change only our own refs."""
 
+import contextlib
 import os
 import re
 import shutil
+import time
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -211,10 +213,20 @@ class Repository:
         self.set_ref(f"refs/night/archive/{name.removeprefix('night/')}-{commit[:8]}", commit)
 
     def unlock_our_refs(self) -> None:
-        """Remove the lock files of a git that died with the machine, which would block every later night."""
-        for folder in ("refs/heads/night", "refs/night"):
-            for lock in (self.common_dir / folder).rglob("*.lock"):
+        """Remove the lock files of a git that was killed, which would block those refs for ever."""
+        if held := self._locks_on_our_refs():
+            time.sleep(1)  # a live git holds one for an instant
+            for lock, _ in held & self._locks_on_our_refs():
                 lock.unlink(missing_ok=True)
+
+    def _locks_on_our_refs(self) -> set[tuple[Path, int]]:
+        """Each with when it was taken."""
+        found = set()
+        for folder in ("refs/heads/night", "refs/night"):
+            with contextlib.suppress(FileNotFoundError):  # it was let go, and the next command looks again
+                for lock in filter(Path.is_file, (self.common_dir / folder).rglob("*.lock")):
+                    found.add((lock, lock.stat().st_mtime_ns))
+        return found
 
     @cached_property
     def _git_version(self) -> str:

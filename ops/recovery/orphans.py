@@ -21,8 +21,8 @@ def end_and_settle(workspace: Workspace, logbook: Logbook, branches: Branches, o
     for date in {record.date for record in dead} | {charge.date for charge in charges}:
         for pid_file in workspace.attempts(date).rglob("*.pid"):
             supervising.end_orphan(pid_file)
-    for branch in branches if dead else ():
-        with contextlib.suppress(NightError):
+    for branch in branches:  # even with no dead run, since a killed command leaves no record
+        with contextlib.suppress(NightError, OSError):
             branch.repository.unlock_our_refs()
     for charge in charges:
         settle(logbook, charge, AGENTS[charge.agent].recover(workspace.root / charge.records))

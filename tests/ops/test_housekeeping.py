@@ -96,6 +96,6 @@ def test_copies_and_refs_that_hold_work_stay(world):
 
 def test_a_failure_only_warns(world):
     world.git("branch", "night/2027-01-01")
-    (world.repo / ".git/refs/heads/night/2027-01-01.lock").touch()
+    (world.repo / ".git/refs/heads/night/2027-01-01.lock").mkdir()
     done = world.night("run")
     assert "warning: housekeeping" in done.stderr and "no-orders" in done.stdout

@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+import time
 
+from ops.git.repository import Repository
 from pm.pulls.records import FirstFormat
 from tests.landed import NEXT
 from tests.servers import FOLDER
@@ -223,3 +225,23 @@ def test_the_served_page_opens_a_pull_request_once(landed, hub, serve):
     [pull] = hub.pulls()
     assert f"offered N-1 in {pull['html_url']}" in said and pull["html_url"] in served.page("/jobs/1").text
     assert "Open a pull request (N-1)" not in served.page().buttons
+
+
+def test_a_git_lock_that_a_killed_command_left_on_a_ref_of_ours_stops_nothing(world, landed, hub):
+    landed.job("N-1", {"code": "1\n"})
+    ours, theirs = (
+        world.repo / f".git/refs/{ref}.lock" for ref in (f"night/forge/ours/{BRANCH}", "heads/mine")
+    )
+    ours.parent.mkdir(parents=True)
+    ours.touch()
+    theirs.touch()
+    landed.night("merge", "--pr")
+    assert hub.files(1) == ["code"] and theirs.exists()
+
+
+def test_a_git_that_is_at_work_on_a_ref_of_ours_keeps_its_lock(world, landed, monkeypatch):
+    landed.job("N-1", {"code": "1\n"})
+    (lock := world.repo / f".git/refs/heads/{BRANCH}.lock").touch()
+    monkeypatch.setattr(time, "sleep", lambda seconds: os.utime(lock, (1, 1)))  # as if taken anew meanwhile
+    Repository(world.repo).unlock_our_refs()
+    assert lock.exists()
