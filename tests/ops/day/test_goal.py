@@ -76,8 +76,9 @@ def test_the_command_finds_its_conversation_or_says_why_not(world, talk):
     assert talk.send("Stop") == Answer()
     assert world.json("goal", "--clear", "--conversation", other.id)["goal"]["why"] == "it was cleared"
     assert other.send("Stop") == Answer()
-    talk.process.kill()
-    other.process.kill()
+    for each in (talk, other):
+        each.process.kill()
+        each.process.wait()
     assert "No live conversation" in world.night("goal", exits=1).stderr
 
 

@@ -153,6 +153,7 @@ def test_old_prompts_are_deleted_whichever_parts_are_on(world, home):
     old = Talk(world)
     old.says(SPECIFICATION)
     old.process.kill()
+    old.process.wait()
     Talk(world).says("Hello")
     assert old.record.state == "ended"
     os.utime(day_path("conversations", old.id), (0, 0))
