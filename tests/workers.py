@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from ops.rehearsal.model import PASSED
-from tests.world import alive
+from tests.world import alive, kill
 
 
 class Cluster:
@@ -27,8 +27,8 @@ class Cluster:
         self.port = int(self.address.rpartition(":")[2])
 
     def close(self):
-        for process in alive(self.world.started):
-            process.kill()
+        kill(running := alive(self.world.started))
+        for process in running:
             process.wait(30)
 
     def machine(self, name, **dials):

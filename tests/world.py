@@ -4,6 +4,7 @@ With `forked`, commands are forks (tests/forks.py). The agent runs inside them (
 `real_agents`.
 """
 
+import contextlib
 import json
 import os
 import subprocess
@@ -77,6 +78,13 @@ def alive(processes):
             return False
 
     return list(filter(lives, processes))
+
+
+def kill(processes):
+    """One may end by itself when another is killed."""
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 class World:

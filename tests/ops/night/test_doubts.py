@@ -6,7 +6,7 @@ from ops.rehearsal.model import Turn, closing
 from pm.job import Job
 from pm.money import CANARY_USD
 from tests.ops.night.test_judge import MET, answer, assessed, hearings, judges, point, rules
-from tests.world import BRANCH, commit, order, wait_for
+from tests.world import BRANCH, commit, kill, order, wait_for
 
 TESTS = "def test_adds():\n    assert add(1, 2) == 3\n"
 
@@ -108,8 +108,7 @@ def test_a_kill_loses_no_acceptable_work_and_pays_for_nothing_twice(world, durin
     world.script("N-1", Turn(run="echo half > two"), Turn(delay=300, when=lambda: reached.append(True)))
     night = world.start("run")
     wait_for(lambda: hearings(world, "N-1") if during == "judge" else reached)
-    for process in [night, *night.children(recursive=True)]:
-        process.kill()
+    kill([night, *night.children(recursive=True)])
     night.communicate()
 
     assert world.run(exits=None)["jobs"]["N-1"]["outcome"] == "unchecked"

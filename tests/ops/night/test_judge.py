@@ -9,7 +9,7 @@ from health.judge.diff import PORTION
 from ops.rehearsal.model import Turn, closing
 from pm.job import Job
 from pm.records import Charge
-from tests.world import BRANCH, DATE, commit, git, order, wait_for
+from tests.world import BRANCH, DATE, commit, git, kill, order, wait_for
 
 
 def point(text, verdict, quote="", path="", cause=""):
@@ -166,8 +166,7 @@ def test_a_job_accepted_just_before_a_crash_is_scored_and_shows_as_not_judged(wo
     judges(world, "N-1", answer(MET, delay=300))
     night = world.start("run")
     wait_for(lambda: hearings(world, "N-1"))
-    for process in [night, *night.children(recursive=True)]:
-        process.kill()
+    kill([night, *night.children(recursive=True)])
     night.communicate()
 
     assert world.run(exits=None)["jobs"]["N-1"]["outcome"] == "unchecked"

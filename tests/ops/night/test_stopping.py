@@ -1,11 +1,9 @@
 """A night that is stopped, timed out or killed keeps its work and leaves nothing spending."""
 
-import contextlib
 import signal
 import threading
 import time
 
-import psutil
 import pytest
 import time_machine
 
@@ -15,7 +13,7 @@ from ops.night.work import work
 from ops.rehearsal.model import Turn, closing
 from pm.job import Job
 from pm.workspace import Workspace
-from tests.world import BRANCH, alive, order, wait_for
+from tests.world import BRANCH, alive, kill, order, wait_for
 
 
 def night_in_mid_job(world, *flags):
@@ -74,9 +72,7 @@ def test_a_signal_leaves_no_descendant_and_loses_nothing(world, how):
 
 def test_the_work_of_a_crashed_job_is_kept_although_it_cannot_go_on(world):
     run = night_in_mid_job(world)
-    for process in (family := [run, *run.children(recursive=True)]):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+    kill(family := [run, *run.children(recursive=True)])
     wait_for(lambda: not alive(family))
     world.charter(job_budget_usd=0.2)
     job = world.run(exits=1)["jobs"]["N-1"]

@@ -16,7 +16,7 @@ from tests.hooks import day_log
 from tests.machine import inbox
 from tests.served import DESKTOP, PHONE, browser, tab
 from tests.terminal import QUIET, past_the_dialogs
-from tests.world import commit, git, wait_for
+from tests.world import commit, git, kill, wait_for
 
 pytestmark = pytest.mark.plan
 expect.set_options(timeout=60_000)
@@ -153,8 +153,7 @@ def test_one_is_started_in_a_worktree_answered_at_its_terminal_and_moved(world, 
         assert "still runs in dark-mode" in refused.text
     finally:
         for each in terminals.running():
-            for process in (*psutil.Process(each.pid).children(recursive=True), psutil.Process(each.pid)):
-                process.kill()
+            kill([*psutil.Process(each.pid).children(recursive=True), psutil.Process(each.pid)])
 
 
 @pytest.mark.slow
