@@ -254,6 +254,7 @@ class OnGitea(Hosted):
         from tests.world import wait_for
 
         def merged():  # it refuses while it is still looking for conflicts
+            self.api("GET", f"pulls/{number}")  # which starts that again, should it have got lost
             with contextlib.suppress(AssertionError):
                 return not self.api("POST", f"pulls/{number}/merge", {"Do": style})
 
