@@ -66,13 +66,13 @@ def once(
     copy: Copy, checks: Sequence[Check], commit: str, before: Checked | None, *, waive: bool = False
 ) -> Checked:
     """One run in a clean copy, with the tests excused that were red `before`."""
-    return _judged(copy, copy.check_clean(checks, commit), before, waive)
+    return _judged(copy, copy.check_clean(checks, commit), copy.runs(before), waive)
 
 
-def _judged(copy: Copy, raw: Checked, before: Checked | None, waive: bool) -> Checked:
+def _judged(copy: Copy, raw: Checked, before: Sequence[Run], waive: bool) -> Checked:
     if raw.passed:
         return raw
-    return verdict(raw, copy.runs(raw), copy.runs(before), _tree(copy, raw.commit), waive=waive)
+    return verdict(raw, copy.runs(raw), before, _tree(copy, raw.commit), waive=waive)
 
 
 def decide(
@@ -131,13 +131,12 @@ def beside(
     """
     red = [run for run in copy.runs(raw) if not run.passed]
     excusable = red and all(not run.check.named and (waive or failures(run)) for run in red)
-    if excusable and known:
-        excused = verdict(raw, copy.runs(raw), known, _tree(copy, raw.commit), waive=waive)
-        if excused.passed:
-            return excused
+    if excusable and known and (excused := _judged(copy, raw, known, waive)).passed:
+        return excused
     before = copy.check_clean([run.check for run in red], base) if excusable else None
-    note(copy.runs(before))
-    first = _judged(copy, raw, before, waive)
+    on_base = copy.runs(before)
+    note(on_base)
+    first = _judged(copy, raw, on_base, waive)
     return first if first.passed else decide(copy, checks, raw.commit, before, waive=waive, failed=first)
 
 
