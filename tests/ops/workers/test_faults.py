@@ -15,7 +15,7 @@ from ops.rehearsal.model import Turn, closing
 from pm.job import Job
 from pm.records import Charge
 from tests.workers import Cluster
-from tests.world import order, wait_for
+from tests.world import kill, order, wait_for
 
 
 class Apart:
@@ -76,9 +76,7 @@ class Apart:
 
 def kill_all(process):
     with contextlib.suppress(psutil.NoSuchProcess):
-        for each in (process, *process.children(recursive=True)):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                each.kill()
+        kill([process, *process.children(recursive=True)])
     process.communicate(timeout=60)
 
 
