@@ -28,7 +28,7 @@ class Night(Current):
         self, workspace: Workspace, logbook: Logbook, run: Run, signalled: threading.Event | None = None
     ) -> None:
         super().__init__(workspace, logbook)
-        self.run = run
+        self.run, self.own_run = run, run.id
         self.date = run.date
         self.payer = Payer(workspace, logbook, self.charter, self.date, self.remark, self.reason_to_stop)
         self.log = self.payer.log

@@ -22,7 +22,7 @@ from pm.workers import NoWorker
 
 
 def gate(night: Night) -> None:
-    night.reconcile(own_run=night.run.id)
+    night.reconcile()
     night.passed("interrupted", "failed")
     if not night.book.unreadable:
         night.passed("bad-book")

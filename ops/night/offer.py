@@ -16,7 +16,7 @@ def offer(night: Night) -> None:
         return
     with remarking_on_failure(night, "the pull requests"):
         if not (called_off() or night.blockers(under_way=True)):
-            night.reconcile(own_run=night.run.id)  # a stage may have died
+            night.reconcile()  # a stage may have died
             fenced = night.run.halt != "fence-failed"
             pulls.keep_up(night, night.remark, night.log, "run" if fenced else "postpone", called_off)
         if called_off():

@@ -26,7 +26,7 @@ _MOST_FAULTS = 5
 
 def score(night: Night) -> None:
     workspace, run = night.workspace, night.run
-    night.reconcile(own_run=run.id)  # a stage may have died
+    night.reconcile()  # a stage may have died
     for job in night.logbook.find(Job, outcome="queued"):
         start.skip(
             night.logbook, job, Reason(run.halt or "deferred"), run.why or "The night ended before its turn."

@@ -75,8 +75,8 @@ class Current(Records):
         preview.branches.troubles = self.branches.troubles
         return preview
 
-    def reconcile(self, *, own_run: int = 0) -> None:
-        super().reconcile(own_run=own_run)
+    def reconcile(self) -> None:
+        super().reconcile()
         if not self.book.unknown:
             reconcile_with_book(self.logbook, self.tasks)
 

@@ -14,6 +14,8 @@ from pm.workspace import Workspace
 
 
 class Records:
+    own_run = 0  # the id of the run that this process is part of: it is open, and was not killed
+
     def __init__(self, workspace: Workspace, logbook: Logbook, *, running: bool = False) -> None:
         self.workspace = workspace
         self.logbook = logbook
@@ -39,13 +41,13 @@ class Records:
     def night(self, date: str | None = None) -> NightRecord:
         return read_night(self.logbook, date or latest_date(self.logbook), running=self.running)
 
-    def reconcile(self, *, own_run: int = 0) -> None:
+    def reconcile(self) -> None:
         """Close what a killed run left open, and follow git. Needs the lock, or a preview."""
         if not self.logbook.is_preview:
             from ops.recovery.orphans import end_and_settle  # which loads the agents' adapters
 
             self.logbook.safeguard()
-            end_and_settle(self.workspace, self.logbook, self.branches, own_run)
-        close_killed(self.logbook, self.branches, own_run)
+            end_and_settle(self.workspace, self.logbook, self.branches, self.own_run)
+        close_killed(self.logbook, self.branches, self.own_run)
         if not self.book.unreadable:
             self.branches.reconcile()

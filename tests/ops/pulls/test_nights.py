@@ -142,6 +142,21 @@ def test_withdrawn_work_is_not_offered_and_an_edit_counts_although_the_closing_w
     assert [job["id"] for job in landed.json("tonight")["jobs"]] == ["N-2"]
 
 
+def test_a_pull_request_closed_during_a_night_does_not_make_that_night_pass_for_killed(world, landed, hub):
+    landed.job("N-1", {"one": "1\n"})
+    world.run()
+    world.orders(order("N-1"), order("N-2"))
+
+    def close():
+        hub.api("PATCH", "pulls/1", {"state": "closed"})
+
+    world.model.script("one word", Turn(status=500, when=close), Turn(status=500))
+    world.on(NEXT)
+    night = world.run(exits=1)
+    assert landed.json("morning")["jobs"] == []
+    assert (night["status"], night["jobs"]["N-2"]["reason"]) == ("outage", "outage")
+
+
 def test_a_poll_asks_hourly_and_follows_a_review_until_its_night(world, landed, hub):
     job = landed.job("N-1", {"one": "1\n"})
     warning = Finding("skipped-test", "warn", "It skips a test.", "")
