@@ -5,12 +5,11 @@ accepting it again finishes the move.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ops.branches.landings import trailers
 from ops.branches.night_branch import NightBranch
-from ops.branches.unmerged import commits_of, culprit
+from ops.branches.unmerged import Unmerged, commits_of, culprit
 from ops.git.base_branch import checkout_of
 from ops.git.command import git
 from ops.git.replay import Conflict
@@ -41,19 +40,19 @@ def _accept_all(current: Current, chosen: dict[int, Job], names: Sequence[str], 
 
 def undo_drop(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:
     """Accepted work goes back on the night branch. Refused work stays off it, and waits as it did."""
-    dropped = {}
+    dropped: dict[int, Job] = {}
     for name in names:
         if not (jobs := [job for job in choosing.named(current.logbook, name) if job.landing == "dropped"]):
             raise CannotDo(f"{name} is not dropped.", "`night morning` lists what waits.")
-        dropped[name] = jobs
-    refused = [job for jobs in dropped.values() for job in jobs if not job.accepted]
+        dropped |= {job.id: job for job in jobs}
+    refused = [job for job in dropped.values() if not job.accepted]
     for job in refused:
         branch = current.branches(job.repo)
         if job.branch and job.commit and not branch.repository.branch_tip(job.branch):
             job.branch = branch.claim(job.branch, job.commit)
         job.take_back()
         current.logbook.save(job)
-    accepted = {job.id: job for jobs in dropped.values() for job in jobs if job.accepted}
+    accepted = {job.id: job for job in dropped.values() if job.accepted}
     return [*refused, *_accept_all(current, accepted, names, tell)]
 
 
@@ -70,13 +69,6 @@ def _acceptable(current: Current, name: str) -> list[Job]:
         fix = f"Cherry-pick what you added on {side}." if side else ""
         raise CannotDo(f"{name} is merged already.", fix)
     raise CannotDo(f"{name} is accepted already.", "`night merge` brings it in.")
-
-
-@dataclass(frozen=True)
-class _Placed:
-    commit: str  # the job's
-    old_tip: str
-    new_tip: str
 
 
 def _accept(current: Current, number: int, tell: Tell) -> Job:
@@ -101,19 +93,21 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
         tell(remark)
     [job], record = logbook.find(Job, id=number), branch.require_record()
     edits = [m for m in objects.log(work.commit, f"^{work.since}").values() if not trailers("Night-Id", m)]
-    placed = _place(branch, job, work, edits)
+    unmerged = branch.unmerged()
+    assert unmerged, "the branch is open"
+    commit, tip = _place(branch, unmerged, job, work, edits)
     copy = copy_at(current, branch, Path(job.copy)) if job.copy and not job.worker else None
     if job.reason == Reason.SECRET:
         tell(f"{job.key} was refused for a secret. See that it is gone before you push. {job.detail}")
     if job.awaits_revision:
         tell(f"The revision of {job.key} is called off. `night revise {job.key}` asks for it again.")
     job.accept_by_hand(edited=bool(edits))
-    job.land(placed.commit, record.name)
-    if placed.commit == branch.base():
-        job.merge(placed.commit, placed.commit)
+    job.land(commit, record.name)
+    if commit == branch.base():
+        job.merge(commit, commit)
     job.files = [entry.path for entry in objects.differences(work.since, work.commit)]
     logbook.save(job)
-    branch.point(record, placed.old_tip, placed.new_tip)
+    branch.point(record, unmerged.tip, tip)
     if logbook.recall(f"opened:{job.uid}", WorkRange):
         logbook.remember(f"opened:{job.uid}", work)  # with all that has now been accepted
     if work.side and work.side not in branch.repository.checked_out():
@@ -126,15 +120,16 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
     return logbook.find(Job, id=number)[0]
 
 
-def _place(branch: NightBranch, job: Job, work: WorkRange, edits: list[str]) -> _Placed:
-    """The work as one commit: in place of the job's own if that is on the branch, and else at the tip."""
-    unmerged, objects = branch.unmerged(), branch.repository.objects
-    assert unmerged, "the branch is open"
+def _place(
+    branch: NightBranch, unmerged: Unmerged, job: Job, work: WorkRange, edits: list[str]
+) -> tuple[str, str]:
+    """The work as one commit, and the new tip. It replaces the job's own if that is on the branch."""
+    objects = unmerged.objects
     own = commits_of(branch.pending(), unmerged, [job])[0] if job.landing == "pending" else None
     parent = objects.git("rev-parse", f"{own}^") if own else unmerged.tip
     tree, on_base = (objects.apply(work.since, work.commit, onto) for onto in (parent, unmerged.base))
     if not own and (tree, on_base) == (objects.tree(parent), objects.tree(unmerged.base)):  # merged by hand
-        return _Placed(unmerged.base, unmerged.tip, unmerged.tip)
+        return unmerged.base, unmerged.tip
     fix = f"`night open {job.key}`, merge {branch.require_record().name} there, and accept it again."
     if tree is None:
         raise CannotDo(f"{job.key} conflicts with the night branch.", fix)
@@ -142,7 +137,7 @@ def _place(branch: NightBranch, job: Job, work: WorkRange, edits: list[str]) -> 
     message = branch.messages.of(job, f"Accepted by hand.{subjects}")
     commit = objects.commit(tree, parent, message, branch.repository.author())
     try:
-        return _Placed(commit, unmerged.tip, unmerged.changed({own: commit}) if own else commit)
+        return commit, unmerged.changed({own: commit}) if own else commit
     except Conflict as conflict:
         raise CannotDo(
             f"Your changes to {job.key} conflict with {culprit(unmerged, conflict)}.",

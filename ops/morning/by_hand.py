@@ -57,25 +57,16 @@ def left_out(current: Current, job: Job) -> str | None:
 
 def _last_commit(current: Current, branch: NightBranch, job: Job) -> str | None:
     objects = branch.repository.objects
-    if (
-        job.outcome == "interrupted"
-        and job.worker
-        and job.copy
-        and (job.reason == Reason.CRASH or not job.commit)
-    ):
-        raise CannotDo(
-            f"Whatever {job.key} has done is still on {job.worker}.", "`night run` goes on from there."
-        )
-    # Nobody has taken its files yet.
-    if (
-        job.outcome == "interrupted"
-        and job.reason == Reason.CRASH
-        and job.copy
-        and not (job.gone or job.worker)
-    ):
-        copy = copy_at(current, branch, Path(job.copy))
-        if copy.handed_to(job.claim) and (tree := copy.take().tree) != objects.tree(job.start):
-            return objects.commit(tree, job.start, branch.messages.of(job), branch.repository.author())
+    if job.outcome == "interrupted" and job.copy:
+        crashed = job.reason == Reason.CRASH
+        if job.worker and (crashed or not job.commit):
+            raise CannotDo(
+                f"Whatever {job.key} has done is still on {job.worker}.", "`night run` goes on from there."
+            )
+        if crashed and not job.gone:  # nobody has taken its files yet
+            copy = copy_at(current, branch, Path(job.copy))
+            if copy.handed_to(job.claim) and (tree := copy.take().tree) != objects.tree(job.start):
+                return objects.commit(tree, job.start, branch.messages.of(job), branch.repository.author())
     return job.commit if job.commit and not objects.missing(job.commit) else None
 
 

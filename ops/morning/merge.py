@@ -26,7 +26,7 @@ from pm.text import plural
 from pm.waiting import Wait
 
 
-@dataclass(frozen=True)
+@dataclass
 class Offer:
     """What one repository's base would become."""
 
@@ -64,16 +64,17 @@ def merge(current: Current, names: Sequence[str], *, check: bool, tell: Tell) ->
         _advance(offer)
     for offer in offers if check else ():
         recheck(current, offer.branch, offer.jobs, offer.commit, tell)
-    offers = list(map(_sealed, offers))
+    for offer in offers:
+        offer.commit = offer.branch.messages.sealed(offer.commit, offer.branch.base())
     for advance in [_advance(offer) for offer in offers]:
         advance.make()
         _tell_of_handovers(advance, tell)
-    for job in (job for offer in offers for job in offer.jobs):
-        if job.awaits_revision:
-            tell(f"{job.key} is merged as it was, so its revision is called off.")
-        tell_of_side_commits(current, job, tell)
     result = Merged()
     for offer in offers:
+        for job in offer.jobs:
+            if job.awaits_revision:
+                tell(f"{job.key} is merged as it was, so its revision is called off.")
+            tell_of_side_commits(current, job, tell)
         branch, keys = offer.branch, choosing.keys(offer.jobs)
         result.repos.append(Delivered(branch.repo.name, branch.base_name, offer.commit, keys))
         result.merged += keys
@@ -92,14 +93,13 @@ def _everything(current: Current, tell: Tell) -> list[Offer]:
     if held:
         names = [waits.name(job) for job in held]
         tell(f"Left for after the revision: {', '.join(names)}. Name a job to merge it as it is.")
-
-    def offer(branch: NightBranch) -> Offer | None:
+    offers = []
+    for branch in branches_to_merge(current, tell):
         if not any(job.repo == branch.repo.name for job in held):
-            return _whole(branch, tell)
-        rest = [job for job in branch.pending() if job not in held]
-        return _part(branch, rest) if rest else None
-
-    return [each for each in map(offer, branches_to_merge(current, tell)) if each]
+            offers.append(_whole(branch, tell))
+        elif rest := [job for job in branch.pending() if job not in held]:
+            offers.append(_part(branch, rest))
+    return list(filter(None, offers))
 
 
 def branches_to_merge(current: Current, tell: Tell) -> list[NightBranch]:
@@ -171,11 +171,6 @@ def _part(branch: NightBranch, jobs: list[Job]) -> Offer:
             "or builds on work that you did not name.",
             f"Nothing was changed. Name that work too, or merge {jobs[0].branch} by hand.",
         ) from None
-
-
-def _sealed(offer: Offer) -> Offer:
-    branch = offer.branch
-    return Offer(branch, offer.jobs, branch.messages.sealed(offer.commit, branch.base()))
 
 
 def _advance(offer: Offer) -> Advance:

@@ -35,29 +35,29 @@ class Waiting:
 
 def waiting(current: Current) -> list[Waiting]:
     waits = current.waits()
-    return [
-        Waiting(
-            job,
-            waits.name(job),
-            assessment_of(current.logbook, job),
-            {}
-            if current.trouble(job.repo)
-            else {verb: waits.command(verb, job) for verb in waits.actions(job)},
-            current.trouble(job.repo) or (what_happened(job) if waits.of(job) == Wait.CHOICE else ""),
-            not current.trouble(job.repo) and revisions.is_possible(waits, job),
-            message_of(current, job),
-            waits.asked_by(job),
-            pull.url if (pull := read_pulls(current.logbook, job.repo).of(job)) else "",
+    found = []
+    for job in waits.for_the_person():
+        trouble, pull = current.trouble(job.repo), read_pulls(current.logbook, job.repo).of(job)
+        each = Waiting(
+            job=job,
+            name=waits.name(job),
+            assessment=assessment_of(current.logbook, job),
+            commands={} if trouble else {verb: waits.command(verb, job) for verb in waits.actions(job)},
+            news=trouble or (what_happened(job) if waits.of(job) == Wait.CHOICE else ""),
+            revisable=not trouble and revisions.is_possible(waits, job),
+            message=message_of(current, job),
+            question=waits.asked_by(job),
+            pull_request=pull.url if pull else "",
         )
-        for job in waits.for_the_person()
-    ]
+        found.append(each)
+    return found
 
 
 def diff_of(current: Current, job: Job, longest: int = _LONGEST_DIFF) -> str:
     """What merging or accepting the job would bring."""
     objects = current.branches(job.repo).repository.objects
     if job.landing in UNMERGED and job.commit:
-        since, commit = f"{job.commit}^", str(job.commit)
+        since, commit = f"{job.commit}^", job.commit
     elif not job.accepted and (work := work_of(current, job)):
         since, commit = work.since, work.commit
     else:
