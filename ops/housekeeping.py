@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ops import downloads
 from ops.branches import Branches
-from ops.branches.landings import whole_branch_merged
+from ops.branches.landings import Gains
 from ops.branches.night_branch import NightBranch
 from ops.git import snapshot
 from ops.git.objects import Objects
@@ -112,7 +112,7 @@ def _is_merged(objects: Objects, tip: str, base: str) -> bool:
     if not (fork := objects.merge_base(base, tip)):
         return False
     unmatched = objects.git("rev-list", "-1", "--right-only", "--cherry-pick", f"{base}...{tip}")
-    return not unmatched or whole_branch_merged(objects, fork, tip, base)
+    return not unmatched or Gains(objects, fork, base).has(fork, tip)
 
 
 def _clear_records(workspace: Workspace, logbook: Logbook, branches: Branches, cutoff: str) -> None:

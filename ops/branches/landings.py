@@ -28,11 +28,6 @@ def carrier(job: Job, messages: dict[str, str], *, by_id_alone: bool = False) ->
     return None
 
 
-def whole_branch_merged(objects: Objects, fork: str, tip: str, base: str) -> bool:
-    """By content alone."""
-    return objects.contains(base, tip) or Gains(objects, fork, base).has(fork, tip)
-
-
 class Gains:
     """What `target` has gained since `fork` (or ever, with none), whatever its commits look like."""
 

@@ -51,18 +51,13 @@ def review(
             checks=(Check(place.repo.check),) if place.repo.check else (),
         )
         _require_what_it_needs(place, change, check=check, judge=judge)
-        return _assess(place, commits, change, check=check, judge=judge, progress=progress)
+        findings, notes = _assess(place, change, check=check, judge=judge, progress=progress)
+        return Review(commits, len(change.entries), findings, notes)
 
 
 def _assess(
-    place: Place,
-    commits: Commits,
-    change: Change,
-    *,
-    check: bool,
-    judge: bool,
-    progress: Callable[[str], None],
-) -> Review:
+    place: Place, change: Change, *, check: bool, judge: bool, progress: Callable[[str], None]
+) -> tuple[list[Finding], list[str]]:
     findings: list[Finding] = []
     notes: list[str] = []
     step = partial(guarded, findings)
@@ -91,9 +86,7 @@ def _assess(
             notes.append("The judge read all of it." if judgement.extent == "whole" else "")
     else:
         notes.append("It was not judged.")
-    return Review(
-        commits, len(change.entries), worst_first(findings), list(filter(None, dict.fromkeys(notes)))
-    )
+    return worst_first(findings), list(filter(None, dict.fromkeys(notes)))
 
 
 def _refusals(place: Place, change: Change) -> Iterator[Finding]:
