@@ -6,7 +6,7 @@ import click
 
 from ops import issues
 from ops.cli._output import json_option, print_json, say, warn
-from ops.forecast.simulate import SimulatedNight, simulate
+from ops.forecast.simulate import simulate
 from ops.forecast.tonight import Forecast, Tonight
 from pm import clock
 from pm.book.reader import read_book
@@ -79,18 +79,17 @@ def _print(night: Forecast) -> None:
 @json_option
 def planner_command(nights: int | None, as_json: bool) -> None:
     """What the planner would pick tonight, and why. Spends nothing."""
-    now = clock.now()
-    tonight = Tonight(Workspace.find(), now)
+    tonight = Tonight(Workspace.find(), clock.now())
     tonight.current.require_readable()
     if nights:
-        _simulation(tonight, simulate(tonight.current, clock.night_date(now), nights), as_json)
+        _simulation(tonight, nights, as_json)
     else:
-        _tonight(tonight, as_json)
+        _picks(tonight, as_json)
     for problem in tonight.agenda.problems:
         warn(str(problem))
 
 
-def _tonight(tonight: Tonight, as_json: bool) -> None:
+def _picks(tonight: Tonight, as_json: bool) -> None:
     mode, picks = tonight.charter.planner, tonight.agenda.picks
     ids = [task.id for task in tonight.agenda.tasks]
     if as_json:
@@ -110,7 +109,8 @@ def _tonight(tonight: Tonight, as_json: bool) -> None:
         say("\nThis is by the rules. The model may re-rank it when the night starts.")
 
 
-def _simulation(tonight: Tonight, nights: list[SimulatedNight], as_json: bool) -> None:
+def _simulation(tonight: Tonight, count: int, as_json: bool) -> None:
+    nights = simulate(tonight.current, tonight.date, count)
     total, billed = round(sum(night.cost_usd for night in nights), 4), tonight.charter.billing == "api"
     if as_json:
         print_json({"nights": nights, "cost_usd": total, "billed": billed})

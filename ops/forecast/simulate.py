@@ -4,11 +4,9 @@ Every job is taken to be accepted and merged, and to cost what the planner expec
 """
 
 from dataclasses import dataclass
-from datetime import date as Date
-from datetime import timedelta
 
 from ops.recovery.current import Current
-from pm import money
+from pm import clock, money
 from pm.agenda import Agenda, draw_up, start
 from pm.agenda.board import Board
 from pm.agenda.choice import track_record
@@ -35,10 +33,9 @@ class SimulatedNight:
     cost_usd: float
 
 
-def simulate(current: Current, first: Date, nights: int) -> list[SimulatedNight]:
+def simulate(current: Current, first: str, nights: int) -> list[SimulatedNight]:
     assert current.logbook.is_preview
-    dates = ((first + timedelta(days=number)).isoformat() for number in range(nights))
-    return [_night(current, date) for date in dates]
+    return [_night(current, clock.days_after(first, number)) for number in range(nights)]
 
 
 def _night(current: Current, date: str) -> SimulatedNight:

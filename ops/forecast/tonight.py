@@ -24,7 +24,6 @@ from pm import clock, money
 from pm.agenda import start
 from pm.book.schema import AgentName, Charter, Problem
 from pm.errors import NightError
-from pm.job import Reason
 from pm.quota.calibration import share_of_week
 from pm.quota.candidates import accounts_of, candidates
 from pm.quota.roster import NoAccount, read_roster
@@ -79,7 +78,6 @@ class Forecast:
 
 class Tonight:
     def __init__(self, workspace: Workspace, now: datetime) -> None:
-        self.workspace = workspace
         self.date = clock.night_date(now).isoformat()
         self.current = current = reading(workspace)
         self.charter, self.logbook, self.branches = current.charter, current.logbook, current.branches
@@ -93,44 +91,21 @@ class Tonight:
         held = next((each for each in self.current.blockers(agenda) if each.rule != "bad-book"), None)
         tasks = [] if held else agenda.tasks
         jobs = [self._planned(task) for task in tasks]
-        skipped = [(skip.task, skip.reason, skip.detail) for skip in agenda.skipped]
-        skipped += [(task, Reason(held.halt), str(held)) for task in agenda.tasks if held]
+        skipped = [_skipped(skip.task, skip.reason, skip.detail) for skip in agenda.skipped]
+        skipped += [_skipped(task, held.halt, str(held)) for task in agenda.tasks if held]
         judges = sum(judge_usd(charter, task) for task in tasks)
         payers = {
             a.id for task, job in zip(tasks, jobs, strict=True) for a in candidates(charter, job.agent, task)
         }
-        wanted = sum(job.budget_usd for job in jobs) + judges + money.CANARY_USD * len(payers)
+        budgets_usd = sum(job.budget_usd for job in jobs)
+        wanted = budgets_usd + judges + money.CANARY_USD * len(payers)
         cap = money.tightest(self.logbook, charter, self.date)
         most = round(min(wanted, cap.room_usd), 6)
-        warnings = [str(hold) for payer in sorted(payers) if (hold := self.roster.hold(payer, ""))]
-        warnings += [warning for task in tasks for warning in _frozen_scripts(task)]
-        if unverified := [task.id for task in tasks if not _can_be_verified(task)]:
-            fix = "Give each a `Check`, or its repository a `check`."
-            warnings.append(f"Nothing can verify {one_line(', '.join(unverified))}. {fix}")
-        for account in (account for account in accounts_of(charter) if account.id in payers):
-            try:
-                AGENTS[account.agent].require_right_billing(charter, account)
-            except NightError as error:
-                warnings.append(f"No job will start on {account.id}. {error}")
-        warnings += power.dusk_warnings(charter) if jobs else []
-        if not self.current.running and (unsettled := self.logbook.find(Charge, open=True)):
-            reserved = dollars(sum(charge.reserved_usd for charge in unsettled))
-            warnings.append(
-                f"This counts {reserved} that a killed run had reserved. "
-                "The next run or poll works out what it cost, and frees the rest."
-            )
-        if sum(job.budget_usd for job in jobs) > cap.room_usd:
-            warnings.append(
-                f"The budgets add up to more than `{cap.dial}` leaves, so the last jobs may be deferred."
-            )
         handovers = [task.order.handover for task in tasks if task.order.handover]
         return Forecast(
             date=self.date,
             jobs=jobs,
-            skipped=[
-                {"id": t.id, "title": t.title, "reason": reason, "detail": detail}
-                for t, reason, detail in skipped
-            ],
+            skipped=skipped,
             problems=agenda.problems,
             repos=[
                 _base(charter, self.branches(name), jobs, handovers)
@@ -142,8 +117,33 @@ class Tonight:
             max_week_percent=share_of_week(self.logbook, charter, most),
             billed=charter.billing == "api",
             held=str(held) if held else None,
-            warnings=warnings,
+            warnings=list(self._warnings(tasks, payers, budgets_usd, cap)),
         )
+
+    def _warnings(
+        self, tasks: list[Task], payers: set[str], budgets_usd: float, cap: money.Cap
+    ) -> Iterator[str]:
+        yield from (str(hold) for payer in sorted(payers) if (hold := self.roster.hold(payer, "")))
+        for task in tasks:
+            yield from _frozen_scripts(task)
+        if unverified := [task.id for task in tasks if not _can_be_verified(task)]:
+            fix = "Give each a `Check`, or its repository a `check`."
+            yield f"Nothing can verify {one_line(', '.join(unverified))}. {fix}"
+        for account in (account for account in accounts_of(self.charter) if account.id in payers):
+            try:
+                AGENTS[account.agent].require_right_billing(self.charter, account)
+            except NightError as error:
+                yield f"No job will start on {account.id}. {error}"
+        if tasks:
+            yield from power.dusk_warnings(self.charter)
+        if not self.current.running and (unsettled := self.logbook.find(Charge, open=True)):
+            reserved = dollars(sum(charge.reserved_usd for charge in unsettled))
+            yield (
+                f"This counts {reserved} that a killed run had reserved. "
+                "The next run or poll works out what it cost, and frees the rest."
+            )
+        if budgets_usd > cap.room_usd:
+            yield f"The budgets add up to more than `{cap.dial}` leaves, so the last jobs may be deferred."
 
     def prompt(self, key: str) -> str:
         task = next((task for task in self.agenda.tasks if task.id.casefold() == key.casefold()), None)
@@ -160,7 +160,7 @@ class Tonight:
             task,
             job,
             agent=self._planned(task).agent,
-            copy=self.workspace.copies / "…/copy",
+            copy=self.current.workspace.copies / "…/copy",
             lent={"The plan": task.plan} if task.plan else {},
             budget=self.agenda.wanted_usd(task, self.charter, self.logbook),
         )
@@ -185,6 +185,10 @@ class Tonight:
             continues=bool(job),
             revises=bool(task.revises),
         )
+
+
+def _skipped(task: Task, reason: str, detail: str) -> dict[str, str]:
+    return {"id": task.id, "title": task.title, "reason": reason, "detail": detail}
 
 
 def _can_be_verified(task: Task) -> bool:
