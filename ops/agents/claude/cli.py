@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from fence.policy import MACOS
@@ -12,6 +13,10 @@ from ops.agents.cli import Cli, ToolCalls
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")  # in `claude -p` either wins over a plan's login
 # With this, the CLI takes its provider, address and login from its variables, and from no settings file.
 OWN_ROUTE = "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"
+
+
+def state_in(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
 
 
 def _made_up_login(url: str, folder: Path, secret: str, plan: bool) -> dict[str, str]:
@@ -24,9 +29,7 @@ def _made_up_login(url: str, folder: Path, secret: str, plan: bool) -> dict[str,
 
 def _own_servers(checkout: Path) -> list[str]:
     with contextlib.suppress(OSError, ValueError, AttributeError, TypeError):
-        state = json.loads(
-            Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json").read_bytes()
-        )
+        state = json.loads(state_in(os.environ).read_bytes())
         scopes = (state, state.get("projects", {}).get(str(checkout), {}))
         return [name for scope in scopes for name in scope.get("mcpServers", ())]
     return []

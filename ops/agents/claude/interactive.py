@@ -16,13 +16,11 @@ from pathlib import Path
 from ops.agents.claude import billing, logins, settings
 from ops.agents.claude.cli import CLI, KEYS
 from ops.agents.cli import version_numbers
-from ops.agents.environment import config_dir, inherited, matching, require_unshared
+from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared
 from ops.agents.protocol import QuotaWindow
 from ops.machine import process
 from pm.book.schema import Account, Charter
 from pm.errors import CannotDo
-
-Option = tuple[str, ...]  # a flag and its values
 
 RETRY_REFUSED_TURN = "CLAUDE_CODE_RESUME_INTERRUPTED_TURN"
 _BILLED_BY_USE = (*KEYS, *billing.OTHER_KEYS, *billing.PROVIDERS)
@@ -88,9 +86,9 @@ def _paying_otherwise(charter: Charter, account: Account) -> list[str]:
         names += [*matching(_BILLED_BY_USE), *matching(_ROUTE).keys() - matching(charter.pass_env).keys()]
     # A token in the shell may be the very one that a client's `token_file` holds.
     a_clients = any(other.token_file and not other.pool for other in charter.accounts)
-    return sorted(
-        [*names, *(matching([_PLAN_LOGIN]) if account.config_dir or account.token_file or a_clients else ())]
-    )
+    if a_clients or not is_default(account):
+        names += matching([_PLAN_LOGIN])
+    return sorted(names)
 
 
 def billed_by_settings(charter: Charter, account: Account, project: Path) -> str:
@@ -135,7 +133,7 @@ def reading_fork(transcript: Path, told: str) -> list[str]:
     plugin or language server that might run its code.
     """
     return [
-        *("--resume", str(transcript), "--fork-session"),
+        *("--resume", str(transcript), FORK),
         *("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"),
         *("--safe-mode", "--setting-sources", "user", "--strict-mcp-config"),
         *("--system-prompt-snapshot", "off", "--append-system-prompt", told),
@@ -172,8 +170,8 @@ def usage() -> str:
     return process.run([CLI.program(), "--help"], env=inherited(), timeout=30).stdout.decode(errors="replace")
 
 
-def _options(args: Sequence[str], usage: str) -> Iterator[Option]:
-    """A flag that the help does not list is taken to have one value."""
+def _options(args: Sequence[str], usage: str) -> Iterator[tuple[str, ...]]:
+    """Each flag with its values. One that the help does not list is taken to have one value."""
     takes = {flag: value for flags, value in _IN_HELP.findall(usage) for flag in flags.split(", ")}
     words = list(args)
     while words and (word := words.pop(0)) != "--":

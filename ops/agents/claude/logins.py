@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ops.agents.claude import billing, settings
-from ops.agents.claude.cli import CLI, KEYS
+from ops.agents.claude.cli import CLI, KEYS, state_in
 from ops.agents.environment import config_dir, inherited, is_default, matching, require_unshared, token
 from ops.machine import process
 from pm.book.schema import Account, Charter
@@ -14,7 +14,6 @@ from pm.errors import NightError
 
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _DEFAULT_LOGIN = (_TOKEN, "CLAUDE_CONFIG_DIR")
-_STATE = ".claude.json"
 # The CLI finds a Console profile there unasked, and reports its runs as it does a plan's.
 NO_PROFILES = {"ANTHROPIC_CONFIG_DIR": os.devnull}
 _SLEEPS_THROUGH_LIMITS = "CLAUDE_CODE_RETRY_WATCHDOG"
@@ -42,8 +41,7 @@ def own_settings(env: Mapping[str, str]) -> Path:
 
 def imposed(env: Mapping[str, str]) -> dict[Path, dict[str, str]]:
     """The logins in the files that the CLI applies whatever it is told."""
-    state = Path(env.get("CLAUDE_CONFIG_DIR") or Path.home()) / _STATE
-    files = settings.managed() | settings.readable(config_folder(env) / CLI.server_settings, state)
+    files = settings.managed() | settings.readable(config_folder(env) / CLI.server_settings, state_in(env))
     return {file: billing.login_in(written) for file, written in files.items()}
 
 
@@ -81,13 +79,13 @@ def remedy(charter: Charter, env: Mapping[str, str]) -> str:
 
 
 def _login(account: Account) -> dict[str, str]:
-    own_token = {"CLAUDE_CODE_OAUTH_TOKEN": token(account)} if account.token_file else {}
+    own_token = {_TOKEN: token(account)} if account.token_file else {}
     return matching(_DEFAULT_LOGIN) if is_default(account) else own_token | _own_directory(account)
 
 
 def _identity(account: Account) -> str | Path:
     env = _login(account)
-    return env.get("CLAUDE_CODE_OAUTH_TOKEN") or config_folder(env).resolve()
+    return env.get(_TOKEN) or config_folder(env).resolve()
 
 
 def config_folder(env: Mapping[str, str]) -> Path:
@@ -98,8 +96,7 @@ def state_file(account: Account) -> Path | None:
     """Its `.claude.json`. A bare token has none: the default one describes another login."""
     if account.token_file and not account.config_dir:
         return None
-    env = matching(_DEFAULT_LOGIN) if is_default(account) else _own_directory(account)
-    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home()) / _STATE
+    return state_in(os.environ if is_default(account) else _own_directory(account))
 
 
 def login_command(account: Account) -> str:

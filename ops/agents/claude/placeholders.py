@@ -25,17 +25,13 @@ def placed(policy: Policy) -> Iterator[None]:
     try:
         yield
     finally:
-        _remove(policy.copy, names)
-
-
-def _remove(copy: Path, names: list[str]) -> None:
-    """Those that a crash left go too. Git checks out no file that is read-only, and no empty folder."""
-    for name, path in _direct(copy, [*names, ".claude/"] if names else []):
-        with contextlib.suppress(OSError):
-            if name.endswith("/"):
-                path.rmdir()
-            elif not (facts := path.lstat()).st_size and not facts.st_mode & 0o222:
-                path.unlink()
+        # Those that a crash left go too. Git checks out no file that is read-only, and no empty folder.
+        for name, path in _direct(policy.copy, [*names, ".claude/"] if names else []):
+            with contextlib.suppress(OSError):
+                if name.endswith("/"):
+                    path.rmdir()
+                elif not (facts := path.lstat()).st_size and not facts.st_mode & 0o222:
+                    path.unlink()
 
 
 def _direct(copy: Path, names: list[str]) -> list[tuple[str, Path]]:

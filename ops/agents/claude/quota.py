@@ -82,19 +82,17 @@ def _named(figures: Json) -> Iterator[QuotaWindow]:
 def _listed(figures: Json) -> Iterator[QuotaWindow]:
     rows = figures.get("limits")
     for row in rows if isinstance(rows, list) else ():
-        if (name := _name(row)) and isinstance(row.get("percent"), int | float):
+        match row:
+            case {"kind": "session"}:
+                name = "five_hour"
+            case {"kind": "weekly_all"}:
+                name = "seven_day"
+            case {"kind": "weekly_scoped", "scope": {"model": {"display_name": str(model)}}}:
+                name = f"seven_day:{model.lower()}"
+            case _:
+                continue
+        if isinstance(row.get("percent"), int | float):
             yield QuotaWindow(name, row["percent"], _epoch(row.get("resets_at")))
-
-
-def _name(row: object) -> str | None:
-    match row:
-        case {"kind": "session"}:
-            return "five_hour"
-        case {"kind": "weekly_all"}:
-            return "seven_day"
-        case {"kind": "weekly_scoped", "scope": {"model": {"display_name": str(model)}}}:
-            return f"seven_day:{model.lower()}"
-    return None
 
 
 def _epoch(written: object) -> float | None:
