@@ -72,10 +72,9 @@ def _require_a_worker(night: Night, agenda: Agenda) -> None:
     with machines_of(night.payer) as machines:
         for task in agenda.tasks:
             try:
-                if task.watches or wait_for_one(
-                    machines, task, agenda.unfinished(task), night.reason_to_stop
-                ):
-                    return
+                if not task.watches:
+                    wait_for_one(machines, task, agenda.unfinished(task), night.reason_to_stop)
+                return
             except NoWorker as nobody:
                 refusals.append(nobody)
     raise refusals[0]

@@ -23,21 +23,15 @@ _SCRIPT = Path(__file__).parent.parent / "run-night.sh"
 _HEARTBEAT_SECONDS = 30
 
 
-def open_run(logbook: Logbook, lanes: tuple[Lane, ...], *, polled: bool = False, probe: bool = False) -> Run:
-    now = clock.now()
-    date, started = clock.night_date(now).isoformat(), now.isoformat(timespec="seconds")
-    return logbook.save(Run(date=date, started=started, lanes=lanes, polled=polled, probe=probe))
-
-
 def run_night(
     workspace: Workspace, lanes: tuple[Lane, ...], *, polled: bool, show: Callable[[Logbook, Run], None]
 ) -> NightRecord:
     """`show` is called a few times a second, and once more at the end."""
     with lock.holding(workspace) as held, power.awake():
-        logbook = Logbook(workspace)
-        run = open_run(
-            logbook, lanes, polled=polled, probe=os.environ.get("NIGHT_PROBE", "0") not in ("", "0")
-        )
+        logbook, now = Logbook(workspace), clock.now()
+        date, started = clock.night_date(now).isoformat(), now.isoformat(timespec="seconds")
+        probe = os.environ.get("NIGHT_PROBE", "0") not in ("", "0")
+        run = logbook.save(Run(date=date, started=started, lanes=lanes, polled=polled, probe=probe))
         if not run.probe:
             ping(read_charter(workspace)[0], "start")
         env = {

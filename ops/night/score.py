@@ -39,7 +39,9 @@ def score(night: Night) -> None:
     night.logbook.save(run)
     if night.charter.qmd and not night.elsewhere:
         with remarking_on_failure(night, "the records to QMD"):
-            _conclude_with_qmd(night)
+            _write_report(night)  # for QMD to take in. `tell` writes it again, with what is remarked here
+            for remark in knowledge.conclude(workspace, night.logbook, night.charter, night.date):
+                night.remark(remark)
     tell(night)
     stamps.write_time(workspace, "concluded", clock.now())
     with remarking_on_failure(night, "the search index"):  # last, since it takes in the report
@@ -52,12 +54,6 @@ def _write_aftermath(night: Night) -> None:
         with remarking_on_failure(night, what):
             step()
     for remark in aftermath.remarks:
-        night.remark(remark)
-
-
-def _conclude_with_qmd(night: Night) -> None:
-    _write_report(night)  # for QMD to take in. `tell` writes it again, with what is remarked here
-    for remark in knowledge.conclude(night.workspace, night.logbook, night.charter, night.date):
         night.remark(remark)
 
 

@@ -93,16 +93,13 @@ class _Dispatcher:
             if why := self.broken.get(task.order.repo):
                 self._defer(task, Reason.FAILED, why)
                 continue
-            if none := assigning.no_account(night.payer.roster(), task, self.agenda.unfinished(task)):
+            unfinished = self.agenda.unfinished(task)
+            if none := assigning.no_account(night.payer.roster(), task, unfinished):
                 self.halts.append((HALTS[none.reason], str(none)))
                 self._defer(task, Reason(HALTS[none.reason]), str(none))
                 continue
             try:
-                machine = (
-                    Machine()
-                    if task.watches
-                    else self.machines.choose(task, self.agenda.unfinished(task), busy)
-                )
+                machine = Machine() if task.watches else self.machines.choose(task, unfinished, busy)
             except NoWorker as nobody:
                 self.halts.append(("no-workers", str(nobody)))
                 self._defer(task, Reason.NO_WORKERS, str(nobody))

@@ -8,10 +8,11 @@ import pytest
 import time_machine
 
 from ops.night.context import Night
-from ops.night.run import open_run
 from ops.night.work import work
 from ops.rehearsal.model import Turn, closing
+from pm import clock
 from pm.job import Job
+from pm.records import Run
 from pm.workspace import Workspace
 from tests.world import BRANCH, alive, kill, order, wait_for
 
@@ -123,7 +124,8 @@ def test_a_sleep_is_reported_as_sleep_and_not_as_the_agents_timeout(world, monke
     logbook = world.logbook
     with time_machine.travel(time.time()) as wall:
         world.script("N-1", Turn(when=lambda: wall.shift(3 * 3600), delay=300))
-        work(Night(Workspace(world.home), logbook, open_run(logbook, ("night",))))
+        run = logbook.save(Run(date=clock.tonight(), started=clock.timestamp(), lanes=("night",)))
+        work(Night(Workspace(world.home), logbook, run))
     job = logbook.newest(Job)
     assert (job.outcome, job.reason, job.attempts_spent) == ("interrupted", "sleep", 0)
     assert "The machine slept for 3h 00m" in job.remarks[0]
