@@ -1,5 +1,6 @@
 """How commands speak: results on stdout, progress and warnings on stderr, other people's text as text."""
 
+import contextlib
 import sys
 from collections.abc import Sequence
 
@@ -24,6 +25,11 @@ def show(as_json: bool, result: object, text: str) -> None:
     print_json(result) if as_json else say(text)
 
 
+def show_line(as_json: bool, result: object, text: str) -> None:
+    """For a command that goes on running, whose JSON is read a line at a time."""
+    say(msgspec.json.encode(result).decode() if as_json else text)
+
+
 def print_table(rows: Sequence[Sequence[str]], *, figures: bool = False) -> None:
     """Padded by hand, because a table that fits itself to the terminal cuts digits off."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -39,6 +45,11 @@ def say_findings(findings: Sequence[Finding]) -> None:
 
 def warn(text: str) -> None:
     click.echo(printable(text), err=True)
+
+
+def tell_progress(text: str) -> None:
+    with contextlib.suppress(OSError):  # a closed terminal must not end the work in mid-step
+        warn(text)
 
 
 def attended() -> bool:

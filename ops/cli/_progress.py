@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from ops.cli._night import COLOURS, event_line
-from ops.cli._output import warn
+from ops.cli._output import tell_progress
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.records import Run
@@ -26,8 +26,7 @@ def progress() -> Iterator[Callable[[Logbook, Run], None]]:
 
     def plain(logbook: Logbook, run: Run) -> None:
         for line in news(logbook, run):
-            with contextlib.suppress(OSError):  # a closed terminal must not end the night in mid-step
-                warn(line)
+            tell_progress(line)
 
     if not sys.stderr.isatty():
         yield plain

@@ -1,6 +1,5 @@
 """`night bench`: which model and effort is enough for a repository."""
 
-import contextlib
 from collections.abc import Callable
 
 import click
@@ -8,7 +7,7 @@ from msgspec.structs import asdict
 
 from ops.bench import Standing, run_benchmark, standing
 from ops.bench.planning import USUAL_BUDGET_USD, USUAL_TASKS, Plan, Wish, plan
-from ops.cli._output import attended, json_option, print_json, print_table, say, warn
+from ops.cli._output import attended, json_option, print_json, print_table, say, tell_progress, warn
 from ops.recovery.current import Current, reading
 from pm import clock
 from pm.bench.benchmark import RUNS_NEEDED, stored_benchmark
@@ -83,7 +82,7 @@ def command(
             if as_json:
                 _print(standing(current, planned.benchmark), planned, as_json)
             raise CannotDo("Nothing was spent.", "" if asking else "Add --yes to go ahead.")
-    result = run_benchmark(workspace, wish, planned.most_usd, _progress)
+    result = run_benchmark(workspace, wish, planned.most_usd, tell_progress)
     _print(result, planned, as_json)
     if result.stopped:
         raise CannotDo(result.stopped, "`night bench` goes on from here.")
@@ -96,11 +95,6 @@ def _show(current: Current, repo: str, as_json: bool) -> None:
     jobs = real_work.real_work(current.logbook, clock.tonight())
     print_json({"repo": repo, "real_work": jobs}) if as_json else _print_real_work(jobs)
     raise CannotDo(f"{repo} has no benchmark yet.", "`night bench` says what one could cost, and asks.")
-
-
-def _progress(line: str) -> None:
-    with contextlib.suppress(OSError):  # a closed terminal must not lose the run that has just ended
-        warn(line)
 
 
 def _forecast(planned: Plan) -> str:

@@ -65,10 +65,9 @@ def _show_where_to_look(demo: DemoFolder, report: Path, branch: str | None) -> N
     say(f"\nThe orders:  {demo.workspace.orders}\nThe report:  {report}")
     if branch:
         say(f"The branch:  git -C {shlex.quote(str(demo.repository))} log --stat main..{branch}")
+    home = shlex.quote(str(demo.workspace.root))
     say("\nTry:")
-    say(
-        f"  cd {shlex.quote(str(demo.workspace.root))}  # so that the commands in its report work as they are"
-    )
+    say(f"  cd {home}  # so that the commands in its report work as they are")
     for words in ("health", "log N-5", "merge", "serve"):
-        say(f"  night {words} --home {shlex.quote(str(demo.workspace.root))}")
+        say(f"  night {words} --home {home}")
     say("\nFor a repository of your own: night init --repo PATH")

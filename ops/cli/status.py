@@ -4,10 +4,9 @@ import time
 from datetime import datetime
 
 import click
-import msgspec
 
 from ops.cli._night import date_option, event_line, print_night
-from ops.cli._output import json_option, print_json, say, show
+from ops.cli._output import json_option, print_json, show, show_line
 from ops.recovery import lock
 from ops.recovery.records import Records
 from pm.logbook import Logbook
@@ -41,7 +40,7 @@ def log_command(job: str | None, date: datetime | None, follow: bool, as_json: b
         if as_json and not follow:
             return print_json({"date": night, "events": rows})
         for event, row in zip(events, rows, strict=True):
-            say(msgspec.json.encode(row).decode() if as_json else event_line(event))
+            show_line(as_json, row, event_line(event))
             seen = event.id
         if not running:
             return None

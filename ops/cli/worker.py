@@ -3,9 +3,8 @@ import re
 import socket
 
 import click
-import msgspec
 
-from ops.cli._output import json_option, say, show, warn
+from ops.cli._output import json_option, show, show_line, warn
 from pm.book.charter import trusted_charter
 from pm.errors import NightError
 from pm.text import plural
@@ -49,7 +48,7 @@ def command(
     def joined(worker: Worker) -> None:
         logins = ", ".join(login.id for login in worker.logins)
         said = f"{worker.name} has joined {address}, with {plural(slots, 'slot')} and the logins {logins}."
-        say(msgspec.json.encode(worker).decode() if as_json else said)
+        show_line(as_json, worker, said)
 
     work(workspace, address, name, slots, joined, warn, port=port or None, contact_address=contact)
 
@@ -77,10 +76,6 @@ def scheduler_command(host: str, port: int, as_json: bool) -> None:
     from ops.workers.joining import schedule
 
     def listening(address: str) -> None:
-        say(
-            msgspec.json.encode({"address": address}).decode()
-            if as_json
-            else f"The scheduler is at {address}."
-        )
+        show_line(as_json, {"address": address}, f"The scheduler is at {address}.")
 
     schedule(host, port, listening)
