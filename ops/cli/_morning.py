@@ -21,10 +21,6 @@ from pm.workspace import Workspace
 
 _FILES_SHOWN = 5
 
-no_check_option = click.option(
-    "--no-check", is_flag=True, help="Do not check a combination that was never checked together."
-)
-
 
 def edit_message(workspace: Workspace, name: str, message: str | None = None) -> Job:
     """With no `message`, in git's editor, and without the lock for as long as that is open."""
@@ -41,11 +37,6 @@ def edit_message(workspace: Workspace, name: str, message: str | None = None) ->
             return job
     with acting(workspace) as current:
         return reword(current, name, message or "")
-
-
-def reworded_text(job: Job) -> str:
-    subject = job.reworded.partition("\n")[0]
-    return f"{job.key}: {subject}" if subject else "The message is as it was."
 
 
 def quoted(text: str) -> list[str]:

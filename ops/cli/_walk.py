@@ -14,29 +14,16 @@ from typing import TypeVar
 import click
 
 from ops import decide
-from ops.cli._morning import (
-    edit_message,
-    print_decision,
-    print_job,
-    reworded_text,
-)
+from ops.cli._morning import edit_message, print_decision, print_job
 from ops.cli._output import say, warn
 from ops.job.drop import drop
-from ops.morning import acting
+from ops.morning import acting, said
 from ops.morning.accept import accept
 from ops.morning.by_hand import open_folder
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, diff_of, waiting
 from ops.morning.retry import start_over
 from ops.morning.revise import revise
-from ops.morning.said import (
-    accepted_text,
-    dropped_text,
-    follow_up_text,
-    merged_text,
-    retried_text,
-    revised_text,
-)
 from ops.recovery.current import reading
 from pm.decisions.page import Decision, open_decisions
 from pm.errors import NightError
@@ -114,7 +101,7 @@ class Walk:
             self._answer(each.question)
             return self._has_left(number)
         if action == "edit message":
-            say(reworded_text(edit_message(self.workspace, name)))
+            say(said.reworded_text(edit_message(self.workspace, name)))
             return self._has_left(number)
         note = _line(_NOTES[action]) if action in _NOTES else ""
         with acting(self.workspace) as current:
@@ -126,13 +113,13 @@ class Walk:
                 say(f"{each.message}\n\n{diff}".lstrip() if diff else job.message or "It changed nothing.")
                 return False
             if action == "accept":
-                say(accepted_text(accept(current, [name], warn)))
+                say(said.accepted_text(accept(current, [name], warn)))
             elif action == "drop":
-                say(dropped_text(drop(current, [name], check=True, tell=warn)))
+                say(said.dropped_text(drop(current, [name], check=True, tell=warn)))
             elif action == "revise":
-                say(revised_text(revise(current, name, note)))
+                say(said.revised_text(revise(current, name, note)))
             else:
-                say(retried_text(start_over(current, job, name, note, warn)))
+                say(said.retried_text(start_over(current, job, name, note, warn)))
             self.jobs = {each.job.id: each for each in waiting(current)}
         return action != "accept"  # accepted work can now be merged
 
@@ -155,10 +142,10 @@ class Walk:
         say(step.prospect)
         action = self._choose([step.verb])
         if action == "follow up":
-            say(follow_up_text(decide.follow_up(self.workspace, decision.id)))
+            say(said.follow_up_text(decide.follow_up(self.workspace, decision.id)))
         elif action == "revise":
             with acting(self.workspace) as current:
-                say(revised_text(revise(current, step.name)))
+                say(said.revised_text(revise(current, step.name)))
             self._has_left(step.job.id)
 
     def _has_left(self, number: int) -> bool:
@@ -181,7 +168,7 @@ class Walk:
             say()
             with acting(self.workspace) as current:
                 everything = all(e.job.id in self.to_merge for e in waiting(current) if e.job.accepted)
-                say(merged_text(merge(current, [] if everything else chosen, check=True, tell=warn)))
+                say(said.merged_text(merge(current, [] if everything else chosen, check=True, tell=warn)))
 
 
 def _key() -> str:

@@ -5,18 +5,11 @@ from typing import BinaryIO
 import click
 
 from health import summary
-from ops.cli import _output
-from ops.cli._morning import (
-    edit_message,
-    no_check_option,
-    print_decision,
-    print_job,
-    reworded_text,
-)
-from ops.cli._output import json_option, print_json, say, show, warn
+from ops.cli._morning import edit_message, print_decision, print_job
+from ops.cli._output import attended, json_option, print_json, say, show, warn
 from ops.cli._walk import Walk
 from ops.job.drop import drop
-from ops.morning import acting, resume
+from ops.morning import acting, resume, said
 from ops.morning.accept import accept, undo_drop
 from ops.morning.by_hand import open_folder
 from ops.morning.merge import merge
@@ -24,16 +17,6 @@ from ops.morning.offers import Waiting, waiting
 from ops.morning.pull_request import offer
 from ops.morning.retry import retry
 from ops.morning.revise import call_off, revise
-from ops.morning.said import (
-    accepted_text,
-    called_off_text,
-    dropped_text,
-    merged_text,
-    resumed_text,
-    retried_text,
-    revised_text,
-    undone_text,
-)
 from ops.recovery import lock
 from ops.recovery.current import reading
 from pm.book.charter import read_charter
@@ -42,6 +25,10 @@ from pm.decisions.page import Decision, open_decisions
 from pm.errors import CannotDo, NightError
 from pm.text import first_few
 from pm.workspace import Workspace
+
+_no_check_option = click.option(
+    "--no-check", is_flag=True, help="Do not check a combination that was never checked together."
+)
 
 
 @click.command("morning")
@@ -62,7 +49,7 @@ def morning_command(as_json: bool) -> None:
         print_json({"jobs": [_job_json(each) for each in jobs], "decisions": asked})
     elif not jobs and not decisions:
         say("Nothing waits for you.")
-    elif _output.attended():
+    elif attended():
         Walk(workspace).through(jobs)
     else:
         for each in jobs:
@@ -102,7 +89,7 @@ def _decision_json(decision: Decision) -> dict[str, object]:
 @click.argument("jobs", nargs=-1, metavar="[JOB…]")
 @click.option("--pr", "as_pr", is_flag=True, help="Push, and open a pull request instead.")
 @click.option("--each", is_flag=True, help="With --pr: a pull request for each order.")
-@no_check_option
+@_no_check_option
 @json_option
 def merge_command(jobs: tuple[str, ...], as_pr: bool, each: bool, no_check: bool, as_json: bool) -> None:
     """Bring the night's work into the base, and tick its boxes.
@@ -117,7 +104,7 @@ def merge_command(jobs: tuple[str, ...], as_pr: bool, each: bool, no_check: bool
         else:
             result, refusals = merge(current, jobs, check=not no_check, tell=warn), []
     if as_json or result.repos or not refusals:
-        show(as_json, result, merged_text(result))
+        show(as_json, result, said.merged_text(result))
     if refusals:
         raise CannotDo("\n".join(refusals))
 
@@ -129,23 +116,20 @@ def accept_command(jobs: tuple[str, ...], as_json: bool) -> None:
     """Put refused, blocked, interrupted or dropped work on the night branch."""
     with acting(Workspace.find()) as current:
         accepted = accept(current, jobs, warn)
-    show(as_json, {"accepted": keys(accepted)}, accepted_text(accepted))
+    show(as_json, {"accepted": keys(accepted)}, said.accepted_text(accepted))
 
 
 @click.command("drop")
 @click.argument("jobs", nargs=-1, required=True, metavar="JOB…")
 @click.option("--undo", is_flag=True, help="Put dropped jobs back as they were.")
-@no_check_option
+@_no_check_option
 @json_option
 def drop_command(jobs: tuple[str, ...], undo: bool, no_check: bool, as_json: bool) -> None:
     """Take a job, and what needs it, out of the night branch."""
     with acting(Workspace.find()) as current:
         found = undo_drop(current, jobs, warn) if undo else drop(current, jobs, check=not no_check, tell=warn)
-    show(
-        as_json,
-        {"restored" if undo else "dropped": keys(found)},
-        (undone_text if undo else dropped_text)(found),
-    )
+    text = said.undone_text(found) if undo else said.dropped_text(found)
+    show(as_json, {"restored" if undo else "dropped": keys(found)}, text)
 
 
 @click.command("revise")
@@ -167,8 +151,8 @@ def revise_command(
     note = "\n\n".join([*notes, *([_text_of(file)] if file else [])])
     with acting(Workspace.find()) as current:
         jobs = call_off(current, job) if cancel else [revise(current, job, note)]
-    said = called_off_text(jobs) if cancel else revised_text(jobs[0])
-    show(as_json, {"called_off" if cancel else "revised": keys(jobs)}, said)
+    text = said.called_off_text(jobs) if cancel else said.revised_text(jobs[0])
+    show(as_json, {"called_off" if cancel else "revised": keys(jobs)}, text)
 
 
 @click.command("reword")
@@ -182,10 +166,10 @@ def reword_command(job: str, parts: tuple[str, ...], file: BinaryIO | None, as_j
     With no message, it opens in git's editor.
     """
     given = [*parts, *([_text_of(file)] if file else [])]
-    if not given and not _output.attended():
+    if not given and not attended():
         raise NightError("There is no message.", "Give one with `-m`, or run this on a terminal.")
     found = edit_message(Workspace.find(), job, "\n\n".join(given) if given else None)
-    show(as_json, {"id": found.key, "message": found.reworded}, reworded_text(found))
+    show(as_json, {"id": found.key, "message": found.reworded}, said.reworded_text(found))
 
 
 def _text_of(file: BinaryIO) -> str:
@@ -206,7 +190,7 @@ def retry_command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
     """Let a failed, blocked or dropped job run again."""
     with acting(Workspace.find()) as current:
         keys = [job.key for key in jobs for job in retry(current.logbook, key, note)]
-    show(as_json, {"retried": keys}, retried_text(keys))
+    show(as_json, {"retried": keys}, said.retried_text(keys))
 
 
 @click.command("open")
@@ -233,4 +217,4 @@ def resume_command(as_json: bool) -> None:
     workspace = Workspace.find()
     charter = read_charter(workspace)[0]
     resume(workspace, charter)
-    show(as_json, {"stopped": False, "paused": charter.paused}, resumed_text(charter))
+    show(as_json, {"stopped": False, "paused": charter.paused}, said.resumed_text(charter))

@@ -58,6 +58,11 @@ def revised_text(job: Job) -> str:
     return f"{job.key} will be revised in the next night. If that fails, its work stays as it is."
 
 
+def reworded_text(job: Job) -> str:
+    subject = job.reworded.partition("\n")[0]
+    return f"{job.key}: {subject}" if subject else "The message is as it was."
+
+
 def follow_up_text(order: Order) -> str:
     return f"{order.key}, at {order.file}:{order.line}, will act on it in the next night."
 
