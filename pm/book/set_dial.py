@@ -44,23 +44,37 @@ def with_loop_dial(draft: Draft, charter: Charter, key: str, name: str, value: s
         raise NightError(f"{draft.name} has no loop {key}.", "`night loop list` shows them.")
     if getattr(before, name) == value:
         return draft
-    text, heading = _written(value), before.order.line
-    restated = _restated(draft, range(heading, len(draft.source().lines)), name, text)
-    for candidate in (*restated, draft.with_lines([f"- {name}: {text}"], heading)):
+    for candidate in ways_to_set(draft, before.order.line, name, _written(value)):
         if (after := loop_in(candidate)) and getattr(after, name) == value and not after.order.fault:
             return candidate
-    raise _by_hand(draft, name, text)
+    raise _by_hand(draft, name, _written(value))
+
+
+def ways_to_set(draft: Draft, heading: int, name: str, text: str) -> Iterator[Draft]:
+    """For the loop under the line `heading`. First only the value changes, so a remark after it stays."""
+    dial = re.compile(rf"(?i)(\W*(?:\d+[.)]\W+)?{_label(name)}[\s*_`\"'$]*)(\d*\.?\d+|[a-z]*)")
+    lines = draft.source().text.split("\n")
+    for at, line in enumerate(lines[heading:], heading):
+        if found := dial.match(line):
+            value = text if found[2] or found[1].endswith(" ") else f" {text}"
+            yield draft.with_lines([found[1] + value + line[found.end() :]], at, replacing=1)
+    yield from _restated(draft, range(heading, len(lines)), name, text)
+    yield draft.with_lines([f"- {name}: {text}"], heading)  # it had the file's default
 
 
 def _restated(draft: Draft, among: range, name: str, text: str) -> Iterator[Draft]:
     """Each line that may be the dial's, rewritten. A remark after it stays, and a list under it goes."""
-    label = re.compile(rf"(?i)(\W*{name.replace('_', '[ _-]')}[*_` ]*[:：](?:\*\*|__)?).*?(\s+#.*)?")
+    label = re.compile(rf"(?i)(\W*{_label(name)}(?:\*\*|__)?).*?(\s+#.*)?")
     lines = draft.source().text.split("\n")
     for at in among:
         if found := label.fullmatch(lines[at]):
             line, listed = f"{found[1]} {text}{found[2] or ''}", takewhile(_is_an_entry, lines[at + 1 :])
             yield draft.with_lines([line], at, replacing=1)
             yield draft.with_lines([line], at, replacing=1 + len(list(listed)))
+
+
+def _label(name: str) -> str:
+    return rf"{name.replace('_', '[ _-]')}[*_` ]*[:：]"
 
 
 def _is_an_entry(line: str) -> bool:

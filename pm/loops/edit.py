@@ -1,7 +1,6 @@
 """Edits pm/LOOPS.md, and refuses whatever would not read back as meant. Every other byte stays."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,10 +8,9 @@ from msgspec.structs import replace
 from pm.book.draft import Draft
 from pm.book.loops import parse_loops
 from pm.book.schema import Charter, Loop
+from pm.book.set_dial import ways_to_set
 from pm.decisions.patch import diff_to_keep
 from pm.errors import NightError
-
-_STATUS = re.compile(r"(?i)^(\W*(?:\d+[.)]\W+)?status[*_` ]*[:：][\s*_`\"']*)([a-z]*)")
 
 
 def with_status(draft: Draft, charter: Charter, key: str, status: str) -> Draft:
@@ -20,8 +18,7 @@ def with_status(draft: Draft, charter: Charter, key: str, status: str) -> Draft:
     before = _read(draft, charter)
     line = next((loop.order.line for loop in before if loop.order.key == key), 0)
     wanted = [replace(each, status=status) if each.order.key == key else each for each in before]
-    end = min((loop.order.line for loop in before if loop.order.line > line), default=None)
-    for candidate in _restated(draft, line, end, status):
+    for candidate in ways_to_set(draft, line, "status", status):
         if line and _gist(_read(candidate, charter)) == _gist(wanted):
             return candidate
     raise NightError(f"The status of {key} could not be found.", f"Set `- status: {status}` in {draft.name}.")
@@ -53,15 +50,6 @@ def with_loop(
     if fault := loops[-1].order.fault:
         raise NightError(fault, "Nothing was written.")
     return after, loops[-1]
-
-
-def _restated(draft: Draft, heading: int, end: int | None, status: str) -> Iterator[Draft]:
-    lines = draft.source().text.split("\n")
-    for index, line in enumerate(lines[heading:end], heading):
-        if found := _STATUS.match(line):
-            word = status if found[2] or found[1].endswith(" ") else f" {status}"
-            yield draft.with_lines([found[1] + word + line[found.end() :]], index, replacing=1)
-    yield draft.with_lines([f"- status: {status}"], heading)  # it had the file's default
 
 
 def _read(draft: Draft, charter: Charter) -> list[Loop]:

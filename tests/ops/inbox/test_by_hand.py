@@ -84,6 +84,25 @@ def test_a_dial_is_set_in_the_charters_own_style_and_no_token_is_quoted(world, b
     assert "s3cret" not in world.read("pm/DECISIONS.md")
 
 
+@pytest.mark.parametrize(
+    ("line", "edit", "wanted"),
+    [
+        ("- status: trial (since May)", Edit("status", "parked", "L-01"), "- status: parked (since May)"),
+        ("1. status: trial", Edit("status", "parked", "L-01"), "1. status: parked"),
+        (
+            "- status: trial\n- **Budget per iteration USD:** $1.50 (it reads a lot)",
+            Edit("budget_per_iteration_usd", 2.25, "L-01"),
+            "- status: trial\n- **Budget per iteration USD:** $2.25 (it reads a lot)",
+        ),
+    ],
+)
+def test_only_the_value_of_a_loops_dial_changes(world, line, edit, wanted):
+    text = "## L-01 Tidy\n{}\n- goal: G\n- review_by: 2030-01-01\n"
+    (world.home / "pm/LOOPS.md").write_text(text.format(line))
+    world.night("inbox", "apply", plant(world, edit), "--yes")
+    assert world.read("pm/LOOPS.md") == text.format(wanted)
+
+
 def test_a_patch_is_placed_among_any_characters_and_each_time_is_a_decision_of_its_own(world):
     loops = "".join(
         loop(key, "Tidy \U0001f469\u200d\U0001f4bb", goal="A\xa0goal.") for key in ("L-01", "L-02")
