@@ -4,18 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date as Date
-from datetime import timedelta
 from typing import Annotated
 
 import msgspec
 
+from pm import clock
 from pm.book.schema import Charter, Problem
 from pm.logbook import Logbook
 from pm.records import Charge
 from pm.workspace import Workspace
 
 LEDGER = "00-ops/night/cost-ledger.jsonl"
-_LONGEST_CAP = timedelta(days=31)
+_LONGEST_CAP = 31  # days
 
 
 class _Row(msgspec.Struct):
@@ -50,7 +50,7 @@ def count_ledger(workspace: Workspace, logbook: Logbook, charter: Charter, date:
             "warning",
         )
         for day, line in reading.unreadable.items()
-        if Date.fromisoformat(day) >= Date.fromisoformat(date) - _LONGEST_CAP
+        if day >= clock.days_after(date, -_LONGEST_CAP)
     ]
 
 

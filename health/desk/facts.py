@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date as Date
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from health.assessment import Assessment, Tally, assessment_of, tallies
 from health.skips import Skips, sum_up
@@ -11,7 +11,7 @@ from pm import clock, money
 from pm.alerts import alerts
 from pm.blockers import Blocker
 from pm.book.schema import Book
-from pm.decisions.page import Decision, read_page
+from pm.decisions.page import Decision, open_decisions
 from pm.inbox.items import Item
 from pm.inbox.progress import open_items
 from pm.job import Job
@@ -123,10 +123,10 @@ def gather(
     trouble: Callable[[str], str],
     slept_through: str | None,
 ) -> Facts:
-    now, decisions = clock.now(), read_page(workspace).decisions
-    today = clock.night_date(now)
+    now = clock.now()
+    today = clock.night_date(now).isoformat()
     # In the afternoon the coming night's date has begun, but the last one is still the news.
-    days = _days(logbook, max(Date.fromisoformat(night.date), now.date() - timedelta(days=1)))
+    days = _days(logbook, max(night.date, clock.days_after(now.date().isoformat(), -1)))
     return Facts(
         workspace=workspace,
         now=now,
@@ -137,13 +137,13 @@ def gather(
         waits=waits,
         caps=[
             money.caps(logbook, book.charter, night.date)[0],
-            *money.caps(logbook, book.charter, max(night.date, today.isoformat()))[1:],
+            *money.caps(logbook, book.charter, max(night.date, today))[1:],
         ],
         share_of_week=share_of_week(logbook, book.charter, night.cost_usd()),
         days=days,
         tallies=tallies(logbook, days[0].date),
-        decisions=[decision for decision in decisions if decision.status == "open"],
-        inbox=[each.item for each in open_items(logbook, today.isoformat())],
+        decisions=open_decisions(workspace),
+        inbox=[each.item for each in open_items(logbook, today)],
         alerts=alerts(workspace),
         blockers=blockers,
         logins=[
@@ -160,7 +160,7 @@ def count_needed(logbook: Logbook, facts: Facts, things: int) -> Facts:
     """Store how many things the night left for the person. A later run of the date never lowers it."""
     name = f"needed:{facts.night.date}"
     logbook.remember(name, max(things, logbook.recall(name, int) or 0))
-    return replace(facts, days=_days(logbook, Date.fromisoformat(facts.days[-1].date)))
+    return replace(facts, days=_days(logbook, facts.days[-1].date))
 
 
 def case_of(logbook: Logbook, waits: Waits, job: Job, trouble: Callable[[str], str]) -> Case:
@@ -171,19 +171,17 @@ def case_of(logbook: Logbook, waits: Waits, job: Job, trouble: Callable[[str], s
 def _cases(
     logbook: Logbook, waits: Waits, tasks: list[Task], night: NightRecord, trouble: Callable[[str], str]
 ) -> list[Case]:
-    def case(job: Job) -> Case:
-        return case_of(logbook, waits, job, trouble)
-
     tonight, asks = {job.id for job in night.jobs}, (Wait.MERGE, Wait.CHOICE, Wait.RETRY)
-    earlier = [case(job) for job in waits.open_jobs if job.id not in tonight and waits.of(job) in asks]
+    earlier = [job for job in waits.open_jobs if job.id not in tonight and waits.of(job) in asks]
     # Tonight only says that it skipped these.
-    refused = {each.job.key for each in earlier if each.wait == Wait.RETRY}
-    latest = [case(job) for job in night.jobs if job.outcome != "skipped" or job.key not in refused]
+    refused = {job.key for job in earlier if waits.of(job) == Wait.RETRY}
+    latest = [job for job in night.jobs if job.outcome != "skipped" or job.key not in refused]
     place = {task.id: index for index, task in enumerate(tasks)}
-    return sorted(latest, key=lambda each: place.get(each.job.key, len(place))) + earlier
+    latest.sort(key=lambda job: place.get(job.key, len(place)))
+    return [case_of(logbook, waits, job, trouble) for job in latest + earlier]
 
 
-def _days(logbook: Logbook, last: Date) -> list[Day]:
-    dates = [(last - timedelta(days=back)).isoformat() for back in reversed(range(NIGHTS))]
+def _days(logbook: Logbook, last: str) -> list[Day]:
+    dates = [clock.days_after(last, -back) for back in reversed(range(NIGHTS))]
     spent = logbook.spent_by_date(dates[0])
     return [Day(date, spent.get(date, 0), logbook.recall(f"needed:{date}", int)) for date in dates]

@@ -15,9 +15,8 @@ def propose(
     """With no pick, an earlier one is withdrawn."""
     cause = Cause("bench", repo)
     if not (pick := verdict.pick):
-        for item in items.every(logbook):
-            if item.cause == cause and item.state == "open":
-                items.save(logbook, item.closed_on(date, f"The benchmark no longer shows it. {verdict.why}"))
+        if (old := items.of_cause(logbook, cause)) and old.state == "open":
+            items.save(logbook, old.closed_on(date, f"The benchmark no longer shows it. {verdict.why}"))
         return None
     dials = {"model": (current.model, pick.model), "effort": (current.effort, pick.effort)}
     edits = tuple(Edit(dial, new) for dial, (old, new) in dials.items() if new != old)

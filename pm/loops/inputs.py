@@ -1,9 +1,8 @@
 """What the runner hands a loop that `works_on` something. With nothing to hand, the loop costs nothing."""
 
 from dataclasses import dataclass
-from datetime import date as Date
-from datetime import timedelta
 
+from pm import clock
 from pm.book.schema import Charter, Loop
 from pm.inbox import items
 from pm.inbox.items import Item
@@ -12,7 +11,7 @@ from pm.job import OFF_THE_BRANCH, Job
 from pm.logbook import Logbook
 from pm.watching import client_of, last_look, unread
 
-_STILL_NEWS = timedelta(days=60)
+_STILL_NEWS = 60  # days
 _MOST_MERGED = 40
 
 
@@ -66,7 +65,7 @@ def _safe_item(logbook: Logbook, loop: Loop, date: str) -> Input:
 
 
 def _merged_work(logbook: Logbook, loop: Loop, date: str) -> Input:
-    key, since = loop.order.key, (Date.fromisoformat(date) - _STILL_NEWS).isoformat()
+    key, since = loop.order.key, clock.days_after(date, -_STILL_NEWS)
     jobs = [job for job in logbook.jobs_since(since) if job.repo == loop.order.repo]
     drafts = (job for job in jobs if job.key == key and job.accepted and job.landing not in OFF_THE_BRANCH)
     told = {uid for draft in drafts for uid in draft.given}
