@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pm.book.schema import Account
 from pm.quota.holds import Hold, label, moment
-from pm.quota.readings import Reading, covers
+from pm.quota.readings import Reading
 from pm.quota.roster import MOST_SWITCHES, RESET_IS_NEAR_SECONDS, SWITCH_SECONDS, Roster
 
 NEAR_LIMIT_PERCENT = 90
@@ -94,15 +94,7 @@ def recent(moves: Sequence[float], now: float) -> list[float]:
 
 
 def _room(roster: Roster, account: Account, model: str) -> Room:
-    now, readings = roster.now.timestamp(), roster.readings.get(account.id, {})
-    holds = (
-        hold
-        for hold in roster.holds
-        if hold.account == account.id
-        and hold.reason in ("auth", "limit", "overage")  # the others are about nights alone
-        and covers(hold.scope, model)
-        and (hold.until is None or hold.until > now)
-        and not hold.outlived(readings)
-    )
+    # The other reasons are about nights alone.
+    holds = (h for h in roster.holds_on(account.id, model) if h.reason in ("auth", "limit", "overage"))
     left = (max(0, 100 - window.percent) for window in roster.windows(account.id, model).values())
     return Room(account, min(left, default=None), next(holds, None))

@@ -71,17 +71,21 @@ class Roster:
 
     def hold(self, account: str, model: str, *, starting: bool = True) -> Hold | None:
         """The hold that lasts longest; failing that, why the account is benched."""
-        charter, now = self.charter, self.now.timestamp()
-        own = [hold for hold in self.holds if hold.account == account and covers(hold.scope, model)]
-        own = [hold for hold in own if not hold.outlived(self.readings.get(account, {}))]
+        charter, own = self.charter, self.holds_on(account, model)
         timed = []
         if charter.billing == "plan":
             allowed = ("overage",) if charter.allow_overage else ()
-            timed += [hold for hold in own if (hold.until or 0) > now and hold.reason not in allowed]
+            timed += [hold for hold in own if hold.until and hold.reason not in allowed]
             windows, points = self.windows(account, model), self.points_tonight.get(account, 0)
             timed += by_the_charter(charter, account, windows, points, self.now, starting=starting)
         benches = [hold for hold in own if hold.until is None]
         return max(timed, key=lambda hold: hold.until or 0) if timed else next(reversed(benches), None)
+
+    def holds_on(self, account: str, model: str) -> list[Hold]:
+        """Those on record that have not ended, and that count for `model`."""
+        own = (hold for hold in self.holds if hold.account == account and covers(hold.scope, model))
+        standing = (hold for hold in own if hold.until is None or hold.until > self.now.timestamp())
+        return [hold for hold in standing if not hold.outlived(self.readings.get(account, {}))]
 
     def windows(self, account: str, model: str) -> dict[str, Reading]:
         """The readings that still hold, and that count for `model`."""
