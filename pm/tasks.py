@@ -278,15 +278,13 @@ def _items(
     problems += [Problem(workspace.relative(file), w.line, w.message, "warning") for w in plan.warnings]
 
     def task(item: plans.Item) -> Task:
-        inherited = msgspec.structs.replace(order, check="")
         source = Source(workspace.relative(file))
-        own, found = with_fields(inherited, item.entry, source.name)
+        own = with_fields(msgspec.structs.replace(order, check=""), item.entry, source)
         own = settled(msgspec.structs.replace(own, key=item.id, line=item.line), charter, source)
-        found = [*found, *source.problems]
         own = msgspec.structs.replace(
             own, key=order.key, title=order.title, line=order.line, needs=order.needs, after=order.after
         )
-        problems.extend(found if item.state == "open" else ())
+        problems.extend(source.problems if item.state == "open" else ())
         return Task(
             id=item_key(order.key, item.id),
             title=item.title,
@@ -295,7 +293,7 @@ def _items(
             kind="item",
             state=item.state,
             hold=item.hold,
-            fault=first_error(found),
+            fault=first_error(source.problems),
             needs=tuple(item_key(order.key, name) for name in item.needs),
             after=tuple(item_key(order.key, name) for name in item.after),
             requires_terminal=tuple(item_key(order.key, name) for name in item.requires_terminal),

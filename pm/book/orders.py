@@ -18,7 +18,7 @@ from pm.book import front_matter, outline
 from pm.book.dials import find, specs, squeezed
 from pm.book.form import Form, is_sentence
 from pm.book.lanes import lane_of, loops_off, sets_aside, with_headings
-from pm.book.schema import Charter, Order, Problem
+from pm.book.schema import Charter, Order
 from pm.book.source import Setting, Source, first_error
 from pm.text import one_line
 
@@ -64,9 +64,8 @@ def defaults_in(front: list[Setting], source: Source) -> dict[str, Any]:
     return Form(specs(Order), source).fill(each for each in front if squeezed(each.label) != "loops").values
 
 
-def with_fields(order: Order, entry: Entry, file: str) -> tuple[Order, list[Problem]]:
+def with_fields(order: Order, entry: Entry, source: Source) -> Order:
     """`order` with a plan item's own fields in place of its own. The plan keeps the item's edges."""
-    source = Source(file)
     form = Form(specs(Order), source)
     for setting in map(_setting, entry.fields):
         spec = find(setting.label, form.specs)
@@ -77,7 +76,7 @@ def with_fields(order: Order, entry: Entry, file: str) -> tuple[Order, list[Prob
         heads = {field.line for field in entry.fields}
         lines = _below_title(entry, outline.read(entry.body.split("\n"), Source(source.name)))
         form.reject_indented(line for line in lines if line[0] not in heads)
-    return replace(order, **form.values, fault=order.fault or first_error(source.problems)), source.problems
+    return replace(order, **form.values, fault=order.fault or first_error(source.problems))
 
 
 def settled(order: Order, charter: Charter, source: Source) -> Order:

@@ -4,6 +4,7 @@ import pytest
 
 from graph import checklist
 from pm.book.orders import with_fields
+from pm.book.source import Source
 
 FIELDS = "  - Definition of done: It works.\n  - Out of scope: The rest.\n  - If blocked: Stop.\n"
 DEFAULTS = "---\ndefinition_of_done: It works.\nOut of scope: The rest.\nif-blocked: Stop.\n---\n"
@@ -169,9 +170,10 @@ def test_a_plan_item_overrides_its_order(read):
     good, bad = checklist.read(
         "- [ ] T1 X\n  - Check: `b`\n  - Files: x.py\n  - Changes: add a parser\n- [ ] T2 Y\n  - Budget: -2\n"
     ).entries
-    item, problems = with_fields(order, good, "PLAN.md")
-    assert (item.check, item.budget, item.fault, problems) == ("b", 4, "", [])
-    item, (problem,) = with_fields(order, bad, "PLAN.md")
+    item = with_fields(order, good, plan := Source("PLAN.md"))
+    assert (item.check, item.budget, item.fault, plan.problems) == ("b", 4, "", [])
+    item = with_fields(order, bad, plan)
+    (problem,) = plan.problems
     assert (problem.file, problem.line, item.fault) == ("PLAN.md", 6, problem.message)
 
 
@@ -182,6 +184,6 @@ def test_a_plan_item_overrides_its_order(read):
 def test_a_limit_indented_under_another_field_is_not_silently_its_text(read, line, severity):
     typed = f"- [ ] N-1 Fix it\n{FIELDS}    {line}\n"
     book = read(orders=typed)
-    _, of_an_item = with_fields(book.orders[0], checklist.read(typed).entries[0], "PLAN.md")
-    for (problem,) in (book.problems, of_an_item):
+    with_fields(book.orders[0], checklist.read(typed).entries[0], plan := Source("PLAN.md"))
+    for (problem,) in (book.problems, plan.problems):
         assert (problem.line, problem.severity) == (5, severity) and "bullet of its own" in problem.message
