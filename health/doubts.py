@@ -30,12 +30,10 @@ _PAST_MENDING = frozenset(
 _MOST_TOLD = 20
 
 
-def can_be_mended(finding: Finding) -> bool:
-    return finding.severity != "info" and finding.rule not in _PAST_MENDING
-
-
 def doubts_in(assessment: Assessment) -> list[Finding]:
-    return list(filter(can_be_mended, assessment.findings))
+    return [
+        each for each in assessment.findings if each.severity != "info" and each.rule not in _PAST_MENDING
+    ]
 
 
 def feedback(assessment: Assessment) -> str:

@@ -206,20 +206,17 @@ def go(text: str) -> Report | None:
         return None
     results, start = Results(), 0
     for package in packages:
-        rows = _all(r"^ *--- (PASS|FAIL): (\S+) \(", text[start : package.start()])
+        part, start = text[start : package.start()], package.end()
+        rows = _all(r"^ *--- (PASS|FAIL): (\S+) \(", part)
         failed = [f"{package[2]} > {row[2]}" for row in rows if row[1] == "FAIL" and package[1] == "FAIL"]
         results.passed += [f"{package[2]} > {row[2]}" for row in rows if row[1] == "PASS"]
         results.failed += failed
         results.gap = results.gap or _first(
             (package[3].endswith(" failed]"), _NOT_LOADED),
-            (package[1] == "FAIL" and _has(r"^(panic|fatal error): ", text[start : package.start()]), _EARLY),
+            (package[1] == "FAIL" and _has(r"^(panic|fatal error): ", part), _EARLY),
             (package[1] == "FAIL" and not failed, _OUTSIDE),
-            (
-                failed and not _has(r"FAIL$", text[start : package.start()]),
-                _EARLY,
-            ),  # a test ended the program
+            (failed and not _has(r"FAIL$", part), _EARLY),  # a test ended the program
         )
-        start = package.end()
     _drop_groups(results, "/")
     results.ran = len(results.passed) + len(results.failed)
     return Report(results, _start(r"^(=== RUN|--- |ok  \t|FAIL)", text), packages[-1].end())
