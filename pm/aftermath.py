@@ -27,7 +27,6 @@ def unscored(logbook: Logbook, after: int = 0) -> list[Job]:
 class Aftermath:
     def __init__(self, workspace: Workspace, book: Book, logbook: Logbook, date: str) -> None:
         self.workspace = workspace
-        self.book = book
         self.logbook = logbook
         self.date = date
         self.remarks: list[str] = []  # for the report

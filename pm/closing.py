@@ -72,7 +72,6 @@ class Closing(Struct, frozen=True):
     request: str = ""  # about its own loop
     workaround: str = ""
     revised: str = ""  # only revisions are asked for it
-    blocked: bool = False
     text: str = ""  # the rest of the message as it was written, which is mostly above the four lines
 
     @property
@@ -119,10 +118,10 @@ def read_closing(message: str) -> Closing | None:
 
 def _closing_in(message: str) -> Closing | None:
     lines = list(_upright(message.splitlines()))
-    return _read(message, _sections(lines, in_code=False)) or _read(message, _sections(lines, in_code=True))
+    return _read(_sections(lines, in_code=False)) or _read(_sections(lines, in_code=True))
 
 
-def _read(message: str, sections: list[_Section]) -> Closing | None:
+def _read(sections: list[_Section]) -> Closing | None:
     last = {section.name: place for place, section in enumerate(sections) if section.name}
     if not last.keys() >= set(_FOUR):
         return None
@@ -140,7 +139,7 @@ def _read(message: str, sections: list[_Section]) -> Closing | None:
     for optional in ("request", "workaround"):
         if _after_nothing(found.get(optional, "")) is not None:
             found[optional] = ""
-    return Closing(**found, blocked=says_blocked(message), text="\n".join(rest).strip("\n").rstrip())
+    return Closing(**found, text="\n".join(rest).strip("\n").rstrip())
 
 
 def _extent(section: _Section) -> int:

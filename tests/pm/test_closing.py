@@ -2,17 +2,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pm.closing import commit_in, read_closing
+from pm.closing import commit_in, read_closing, says_blocked
 from tests.generated import examples, soup
 
 
 def test_the_four_lines_may_be_bold_bulleted_and_wrapped():
-    closing = read_closing(
+    message = (
         "Did: an earlier draft\n\n**NIGHT-BLOCKED**\n- **Trying to:** mend it\n"
         "- **Did**: one thing\n  and another\n"
         "- **Decided:** nothing\n- **Need from you:**\n\nWhich one?\n\nGood night."
     )
-    assert (closing.did, closing.need, closing.blocked) == ("one thing and another", "Which one?", True)
+    closing = read_closing(message)
+    assert (closing.did, closing.need) == ("one thing and another", "Which one?") and says_blocked(message)
     assert read_closing("Trying to: a\nDid: b\nDecided: c") is None
 
 

@@ -2,7 +2,7 @@ import json
 from http.client import HTTPConnection
 
 from ops.rehearsal.model import ScriptedModel, Turn, closing
-from pm.closing import read_closing
+from pm.closing import read_closing, says_blocked
 
 
 def ask(model, prompt, key="a-key"):
@@ -35,6 +35,6 @@ def test_a_turn_can_act_as_its_request_arrives():
 
 
 def test_the_closing_lines_are_those_that_a_night_reads():
-    read = read_closing(closing("Lit it.", "More oil?", blocked=True))
+    read = read_closing(message := closing("Lit it.", "More oil?", blocked=True))
 
-    assert (read.did, read.need, read.blocked) == ("Lit it.", "More oil?", True)
+    assert (read.did, read.need, says_blocked(message)) == ("Lit it.", "More oil?", True)
