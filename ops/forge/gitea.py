@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from ops.forge import rest
 from ops.forge.http import PAGE
-from ops.forge.protocol import ForgeError
-from ops.forge.rest import Label, Rest, User, login, unless
+from ops.forge.protocol import ForgeError, unless
+from ops.forge.rest import Label, Rest, User, login
 from pm.forge import Change, Comment, FailedRun, Issue, LineComment, PullRequest, Review
 
 T = TypeVar("T")
@@ -75,14 +75,10 @@ class Gitea(Rest):
         return self._http.numbered(shape, f"{self._at}/{path}", {**query, "limit": PAGE})
 
     def may_write(self, login: str) -> bool:
-        try:
+        with unless("refused"):
             return super().may_write(login)
-        except ForgeError as error:
-            if error.trouble != "refused":
-                raise
-            cause = f"{self._http.host} tells only a repository's administrators who may write to it."
-            fix = f"Use the token of an administrator of {self.place.repository}."
-            raise ForgeError("refused", cause, fix) from None
+        cause = f"{self._http.host} tells only a repository's administrators who may write to it."
+        raise ForgeError("refused", cause, f"Use the token of an administrator of {self.place.repository}.")
 
     def labelled(self, label: str) -> list[Issue]:
         return self._labelled(label, type="issues")

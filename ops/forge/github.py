@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from ops.forge import graphql, rest
 from ops.forge.http import PAGE, Http
-from ops.forge.protocol import Place
-from ops.forge.rest import Label, Rest, User, login, unless
+from ops.forge.protocol import Place, unless
+from ops.forge.rest import Label, Rest, User, login
 from pm.forge import Change, Comment, FailedRun, Issue, LineComment, PullRequest, Review
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import httpx2 as httpx
 import msgspec
 
-from ops.forge.protocol import ForgeError
+from ops.forge.protocol import ForgeError, unless
 from pm import clock
 from pm.files import write_whole
 from pm.text import one_line, without_colours
@@ -103,11 +103,8 @@ class Http:
         return ForgeError("limit", f"{self.host}'s rate limit is used up{when}.", f"Wait. {_LATER}")
 
     def _get(self, path: str, query: Mapping[str, str | int]) -> _Answer:
-        try:
+        with unless("down"):
             return self._conditionally(path, query)
-        except ForgeError as error:
-            if error.trouble != "down":
-                raise
         time.sleep(_PAUSE)
         return self._conditionally(path, query)
 

@@ -3,7 +3,8 @@
 Every listing is whole or raises `ForgeError`, so a list that came back can be trusted to lack nothing.
 """
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -19,6 +20,16 @@ class ForgeError(CannotDo):
     def __init__(self, trouble: Trouble, cause: str, fix: str) -> None:
         super().__init__(cause, fix)
         self.trouble = trouble
+
+
+@contextlib.contextmanager
+def unless(*troubles: Trouble) -> Iterator[None]:
+    """Go on after the block if it fails in one of these ways."""
+    try:
+        yield
+    except ForgeError as error:
+        if error.trouble not in troubles:
+            raise
 
 
 @dataclass(frozen=True, kw_only=True)

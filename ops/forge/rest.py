@@ -1,6 +1,5 @@
 """What the APIs of GitHub and Gitea have in common. A record here is named and shaped as they send it."""
 
-import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
@@ -10,7 +9,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from ops.forge.http import Http
-from ops.forge.protocol import ForgeError, Place, Trouble
+from ops.forge.protocol import ForgeError, Place, unless
 from pm import forge
 
 T = TypeVar("T")
@@ -88,16 +87,6 @@ def login(user: User | None) -> str:
 def _author(found: Issue | Comment) -> str:
     """What Gitea has migrated from another forge belongs to whoever migrated it, who did not write it."""
     return "" if found.original_author else login(found.user)
-
-
-@contextlib.contextmanager
-def unless(*troubles: Trouble) -> Iterator[None]:
-    """Go on after the block if it fails in one of these ways."""
-    try:
-        yield
-    except ForgeError as error:
-        if error.trouble not in troubles:
-            raise
 
 
 class Rest(ABC):

@@ -6,8 +6,8 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from ops.forge.connect import connect_tracker
-from ops.forge.protocol import Tracker
-from ops.forge.rest import Rest, unless
+from ops.forge.protocol import Tracker, unless
+from ops.forge.rest import Rest
 from pm import clock
 from pm.book.schema import Book, Repo
 from pm.forge import Issue

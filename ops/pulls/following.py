@@ -1,7 +1,7 @@
 """Bringing the records into line with the forge: merged means merged, and closed means dropped."""
 
 from ops.branches.landings import Gains, trailers
-from ops.forge.protocol import ForgeError
+from ops.forge.protocol import unless
 from ops.job.drop import drop_jobs
 from ops.pulls.context import PullRequests
 from pm import choosing
@@ -40,13 +40,10 @@ def _look_up(prs: PullRequests, pull: Pull) -> PullRequest | None:
         return forge.find_pull(pull.head) or (
             forge.ended_pull(pull.head, pull.pushed.tip) if pull.shown and pull.pushed else None
         )
-    try:
-        seen = forge.pull(pull.number)
-    except ForgeError as error:
-        if error.trouble != "missing":
-            raise
-        return forge.find_pull(pull.head)  # this raises too, if it is the repository that cannot be seen
-    return seen if seen.head == pull.head else forge.find_pull(pull.head)  # the remote leads elsewhere now
+    with unless("missing"):
+        if (seen := forge.pull(pull.number)).head == pull.head:  # else the remote leads elsewhere now
+            return seen
+    return forge.find_pull(pull.head)  # this raises too, if it is the repository that cannot be seen
 
 
 def _settle_push(prs: PullRequests, pull: Pull, seen: PullRequest | None) -> None:

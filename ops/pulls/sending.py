@@ -3,7 +3,7 @@
 from fence.credentials import masked
 from health import pull_request as words
 from health.assessment import assessment_of
-from ops.forge.protocol import ForgeError
+from ops.forge.protocol import unless
 from ops.pulls import reviews
 from ops.pulls.context import PullRequests, stops_all
 from ops.pulls.preparing import Plan, Prepared, title_of
@@ -107,12 +107,10 @@ def _open(prs: PullRequests, each: Prepared, wanted: Shown) -> PullRequest:
             head=each.pull.head, base=wanted.base, title=wanted.title, body=body, draft=draft, labels=labels
         )
 
-    try:
-        return open_as(draft=wanted.draft)
-    except ForgeError as error:
-        if not wanted.draft or error.trouble != "refused":
-            raise
-    return open_as(draft=False)  # GitHub has no drafts in some private repositories
+    if wanted.draft:
+        with unless("refused"):  # GitHub has no drafts in some private repositories
+            return open_as(draft=True)
+    return open_as(draft=False)
 
 
 def _update(prs: PullRequests, each: Prepared, wanted: Shown) -> None:
