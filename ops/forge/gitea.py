@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ops.forge import rest
 from ops.forge.http import PAGE
-from ops.forge.protocol import ForgeError, unless
+from ops.forge.protocol import ForgeError, PullEdit, unless
 from ops.forge.rest import Label, Rest, User, login
 from pm.forge import Change, Comment, FailedRun, Issue, LineComment, PullRequest, Review
 
@@ -124,20 +124,14 @@ class Gitea(Rest):
     ) -> PullRequest:
         return self._open_pull(head, labels, base=base, title=_titled(title, draft), body=body)
 
-    def update_pull(
-        self,
-        number: int,
-        *,
-        title: str | None = None,
-        body: str | None = None,
-        base: str | None = None,
-        draft: bool | None = None,
-        labels: Sequence[str] = (),
-    ) -> PullRequest:
+    def update_pull(self, number: int, edit: PullEdit) -> PullRequest:
+        title, draft = edit.title, edit.draft
         if title is not None or draft is not None:
             now = self.pull(number)
             title = _titled(now.title if title is None else title, now.draft if draft is None else draft)
-        return self._with_labels(self._edit_pull(number, title=title, body=body, base=base), labels)
+        return self._with_labels(
+            self._edit_pull(number, title=title, body=edit.body, base=edit.base), edit.labels
+        )
 
     def reviews(self, number: int) -> list[Review]:
         def of(review: Review) -> tuple[LineComment, ...]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ops.forge import graphql, rest
 from ops.forge.http import PAGE, Http
-from ops.forge.protocol import Place, unless
+from ops.forge.protocol import Place, PullEdit, unless
 from ops.forge.rest import Label, Rest, User, login
 from pm.forge import Change, Comment, FailedRun, Issue, LineComment, PullRequest, Review
 
@@ -153,22 +153,13 @@ class GitHub(Rest):
     ) -> PullRequest:
         return self._open_pull(head, labels, base=base, title=title, body=body, draft=draft)
 
-    def update_pull(
-        self,
-        number: int,
-        *,
-        title: str | None = None,
-        body: str | None = None,
-        base: str | None = None,
-        draft: bool | None = None,
-        labels: Sequence[str] = (),
-    ) -> PullRequest:
-        pull = self._edit_pull(number, title=title, body=body, base=base)
-        if draft is not None and draft != pull.draft:
-            mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
+    def update_pull(self, number: int, edit: PullEdit) -> PullRequest:
+        pull = self._edit_pull(number, title=edit.title, body=edit.body, base=edit.base)
+        if edit.draft is not None and edit.draft != pull.draft:
+            mutation = "convertPullRequestToDraft" if edit.draft else "markPullRequestReadyForReview"
             graphql.ask(self._http, self._graphql, object, _SET_DRAFT % mutation, id=pull.node_id)
-            pull.draft = draft
-        return self._with_labels(pull, labels)
+            pull.draft = edit.draft
+        return self._with_labels(pull, edit.labels)
 
     def reviews(self, number: int) -> list[Review]:
         listed = self._all(list[rest.Review], f"pulls/{number}/reviews")

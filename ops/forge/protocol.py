@@ -44,6 +44,17 @@ class Place:
     head_owner: str  # who owns the repository behind `push_remote`
 
 
+@dataclass(frozen=True, kw_only=True)
+class PullEdit:
+    """None leaves a part as it is. `labels` are added to those that it has."""
+
+    title: str | None = None
+    body: str | None = None
+    base: str | None = None
+    draft: bool | None = None
+    labels: Sequence[str] = ()
+
+
 class Tracker(Protocol):
     """A source of orders."""
 
@@ -90,17 +101,7 @@ class Forge(Tracker, Protocol):
     ) -> PullRequest:
         """`head` has been pushed to `place.push_remote`. A label that cannot be set is left out."""
 
-    def update_pull(
-        self,
-        number: int,
-        *,
-        title: str | None = None,
-        body: str | None = None,
-        base: str | None = None,
-        draft: bool | None = None,
-        labels: Sequence[str] = (),
-    ) -> PullRequest:
-        """None leaves a part as it is. `labels` are added to those that it has."""
+    def update_pull(self, number: int, edit: PullEdit) -> PullRequest: ...
 
     def close_pull(self, number: int) -> None: ...
 

@@ -3,7 +3,7 @@
 from fence.credentials import masked
 from health import pull_request as words
 from health.assessment import assessment_of
-from ops.forge.protocol import unless
+from ops.forge.protocol import PullEdit, unless
 from ops.pulls import reviews
 from ops.pulls.context import PullRequests, stops_all
 from ops.pulls.preparing import Plan, Prepared, title_of
@@ -93,7 +93,7 @@ def _show(prs: PullRequests, each: Prepared) -> None:
         seen = _open(prs, each, wanted)
         prs.log(f"Opened {seen.url}")
     elif wanted != pull.shown:
-        _update(prs, each, wanted)
+        _update(prs, seen.number, pull.shown, wanted)
     pull.number, pull.url, pull.shown = seen.number, seen.url, wanted
     prs.save()
 
@@ -113,12 +113,9 @@ def _open(prs: PullRequests, each: Prepared, wanted: Shown) -> PullRequest:
     return open_as(draft=False)
 
 
-def _update(prs: PullRequests, each: Prepared, wanted: Shown) -> None:
+def _update(prs: PullRequests, number: int, last: Shown | None, wanted: Shown) -> None:
     """Only what has changed on our side, on the text as it is this moment: checks may have taken long."""
-    forge, last = prs.forge, each.pull.shown
-    now = forge.pull(each.pull.number) if each.pull.number else forge.find_pull(each.pull.head)
-    if not now:
-        return
+    now = prs.forge.pull(number)
     if last and not last.parts:  # an earlier version wrote all of it
         body = description.from_template(_template(prs), wanted.parts)
     else:
@@ -126,14 +123,14 @@ def _update(prs: PullRequests, each: Prepared, wanted: Shown) -> None:
             name: text for name, text in wanted.parts.items() if not last or last.parts.get(name) != text
         }
         body = description.updated(now.body, changed)
-    forge.update_pull(
-        now.number,
+    edit = PullEdit(
         title=wanted.title if last and now.title == last.title != wanted.title else None,
         body=None if body == now.body else body,
         base=wanted.base if last and wanted.base not in (last.base, now.base) else None,
         draft=wanted.draft if wanted.draft != bool(last and last.draft) else None,
         labels=() if last else prs.repo.pull_request_labels,
     )
+    prs.forge.update_pull(number, edit)
 
 
 def _wanted(prs: PullRequests, each: Prepared) -> Shown:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ops.forge.protocol import ForgeError, comment_once
+from ops.forge.protocol import ForgeError, PullEdit, comment_once
 from tests.world import commit, git, make_repo
 
 
@@ -62,8 +62,8 @@ def test_a_pull_request_from_opening_to_merging(hosted, tmp_path):
     with pytest.raises(ForgeError):
         forge.issue(pull.number)
 
-    assert forge.update_pull(pull.number, title="Add a.py").draft
-    forge.update_pull(pull.number, body="C", draft=False)
+    assert forge.update_pull(pull.number, PullEdit(title="Add a.py")).draft
+    forge.update_pull(pull.number, PullEdit(body="C", draft=False))
     now = forge.pull(pull.number)
     assert (now.title, now.body, now.draft, now.labels) == ("Add a.py", "C", False, ("robot",))
 

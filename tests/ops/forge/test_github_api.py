@@ -5,7 +5,7 @@ The `github` fixture checks what is sent, in every test. Here the answers are Gi
 
 import inspect
 
-from ops.forge.protocol import Forge
+from ops.forge.protocol import Forge, PullEdit
 from tests.front import Call
 from tests.github_api import example, faults
 
@@ -42,7 +42,7 @@ def test_every_method_reads_the_answers_that_github_documents(github):
         "find_pull": forge.find_pull("night/N-1"),
         "pull": forge.pull(1),
         "open_pull": forge.open_pull(head="night/N-1", **text),
-        "update_pull": forge.update_pull(1, **text),
+        "update_pull": forge.update_pull(1, PullEdit(**text)),
         "close_pull": forge.close_pull(1),
         "reviews": forge.reviews(1),
         "failed_runs": forge.failed_runs(sha),
