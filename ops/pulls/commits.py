@@ -3,6 +3,7 @@
 A branch that holds only what we pushed is made anew. One that anybody else has pushed to is only added to.
 """
 
+import contextlib
 import hashlib
 import re
 from functools import cached_property
@@ -11,7 +12,6 @@ from fence.credentials import masked
 from ops.branches.landings import carrier, trailers
 from ops.branches.night_branch import NightBranch
 from ops.branches.unmerged import commits_of, culprit
-from ops.git.objects import Objects
 from ops.git.replay import Conflict, replay
 from ops.pulls.context import PullRequests
 from pm import choosing
@@ -77,13 +77,17 @@ class Commits:
     def added_to(self, there: str, before: Version | None, onto: str, commit: str) -> str:
         """Somebody else's tip `there`, with the change from our last push to `commit` on top."""
         objects, author = self._objects, self._prs.branch.repository.author()
+        theirs_stay = CannotDo(
+            "Somebody else has pushed to its branch, and the new work does not fit their commits.",
+            "Merge it as it stands, or take their change in with `night revise` or `night open`.",
+        )
         if not before or objects.missing(before.commit, before.onto):
-            raise self._theirs_stay()
+            raise theirs_stay
         # If what it stood on was rewritten, only a merge keeps that out of the pull request's diff.
         merges = not objects.contains(onto, before.onto) and not objects.contains(there, onto)
         old = before.commit if merges else objects.apply(before.onto, before.commit, onto)
         if not old or not (tree := objects.apply(old, commit, there)):
-            raise self._theirs_stay()
+            raise theirs_stay
         if merges:
             message = "Merge the rewritten base of this branch\n"
             return objects.git("commit-tree", tree, "-p", there, "-p", onto, env=author, stdin=message)
@@ -93,9 +97,9 @@ class Commits:
         changed = [job for job in self._group.jobs if before.jobs.get(job.place.id) != job.uid]
         commits = [found for job in changed if (found := carrier(job, own))]
         if all(job.place.id not in before.jobs for job in changed):
-            added = _replayed(objects, commits, there)
-            if added and objects.tree(added) == tree:
-                return added
+            with contextlib.suppress(Conflict):
+                if objects.tree(added := replay(objects, commits, there)) == tree:
+                    return added
         return objects.commit(tree, there, _fixup(own[(commits or list(own))[-1]]), author)
 
     @cached_property
@@ -113,13 +117,6 @@ class Commits:
 
         return list(map(mask, self._commits))
 
-    @staticmethod
-    def _theirs_stay() -> CannotDo:
-        return CannotDo(
-            "Somebody else has pushed to its branch, and the new work does not fit their commits.",
-            "Merge it as it stands, or take their change in with `night revise` or `night open`.",
-        )
-
 
 def has_own_commits(branch: NightBranch) -> bool:
     """Whether the person has committed to a night branch, and the remote's base still lacks that."""
@@ -131,13 +128,6 @@ def has_own_commits(branch: NightBranch) -> bool:
 def _added_to_old_branches(branch: NightBranch) -> list[str]:
     old = branch.require_record().superseded.items()
     return [now for name, then in old if (now := branch.repository.branch_tip(name)) and now != then]
-
-
-def _replayed(objects: Objects, commits: list[str], onto: str) -> str | None:
-    try:
-        return replay(objects, commits, onto)
-    except Conflict:
-        return None
 
 
 def _fixup(message: str) -> str:
