@@ -11,7 +11,7 @@ from typing import Literal
 
 from graph.clauses import KINDS, Clause, Edge, clauses, without
 from graph.ids import ID, family, split_ids
-from graph.markdown import BOX, LINE_END, Document, Line, mask_code, scan
+from graph.markdown import BOX, LINE_END, Document, mask_code, scan
 from graph.outline import Box, outline
 from graph.passages import Field, Passage, as_field, passages, sections
 from graph.problems import LineProblem
@@ -51,7 +51,6 @@ class Entry:
 @dataclass
 class Checklist:
     entries: list[Entry]
-    deps_blocks: list[list[Line]]
     warnings: list[LineProblem]
     document: Document
     criteria: list[Entry] = field(default_factory=list)  # boxes that are no tasks, and a part of none
@@ -78,7 +77,7 @@ def read(text: str) -> Checklist:
         if entry.mark not in _STATES:
             message = f"[{entry.mark}] is read as open. Write [x] for done or [-] for dropped."
             document.warnings.append(LineProblem(entry.line, message))
-    return Checklist(entries, document.deps_blocks, sorted(document.warnings), document)
+    return Checklist(entries, sorted(document.warnings), document)
 
 
 def unstruck(title: str) -> tuple[str, bool]:

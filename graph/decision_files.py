@@ -90,7 +90,7 @@ def _values(matter: str) -> tuple[dict[str, list[str]], dict[str, int], list[Lin
     except (yaml.YAMLError, RecursionError) as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "it cannot be read")
         message = f"the front matter is not YAML: {cause}. Put quotes around a value that holds a colon."
-        raise PlanError([LineProblem(mark.line + 1 if mark else 1, message)]) from None
+        raise PlanError.at(mark.line + 1 if mark else 1, message) from None
     values: dict[str, list[str]] = {}
     lines, problems = {}, []
     for key, node in root.value if isinstance(root, yaml.MappingNode) else ():

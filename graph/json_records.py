@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from graph.problems import MAX_CHARACTERS, LineProblem, PlanError, past_limit
+from graph.problems import MAX_CHARACTERS, PlanError, past_limit
 from graph.unseen import shown
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
@@ -53,7 +53,7 @@ class Record(dict[str, Any]):
         return Edit(self._inside, self._inside, f'{self._margin}"{name}": {json.dumps(value)},')
 
     def error(self, message: str) -> PlanError:
-        return PlanError([LineProblem(self.line, message)])
+        return PlanError.at(self.line, message)
 
 
 def is_json(text: str) -> bool:
@@ -87,11 +87,9 @@ def read_values(text: str) -> list[Any]:
     except json.JSONDecodeError as error:
         conflict = text.startswith(("<<<<<<<", "======="), error.pos)
         cause = "a merge conflict is still marked" if conflict else f"{error.msg}, column {error.colno}"
-        raise PlanError([LineProblem(error.lineno, f"this is not valid JSON ({cause}). Mend it.")]) from None
+        raise PlanError.at(error.lineno, f"this is not valid JSON ({cause}). Mend it.") from None
     except (RecursionError, ValueError):
-        raise PlanError(
-            [LineProblem(1, "this JSON is nested too deeply, or has too long a number.")]
-        ) from None
+        raise PlanError.at(1, "this JSON is nested too deeply, or has too long a number.") from None
     return values
 
 

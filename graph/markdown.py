@@ -138,7 +138,7 @@ def _within_limits(text: str) -> list[str]:
     if len(text) > MAX_CHARACTERS:
         raise past_limit(1, MAX_CHARACTERS, "characters")
     if "\0" in text:
-        raise PlanError([LineProblem(1, "this is not UTF-8 text (it holds NUL bytes). Save it as UTF-8.")])
+        raise PlanError.at(1, "this is not UTF-8 text (it holds NUL bytes). Save it as UTF-8.")
     lines = LINE_END.split(text, MAX_LINES + 1)[::2]
     if len(lines) - (not lines[-1]) > MAX_LINES:
         raise past_limit(MAX_LINES + 1, MAX_LINES, "lines")

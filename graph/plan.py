@@ -57,9 +57,7 @@ def parse(text: str, *, by_box: bool = False, tag: str = "", current_tag: str = 
     """With `by_box`, every checkbox is an item and nothing else is. Raises PlanError with every problem."""
     file = read_task_file(text, tag, current_tag) if is_json(text) else None
     if tag and not (file and file.tag):
-        raise PlanError(
-            [LineProblem(1, f"this file has no tags, so none named {tag}. Only task-master's has.")]
-        )
+        raise PlanError.at(1, f"this file has no tags, so none named {tag}. Only task-master's has.")
     if file:
         return _filled(Plan([], [], file.states_edges, file.warnings, tag=file.tag), file.entries, [])
     checklist = read(text)
@@ -67,8 +65,9 @@ def parse(text: str, *, by_box: bool = False, tag: str = "", current_tag: str = 
         checklist = regroup(checklist, text)
         checklist.entries = scoped(checklist.entries)
     states_none = any(word in _OWN_WORDS for entry in checklist.entries for word in entry.empty_clauses)
-    plan = Plan([], [], states_none or bool(checklist.deps_blocks), checklist.warnings, checklist.criteria)
-    return _filled(plan, checklist.entries, checklist.deps_blocks)
+    deps_blocks = checklist.document.deps_blocks
+    plan = Plan([], [], states_none or bool(deps_blocks), checklist.warnings, checklist.criteria)
+    return _filled(plan, checklist.entries, deps_blocks)
 
 
 def _filled(plan: Plan, entries: list[Entry], deps_blocks: list[list[Line]]) -> Plan:

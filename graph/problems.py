@@ -26,9 +26,13 @@ class PlanError(Exception):
         self.problems = sorted(set(problems))
         super().__init__("\n".join(f"line {problem.line}: {problem.message}" for problem in self.problems))
 
+    @classmethod
+    def at(cls, line: int, message: str) -> "PlanError":
+        return cls([LineProblem(line, message)])
+
 
 def past_limit(line: int, limit: int, what: str, fix: str = "Split the file.") -> PlanError:
-    return PlanError([LineProblem(line, f"more than {limit:,} {what}, which is the limit. {fix}")])
+    return PlanError.at(line, f"more than {limit:,} {what}, which is the limit. {fix}")
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

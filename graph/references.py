@@ -40,9 +40,8 @@ class Names:
                 entered = {*self.ancestors(end), *(self.ancestors(source) if source is not None else ())}
                 return [index for index in range(start, end + 1) if index not in entered]
         name = slug(reference)
-        index = self._index.get(name)
-        titled = index is not None and not self._entries[index].id and self._repeats[name] == 1
-        return [index] if titled and index is not None else None
+        # A title must be unique. An id that is spelled the same counts as a repeat of it.
+        return [self._index[name]] if self._repeats[name] == 1 else None
 
     def ancestors(self, index: int) -> Iterator[int]:
         while (parent := self._entries[index].parent) is not None:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import BinaryIO
 
-from graph.problems import MAX_CHARACTERS, LineProblem, PlanError, past_limit
+from graph.problems import MAX_CHARACTERS, PlanError, past_limit
 
 _MAX_BYTES = 4 * MAX_CHARACTERS
 
@@ -17,7 +17,7 @@ def read_stream(stream: BinaryIO) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise PlanError([LineProblem(line, "this is not UTF-8 text. Save it as UTF-8.")]) from None
+        raise PlanError.at(line, "this is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def current_tag(plan: Path) -> str:
@@ -33,4 +33,4 @@ def read_file(path: Path) -> str:
         with path.open("rb") as stream:
             return read_stream(stream)
     except OSError as error:
-        raise PlanError([LineProblem(1, f"cannot be read: {error.strerror}.")]) from None
+        raise PlanError.at(1, f"cannot be read: {error.strerror}.") from None

@@ -99,7 +99,7 @@ def read_task_file(text: str, tag: str = "", current_tag: str = "") -> TaskFile:
         _beads(listed, found)
     else:
         known = "task-master's tasks.json, Ralph's prd.json and beads' issues.jsonl"
-        raise PlanError([LineProblem(1, f"this JSON holds no tasks in a known form. Those are {known}.")])
+        raise PlanError.at(1, f"this JSON holds no tasks in a known form. Those are {known}.")
     return found
 
 
@@ -117,14 +117,12 @@ def _chosen_tag(tags: dict[str, Record], asked: str, current: str, warnings: lis
     how = "Name one with --tag, or in an order as `Plan: FILE#TAG`."
     names = ", ".join(map(as_text, tags))
     if asked and asked not in tags:
-        raise PlanError(
-            [LineProblem(1, f"there is no tag {asked}.{did_you_mean(asked, tags)} It has {names}.")]
-        )
+        raise PlanError.at(1, f"there is no tag {asked}.{did_you_mean(asked, tags)} It has {names}.")
     if asked or len(tags) == 1:
         return asked or next(iter(tags))
     chosen = current if current in tags else DEFAULT_TAG
     if chosen not in tags:
-        raise PlanError([LineProblem(1, f"it has the tags {names}. {how}")])
+        raise PlanError.at(1, f"it has the tags {names}. {how}")
     if current not in tags:
         warnings.append(LineProblem(tags[chosen].line, f"of the tags {names}, only {chosen} is read. {how}"))
     return chosen
