@@ -52,15 +52,8 @@ def asked(conversation: Conversation) -> list[Question]:
     return [question for question in found if psutil.pid_exists(question.pid)]
 
 
-def allow(conversation: Conversation, question: Question, answers: list[str]) -> None:
-    """With one answer for each of its choices."""
-    given = {choice.question: answer for choice, answer in zip(question.choices, answers, strict=True)}
-    updated = question.input | ({"answers": given} if given else {})
-    _answer(conversation, question, {"behavior": "allow", "updatedInput": updated})
-
-
-def deny(conversation: Conversation, question: Question, why: str) -> None:
-    _answer(conversation, question, {"behavior": "deny", "message": why or "The person said no."})
+def give_answer(conversation: Conversation, question: Question, decision: dict[str, Any]) -> None:
+    store.write(_answer_file(conversation, question), msgspec.json.encode(decision).decode())
 
 
 def answer_to(conversation: Conversation, question: Question) -> dict[str, Any]:
@@ -86,7 +79,3 @@ def _file(conversation: Conversation, question: Question) -> str:
 
 def _answer_file(conversation: Conversation, question: Question) -> str:
     return conversation.file(f"answer-{question.id}.json")
-
-
-def _answer(conversation: Conversation, question: Question, decision: dict[str, Any]) -> None:
-    store.write(_answer_file(conversation, question), msgspec.json.encode(decision).decode())

@@ -80,15 +80,19 @@ class Remote:
             raise CannotDo("Its screen has changed, so the key was not pressed.", "Look again.")
         self.terminal.press(key)
 
-    def answer(self, question: Question, answers: list[str] | None, why_not: str = "") -> None:
-        """With no `answers`, the answer is no."""
-        conversation = conversations.load(self.terminal.conversation_id)
-        if answers is None:
-            questions.deny(conversation, question, why_not)
-        elif len(answers) != len(question.choices) or not all(answers):
+    def allow(self, question: Question, answers: list[str]) -> None:
+        """With one answer for each of its choices."""
+        if not all(answers):
             raise NightError("A question has no answer.", "Choose or type one for each.")
-        else:
-            questions.allow(conversation, question, answers)
+        given = {choice.question: answer for choice, answer in zip(question.choices, answers, strict=True)}
+        updated = question.input | ({"answers": given} if given else {})
+        self._answer(question, {"behavior": "allow", "updatedInput": updated})
+
+    def deny(self, question: Question, why: str) -> None:
+        self._answer(question, {"behavior": "deny", "message": why or "The person said no."})
+
+    def _answer(self, question: Question, decision: dict[str, object]) -> None:
+        questions.give_answer(conversations.load(self.terminal.conversation_id), question, decision)
 
     def move(self, charter: Charter, account: str) -> None:
         if not account or account == self.terminal.account:

@@ -55,13 +55,13 @@ def _allow(workspace: Workspace, form: Form, tell: Tell) -> Result:
         answers.append(
             ", ".join(filter(None, [*(chosen if choice.multi_select or not typed else ()), typed]))
         )
-    found.answer(question, answers)
+    found.allow(question, answers)
     return Result(f"{found.name} has your answer.")
 
 
 def _deny(workspace: Workspace, form: Form, tell: Tell) -> Result:
     found = _remote(workspace, form)
-    found.answer(found.question(form["question"]), None, form["text"].strip())
+    found.deny(found.question(form["question"]), form["text"].strip())
     return Result(f"{found.name} has your answer.")
 
 
