@@ -57,7 +57,6 @@ class Conversation:
         # The rest comes from the status line, and stays empty without it.
         self.model = ""
         self.limits: dict[str, dict[str, Any]] = {}  # five_hour and seven_day: {percent, resets_at}
-        self.limits_at = 0.0
         self.api_ms = 0.0  # Claude Code's total, which grows with each response
         self.cost_usd: float | None = None
         self.cost_by_day: dict[str, float] = {}
@@ -67,6 +66,9 @@ class Conversation:
         if not is_id(self.id):
             raise ValueError("not a session id")
         return day_path("conversations", self.id, name)
+
+    def edited_after(self, other: Conversation) -> list[str]:
+        return [path for path, at in self.edited.items() if at > other.edited.get(path, 0)]
 
     def status(self) -> tuple[str, float]:
         """Claude Code's own word, which is idle, busy or waiting, and since when. Empty if it has none.

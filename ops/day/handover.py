@@ -192,14 +192,13 @@ def _inside(here: Repository, name: str) -> str:
 
 def _held_by_others(here: Repository, own: Conversation | None) -> dict[str, str]:
     """Their half-done work must not reach the base by way of this handover."""
+    if not own:
+        return {}
+    held = (path for other in conversations.live() if other.id != own.id for path in other.edited_after(own))
     return {
-        Path(path).relative_to(here.path).as_posix(): "another live conversation is editing it"
-        for other in (conversations.live() if own else ())
-        for path, at in other.edited.items()
-        if own
-        and at > own.edited.get(path, 0)
-        and other.id != own.id
-        and Path(path).is_relative_to(here.path)
+        path.relative_to(here.path).as_posix(): "another live conversation is editing it"
+        for path in map(Path, held)
+        if path.is_relative_to(here.path)
     }
 
 

@@ -36,12 +36,13 @@ class Place:
 
 def repo_around(charter: Charter, folder: Path) -> Repo | None:
     """The charter's repository that `folder` is in, by any of its worktrees or as a submodule."""
-    by_store = {store: repo for repo in reversed(charter.repos) if (store := _store(repo.path))}
+    by_store = {store: repo for repo in reversed(charter.repos) if (store := store_of(repo.path))}
     checkouts = (each for each in (folder, *folder.parents) if (each / ".git").exists())
-    return next((by_store[store] for store in map(_store, checkouts) if store in by_store), None)
+    return next((by_store[store] for store in map(store_of, checkouts) if store in by_store), None)
 
 
-def _store(checkout: Path) -> Path | None:
+def store_of(checkout: Path) -> Path | None:
+    """The git folder that its worktrees share. None if it is no checkout."""
     try:
         return Repository(checkout).common_dir.resolve()
     except NightError:

@@ -113,7 +113,7 @@ def _record(session: str, payload: Any, found: dict[str, Any]) -> None:
         differs = any(window != conversation.limits.get(name) for name, window in limits.items())
         conversation.limits = limits  # a window that has reset is dropped, which says nothing of the other
         if differs or (api_ms or 0) != conversation.api_ms:
-            conversation.limits_at, conversation.api_ms = now, api_ms or 0
+            conversation.api_ms = api_ms or 0
             _leave_for_the_night(limits, now)
 
 

@@ -46,20 +46,15 @@ class _Leaving:
     move: Move
 
 
+@dataclass
 class Supervisor:
-    def __init__(
-        self,
-        workspace: Workspace,
-        charter: Charter,
-        place: Place,
-        account: Account,
-        tell: Callable[[str], None],
-    ) -> None:
-        self.workspace = workspace
-        self.charter = charter
-        self.place = place
-        self.account = account
-        self.tell = tell
+    workspace: Workspace
+    charter: Charter
+    place: Place
+    account: Account
+    tell: Callable[[str], None]
+
+    def __post_init__(self) -> None:
         self._lock: BaseFileLock | None = None
         self._warned: list[Reading] = []
         self._visited: dict[str, list[Account]] = {}  # by conversation, in order

@@ -1,19 +1,17 @@
 """A workspace as the day side shows it, in plain data. It only reads."""
 
-import contextlib
 from collections import defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from ops.git.repository import Repository
+from ops.day.place import store_of
 from ops.loops import Loops
 from ops.recovery.current import Current, reading
 from ops.spending.sources import config_folder
 from pm import clock
 from pm.alerts import alerts
 from pm.decisions.page import open_decisions
-from pm.errors import NightError
 from pm.quota.candidates import accounts_of
 from pm.records import Charge
 from pm.text import night_command
@@ -41,7 +39,11 @@ def survey(root: str) -> Row:
         "loops": _loops(current),
         "waiting": _waiting(current),
         "cost_by_day": _cost_by_day(current),
-        "repos": _repos(current),
+        "repos": [
+            {"name": repo.name, "base": repo.base, "git_dir": str(store)}
+            for repo in current.charter.repos
+            if (store := store_of(repo.path))  # else `night doctor` says what is wrong with it
+        ],
         "accounts": {
             str(folder): each.id for each in accounts_of(current.charter) if (folder := config_folder(each))
         },
@@ -91,12 +93,3 @@ def _cost_by_day(current: Current) -> dict[str, float]:
     for charge in current.logbook.find(Charge, date=(str(today - timedelta(days=1)), str(today))):
         spent[str(datetime.fromisoformat(charge.at).astimezone().date())] += charge.cost_usd or 0
     return dict(spent)
-
-
-def _repos(current: Current) -> list[Row]:
-    found = []
-    for repo in current.charter.repos:
-        with contextlib.suppress(NightError):  # `night doctor` says what is wrong with it
-            git_dir = Repository(repo.path).common_dir.resolve()
-            found.append({"name": repo.name, "base": repo.base, "git_dir": str(git_dir)})
-    return found

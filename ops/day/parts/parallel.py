@@ -79,7 +79,7 @@ def _protect(event: Event, others: list[Conversation]) -> None:
 
 def _lost(found: list[Loss], other: Conversation, own: Conversation, others: list[Conversation]) -> list[str]:
     """The names of the files of `other` that these losses would take."""
-    edited = {path for path in _edited_last(other, own) if any(loss.reaches(path) for loss in found)}
+    edited = {path for path in other.edited_after(own) if any(loss.reaches(path) for loss in found)}
     sweeping = [loss for loss in found if other.ran and loss.checkout and loss.checkout == other.checkout]
     lost = []
     for path, change in _uncommitted([*edited, *(f"{loss.checkout}/." for loss in sweeping)]).items():
@@ -142,10 +142,6 @@ def _uncommitted(paths: Iterable[str]) -> dict[str, Change]:
 
     found = ((top, changes(top, *(["."] if "." in names else names))) for top, names in asked.items())
     return {f"{top}/{name}": (top, name, how) for top, files in found for name, how in files.items()}
-
-
-def _edited_last(other: Conversation, own: Conversation) -> list[str]:
-    return [path for path, at in other.edited.items() if at > own.edited.get(path, 0)]
 
 
 def _name(other: Conversation) -> str:
