@@ -84,13 +84,13 @@ class Qmd:
                     errors=errors,
                     seconds=seconds,
                 )
+                if ended.stopped == "timeout":
+                    raise CannotDo(f"QMD did not answer in {seconds:g} s.", "Raise `qmd_timeout_seconds`.")
                 if not (ended.stopped or ended.exit_code):
                     return output.read_bytes()
                 said = one_line(without_colours(process.tail(errors))) or f"exit code {ended.exit_code}"
         except OSError as error:
-            said, ended = str(error), None
-        if ended and ended.stopped == "timeout":
-            raise CannotDo(f"QMD did not answer in {seconds:g} s.", "Raise `qmd_timeout_seconds`.")
+            said = str(error)
         raise CannotDo(f"QMD failed ({said}).", "Try `qmd status`; it needs Node 22 or later.")
 
 

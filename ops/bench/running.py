@@ -80,7 +80,7 @@ class Runner:
             task, setup = missing
             self._require_go()
             account = self._account(setup)
-            self._require_money(benchmark.budget_usd)
+            self._require_money()
             self._tell(f"{task.commit[:8]} {setup}: running, with {benchmark.runs_left - 1} more to go")
             run = attempt(self._payer, benchmark, replace(copy, base=task.parent), task, setup, account)
             benchmark.runs.append(run)
@@ -127,11 +127,11 @@ class Runner:
         polled, owed, concluded = (stamps.read_time(self._current.workspace, name) for name in names)
         return bool(polled and polled >= self._began and owed and (not concluded or concluded < owed))
 
-    def _require_money(self, usd: float) -> None:
+    def _require_money(self) -> None:
         """Never a part of a run's budget: with less than the others had, a run would not compare."""
-        cap = self._payer.purse.tightest()
+        cap, usd = self._payer.purse.tightest(), self._benchmark.budget_usd
         if not self._payer.purse.hold("bench", usd, others_running=True):
-            cause = f"{cap}, which leaves less than one run's {dollars(self._benchmark.budget_usd)}."
+            cause = f"{cap}, which leaves less than one run's {dollars(usd)}."
             raise CannotDo(cause, f"Wait, or raise `{cap.dial}`.")
         if self._room_at_first - cap.room_usd + usd > self._agreed_usd + 1e-6:
             raise CannotDo(f"Another run could pass the {dollars(self._agreed_usd)} that you agreed to.")
@@ -142,7 +142,7 @@ class Runner:
         task, roster = without_an_order("bench", self._plan.repo), payer.roster().unbenched()
         for account in roster.options(agent, task, setup.model):
             if account.id not in self._proved and not roster.hold(account.id, setup.model):
-                self._require_money(self._benchmark.budget_usd)
+                self._require_money()
                 self._proved.add(account.id)
                 lift(payer.logbook, benches(payer.logbook, account.id, GATE_LIFTS))  # the fence is proved
                 prove_login(payer, Assignment(account, setup.model))

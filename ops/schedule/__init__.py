@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import signal
+import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -75,23 +76,16 @@ def files(workspace: Workspace, system: System, serve: list[str] | None = None) 
 def turn_on(workspace: Workspace, system: System, serve: list[str] | None = None) -> None:
     if stamps.night_is_running(workspace, clock.now()):
         raise Busy("Loading the schedule could cut it short. Try again when it has ended.")
-    wanted = files(workspace, system, serve)
-    if (earlier := _record(scheduler.folder(workspace))) and (earlier.system, earlier.serving) != (
-        system,
-        serve,
-    ):
+    wanted, folder = files(workspace, system, serve), scheduler.folder(workspace)
+    if (earlier := _record(folder)) and (earlier.system, earlier.serving) != (system, serve):
         turn_off(workspace)
     for script in _SCRIPTS:
-        write_whole(
-            scheduler.folder(workspace) / script, (Path(__file__).parent.parent / script).read_bytes()
-        )
+        write_whole(folder / script, (Path(__file__).parent.parent / script).read_bytes())
     for file, text in wanted.items():
         write_whole(file, text)
         file.chmod(0o644)  # launchd refuses a file that others may write
-    record = _Record(
-        str(workspace.root), system, scheduler.argv(workspace, "poller")[-1], list(map(str, wanted)), serve
-    )
-    write_whole(scheduler.folder(workspace) / _RECORD, msgspec.json.encode(record))
+    record = _Record(str(workspace.root), system, sys.executable, list(map(str, wanted)), serve)
+    write_whole(folder / _RECORD, msgspec.json.encode(record))
     _clear_alarms(workspace)
     SYSTEMS[system].load(workspace)
 

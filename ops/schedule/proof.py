@@ -16,6 +16,7 @@ from ops.schedule import SYSTEMS, System, cron, scheduler, turn_on
 from pm.book.charter import read_charter
 from pm.book.schema import Charter
 from pm.errors import NightError
+from pm.files import write_whole
 from pm.workspace import Workspace
 
 PATIENCE = 240.0  # seconds: a minute for cron, and the rest for the canary
@@ -31,8 +32,7 @@ def charter_for_this_machine(workspace: Workspace) -> Charter:
 def turn_on_and_prove(workspace: Workspace, system: System, serve: list[str] | None = None) -> str | None:
     """Load the schedule. The answer is what keeps its nights from starting, if anything does."""
     stamps.remove(workspace, PROOF)
-    stamps.path(workspace, PROOF_WANTED).parent.mkdir(exist_ok=True)
-    stamps.path(workspace, PROOF_WANTED).touch()  # before loading, or the first tick might start a night
+    write_whole(stamps.path(workspace, PROOF_WANTED), "")  # before loading, or a tick might start a night
     try:
         turn_on(workspace, system, serve)
         try:

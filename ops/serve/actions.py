@@ -23,6 +23,7 @@ from ops.serve import comments
 from ops.serve.buttons import Button, Buttons, seen_of, seen_of_decision, seen_of_holds
 from ops.serve.job_pages import files_of
 from ops.setup.ordering import missing_fields, place_order
+from pm import revisions
 from pm.book.add_order import field_value
 from pm.book.charter import read_charter, trusted_charter
 from pm.book.dials import specs
@@ -156,11 +157,12 @@ def _comment(workspace: Workspace, form: Form, tell: Tell) -> Result:
 
 def _uncomment(workspace: Workspace, form: Form, tell: Tell) -> Result:
     with _as_shown(workspace, form) as (current, jobs):
-        made = ((job, each) for job in jobs for each in comments.comments_on(current.logbook, job))
-        if not (found := next((pair for pair in made if digest(pair[1].note) == form["comment"]), None)):
-            raise Stale
-        comments.remove(current.logbook, *found)
-    return Result("The comment is taken back.")
+        for job in jobs:
+            for comment in comments.comments_on(current.logbook, job):
+                if digest(comment.note) == form["comment"]:
+                    revisions.withdraw(current.logbook, job, comment.note)
+                    return Result("The comment is taken back.")
+        raise Stale
 
 
 @contextlib.contextmanager

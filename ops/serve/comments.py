@@ -5,7 +5,7 @@ from msgspec import Struct
 from health.page.diff import DiffRow
 from ops.morning.revise import revise
 from ops.recovery.current import Current
-from pm import prompts, revisions
+from pm import prompts
 from pm.errors import NightError
 from pm.job import Job
 from pm.logbook import Logbook
@@ -38,7 +38,3 @@ def add(current: Current, job: Job, name: str, path: str, rows: list[DiffRow], r
     revised = revise(current, name, note, said=text.strip())
     current.logbook.remember(f"comments:{job.uid}", list(comments))
     return revised
-
-
-def remove(logbook: Logbook, job: Job, comment: Comment) -> None:
-    revisions.withdraw(logbook, job, comment.note)
