@@ -164,10 +164,13 @@ def take_over(workspace: Workspace, folder: Path, key: str) -> TakenOver:
     if conversation := conversations.around():
         with conversations.changing(conversation.id) as record:
             open_request(record, text)
-    in_its_repo = repo and repo.name == task.order.repo
-    differing = _differing(current.charter, folder, task.order.handover) if in_its_repo else None
+    commit, differing = task.order.handover, None
+    if repo and repo.name == task.order.repo:
+        # In full, since `git stash apply` takes a short id that has only digits for an entry's number.
+        commit = Repository(repo.path).resolve(commit) or commit
+        differing = _differing(current.charter, folder, commit)
     kept = job.branch if job and job.commit and not job.landing else None
-    return TakenOver(task.id, task.title, task.order.handover, text, differing, kept or None)
+    return TakenOver(task.id, task.title, commit, text, differing, kept or None)
 
 
 def _checkout(charter: Charter, folder: Path) -> tuple[Repo, Repository]:

@@ -121,6 +121,7 @@ def test_the_request_stays_text_and_a_take_over_withdraws_the_order(world, app, 
 
     assert all(text in taken["order"] for text in (request, "and be quick", "- [ ] second", "`make years`"))
     assert "draft.txt" in taken["differing"] and "--take" not in Talk(world).start().claude
+    assert taken["snapshot"] == handed["snapshot"]  # `git stash` takes a short id of digits for an entry
     world.git("stash", "apply", "--index", taken["snapshot"])
     assert (app / "draft.txt").read_text() == "begun\n"
     assert [job["id"] for job in world.json("tonight")["jobs"]] == ["N-1"]
