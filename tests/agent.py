@@ -10,6 +10,7 @@ import http.client
 import io
 import json
 import os
+import re
 import select
 import socket
 import sys
@@ -69,7 +70,8 @@ class _Run:
         if "--resume" in argv:
             self.transcript = Path(argv[argv.index("--resume") + 1])
         else:
-            self.transcript = self.config / f"projects/played/{argv[argv.index('--session-id') + 1]}.jsonl"
+            project = re.sub(r"\W", "-", str(cwd))[-200:]  # one each: the runner removes it once it is empty
+            self.transcript = self.config / f"projects/{project}/{argv[argv.index('--session-id') + 1]}.jsonl"
         self.transcript.parent.mkdir(parents=True, exist_ok=True)
         for file in (self.transcript, output, errors):
             file.touch()
