@@ -1,16 +1,15 @@
 """Starting `night` from a tick: a polled run, or the canary that proves the scheduler's login."""
 
-import contextlib
 import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
-from ops.machine import process, supervising
+from ops.machine import process, signals, supervising
 from pm.book.schema import Lane
 from pm.workspace import Workspace
 
@@ -42,30 +41,20 @@ def run_canary(workspace: Workspace) -> str | None:
 def _night(workspace: Workspace, *arguments: str) -> tuple[int, bytes, str]:
     argv = [sys.executable, "-I", "-m", "ops", *arguments]
     env = {**os.environ, "NIGHT_HOME": str(workspace.root)}
+    listeners: list[Callable[[], None]] = []
+
+    def forward() -> None:
+        """When the scheduler stops a tick, its night winds down and writes its report."""
+        for listener in listeners:
+            listener()
+
     with tempfile.TemporaryDirectory() as scratch:
         output, errors = Path(scratch, "output"), Path(scratch, "errors")
         # Entered first: a shell's background job ignores SIGINT, and the night must not inherit that.
         with (
-            _forwarding_signals() as listeners,
+            signals.catch(forward, (signal.SIGINT, signal.SIGTERM)),
             supervising.running(argv, cwd=workspace.root, env=env, output=output, errors=errors) as night,
         ):
             listeners.append(night.terminate)
             exit_code = int(night.wait() or 0)
         return exit_code, output.read_bytes(), process.tail(errors).strip()
-
-
-@contextlib.contextmanager
-def _forwarding_signals() -> Iterator[list[Callable[[], None]]]:
-    """When the scheduler stops a tick, its night winds down and writes its report."""
-    listeners: list[Callable[[], None]] = []
-
-    def forward(*_: object) -> None:
-        for listener in listeners:
-            listener()
-
-    before = {number: signal.signal(number, forward) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield listeners
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
