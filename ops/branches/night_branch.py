@@ -79,6 +79,11 @@ class NightBranch:
             return None
         return Unmerged(self.logbook, self.repository, fork=record.fork, tip=tip, base=base or self.base())
 
+    def require_unmerged(self) -> Unmerged:
+        work = self.unmerged()
+        assert work, "the branch has been opened"
+        return work
+
     @property
     def remote(self) -> str:
         return (record.remote if (record := self.record) else "") or self.repository.remote(self.base_name)

@@ -8,7 +8,6 @@ import msgspec
 
 from ops.branches.landings import Gains, carrier, is_squash
 from ops.branches.night_branch import NightBranch
-from ops.branches.unmerged import culprit
 from ops.git.objects import Objects
 from ops.git.replay import Conflict, replay
 from ops.git.repository import ReadOnlyRepository
@@ -245,7 +244,7 @@ def _leave_out_undone(branch: NightBranch, record: Branch, jobs: list[Job]) -> N
     for job in undone:
         branch.repository.archive(f"{job.date}-{job.key}", job.commit or work.tip)
     if yours:
-        names = ", ".join(culprit(work, Conflict(commit)) for commit in yours)
+        names = ", ".join(work.culprit(Conflict(commit)) for commit in yours)
         back = code(f"git cherry-pick {' '.join(commit[:12] for commit in yours)}")
         own[0].took_along = f"With it, {record.name} loses {names}. To have that again: {back}."
     # A look goes on naming the commits that the branch really has.

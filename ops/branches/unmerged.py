@@ -62,25 +62,25 @@ class Unmerged:
         later = (swaps.get(commit, commit) for commit in self._since(f"^{onto}"))
         return replay(self.objects, filter(None, later), onto)
 
+    def commits_of(self, jobs: Sequence[Job]) -> list[str]:
+        """The commits that are these jobs' and no other job's, oldest first."""
+        chosen = {job.id for job in jobs}
+        pending = self.logbook.find(Job, landing="pending", repo=tuple({job.repo for job in jobs}))
+        others = {job.commit for job in pending if job.id not in chosen}
+        for job in jobs:
+            if job.commit not in self.commits or job.commit in others:
+                raise CannotDo(
+                    f"{job.key} has been squashed with other work on {job.branch}, "
+                    "and cannot be taken alone.",
+                    "Merge the whole branch with `night merge`, or split that commit by hand.",
+                )
+        return [commit for commit in self.commits if commit in {job.commit for job in jobs}]
+
+    def culprit(self, conflict: Conflict) -> str:
+        """The job whose commit conflicts, or the person's own commit by its subject."""
+        message = self.objects.git("log", "-1", "--format=%B", conflict.commit)
+        subject = one_line(message.partition("\n")[0], 60)
+        return ", ".join(trailers("Night-Job", message)) or f"your commit {conflict.commit[:8]} ({subject})"
+
     def _since(self, *limits: str) -> dict[str, str]:
         return self.objects.log(*limits, self.tip, f"^{self.base}", f"^{self.fork}")
-
-
-def commits_of(pending: Sequence[Job], work: Unmerged, jobs: Sequence[Job]) -> list[str]:
-    """The commits that are these jobs' and no other job's, oldest first."""
-    chosen = {job.id for job in jobs}
-    others = {job.commit for job in pending if job.id not in chosen}
-    for job in jobs:
-        if job.commit not in work.commits or job.commit in others:
-            raise CannotDo(
-                f"{job.key} has been squashed with other work on {job.branch}, and cannot be taken alone.",
-                "Merge the whole branch with `night merge`, or split that commit by hand.",
-            )
-    return [commit for commit in work.commits if commit in {job.commit for job in jobs}]
-
-
-def culprit(work: Unmerged, conflict: Conflict) -> str:
-    """The job whose commit conflicts, or the person's own commit by its subject."""
-    message = work.objects.git("log", "-1", "--format=%B", conflict.commit)
-    subject = one_line(message.partition("\n")[0], 60)
-    return ", ".join(trailers("Night-Job", message)) or f"your commit {conflict.commit[:8]} ({subject})"

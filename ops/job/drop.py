@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ops.branches.night_branch import NightBranch
-from ops.branches.unmerged import commits_of, culprit
 from ops.git.replay import Conflict
 from ops.job.recheck import Tell, recheck
 from ops.recovery.current import Current
@@ -61,13 +60,12 @@ def _droppable(current: Current, name: str) -> list[Job]:
 
 def _without(branch: NightBranch, jobs: list[Job]) -> tuple[str, str]:
     """The tip, and what it would be without `jobs`."""
-    work = branch.unmerged()
-    assert work, "pending work is on a branch"
+    work = branch.require_unmerged()
     try:
-        return work.tip, work.changed(dict.fromkeys(commits_of(branch.pending(), work, jobs)))
+        return work.tip, work.changed(dict.fromkeys(work.commits_of(jobs)))
     except Conflict as conflict:
         raise CannotDo(
-            f"In {branch.repo.name}, {culprit(work, conflict)} builds on the lines of "
+            f"In {branch.repo.name}, {work.culprit(conflict)} builds on the lines of "
             f"{', '.join(choosing.keys(jobs))}.",
             f"Nothing was changed. Drop that too, or rebase {jobs[0].branch} by hand.",
         ) from None

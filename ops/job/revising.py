@@ -2,7 +2,7 @@
 
 from ops.branches.landings import carrier, trailers
 from ops.branches.night_branch import NightBranch
-from ops.branches.unmerged import Unmerged, culprit
+from ops.branches.unmerged import Unmerged
 from ops.git.command import GitError
 from ops.git.replay import Conflict
 from ops.job.active import ActiveJob
@@ -94,7 +94,7 @@ def _with_later_work(work: Unmerged, own: str, revised: str) -> str:
         patch = work.objects.patch(f"{conflict.commit}^", conflict.commit, _PATCH_IN_PROMPT)
         raise TurnedDown(
             Reason.CONFLICT,
-            f"It conflicts with {culprit(work, conflict)}, which came after it.",
+            f"It conflicts with {work.culprit(conflict)}, which came after it.",
             f"Leave alone the lines of this later change, and those beside:\n\n{fenced(patch, 'diff')}",
         ) from None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ops.branches.landings import trailers
 from ops.branches.night_branch import NightBranch
-from ops.branches.unmerged import Unmerged, commits_of, culprit
+from ops.branches.unmerged import Unmerged
 from ops.git.base_branch import checkout_of
 from ops.git.command import git
 from ops.git.replay import Conflict
@@ -93,8 +93,7 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
         tell(remark)
     [job], record = logbook.find(Job, id=number), branch.require_record()
     edits = [m for m in objects.log(work.commit, f"^{work.since}").values() if not trailers("Night-Id", m)]
-    unmerged = branch.unmerged()
-    assert unmerged, "the branch is open"
+    unmerged = branch.require_unmerged()
     commit, tip = _place(branch, unmerged, job, work, edits)
     copy = copy_at(current, branch, Path(job.copy)) if job.copy and not job.worker else None
     if job.reason == Reason.SECRET:
@@ -125,7 +124,7 @@ def _place(
 ) -> tuple[str, str]:
     """The work as one commit, and the new tip. It replaces the job's own if that is on the branch."""
     objects = unmerged.objects
-    own = commits_of(branch.pending(), unmerged, [job])[0] if job.landing == "pending" else None
+    own = unmerged.commits_of([job])[0] if job.landing == "pending" else None
     parent = objects.git("rev-parse", f"{own}^") if own else unmerged.tip
     tree, on_base = (objects.apply(work.since, work.commit, onto) for onto in (parent, unmerged.base))
     if not own and (tree, on_base) == (objects.tree(parent), objects.tree(unmerged.base)):  # merged by hand
@@ -140,6 +139,6 @@ def _place(
         return commit, unmerged.changed({own: commit}) if own else commit
     except Conflict as conflict:
         raise CannotDo(
-            f"Your changes to {job.key} conflict with {culprit(unmerged, conflict)}.",
+            f"Your changes to {job.key} conflict with {unmerged.culprit(conflict)}.",
             "Drop that first, or commit them to the night branch yourself.",
         ) from None

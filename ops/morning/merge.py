@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ops.branches.night_branch import NightBranch
-from ops.branches.unmerged import commits_of, culprit
 from ops.git.base_branch import Advance
 from ops.git.replay import Conflict, replay
 from ops.git.snapshot import lying_elsewhere
@@ -150,7 +149,7 @@ def _whole(branch: NightBranch, tell: Tell) -> Offer | None:
         commit = work.on_base() if work.commits else work.base
     except Conflict as conflict:
         raise CannotDo(
-            f"In {branch.repo.name}, {culprit(work, conflict)} conflicts with {branch.base_name}.",
+            f"In {branch.repo.name}, {work.culprit(conflict)} conflicts with {branch.base_name}.",
             f"Nothing was changed. Merge {branch.base_name} into {record.name} by hand, or name the jobs "
             "to merge, or `night drop` the one that conflicts.",
         ) from None
@@ -161,13 +160,12 @@ def _whole(branch: NightBranch, tell: Tell) -> Offer | None:
 
 
 def _part(branch: NightBranch, jobs: list[Job]) -> Offer:
-    work = branch.unmerged()
-    assert work, "pending work is on a branch"
+    work = branch.require_unmerged()
     try:
-        return Offer(branch, jobs, replay(work.objects, commits_of(branch.pending(), work, jobs), work.base))
+        return Offer(branch, jobs, replay(work.objects, work.commits_of(jobs), work.base))
     except Conflict as conflict:
         raise CannotDo(
-            f"In {branch.repo.name}, {culprit(work, conflict)} conflicts with {branch.base_name}, "
+            f"In {branch.repo.name}, {work.culprit(conflict)} conflicts with {branch.base_name}, "
             "or builds on work that you did not name.",
             f"Nothing was changed. Name that work too, or merge {jobs[0].branch} by hand.",
         ) from None

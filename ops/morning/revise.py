@@ -1,6 +1,5 @@
 """Asking for a revision by a job's name. What may be revised, and what follows, is in `pm/revisions.py`."""
 
-from ops.branches.unmerged import commits_of
 from ops.morning.by_hand import left_out
 from ops.recovery.current import Current
 from pm import choosing, revisions
@@ -23,7 +22,7 @@ def revise(current: Current, name: str, note: str = "", *, said: str = "") -> Jo
     if job.landing:
         branch = current.branches(job.repo)
         if work := branch.unmerged():
-            [own] = commits_of(branch.pending(), work, [job])
+            [own] = work.commits_of([job])
             message = editable(work.commits[own])
             if job.reason != Reason.BY_HAND and message != editable(branch.messages.of(job)):
                 job.reworded = message  # the person has amended it

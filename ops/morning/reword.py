@@ -1,6 +1,5 @@
 """The person's own message for a job's commit."""
 
-from ops.branches.unmerged import commits_of, culprit
 from ops.git.replay import Conflict
 from ops.recovery.current import Current
 from pm import choosing
@@ -38,13 +37,13 @@ def reword(current: Current, name: str, message: str) -> Job:
     branch = current.branches(job.repo)
     if job.landing != "pending" or not (work := branch.unmerged()):
         return current.logbook.save(job)
-    [own], objects = commits_of(branch.pending(), work, [job]), work.objects
+    [own], objects = work.commits_of([job]), work.objects
     commit = objects.commit(objects.tree(own), f"{own}^", branch.messages.of(job), branch.repository.author())
     try:
         tip = work.changed({own: commit})
     except Conflict as conflict:
         fix = f"Reword it with `git rebase -i` on {job.branch}, and keep its trailers."
-        raise CannotDo(f"{culprit(work, conflict)} cannot be replayed after it.", fix) from None
+        raise CannotDo(f"{work.culprit(conflict)} cannot be replayed after it.", fix) from None
     current.logbook.save(job)
     branch.point(branch.require_record(), work.tip, tip)
     current.reconcile()

@@ -11,7 +11,6 @@ from functools import cached_property
 from fence.credentials import masked
 from ops.branches.landings import carrier, trailers
 from ops.branches.night_branch import NightBranch
-from ops.branches.unmerged import commits_of, culprit
 from ops.git.replay import Conflict, replay
 from ops.pulls.context import PullRequests
 from pm import choosing
@@ -26,14 +25,12 @@ class Commits:
     """One group's part of the night branch. `by_hand` takes the person's own commits there too."""
 
     def __init__(self, prs: PullRequests, group: Group, *, by_hand: bool) -> None:
-        work = prs.branch.unmerged()
-        assert work, "pending work is on a branch"
+        work = prs.branch.require_unmerged()
         self._prs, self._work, self._objects, self._by_hand = prs, work, work.objects, by_hand
         self._group, self._jobs = group, [*group.carried, *group.jobs]
-        pending = prs.branch.pending()
-        self._commits = commits_of(pending, work, self._jobs)
+        self._commits = work.commits_of(self._jobs)
         if by_hand:
-            others = {job.commit for job in pending if job not in self._jobs}
+            others = {job.commit for job in prs.branch.pending() if job not in self._jobs}
             self._commits = [commit for commit in work.commits if commit not in others]
 
     def digest(self, under: str) -> str:
@@ -54,7 +51,7 @@ class Commits:
                 commit = replay(self._objects, self._masked, onto)
         except Conflict as conflict:
             raise CannotDo(
-                f"{culprit(work, conflict)} conflicts with {self._prs.remote.base}, or builds on commits "
+                f"{work.culprit(conflict)} conflicts with {self._prs.remote.base}, or builds on commits "
                 "that its pull request would lack.",
                 f"Merge {branch.base_name} into {branch.require_record().name}, or push what it builds on; "
                 "`night merge --pr` then offers it with your own commits.",
