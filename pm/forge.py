@@ -47,7 +47,6 @@ class Comment(Struct, frozen=True, kw_only=True):
     author: str
     at: datetime
     body: str
-    url: str = ""
 
     @property
     def mark(self) -> str:
@@ -88,11 +87,9 @@ class Review(Struct, frozen=True, kw_only=True):
     commit: str  # that it looked at
     body: str
     comments: tuple[LineComment, ...]  # all by the review's author
-    url: str = ""
 
 
 class FailedRun(Struct, frozen=True, kw_only=True):
     id: str
     name: str
-    url: str
     log: str  # its end; for a CI that keeps its logs elsewhere, what it told the forge

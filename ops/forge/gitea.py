@@ -160,7 +160,6 @@ class Gitea(Rest):
             FailedRun(
                 id=f"status-{commit[:12]}-{each.id}",  # Gitea counts them from 1 for each commit
                 name=each.context,
-                url=each.target_url,
                 log=self._log(commit, each),
             )
             for each in latest.values()

@@ -72,7 +72,6 @@ class _CheckRun(Struct, kw_only=True):
     id: int
     name: str
     conclusion: str | None
-    html_url: str | None
     app: _App | None = None
     output: _Output
 
@@ -86,7 +85,6 @@ class _Status(Struct):
     context: str
     state: str
     description: str | None
-    target_url: str | None
 
 
 class _Statuses(Struct):
@@ -183,19 +181,14 @@ class GitHub(Rest):
     def failed_runs(self, commit: str) -> list[FailedRun]:
         at = f"{self._at}/commits/{commit}"
         runs = [
-            FailedRun(id=f"run-{run.id}", name=run.name, url=run.html_url or "", log=self._log(run))
+            FailedRun(id=f"run-{run.id}", name=run.name, log=self._log(run))
             for page in self._http.pages(_CheckRuns, f"{at}/check-runs", {"per_page": PAGE})
             for run in page.check_runs
             if run.conclusion in ("failure", "timed_out")
         ]
         with unless("missing"):
             runs += [
-                FailedRun(
-                    id=f"status-{each.id}",
-                    name=each.context,
-                    url=each.target_url or "",
-                    log=self._text(each.description),
-                )
+                FailedRun(id=f"status-{each.id}", name=each.context, log=self._text(each.description))
                 for page in self._http.pages(_Statuses, f"{at}/status", {"per_page": PAGE})
                 for each in page.statuses
                 if each.state in ("failure", "error")

@@ -41,7 +41,6 @@ class Comment(Struct, kw_only=True):
     user: User | None = None
     created_at: datetime
     body: str = ""
-    html_url: str
     original_author: str = ""
 
 
@@ -73,7 +72,6 @@ class Review(Struct, kw_only=True):
     submitted_at: datetime | None = None
     commit_id: str | None = None
     body: str | None = None
-    html_url: str
 
 
 class _Permission(Struct):
@@ -190,7 +188,6 @@ class Rest(ABC):
             author=_author(found),
             at=found.created_at,
             body=self._text(found.body),
-            url=found.html_url,
         )
 
     def _pull(self, found: Pull) -> forge.PullRequest:
@@ -223,7 +220,6 @@ class Rest(ABC):
                     commit=found.commit_id or "",
                     body=self._text(found.body),
                     comments=(),
-                    url=found.html_url,
                 )
 
     def _text(self, text: str | None) -> str:
