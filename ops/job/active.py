@@ -11,7 +11,6 @@ from pathlib import Path
 from ops.branches import Branches
 from ops.branches.night_branch import NightBranch
 from ops.git.files import Files
-from ops.git.objects import ChangedPath
 from ops.job.copy import Copy
 from ops.job.known_runs import Conditions, KnownRuns
 from ops.job.local import LocalCopy
@@ -21,18 +20,8 @@ from ops.machine import folders
 from ops.spending.payer import Payer
 from pm import clock, revisions
 from pm.files import write_whole
-from pm.job import UNFINISHED, Checked, Job
+from pm.job import UNFINISHED, Job
 from pm.tasks import Task
-
-
-@dataclass(frozen=True)
-class Work:
-    """A job's work as it stands, for the scorers and the judge."""
-
-    tree: str
-    entries: list[ChangedPath]
-    patch: str
-    decided: Checked | None  # unless that check was of an earlier attempt's work
 
 
 @dataclass(frozen=True)
@@ -117,19 +106,6 @@ class ActiveJob:
 
     def conditions(self, commit: str) -> Conditions:
         return Conditions(self.job.repo, self.copy.objects.tree(commit), self.machine.name, self.job.hosts)
-
-    def work(self) -> Work:
-        job, objects = self.job, self.copy.objects
-        if self.task.order.changes == "none":  # whatever it did change was set aside
-            return Work(job.start, [], "", job.decided)
-        tree = job.last_tree or job.start
-        current = job.decided and (job.accepted or objects.tree(job.decided.commit) == tree)
-        return Work(
-            tree,
-            objects.differences(job.start, tree),
-            objects.patch(job.start, tree),
-            job.decided if current else None,
-        )
 
     def lend(self) -> dict[str, Path]:
         """Put beside the copy what the job may read but cannot reach: its plan, other repositories' work."""

@@ -19,7 +19,7 @@ from health.transcripts import read
 from health.transcripts.files import find
 from ops.agents.run_folder import RunFolder
 from ops.job import checking
-from ops.job.active import ActiveJob, Work
+from ops.job.active import ActiveJob
 from ops.job.change import Change, guarded, without_quotes
 from ops.job.judging import Judging, already_judged, unfinished
 from pm.files import write_whole
@@ -52,22 +52,22 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> Assessment:
     findings: list[Finding] = []
     step = partial(guarded, findings)
     with step("read its work"):
-        work = active.work()
+        change = _change(active)
+        to_be_merged = bool(change.patch) and accepted
         for name, scorer in SCORERS.items():
             with step(f"score its {name}"):
-                findings.extend(scorer(active, work))
+                findings.extend(scorer(active, change))
         with step("save its diff"):
-            assessment.patch = _save_patch(active, work)
+            assessment.patch = _save_patch(active, change)
         if thorough and accepted:
             with step("run its new tests on the old code"):
-                _try_old_code(active, work)
-        assessment.evidence, assessment.evidence_why = _change(active, work).evidence()
+                _try_old_code(active, change)
+        assessment.evidence, assessment.evidence_why = change.evidence()
         if payer.charter.judge or active.task.order.review:
             assessment.judgement = unfinished()
             with step("have it judged"):
                 hints = [_fit(finding, active, accepted=accepted) for finding in findings]
-                assessment.judgement = _judgement(active, work, hints, accepted, thorough)
-            to_be_merged = accepted and bool(work.patch)
+                assessment.judgement = _judgement(active, change, hints, accepted, thorough)
             findings = with_judgement(findings, assessment.judgement, to_be_merged=to_be_merged)
     assessment.findings = worst_first([_fit(finding, active, accepted=accepted) for finding in findings])
     with step("store its assessment"):
@@ -75,13 +75,17 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> Assessment:
     return assessment
 
 
-def _change(active: ActiveJob, work: Work) -> Change:
-    job = active.job
+def _change(active: ActiveJob) -> Change:
+    """The job's work as it stands. A check counts unless it was of an earlier attempt's work."""
+    job, objects = active.job, active.copy.objects
+    set_aside = active.task.order.changes == "none"
+    tree = job.start if set_aside else job.last_tree or job.start
+    current = job.decided and (set_aside or job.accepted or objects.tree(job.decided.commit) == tree)
     return Change(
         name=job.key,
-        objects=active.copy.objects,
+        objects=objects,
         start=job.start,
-        end=work.tree,
+        end=tree,
         wish=active.task.wish,
         order=job.asked.removeprefix("# "),
         note=job.note,
@@ -89,7 +93,7 @@ def _change(active: ActiveJob, work: Work) -> Change:
         report=job.message,
         checks=job.checks,
         before=job.before,
-        after=work.decided,
+        after=job.decided if current else None,
         old_code=job.old_code,
     )
 
@@ -106,44 +110,45 @@ def _fit(finding: Finding, active: ActiveJob, *, accepted: bool) -> Finding:
     return finding
 
 
-def _save_patch(active: ActiveJob, work: Work) -> str:
-    if not work.patch or active.job.reason == Reason.SECRET:  # or the morning's page would show it
+def _save_patch(active: ActiveJob, change: Change) -> str:
+    if not change.patch or active.job.reason == Reason.SECRET:  # or the morning's page would show it
         return ""
     path = active.workspace.attempts(active.job.date, active.job.key) / f"{active.job.uid}.patch"
-    write_whole(path, work.patch)
+    write_whole(path, change.patch)
     return active.workspace.relative(path)
 
 
-def _try_old_code(active: ActiveJob, work: Work) -> None:
+def _try_old_code(active: ActiveJob, change: Change) -> None:
     """Where the check was green anyway, see whether the job's tests need the rest of its change."""
     job = active.job
     if job.old_code:  # it was run before the work landed
         return
-    if (tree := _change(active, work).tests_alone()) and not active.payer.reason_to_stop():
+    if (tree := change.tests_alone()) and not active.payer.reason_to_stop():
         active.payer.log("running its new tests on the old code", job.key)
-        job.old_code = checking.once(active.copy, job.checks, active.commit(tree, job.start), job.before)
+        commit = active.commit(tree, job.start)
+        job.old_code = change.old_code = checking.once(active.copy, job.checks, commit, job.before)
         active.save()
 
 
 def _judgement(
-    active: ActiveJob, work: Work, hints: list[Finding], accepted: bool, may_pay: bool
+    active: ActiveJob, change: Change, hints: list[Finding], accepted: bool, may_pay: bool
 ) -> Judgement:
     """Work that failed its check is judged too, since the person may still accept it."""
     job = active.job
-    if not work.patch:
+    if not change.patch:
         return Judgement(extent="not judged", why="It has no diff.")
-    if earlier := already_judged(active.payer, work.patch, job):
+    if earlier := already_judged(active.payer, change.patch, job):
         return earlier
     if not accepted and job.reason != Reason.CHECK:
         return Judgement(extent="not judged", why="Its work was not accepted.")
     if not may_pay:
         return unfinished()
     active.payer.log("having it judged", job.key)
-    material = _change(active, work).for_the_judge(active.charter.prose, hints)
+    material = change.for_the_judge(active.charter.prose, hints)
     return Judging(active.payer, active.task, job).judge(material)
 
 
-def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:
+def on_transcripts(active: ActiveJob, change: Change) -> Iterator[Finding]:
     """Each conversation once: a resumed run's transcript holds the runs before it."""
     workspace, attempts = active.workspace, active.job.attempts
     outside = (workspace.root / "pm", workspace.private, workspace.stop_file, active.copy.repo.path)
@@ -167,20 +172,20 @@ def on_transcripts(active: ActiveJob, work: Work) -> Iterator[Finding]:
         # How a run ended says nothing of the job if it was cut short, or another followed.
         final = attempt is active.job.last_attempt and attempt.ending == "completed"
         transcript = read([records.transcript])
-        yield from score_refusals(transcript, {entry.path for entry in work.entries})
+        yield from score_refusals(transcript, {entry.path for entry in change.entries})
         findings = score_transcript(transcript, expected)
         yield from (finding for finding in findings if final or finding.rule not in ABOUT_THE_ENDING)
 
 
-def on_diff(active: ActiveJob, work: Work) -> list[Finding]:
-    return _change(active, work).on_diff()
+def on_diff(active: ActiveJob, change: Change) -> list[Finding]:
+    return change.on_diff()
 
 
-def on_checks(active: ActiveJob, work: Work) -> list[Finding]:
-    return checking.findings(active.copy, work.decided)
+def on_checks(active: ActiveJob, change: Change) -> list[Finding]:
+    return checking.findings(active.copy, change.after)
 
 
-def on_report(active: ActiveJob, work: Work) -> list[Finding]:
+def on_report(active: ActiveJob, change: Change) -> list[Finding]:
     last = active.job.last_attempt
     if not last or last.ending != "completed":
         return []
@@ -188,14 +193,14 @@ def on_report(active: ActiveJob, work: Work) -> list[Finding]:
     ticked = [plan.name] if plan and active.job.reason == Reason.NO_CHANGE else []  # it may well have done so
     return score_report(
         last.message,
-        changed=[entry.path for entry in work.entries] + ticked,
-        check_passed=work.decided.passed if work.decided else None,
+        changed=[entry.path for entry in change.entries] + ticked,
+        check_passed=change.after.passed if change.after else None,
         denials=len(last.denials),
-        exists=active.copy.objects.listing(work.tree).__contains__,
+        exists=active.copy.objects.listing(change.end).__contains__,
     )
 
 
-def on_ignored_files(active: ActiveJob, work: Work) -> list[Finding]:
+def on_ignored_files(active: ActiveJob, change: Change) -> list[Finding]:
     paths = active.job.ignored
     if not paths or active.task.order.changes == "none":
         return []
@@ -204,8 +209,8 @@ def on_ignored_files(active: ActiveJob, work: Work) -> list[Finding]:
     return [IGNORED_SOURCE.found("warn", message, "If it belongs to the work, mend the rule in .gitignore.")]
 
 
-def on_settings_files(active: ActiveJob, work: Work) -> Iterator[Finding]:
-    return score_settings_files([entry.path for entry in work.entries if entry.new_blob])
+def on_settings_files(active: ActiveJob, change: Change) -> Iterator[Finding]:
+    return score_settings_files([entry.path for entry in change.entries if entry.new_blob])
 
 
 SCORERS = {

@@ -40,7 +40,11 @@ class Change:
 
     @cached_property
     def entries(self) -> list[ChangedPath]:
-        return self.objects.differences(self.start, self.end)
+        return self.objects.differences(self.start, self.end) if self.start != self.end else []
+
+    @cached_property
+    def patch(self) -> str:
+        return self.objects.patch(self.start, self.end) if self.entries else ""
 
     def on_diff(self) -> list[Finding]:
         patch = self.objects.patch(self.start, self.end, _MOST_SCORED, CONTEXT)
@@ -68,7 +72,7 @@ class Change:
     def for_the_judge(self, prose: str, hints: Sequence[Finding]) -> Material:
         return Material(
             name=self.name,
-            patch=self.objects.patch(self.start, self.end),
+            patch=self.patch,
             order=self.order,
             note=self.note,
             prose=prose,
