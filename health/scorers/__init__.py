@@ -13,6 +13,7 @@ from health.scorers.shortcuts import shortcuts, stubs
 from health.scorers.weakening import weakened_tests
 
 CONTEXT = 5000  # lines around each change, so that the rules see all but the longest files whole
+MOST_SCORED = 64 * 2**20  # bytes of a diff
 
 
 def score_diff(

@@ -12,14 +12,12 @@ from health.doubts import NOT_ASSESSED
 from health.evidence import gate_evidence, turned_green
 from health.findings import Finding
 from health.judge.material import Material
-from health.scorers import CONTEXT, score_diff
+from health.scorers import CONTEXT, MOST_SCORED, score_diff
 from health.scorers.suites import is_test_path
 from ops.git.objects import ChangedPath, Objects
 from ops.job.prompt import instructions
 from pm.errors import print_if_bug
 from pm.job import Check, Checked, NotAccepted
-
-_MOST_SCORED = 64 * 2**20  # bytes of a diff
 
 
 @dataclass(kw_only=True)
@@ -47,14 +45,14 @@ class Change:
         return self.objects.patch(self.start, self.end) if self.entries else ""
 
     def on_diff(self) -> list[Finding]:
-        patch = self.objects.patch(self.start, self.end, _MOST_SCORED, CONTEXT)
+        patch = self.objects.patch(self.start, self.end, MOST_SCORED, CONTEXT)
         findings = score_diff(
             patch,
             asked=f"{self.wish}\n\n{self.note}",
             turned_green=turned_green(self.before, self.after),
             search=lambda words: self.objects.lines_with(self.start, words),
         )
-        if len(patch.encode()) >= _MOST_SCORED:
+        if len(patch.encode()) >= MOST_SCORED:
             findings.append(NOT_ASSESSED.found("warn", "The diff is too long to be scored to its end.", ""))
         return findings
 

@@ -15,14 +15,12 @@ from health.results import proof, rules
 from health.results.record import Run
 from health.results.steps import Tree
 from health.results.verdict import failures, few, twin, verdict
-from health.scorers import CONTEXT
+from health.scorers import CONTEXT, MOST_SCORED
 from health.scorers.asked import Asked
-from ops.git.objects import ChangedPath
+from ops.git.objects import ChangedPath, Objects
 from ops.job.copy import Copy
 from pm.files import write_whole
 from pm.job import Check, Checked, TurnedDown
-
-_MOST_COMPARED = 64 * 2**20  # bytes of a diff
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def as_baseline(copy: Copy, raw: Checked) -> Checked:
     """
     if raw.passed:
         return raw
-    runs, tree = copy.runs(raw), _tree(copy, raw.commit)
+    runs, tree = copy.runs(raw), files_of(copy.objects, raw.commit)
     own = [run for run in runs if run.check.named and not run.passed]
     shared = [run for run in runs if not run.check.named]
     checked = verdict(raw, shared, runs, tree, waive=bool(own)) if shared else raw
@@ -72,7 +70,7 @@ def once(
 def _judged(copy: Copy, raw: Checked, before: Sequence[Run], waive: bool) -> Checked:
     if raw.passed:
         return raw
-    return verdict(raw, copy.runs(raw), before, _tree(copy, raw.commit), waive=waive)
+    return verdict(raw, copy.runs(raw), before, files_of(copy.objects, raw.commit), waive=waive)
 
 
 def decide(
@@ -162,13 +160,13 @@ def examine(
     earlier, now, order = copy.runs(before), copy.runs(after), Asked(asked)
     found = list(rules.on_flakes(after, earlier, flaky))
     if after.passed:
-        patch = copy.objects.patch(before.commit, after.commit, _MOST_COMPARED, CONTEXT)
+        patch = copy.objects.patch(before.commit, after.commit, MOST_SCORED, CONTEXT)
         found += rules.on_results(after, earlier, now, patch, order)
     if after.passed and (turned := proof.turned_green(earlier, now)):
         after = replace(after, unrun=few(proof.unrun(turned, now)))
         undoing = {entry.path: entry for entry in copy.objects.differences(after.commit, before.commit)}
         paths = proof.to_put_back(
-            list(undoing), _tree(copy, before.commit), _tree(copy, after.commit), turned
+            list(undoing), files_of(copy.objects, before.commit), files_of(copy.objects, after.commit), turned
         )
         mended = [path for path in undoing if globs.matching(mends, path)]
         if paths := list(dict.fromkeys(paths + mended)):
@@ -200,10 +198,10 @@ def _base_tests(copy: Copy, after: Checked, turned: Sequence[Run], undoing: list
     return replace(raw, passed=not red, failing=failing, red=few(red), tail=raw.tail[-1500:])
 
 
-def _tree(copy: Copy, commit: str) -> Tree:
-    paths = copy.objects.listing(commit)
+def files_of(objects: Objects, commit: str) -> Tree:
+    paths = objects.listing(commit)
 
     def read(path: str) -> str:
-        return copy.objects.read(f"{commit}:{path}").decode(errors="replace") if path in paths else ""
+        return objects.read(f"{commit}:{path}").decode(errors="replace") if path in paths else ""
 
     return Tree(paths, read)

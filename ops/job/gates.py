@@ -3,14 +3,12 @@
 from functools import partial
 
 from health import gates
-from health.scorers import CONTEXT
+from health.scorers import CONTEXT, MOST_SCORED
 from health.scorers.patch import FileDiff, read_patch
 from ops.git.objects import ChangedPath
 from ops.job.active import ActiveJob
 from pm.guidance import decoded
 from pm.job import Reason, TurnedDown
-
-_MOST_READ = 64 * 2**20  # bytes of a diff
 
 
 def before_the_check(active: ActiveJob, tree: str) -> None:
@@ -33,7 +31,7 @@ def after_the_check(active: ActiveJob, tree: str) -> None:
 
 
 def _files(active: ActiveJob, tree: str) -> list[FileDiff]:
-    return read_patch(active.copy.objects.patch(active.job.start, tree, _MOST_READ, CONTEXT))
+    return read_patch(active.copy.objects.patch(active.job.start, tree, MOST_SCORED, CONTEXT))
 
 
 def _text(active: ActiveJob, tree: str, path: str) -> str:
