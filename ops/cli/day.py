@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ops.cli._output import attended, json_option, print_json, say, warn
-from pm.book.charter import trusted_charter
+from pm.book.charter import charter_if_any, trusted_charter
 from pm.book.schema import Account, Charter
 from pm.errors import CannotDo, NightError
 from pm.files import from_home
@@ -70,7 +70,7 @@ def install(replace_statusline: bool, yes: bool, as_json: bool) -> None:
     """Put the plugin and the status line into each account's config folder."""
     from ops.day.install import installing
 
-    plan = installing(_charter_if_any(), replace_status_line=replace_statusline)
+    plan = installing(charter_if_any(Workspace(locate())), replace_status_line=replace_statusline)
     _offer(plan, yes, as_json, "Installed. It applies from each conversation's next start.")
 
 
@@ -81,12 +81,7 @@ def uninstall(yes: bool, as_json: bool) -> None:
     """Take them out again, and put back a status line that was replaced."""
     from ops.day.install import uninstalling
 
-    _offer(uninstalling(_charter_if_any()), yes, as_json, "Uninstalled.")
-
-
-def _charter_if_any() -> Charter:
-    workspace = Workspace(locate())
-    return trusted_charter(workspace) if workspace.charter.is_file() else Charter()
+    _offer(uninstalling(charter_if_any(Workspace(locate()))), yes, as_json, "Uninstalled.")
 
 
 def _offer(plan: "Plan", yes: bool, as_json: bool, done: str) -> None:

@@ -31,6 +31,7 @@ from pm.logbook import Logbook
 from pm.quota import failover
 from pm.quota.failover import Move
 from pm.quota.readings import Reading
+from pm.quota.roster import recent
 from pm.text import night_command
 from pm.workspace import Workspace
 
@@ -240,7 +241,7 @@ class Supervisor:
             if self._terminal:
                 self._terminal.want_account("")
             logbook, now = Logbook(self.workspace), store.now()
-            logbook.remember(_MOVES, [*failover.recent(logbook.recall(_MOVES, list[float]) or [], now), now])
+            logbook.remember(_MOVES, [*recent(logbook.recall(_MOVES, list[float]) or [], now), now])
             interactive.carry(conversation, source, move.to)
         except Exception as error:  # the person has no Claude Code at this moment
             store.log_failure("moving a conversation", error)

@@ -10,7 +10,7 @@ from pm.book.reader import read_book
 from pm.book.schema import Repo
 from pm.decisions.asked import LONGEST_ANSWER, record_of
 from pm.decisions.edit import editing
-from pm.decisions.page import Decision, read_page
+from pm.decisions.page import Decision, open_decisions
 from pm.issues.listing import Listing
 from pm.issues.trust import reply_to
 from pm.job import Job
@@ -48,7 +48,7 @@ def _waiting(workspace: Workspace, repo: Repo) -> Iterator[tuple[Decision, Job, 
     book, logbook = read_book(workspace), Logbook(workspace)
     orders = (*book.orders, *(each.order for each in book.issues))
     standing = {o.key for o in orders if o.repo == repo.name and o.state == "open"} - book.held.keys()
-    for decision in (each for each in read_page(workspace).decisions if each.status == "open"):
+    for decision in open_decisions(workspace):
         asked = record_of(logbook, decision)
         job = logbook.last_started(asked.key) if asked.kind == "blocked" and not asked.stale else None
         still_blocked = job and job.outcome == "blocked" and not job.landing and job.parent in standing

@@ -78,7 +78,7 @@ def _assess(active: ActiveJob, *, accepted: bool, thorough: bool) -> Assessment:
 def _change(active: ActiveJob) -> Change:
     """The job's work as it stands. A check counts unless it was of an earlier attempt's work."""
     job, objects = active.job, active.copy.objects
-    set_aside = active.task.order.changes == "none"
+    set_aside = active.task.order.changes == "none"  # whatever it did change
     tree = job.start if set_aside else job.last_tree or job.start
     current = job.decided and (set_aside or job.accepted or objects.tree(job.decided.commit) == tree)
     return Change(

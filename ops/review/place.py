@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ops.git.command import GitError
 from ops.git.repository import Repository
-from pm.book.charter import trusted_charter
+from pm.book.charter import charter_if_any
 from pm.book.schema import Charter, Repo
 from pm.errors import NightError
 from pm.workspace import Workspace, locate
@@ -26,7 +26,7 @@ class Place:
 
 def find_place(named: Path | None) -> Place:
     workspace = Workspace(locate())
-    charter = trusted_charter(workspace) if workspace.charter.is_file() else Charter()
+    charter = charter_if_any(workspace)
     listed = {repo.name: own for repo in charter.repos if (own := _around(repo.path))}
     if here := _around(named or Path.cwd()):
         for repo in charter.repos:  # a worktree counts as its repository

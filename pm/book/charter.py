@@ -143,3 +143,7 @@ def trusted_charter(workspace: Workspace) -> Charter:
     charter, problems = read_charter(workspace)
     require_sound(problems)
     return charter
+
+
+def charter_if_any(workspace: Workspace) -> Charter:
+    return trusted_charter(workspace) if workspace.charter.is_file() else Charter()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pm.book.schema import Account
 from pm.quota.holds import Hold, label, moment
 from pm.quota.readings import Reading
-from pm.quota.roster import MOST_SWITCHES, RESET_IS_NEAR_SECONDS, SWITCH_SECONDS, Roster
+from pm.quota.roster import MOST_SWITCHES, RESET_IS_NEAR_SECONDS, Roster, recent
 
 NEAR_LIMIT_PERCENT = 90
 MORE_ROOM_POINTS = 25
@@ -87,10 +87,6 @@ def notice(window: Reading, decided: Move | Stay) -> str:
         return f"{near} The conversation moves to {decided.to.id} at the end of a turn."
     stays = f"The conversation stays here. {decided.why}" if decided.why else ""
     return f"{near} {stays or '`night handover` leaves the rest to the night.'}"
-
-
-def recent(moves: Sequence[float], now: float) -> list[float]:
-    return [at for at in moves if at > now - SWITCH_SECONDS]
 
 
 def _room(roster: Roster, account: Account, model: str) -> Room:

@@ -66,7 +66,8 @@ class Roster:
         found = [account for account in found if self.among is None or account.id in self.among]
         own = [account for account in found if account.id == last]
         hold = self.hold(last, model, starting=starting) if own else None
-        may_switch = self.charter.failover == "auto" and len(self.recent_switches()) < MOST_SWITCHES
+        switches = recent(self.switches, self.now.timestamp())
+        may_switch = self.charter.failover == "auto" and len(switches) < MOST_SWITCHES
         return found if not own or (hold and (hold.until is None or may_switch)) else own
 
     def hold(self, account: str, model: str, *, starting: bool = True) -> Hold | None:
@@ -104,9 +105,6 @@ class Roster:
         )
         return min(left, default=None)
 
-    def recent_switches(self) -> list[float]:
-        return [at for at in self.switches if at > self.now.timestamp() - SWITCH_SECONDS]
-
     def unbenched(self, reasons: Sequence[HoldReason] = tuple(HALTS)) -> "Roster":
         """As it will be if the accounts that are benched for those reasons pass their next proof."""
         return replace(self, holds=[hold for hold in self.holds if hold.until or hold.reason not in reasons])
@@ -130,8 +128,13 @@ def read_roster(logbook: Logbook, charter: Charter, date: str) -> Roster:
     )
 
 
+def recent(moves: Sequence[float], now: float) -> list[float]:
+    return [at for at in moves if at > now - SWITCH_SECONDS]
+
+
 def note_switch(logbook: Logbook, roster: Roster) -> None:
-    logbook.remember("switches", [*roster.recent_switches(), roster.now.timestamp()])
+    now = roster.now.timestamp()
+    logbook.remember("switches", [*recent(roster.switches, now), now])
 
 
 def _points(logbook: Logbook, charter: Charter, account: str, date: str) -> float:
