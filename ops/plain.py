@@ -2,15 +2,11 @@
 
 import pickle
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 T = TypeVar("T")
-
-
-def flatten(value: object) -> Any:
-    return msgspec.to_builtins(value, builtin_types=[bytes], enc_hook=str)
 
 
 def restore(flat: object, kind: type[T]) -> T:
@@ -19,7 +15,7 @@ def restore(flat: object, kind: type[T]) -> T:
 
 def dumps(value: object) -> bytes:
     """Not JSON, which can hold neither a pack nor a file's name that is not UTF-8."""
-    return pickle.dumps(flatten(value), protocol=5)
+    return pickle.dumps(msgspec.to_builtins(value, builtin_types=[bytes], enc_hook=str), protocol=5)
 
 
 def loads(data: bytes, kind: type[T]) -> T:

@@ -175,7 +175,7 @@ def examine(
     if not (found and after.results):
         return after
     kept = (copy.workspace.root / after.results).with_suffix(".findings.json")
-    write_whole(kept, msgspec.json.encode(worst_first(found)).decode())
+    write_whole(kept, msgspec.json.encode(worst_first(found)))
     return replace(after, findings=copy.workspace.relative(kept))
 
 

@@ -11,7 +11,7 @@ from ops.machine.process import Watch
 from ops.recovery.current import Current
 from ops.sandbox.command import sandbox_fault
 from pm.choosing import keys
-from pm.errors import CannotDo, NightError
+from pm.errors import CannotDo
 from pm.job import Check, Job, NotAccepted, Reason
 from pm.tasks import by_check, with_shared
 from pm.text import code
@@ -21,7 +21,8 @@ Tell = Callable[[str], None]
 
 
 class Unchecked(CannotDo):
-    pass
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause, "Nothing was changed. `--no-check` goes ahead all the same.")
 
 
 def copy_at(current: Current, branch: NightBranch, folder: Path) -> LocalCopy:
@@ -48,9 +49,9 @@ def recheck(
     if not (to_run := unproved(branch, jobs, commit)):
         return
     if branch.repo.system not in (None, SYSTEM):
-        raise _unchecked(f"It cannot be checked here: {branch.repo.name} needs {branch.repo.system}.")
+        raise Unchecked(f"It cannot be checked here: {branch.repo.name} needs {branch.repo.system}.")
     if fault := sandbox_fault():
-        raise _unchecked(f"It cannot be checked: {fault}")
+        raise Unchecked(f"It cannot be checked: {fault}")
     copy = copy_at(current, branch, current.workspace.copies / "morning")
     copy.may_go_online, copy.watch = lambda: may_go_online(jobs), watch or copy.watch
     copy.remove()
@@ -69,10 +70,10 @@ def recheck(
             checked = beside(copy, [check], raw, fork, waive=waive)
             if not checked.passed:
                 whose = f"The check of {', '.join(keys(owners))}, {code(check.command)},"
-                raise _unchecked(f"{whose} would fail in {branch.repo.name}.\n{checked.tail[-1500:]}".strip())
+                raise Unchecked(f"{whose} would fail in {branch.repo.name}.\n{checked.tail[-1500:]}".strip())
             branch.note_passed([check], commit)
     except NotAccepted as stop:
-        raise _unchecked(f"It cannot be checked: {stop.detail}") from None
+        raise Unchecked(f"It cannot be checked: {stop.detail}") from None
     finally:
         copy.remove(setup_too=True)
 
@@ -90,7 +91,3 @@ def unproved(branch: NightBranch, jobs: Sequence[Job], commit: str) -> dict[Chec
             settled.update((check.command, check.dir) for check in job.checks)
     owned = by_check(jobs, branch.repo)
     return {check: owners for check, owners in owned.items() if (check.command, check.dir) not in settled}
-
-
-def _unchecked(cause: str) -> NightError:
-    return Unchecked(cause, "Nothing was changed. `--no-check` goes ahead all the same.")

@@ -109,7 +109,7 @@ class Workbench:
             if check.named and not run.passed and not every:
                 break
         kept = self._unused("results-{}.json")
-        write_whole(kept, msgspec.json.encode(runs).decode())
+        write_whole(kept, msgspec.json.encode(runs))
         red = next((run for run in runs if not run.passed), None)
         tail = red.tail if red else "".join(run.tail[-500:] for run in runs[-1:])
         failing = red.check if red else None
