@@ -35,10 +35,13 @@ def with_charter_dial(draft: Draft, root: Path, name: str, value: str | float) -
     raise _by_hand(draft, name, text)
 
 
+def loops_in(draft: Draft, charter: Charter) -> list[Loop]:
+    return parse_loops(draft.source(), charter, Path(draft.name), [])
+
+
 def with_loop_dial(draft: Draft, charter: Charter, key: str, name: str, value: str | float) -> Draft:
     def loop_in(each: Draft) -> Loop | None:
-        loops = parse_loops(each.source(), charter, Path(each.name), [])
-        return next((loop for loop in loops if loop.order.key == key), None)
+        return next((loop for loop in loops_in(each, charter) if loop.order.key == key), None)
 
     if not (before := loop_in(draft)):
         raise NightError(f"{draft.name} has no loop {key}.", "`night loop list` shows them.")

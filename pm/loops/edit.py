@@ -1,25 +1,23 @@
 """Edits pm/LOOPS.md, and refuses whatever would not read back as meant. Every other byte stays."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from pm.book.draft import Draft
-from pm.book.loops import parse_loops
 from pm.book.schema import Charter, Loop
-from pm.book.set_dial import ways_to_set
+from pm.book.set_dial import loops_in, ways_to_set
 from pm.decisions.patch import diff_to_keep
 from pm.errors import NightError
 
 
 def with_status(draft: Draft, charter: Charter, key: str, status: str) -> Draft:
     """Only the word changes, so a remark after it stays."""
-    before = _read(draft, charter)
+    before = loops_in(draft, charter)
     line = next((loop.order.line for loop in before if loop.order.key == key), 0)
     wanted = [replace(each, status=status) if each.order.key == key else each for each in before]
     for candidate in ways_to_set(draft, line, "status", status):
-        if line and _gist(_read(candidate, charter)) == _gist(wanted):
+        if line and _gist(loops_in(candidate, charter)) == _gist(wanted):
             return candidate
     raise NightError(f"The status of {key} could not be found.", f"Set `- status: {status}` in {draft.name}.")
 
@@ -42,18 +40,14 @@ def with_loop(
     source = draft.source()
     lead = [""] if source.text.strip() else ["# Loops", ""]
     after = draft.with_lines([*lead, *lines], len(source.lines))
-    loops = _read(after, charter)
-    if not loops or loops[-1].order.key != key or _gist(loops[:-1]) != _gist(_read(draft, charter)):
+    loops = loops_in(after, charter)
+    if not loops or loops[-1].order.key != key or _gist(loops[:-1]) != _gist(loops_in(draft, charter)):
         raise NightError(
             f"A loop at the end of {draft.name} would not be read.", "Mend what `night tonight` reports."
         )
     if fault := loops[-1].order.fault:
         raise NightError(fault, "Nothing was written.")
     return after, loops[-1]
-
-
-def _read(draft: Draft, charter: Charter) -> list[Loop]:
-    return parse_loops(draft.source(), charter, Path(draft.name), [])
 
 
 def _gist(loops: list[Loop]) -> list[Loop]:

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from pm.book.draft import Draft
 from pm.book.schema import Charter, Repo
+from pm.book.set_dial import loops_in
 from pm.decisions.patch import patched, proposed_in
 from pm.errors import NightError
-from pm.loops.edit import _read, status_patch, with_loop, with_status
+from pm.loops.edit import status_patch, with_loop, with_status
 from pm.workspace import Workspace
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
@@ -36,7 +37,7 @@ def test_a_status_changes_by_one_word_also_through_a_patch(tmp_path_factory, sec
     before, wanted = book(sections, style), book(sections, style, **{f"L{which}": "active"})
     assert with_status(before, CHARTER, f"L{which}", "active") == wanted
 
-    patch = status_patch(before, CHARTER, _read(before, CHARTER)[which], "active")
+    patch = status_patch(before, CHARTER, loops_in(before, CHARTER)[which], "active")
     workspace = Workspace(tmp_path_factory.mktemp("book"))
     workspace.loops.parent.mkdir()
     for stored in (before, wanted):  # applying it twice changes nothing more
