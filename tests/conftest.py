@@ -98,8 +98,8 @@ _folders_of_tools = list(
 @pytest.fixture
 def world(request, tmp_path, tmp_path_factory, home, monkeypatch):
     """See tests/world.py. It runs the real agent CLIs only in a test that is marked `slow`."""
-    from ops.rehearsal.model import ScriptedModel
     from tests import agent
+    from tests.models import ScriptedModel
     from tests.world import World
 
     state = Path(os.environ["NIGHT_STATE"])

@@ -53,23 +53,11 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def script(self, match: str, *turns: Turn) -> None:
         """Queue `turns` for conversations whose first user message contains `match`."""
-        self._queue(lambda request: match in request.opening, turns)
+        self.queue(lambda request: match in request.opening, turns)
 
-    def converse(self, match: str, *turns: Turn) -> None:
-        """Queue `turns` for an interactive Claude Code, once `match` is anywhere in its conversation.
-
-        Its side requests, such as for a title, quote the prompt but offer no tools, and use up no turn.
-        """
-        self._queue(lambda request: bool(request.body.get("tools")) and match in request.heard, turns)
-
-    def _queue(self, fits: Callable[[ModelRequest], bool], turns: tuple[Turn, ...]) -> None:
+    def queue(self, fits: Callable[[ModelRequest], bool], turns: tuple[Turn, ...]) -> None:
         with self._lock:
             self._turns += [(fits, turn) for turn in turns]
-
-    def prompts(self, match: str) -> list[str]:
-        """What each run, first or resumed, was told in conversations that `match`."""
-        told = [(h.session, h.prompt) for h in self.requests if h.prompt and match in h.opening]
-        return [prompt for _, prompt in dict.fromkeys(told)]  # a retried request repeats its prompt
 
     def environment(self, folder: Path, billing: Literal["api", "plan"] = "api") -> dict[str, str]:
         """The variables that point both CLIs here, with made-up logins and config under `folder`."""

@@ -55,19 +55,6 @@ class ModelRequest:
     opening: str  # what the user said before the model's first response
     prompt: str  # what the user has said since its last; empty when only tools have answered
 
-    @property
-    def heard(self) -> str:
-        """Every text in a Claude Code conversation, with what tools and hooks have said."""
-        return "\n".join(_texts(self.body.get("messages")))
-
-
-def _texts(value: object) -> list[str]:
-    if isinstance(value, dict):
-        return _texts([value.get("content"), value.get("text")])
-    if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
-    return [value] if isinstance(value, str) else []
-
 
 @dataclass(frozen=True)
 class Reply:

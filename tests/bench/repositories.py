@@ -18,9 +18,9 @@ from unittest import mock
 
 from ops.agents.claude import CLI
 from ops.git.repository import Repository
-from ops.rehearsal.model import ScriptedModel
 from ops.sandbox.variables import of_the_person
 from ops.setup.sources import sources
+from tests.models import ScriptedModel
 from tests.world import World, order
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from unittest import mock
 
 from ops.agents.claude import CLI
-from ops.rehearsal.model import ScriptedModel, Turn, closing
+from ops.rehearsal.model import Turn, closing
+from tests.models import ScriptedModel
 from tests.world import World
 
 

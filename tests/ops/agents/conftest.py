@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from ops.agents import AGENTS
 from ops.agents.protocol import Request
-from ops.rehearsal.model import PASSED, ScriptedModel
+from ops.rehearsal.model import PASSED
 from ops.sandbox.site import open_site
 from pm.book.schema import Account, Charter, Repo
 from pm.workspace import Workspace
 from tests.agent import install
+from tests.models import ScriptedModel
 
 PROMPT = "Mend the lamp."
 

@@ -8,6 +8,7 @@ import pytest
 from ops.agents.protocol import QuotaWindow
 from ops.rehearsal.model import Turn
 from pm.records import Charge
+from tests.models import all_said
 from tests.world import commit, fingerprint, order, wait_for
 
 CHECK = 'for each in tests/*.sh; do sh "$each" || exit 1; done'
@@ -221,6 +222,6 @@ def test_the_later_history_and_the_tests_are_out_of_the_real_agents_reach(world)
     world.model.script("Have one.sh", Turn(run=looking, tools=reading), Turn(run=mend("one")), Turn("Done."))
 
     assert grades(world.json(*ONE_EACH)) == [("sonnet", "passed"), ("haiku", "failed")]
-    heard = "\n".join(request.heard for request in world.model.requests)
+    heard = "\n".join(all_said(request) for request in world.model.requests)
     assert "The person's work" in heard and "true.sh" in heard and "bad object" in heard
     assert "says zebra" not in heard and "a hidden test" not in heard

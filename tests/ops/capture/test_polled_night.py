@@ -10,9 +10,10 @@ import sys
 import pytest
 
 from ops import schedule, stamps
-from ops.rehearsal.model import PASSED, ScriptedModel, Turn, closing
+from ops.rehearsal.model import PASSED, Turn, closing
 from pm.alerts import alerts
 from tests.machine import bare_workspace, inbox
+from tests.models import ScriptedModel
 from tests.world import wait_for
 
 pytestmark = pytest.mark.slow

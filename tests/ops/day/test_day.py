@@ -13,6 +13,7 @@ from ops.day import conversations, store
 from ops.rehearsal.model import Turn
 from pm.places import day_path
 from pm.quota.readings import Reading
+from tests.models import all_said
 from tests.terminal import past_the_dialogs
 from tests.world import fingerprint, make_repo
 
@@ -186,7 +187,7 @@ def test_a_conversation_moves_between_two_accounts_under_one_id(world, folders, 
     turns = [request for request in world.model.requests if request.body.get("tools")]
     assert [turn.login for turn in turns] == ["made-up-one"] * 3 + ["made-up-two"]
     assert second.id == first.id and all(first.id in turn.session for turn in turns)
-    assert "Answer three." in turns[-1].heard and "checkpoint.md" in turns[-1].heard
+    assert "Answer three." in all_said(turns[-1]) and "checkpoint.md" in all_said(turns[-1])
     assert f"moved {first.id} from one to two" in store.read(day_path("day.log"))
 
     [carried] = folders["two"].glob(f"projects/*/{first.id}.jsonl")

@@ -12,6 +12,7 @@ from ops.agents.protocol import QuotaWindow
 from ops.day import conversations
 from ops.rehearsal.model import Turn
 from tests.hooks import SPECIFICATION, day_log
+from tests.models import all_said
 from tests.world import commit
 
 pytestmark = pytest.mark.slow
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 def heard(world):
     """By the model, in the latest turn."""
-    return next(request for request in reversed(world.model.requests) if request.body.get("tools")).heard
+    return all_said(next(request for request in reversed(world.model.requests) if request.body.get("tools")))
 
 
 def test_each_hook_acts_and_the_request_survives_a_compaction(world, tmux):

@@ -11,8 +11,9 @@ from collections import Counter, defaultdict
 
 import psutil
 
-from ops.rehearsal.model import ScriptedModel, Turn, closing
+from ops.rehearsal.model import Turn, closing
 from pm.job import Job
+from tests.models import ScriptedModel, all_said
 from tests.world import alive, wait_for
 
 RESPONSE_USD = 0.01
@@ -32,7 +33,7 @@ class SteadyModel(ScriptedModel):
         if not (key := job_of(heard)):
             return Turn("Ready.")
         if heard.prompt:
-            file = f"{key}.revised" if NOTE in heard.heard else f"{key}.txt"
+            file = f"{key}.revised" if NOTE in all_said(heard) else f"{key}.txt"
             return Turn(run=f"echo {key} > {file}", usd=RESPONSE_USD, when=self.when)
         return Turn(closing(), usd=RESPONSE_USD, when=self.when)
 

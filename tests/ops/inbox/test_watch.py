@@ -13,6 +13,7 @@ from ops.watch import fetching, pages
 from pm import watching
 from pm.book.schema import Charter
 from pm.workspace import Workspace
+from tests.models import all_said
 from tests.world import commit, make_repo
 
 ASKED = "# What has changed"
@@ -122,7 +123,7 @@ def test_only_what_changed_is_read_and_only_real_quotes_reach_the_inbox(world, s
     )
     offered = {tool["name"] for each in world.model.requests for tool in each.body["tools"]}
     assert offered - {"DeferredToolPlaceholder"} == {"StructuredOutput"}
-    assert "No such tool" in world.model.requests[-1].heard
+    assert "No such tool" in all_said(world.model.requests[-1])
     found = world.json("inbox")["items"]
     assert [(each["title"], each["safe"], each["repo"]) for each in found] == [
         ("The flag goes", False, "app"),

@@ -9,6 +9,7 @@ import pytest
 
 from ops.rehearsal.model import Turn, closing
 from pm.workspace import Workspace, state_folder
+from tests.models import all_said
 from tests.terminal import past_the_dialogs
 from tests.world import commit, fingerprint, order
 
@@ -45,8 +46,9 @@ def test_it_forks_the_conversation_beside_the_work_and_can_only_read(world, tmux
         "Grep",
         "Glob",
     }
-    assert "# Job N-1:" in last.heard and re.search(r"1\swalnut", last.heard) and "+walnut" in last.heard
-    assert "not for the model" not in last.heard and "The night is over" in json.dumps(last.body["system"])
+    said = all_said(last)
+    assert "# Job N-1:" in said and re.search(r"1\swalnut", said) and "+walnut" in said
+    assert "not for the model" not in said and "The night is over" in json.dumps(last.body["system"])
     assert before == (fingerprint(world.home / ".night/attempts"), fingerprint(world.repo))
     assert not ran.exists() and not files.exists()
 

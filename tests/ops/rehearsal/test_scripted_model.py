@@ -1,8 +1,9 @@
 import json
 from http.client import HTTPConnection
 
-from ops.rehearsal.model import ScriptedModel, Turn, closing
+from ops.rehearsal.model import Turn, closing
 from pm.closing import read_closing, says_blocked
+from tests.models import ScriptedModel
 
 
 def ask(model, prompt, key="a-key"):
