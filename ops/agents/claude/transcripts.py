@@ -1,6 +1,7 @@
 """A conversation's files: lent to the CLI's config directory for a run, then taken back and costed."""
 
 import contextlib
+import glob
 import shutil
 from pathlib import Path
 
@@ -39,7 +40,8 @@ def lend(earlier: RunFolder, launch: Launch) -> Path:
 def collect(records: RunFolder, launch: Launch) -> None:
     """Move the session out of the person's config directory, where it would crowd their own."""
     config = Path(launch.config_dir)
-    for found in list(config.glob(f"projects/*/{launch.session}*")):
+    # On Python 3.11, `Path.glob` raises if another job removes its folder meanwhile.
+    for found in map(config.joinpath, glob.glob(f"projects/*/{launch.session}*", root_dir=config)):  # noqa: PTH207
         records.transcript.mkdir(exist_ok=True)
         if found.is_dir():
             shutil.copytree(found, records.transcript / found.name, dirs_exist_ok=True)

@@ -9,7 +9,7 @@ import pytest
 
 from ops.agents import claude
 from ops.agents.claude import logins
-from ops.agents.claude.transcripts import Launch
+from ops.agents.claude.transcripts import Launch, collect
 from ops.agents.protocol import QuotaWindow
 from ops.agents.run_folder import RunFolder, save
 from ops.rehearsal.model import KEY, Turn, closing
@@ -247,3 +247,20 @@ def test_login_runs_what_login_command_shows(tmp_path, home, monkeypatch):
     assert claude.login(account) == 3
     assert (tmp_path / "claude.called").read_text() == f"{home}/my work auth login\n"
     assert claude.login_command(account) == f"env 'CLAUDE_CONFIG_DIR={home}/my work' claude auth login"
+
+
+def test_a_transcript_is_collected_while_another_job_removes_its_own_folder(tmp_path, monkeypatch):
+    ours, theirs = (tmp_path / "config/projects" / name for name in ("app-1", "app-2"))
+    for folder in (ours, theirs):
+        folder.mkdir(parents=True)
+    (ours / "session.jsonl").touch()
+    scandir = os.scandir
+
+    def gone_just_before(folder):
+        if str(folder) == str(theirs):
+            theirs.rmdir()
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", gone_just_before)
+    collect(records := RunFolder(tmp_path), Launch("session", str(tmp_path / "config"), key_may_pay=False))
+    assert (records.transcript / "session.jsonl").exists() and not theirs.exists()
