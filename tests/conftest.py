@@ -22,6 +22,8 @@ _KEPT = (
 _TOOLS = Path(__file__).parent.parent / ".tools/bin"
 _PINNED = {"claude": ("claude_agent_sdk", "_bundled/claude"), "codex": ("codex_cli_bin", "bin/codex")}
 _STAND_INS = Path(__file__).parent / "stand-ins"
+# Fixtures for a forge, a cluster of workers or a real pip or uv. A test that has one is `slow`.
+_SLOW_FIXTURES = {"gitea_server", "github_server", "hosted", "linear", "cluster", "registry"}
 
 
 @pytest.fixture(autouse=True)
@@ -67,8 +69,13 @@ def pytest_collection():
         gc.enable()
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` picks
 def pytest_collection_modifyitems(items):
-    """The long ones go first: at the end they would keep one core waiting for the other."""
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames) and not item.get_closest_marker("slow"):
+            item.add_marker("slow")
+            item.add_marker("in_process")
+    # The long ones go first: at the end they would keep one core waiting for the other.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 

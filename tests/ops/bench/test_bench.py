@@ -44,6 +44,8 @@ def spent(world):
     return sum(charge.cost_usd for charge in world.logbook.find(Charge) if charge.kind == "bench")
 
 
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_it_recommends_the_cheapest_setup_that_is_enough(world):
     names = ("one", "two", "three")
     history(world, *names)

@@ -11,6 +11,8 @@ from ops.rehearsal.model import Turn, closing
 from tests.world import order
 
 
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_a_stalled_stream_is_taken_up_again_and_holds_up_no_other_job(world):
     world.charter(parallel=1, idle_minutes=0.025)
     world.orders(order("N-1"), order("N-2"), order("N-3"))

@@ -100,6 +100,8 @@ def test_a_timeout_earns_no_second_attempt_and_waits_for_a_retry(world):
     assert not world.skipped()  # an edit frees it too
 
 
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_a_polled_night_winds_down_when_its_hours_end(world):
     world.orders(order("N-1"))
     world.charter(hours="22:00-07:00")

@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from ops.recovery import lock
 from ops.rehearsal.model import Turn, closing
 from pm.workspace import Workspace
@@ -71,6 +73,8 @@ def test_a_drop_takes_no_job_that_its_page_did_not_show(world, landed, serve):
     assert STALE in old.press("Drop (N-1)").result and world.landed() == ["N-1", "N-2"]
 
 
+@pytest.mark.slow
+@pytest.mark.in_process
 def test_a_slow_action_shows_its_progress_and_a_refusal_its_cause_and_fix(world, landed, serve):
     landed.job("N-1", {"one": "1\n"}, check="sleep 2.5; test ! -e day")
     commit(world.repo, {"day": "mine\n"})

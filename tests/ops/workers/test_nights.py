@@ -1,4 +1,4 @@
-"""Nights on workers: a real scheduler, and the in-process agent unless a test is `slow`."""
+"""Nights on workers: a real scheduler, and the in-process agent unless a test is itself marked `slow`."""
 
 import contextlib
 import json
