@@ -19,15 +19,6 @@ from pm.errors import CannotDo
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
 
-def checkout_of(repository: Repository, branch: str) -> Path | None:
-    """The worktree that has `branch` checked out, if its folder is still there."""
-    for entry in repository.git("worktree", "list", "--porcelain", "-z").split("\0\0"):
-        folder, *facts = entry.removeprefix("worktree ").split("\0")
-        if f"branch refs/heads/{branch}" in facts and Path(folder).is_dir():
-            return Path(folder)
-    return None
-
-
 class Advance:
     """A fast-forward of the branch `name` to `new`. Making one raises, changing nothing, if it would fail.
 
@@ -41,7 +32,7 @@ class Advance:
         self.name = name
         self.new = new
         self.old = repository.branch_tip(name)
-        self.folder = checkout_of(repository, name)
+        self.folder = repository.checkout_of(name)
         if not self.old and not repository.resolve(f"refs/remotes/origin/{name}"):
             raise CannotDo(f"The base `{name}` of {repository.path} is no branch.", "Name one as its `base`.")
         if self.old and not repository.objects.contains(new, self.old):

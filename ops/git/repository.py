@@ -188,10 +188,20 @@ class Repository:
         email = os.environ.get("NIGHT_GIT_EMAIL") or self.config("user.email") or "night@localhost"
         return identity(name, email)
 
+    def worktrees(self) -> list[tuple[Path, str, str]]:
+        """The folder, commit and full branch name of each. A detached one has no branch."""
+        listing = self.git("worktree", "list", "--porcelain", "-z")
+        found = re.findall(r"worktree ([^\0]+)\0HEAD (\w+)\0(?:branch ([^\0]+))?", listing)
+        return [(Path(folder), commit, ref) for folder, commit, ref in found]
+
+    def checkout_of(self, branch: str) -> Path | None:
+        """The worktree that has `branch` checked out, if its folder is still there."""
+        folders = (folder for folder, _, ref in self.worktrees() if ref == f"refs/heads/{branch}")
+        return next(filter(Path.is_dir, folders), None)
+
     def checked_out(self) -> set[str]:
         """The branches that some worktree has checked out, or is in the middle of rebasing."""
-        listing = self.git("worktree", "list", "--porcelain", "-z")
-        refs = re.findall(r"\0branch ([^\0]+)", listing)
+        refs = [ref for _, _, ref in self.worktrees() if ref]
         for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
             refs += [file.read_text().strip() for file in self.common_dir.glob(pattern)]
         return {ref.removeprefix("refs/heads/") for ref in refs}

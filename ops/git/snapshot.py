@@ -4,7 +4,6 @@ Like a stash, the commit holds the files, its first parent is HEAD and its secon
 """
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -74,14 +73,13 @@ def not_handed_over(checkout: Repository, snapshots: Sequence[str]) -> tuple[str
 
 def lying_elsewhere(repository: Repository, snapshots: Sequence[str], merged: str) -> list[Path]:
     """The worktrees that are not at `merged`, and still have uncommitted files of those snapshots."""
-    listing = repository.git("worktree", "list", "--porcelain", "-z") if snapshots else ""
     return [
-        Path(folder)
-        for folder, head in re.findall(r"(?:^|\0)worktree ([^\0]+)\0HEAD (\w+)", listing)
+        folder
+        for folder, head, _ in (repository.worktrees() if snapshots else ())
         if head != merged
         and head.strip("0")
-        and Path(folder, ".git").exists()
-        and still_lying(Repository(Path(folder)), snapshots, head, head)
+        and (folder / ".git").exists()
+        and still_lying(Repository(folder), snapshots, head, head)
     ]
 
 

@@ -18,7 +18,6 @@ Watch = Callable[[], str | None]
 def run(
     argv: Argv,
     *,
-    cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
     timeout: float | None = None,
@@ -30,7 +29,6 @@ def run(
     try:
         return subprocess.run(
             argv,
-            cwd=cwd,
             env=env,
             input=None if attached else stdin,
             stdout=into or captured,

@@ -10,7 +10,6 @@ from pathlib import Path
 from ops.branches.landings import trailers
 from ops.branches.night_branch import NightBranch
 from ops.branches.unmerged import Unmerged
-from ops.git.base_branch import checkout_of
 from ops.git.command import git
 from ops.git.replay import Conflict
 from ops.job.recheck import Tell, copy_at
@@ -78,7 +77,7 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
     if not work and job.accepted and not job.files:  # a note that was dropped
         job.take_back()
         return logbook.save(job)
-    folder = checkout_of(branch.repository, work.side) if work and work.side else None
+    folder = branch.repository.checkout_of(work.side) if work and work.side else None
     if folder and git("status", "--porcelain", cwd=folder):
         raise CannotDo(f"{folder} has uncommitted changes.", "Commit or discard them first.")
     objects = branch.repository.objects

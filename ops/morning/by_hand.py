@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from ops.branches.landings import carrier
 from ops.branches.night_branch import NightBranch
-from ops.git.base_branch import checkout_of
 from ops.job.recheck import copy_at
 from ops.recovery.current import Current
 from pm import choosing
@@ -83,7 +82,7 @@ def open_folder(current: Current, name: str) -> tuple[Job, Path, str]:
     work.side = work.side or branch.claim(f"night/{job.date}-{job.key}", work.commit)
     if not left_out(current, job):
         current.logbook.remember(f"opened:{job.uid}", work)
-    folder = checkout_of(branch.repository, work.side)
+    folder = branch.repository.checkout_of(work.side)
     if not folder:
         folder = state_folder() / "open" / current.workspace.id / f"{job.key}-{job.uid[:6]}"
         # Forced, for a folder that the person deleted without telling git.
