@@ -28,7 +28,7 @@ def with_charter_dial(draft: Draft, root: Path, name: str, value: str | float) -
     text, (_, last) = _written(new), front_matter.extent(lines) or (0, None)
     added = [draft.with_lines([f"{name}: {text}"], last)] if last else []
     added.append(draft.with_lines(["", f"- {name}: {text}"], len(lines)))
-    for candidate in (*_restated(draft, range(len(lines)), name, text), *added):
+    for candidate in (*_restated(draft, 0, name, text, is_list=isinstance(new, tuple)), *added):
         source = candidate.source()
         if parse_charter(source, root) == replace(before, **{name: new}) and not first_error(source.problems):
             return candidate
@@ -54,30 +54,28 @@ def with_loop_dial(draft: Draft, charter: Charter, key: str, name: str, value: s
 
 
 def ways_to_set(draft: Draft, heading: int, name: str, text: str) -> Iterator[Draft]:
-    """For the loop under the line `heading`. First only the value changes, so a remark after it stays."""
-    dial = re.compile(rf"(?i)(\W*(?:\d+[.)]\W+)?{_label(name)}[\s*_`\"'$]*)(\d*\.?\d+|[a-z]*)")
-    lines = draft.source().text.split("\n")
-    for at, line in enumerate(lines[heading:], heading):
-        if found := dial.match(line):
-            value = text if found[2] or found[1].endswith(" ") else f" {text}"
-            yield draft.with_lines([found[1] + value + line[found.end() :]], at, replacing=1)
-    yield from _restated(draft, range(heading, len(lines)), name, text)
+    """For the loop under the line `heading`."""
+    yield from _restated(draft, heading, name, text)
     yield draft.with_lines([f"- {name}: {text}"], heading)  # it had the file's default
 
 
-def _restated(draft: Draft, among: range, name: str, text: str) -> Iterator[Draft]:
-    """Each line that may be the dial's, rewritten. A remark after it stays, and a list under it goes."""
-    label = re.compile(rf"(?i)(\W*{_label(name)}(?:\*\*|__)?).*?(\s+#.*)?")
+def _restated(draft: Draft, start: int, name: str, text: str, *, is_list: bool = False) -> Iterator[Draft]:
+    """Each line from `start` on that may be the dial's, with `text` as its value.
+
+    First only the value changes, so any remark stays. Then all of the line but a `#` remark, and for a
+    list also its entries below.
+    """
+    label = rf"(?i)(\W*(?:\d+[.)]\W+)?{name.replace('_', '[ _-]')}[*_` ]*[:：]"
     lines = draft.source().text.split("\n")
-    for at in among:
-        if found := label.fullmatch(lines[at]):
-            line, listed = f"{found[1]} {text}{found[2] or ''}", takewhile(_is_an_entry, lines[at + 1 :])
-            yield draft.with_lines([line], at, replacing=1)
-            yield draft.with_lines([line], at, replacing=1 + len(list(listed)))
-
-
-def _label(name: str) -> str:
-    return rf"{name.replace('_', '[ _-]')}[*_` ]*[:：]"
+    for at, line in enumerate(lines[start:], start):
+        if not is_list and (found := re.match(rf"{label}[\s*_`\"'$]*)[\w./-]*[^\W_]", line)):
+            yield draft.with_lines([found[1] + text + line[found.end() :]], at, replacing=1)
+        if found := re.fullmatch(rf"{label}(?:\*\*|__)?).*?(\s+#.*)?", line):
+            whole = [f"{found[1]} {text}{found[2] or ''}"]
+            yield draft.with_lines(whole, at, replacing=1)
+            if is_list:
+                entries = list(takewhile(_is_an_entry, lines[at + 1 :]))
+                yield draft.with_lines(whole, at, replacing=1 + len(entries))
 
 
 def _is_an_entry(line: str) -> bool:

@@ -89,6 +89,8 @@ def test_a_dial_is_set_in_the_charters_own_style_and_no_token_is_quoted(world, b
     [
         ("- status: trial (since May)", Edit("status", "parked", "L-01"), "- status: parked (since May)"),
         ("1. status: trial", Edit("status", "parked", "L-01"), "1. status: parked"),
+        ("- status: trial-run", Edit("status", "parked", "L-01"), "- status: parked"),
+        ("- status: [trial]", Edit("status", "parked", "L-01"), "- status: parked"),
         (
             "- status: trial\n- **Budget per iteration USD:** $1.50 (it reads a lot)",
             Edit("budget_per_iteration_usd", 2.25, "L-01"),
@@ -101,6 +103,14 @@ def test_only_the_value_of_a_loops_dial_changes(world, line, edit, wanted):
     (world.home / "pm/LOOPS.md").write_text(text.format(line))
     world.night("inbox", "apply", plant(world, edit), "--yes")
     assert world.read("pm/LOOPS.md") == text.format(wanted)
+
+
+@pytest.mark.parametrize("line", ["- job_budget_usd: {} (it reads a lot)", "1. **Job budget USD:** ${}"])
+def test_only_the_value_of_a_charters_dial_changes(world, line):
+    world.charter(line.format(4))
+    before = world.read("pm/CHARTER.md")
+    world.night("inbox", "apply", plant(world, Edit("job_budget_usd", 9)), "--yes")
+    assert world.read("pm/CHARTER.md") == before.replace(line.format(4), line.format(9))
 
 
 def test_a_patch_is_placed_among_any_characters_and_each_time_is_a_decision_of_its_own(world):

@@ -65,6 +65,15 @@ def test_parking_and_resuming(calendar, night):
     assert night("loop", "add", "docs", "--json")["id"] == "L-02"
 
 
+def test_parking_keeps_what_is_listed_under_the_status(calendar, night):
+    calendar.loops(loop("L-01", status="trial\n  - since May\n  - Ann asked for it"))
+    book = calendar.workspace.loops.read_text()
+    night("loop", "park", "L-01")
+    assert set(book.replace("trial", "parked").split("\n")) <= set(
+        calendar.workspace.loops.read_text().split("\n")
+    )
+
+
 def test_a_promotion_is_shown_and_applied_only_with_consent(calendar, night):
     calendar.loops(loop("L-01", status="trial"))
     for _ in range(4):
