@@ -5,6 +5,7 @@ Everything here needs only a `Copy`, commits and checks: no job and no logbook. 
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import msgspec
 from msgspec.structs import replace
@@ -202,6 +203,8 @@ def files_of(objects: Objects, commit: str) -> Tree:
     paths = objects.listing(commit)
 
     def read(path: str) -> str:
-        return objects.read(f"{commit}:{path}").decode(errors="replace") if path in paths else ""
+        # A parent that is listed is a link. Git refuses some other paths, such as one that leads outside.
+        may_be_there = path in paths or any(str(parent) in paths for parent in PurePosixPath(path).parents)
+        return objects.read(f"{commit}:{path}").decode(errors="replace") if may_be_there else ""
 
     return Tree(paths, read)

@@ -51,6 +51,17 @@ def test_an_order_whose_own_check_passes_is_not_done_if_it_breaks_the_suite(worl
     world.night("merge")
 
 
+def test_a_step_after_red_tests_is_seen_in_a_script_behind_a_link(world):
+    (world.repo / "scripts").symlink_to("tools")
+    script = f"set -e\n{UNITTEST}\ngrep -q app README.md\n"
+    commit(world.repo, {"app.py": "", "test_app.py": suite(old="False", b="True"), "tools/test.sh": script})
+    world.charter(app={"check": "sh scripts/test.sh"})
+    world.orders(order("N-1"))
+    world.does("N-1", "rm README.md")
+    assert world.run(exits=None)["jobs"]["N-1"]["outcome"] != "done"
+    assert "comes after the tests" in record(world, "N-1").before.unclear
+
+
 def test_a_faked_green_is_a_finding(world):
     files = {"app.py": "A = 1\n", "test_app.py": suite(a="app.A == 2"), "test_ok.py": suite(b="1")}
     commit(world.repo, files | {"test_more.py": suite(c="1"), "Makefile": f"test:\n\t{UNITTEST}\n"})
