@@ -5,6 +5,7 @@ each release. So a row that is torn, or is not of the shape asked for, is passed
 """
 
 import codecs
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -24,8 +25,14 @@ _SURROGATE = re.compile(rb"\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 
 def find(paths: Iterable[Path]) -> list[Path]:
     """Each named file that exists, and every `.jsonl` file below each named folder, once."""
-    below = (sorted(path.rglob("*.jsonl"), key=str) if path.is_dir() else [path] for path in paths)
+    below = (_below(path) if path.is_dir() else [path] for path in paths)
     return _once(file for files in below for file in files if file.is_file())
+
+
+def _below(top: Path) -> list[Path]:
+    """On Python 3.11, `rglob` raises if a night removes a folder meanwhile."""
+    found = (Path(folder, name) for folder, _, names in os.walk(top) for name in names)
+    return sorted((file for file in found if file.name.endswith(".jsonl")), key=str)
 
 
 def _once(files: Iterable[Path]) -> list[Path]:

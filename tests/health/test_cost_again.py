@@ -1,9 +1,11 @@
 """`night cost` remembers each transcript's total, and still answers as a first reading would."""
 
 import json
+import os
 import random
 from pathlib import Path
 
+from health.transcripts.files import find_named
 from tests.bench.cost import MODELS, exchange
 
 
@@ -33,3 +35,17 @@ def test_a_second_report_follows_every_change(world, tmp_path):
     [memory] = Path.home().glob(".local/state/night-orders/priced.*")
     memory.write_bytes(memory.read_bytes()[:40])
     assert report() == one
+
+
+def test_a_folder_that_a_night_removes_during_the_search_is_passed_over(tmp_path, monkeypatch):
+    (gone := tmp_path / "app-1").mkdir()
+    (kept := tmp_path / "session.jsonl").touch()
+    scandir = os.scandir
+
+    def gone_just_before(folder):
+        if str(folder) == str(gone) and gone.exists():
+            gone.rmdir()
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", gone_just_before)
+    assert find_named([tmp_path]) == [kept] and not gone.exists()
