@@ -164,11 +164,12 @@ def take_over(workspace: Workspace, folder: Path, key: str) -> TakenOver:
     if conversation := conversations.around():
         with conversations.changing(conversation.id) as record:
             open_request(record, text)
-    commit, differing = task.order.handover, None
-    if repo and repo.name == task.order.repo:
-        # In full, since `git stash apply` takes a short id that has only digits for an entry's number.
-        commit = Repository(repo.path).resolve(commit) or commit
-        differing = _differing(current.charter, folder, commit)
+    commit = task.order.handover
+    # In full, since `git stash apply` takes a short id that has only digits for an entry's number.
+    with contextlib.suppress(NightError):  # its repository may be gone
+        commit = current.branches(task.order.repo).repository.resolve(commit) or commit
+    in_its_repo = repo and repo.name == task.order.repo
+    differing = _differing(current.charter, folder, commit) if in_its_repo else None
     kept = job.branch if job and job.commit and not job.landing else None
     return TakenOver(task.id, task.title, commit, text, differing, kept or None)
 

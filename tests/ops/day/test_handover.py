@@ -127,6 +127,12 @@ def test_the_request_stays_text_and_a_take_over_withdraws_the_order(world, app, 
     assert [job["id"] for job in world.json("tonight")["jobs"]] == ["N-1"]
 
 
+def test_a_take_over_from_another_folder_prints_the_snapshots_whole_id(world, app, monkeypatch):
+    handed = world.json("handover", "Finish the draft")
+    monkeypatch.chdir(world.home)
+    assert f"`git stash apply {handed['snapshot']}`" in world.night("handover", "--take", handed["id"]).stdout
+
+
 def test_a_goal_becomes_the_check_and_another_conversations_file_stays_out(world, app):
     own, other = Talk(world), Talk(world)
     own.start(), other.start()
