@@ -126,6 +126,7 @@ def _try_old_code(active: ActiveJob, change: Change) -> None:
     if (tree := change.tests_alone()) and not active.payer.reason_to_stop():
         active.payer.log("running its new tests on the old code", job.key)
         commit = active.commit(tree, job.start)
+        # The change was made before this run, and its evidence needs the result too.
         job.old_code = change.old_code = checking.once(active.copy, job.checks, commit, job.before)
         active.save()
 
