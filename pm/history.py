@@ -78,10 +78,13 @@ def _is_back(job: Job, task: Task) -> bool:
     return job.kind == task.kind and bool(task.loop or same_issue or as_it_ran or as_last_seen)
 
 
+def _is_finished(job: Job) -> bool:
+    return job.accepted and job.landing != "dropped"
+
+
 def _keeps_its_key(job: Job, task: Task) -> bool:
     """Unless the key now stands for other work, and the job's own needs it no more."""
-    finished = job.accepted and job.landing != "dropped"
-    retitled = job.live and not finished and job.definition == task.definition
+    retitled = job.live and not _is_finished(job) and job.definition == task.definition
     unmerged = job.landing in UNMERGED or (job.live and job.outcome in UNFINISHED)
     return unmerged or retitled or is_alike(job.title, task.title)
 
@@ -89,16 +92,20 @@ def _keeps_its_key(job: Job, task: Task) -> bool:
 def _retyped(job: Job, task: Task) -> bool:
     """The same order under another key: its id is mistyped, or it has none and its title was mended."""
 
+    def same_numbers(one: str, other: str) -> bool:
+        return re.findall(r"\d+", one) == re.findall(r"\d+", other)
+
     def near(one: str, other: str) -> bool:
-        same_numbers = re.findall(r"\d+", one) == re.findall(r"\d+", other)
-        return same_numbers and SequenceMatcher(None, one.casefold(), other.casefold()).ratio() >= 0.9
+        alike = SequenceMatcher(None, one.casefold(), other.casefold())
+        return same_numbers(one, other) and alike.ratio() >= 0.9
 
     if task.state != "open" or task.loop or (job.kind, job.repo) != (task.kind, task.order.repo):
         return False
     if (job.title, job.wording) == (task.title, task.wording):  # as last seen, with any edit since it ran
         return True
-    if job.definition != task.definition:
-        return False
+    if job.definition != task.definition:  # edited too, so only for work that must not be done twice
+        same_title = job.kind == "order" and job.title == task.title
+        return same_title and _is_finished(job) and same_numbers(job.key, task.id)
     if job.title == task.title:
         return job.parent == task.order.key or job.wording in ("", task.wording)
     after_a_spoilt_id = task.title.partition(" ")[2]

@@ -146,3 +146,14 @@ def test_a_tick_after_the_merge_frees_the_key(world):
     edit(world, "[x]", "[ ]")
 
     assert would_run(world) == ["N-1"]
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_finished_work_is_not_done_again_when_its_id_is_mended_along_with_an_edit(world, merged):
+    world.orders(order("M-1", "Lay the floor"), order("M-2", "Dig a well"))
+    work(world, "M-1", "M-2")
+    if merged:
+        world.git("merge", "-q", BRANCH)
+    edited = {"definition_of_done": "It bears weight."}
+    world.orders(order("N-1", "Lay the floor", **edited), order("N-3", "Dig a well", **edited))
+    assert reasons(world) == {"N-1": "finished"} and would_run(world) == ["N-3"]

@@ -80,6 +80,7 @@ class Walk:
         self.now = datetime.fromisoformat(f"{DATE}T13:00")
         self.typo = None  # the order that has one, and which
         self.unseen = False  # orders were hidden, and no night has seen them back
+        self.ran_mistyped = False  # a job has an id that its order may no longer have
         self.earlier_bases = []
         self.begun = []  # the keys that an agent was given in this step
         self.hold = None  # which of the model's next requests gets no answer, and the event that says so
@@ -160,7 +161,8 @@ class Walk:
 
     def mistype_or_mend(self):
         typo = None if self.typo else (self._any().key, self.chance.choice(list(TYPOS)))
-        if typo and typo[1] == "a wrong id" and self.unseen:  # gone, then under another key: a new order
+        # Gone, and then back under another key than its job has, it would be a new order.
+        if typo and (self.unseen if typo[1] == "a wrong id" else self.ran_mistyped):
             return None
         self.typo, self.unseen = typo, self.unseen or bool(typo and typo[1] != "a wrong id")
         self._write_book()
@@ -402,6 +404,7 @@ class Walk:
         if not (job := re.search(r"# Job (\S+):", heard.opening)):
             return Turn("Ready.")
         each = self._named(job[1])
+        self.ran_mistyped |= job[1] != each.key
         revises = "## This is a revision" in heard.opening
         if not (each.under_way or revises):
             each.under_way, each.pieces, each.note = True, each.pieces + 1, ""
