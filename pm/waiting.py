@@ -146,9 +146,10 @@ class Waits:
         if wait not in (Wait.CHOICE, Wait.RETRY) and not interrupted:
             return []
         task = self._task_of.get(job.id)
-        with_a_diff = (each for each in self.brought_with(job) if not each.is_note)
+        with_a_diff = [each for each in self.brought_with(job) if not each.is_note]
+        replaced = any(choosing.has_run_again(self._logbook, each) for each in with_a_diff)
         offered = {
-            "accept": all(each.commit and not each.clashes for each in with_a_diff),
+            "accept": not replaced and all(each.commit and not each.clashes for each in with_a_diff),
             "retry": job.live and (task.state == "open" if task else self._book.unknown),
             "drop": not interrupted,
             "open": True,

@@ -189,7 +189,7 @@ def _text_of(file: BinaryIO) -> str:
 def retry_command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
     """Let a failed, blocked or dropped job run again."""
     with acting(Workspace.find()) as current:
-        keys = [job.key for key in jobs for job in retry(current.logbook, key, note)]
+        keys = [job.key for key in jobs for job in retry(current, key, note)]
     show(as_json, {"retried": keys}, said.retried_text(keys))
 
 

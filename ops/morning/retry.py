@@ -5,13 +5,12 @@ from ops.job.recheck import Tell
 from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import NightError
-from pm.job import Job
-from pm.logbook import Logbook
+from pm.job import UNMERGED, Job
 
 
-def retry(logbook: Logbook, key: str, note: str = "") -> list[Job]:
+def retry(current: Current, key: str, note: str = "") -> list[Job]:
     """Make the job `key`, or each refused item of the plan `key`, runnable again. Needs the lock."""
-    named = [job for job in choosing.named(logbook, key) if job.live]
+    named = [job for job in choosing.named(current.logbook, key) if job.live]
     if not named:
         raise NightError(f"That job of {key} is not the latest of an open order.", "Write a new order.")
     jobs = [
@@ -26,9 +25,12 @@ def retry(logbook: Logbook, key: str, note: str = "") -> list[Job]:
             if named[-1].landing == "merged"
             else f"To have it done anew, `night drop {key}` first.",
         )
+    for job in jobs:  # unmerged work stays live although its order is closed
+        if job.landing in UNMERGED and "retry" not in current.waits().actions(job):
+            raise NightError(f"The order of {job.key} is not open.", "Untick it or put it back, then retry.")
     for job in jobs:
         job.run_again(note)
-        logbook.save(job)
+        current.logbook.save(job)
     return jobs
 
 
@@ -37,5 +39,5 @@ def start_over(current: Current, job: Job, name: str, note: str, tell: Tell) -> 
     dropped = drop(current, [name], check=True, tell=tell) if job.accepted else []
     keys = [job.key, *(other.key for other in dropped if other.live and other.key != job.key)]
     for key in keys:
-        retry(current.logbook, key, note if key == job.key else "")
+        retry(current, key, note if key == job.key else "")
     return keys

@@ -8,8 +8,10 @@ from tests.ops.records.scenes import (
     NEXT,
     add,
     assert_commands_work,
+    edit,
     finish,
     from_here,
+    interrupt,
     landings,
     needs_of,
     offered,
@@ -182,3 +184,19 @@ def test_history_that_still_holds_the_work_leaves_it_merged(world, subtests):
             KEEPING[way](world)
 
             assert landings(world) == {"N-1": "merged"} and not offered(world)
+
+
+def test_undone_work_is_not_offered_while_what_it_needs_is_being_done_again(world):
+    world.orders(order("N-1"), order("N-2", needs="N-1"))
+    work(world, "N-1", "N-2")
+    merge_and_undo(world)
+    assert "Untick" in world.night("retry", "N-1", exits=2).stderr and landings(world)["N-1"] == "undone"
+    edit(world, "[x]", "[ ]")
+    world.night("retry", "N-1")
+    interrupt(world, "N-1")
+
+    assert_commands_work(world)
+    assert "has run again" in world.night("accept", "N-1", "N-2", exits=1).stderr
+    work(world, "N-1")
+    assert "night accept N-2" in offered(world)["N-2"]["commands"]
+    world.night("accept", "N-2")
