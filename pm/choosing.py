@@ -67,12 +67,6 @@ def with_needs(logbook: Logbook, jobs: Sequence[Job]) -> list[Job]:
     return oldest_first(found.values())
 
 
-def has_run_again(logbook: Logbook, job: Job) -> bool:
-    """Whether it was dropped, and its key now names a later job."""
-    last = logbook.last_started(job.key) if job.landing == "dropped" else None
-    return bool(last and last.uid != job.uid)
-
-
 def with_dependents(logbook: Logbook, jobs: Sequence[Job]) -> list[Job]:
     """`jobs` and all unmerged accepted work that needs them. Oldest first."""
     found = {job.id: job for job in jobs}

@@ -147,9 +147,10 @@ class Waits:
             return []
         task = self._task_of.get(job.id)
         with_a_diff = [each for each in self.brought_with(job) if not each.is_note]
-        replaced = any(choosing.has_run_again(self._logbook, each) for each in with_a_diff)
+        # Dropped work is not tried against the branch, and its key may name a later job by now.
+        needs_dropped = any(each.landing == "dropped" for each in with_a_diff)
         offered = {
-            "accept": not replaced and all(each.commit and not each.clashes for each in with_a_diff),
+            "accept": not needs_dropped and all(each.commit and not each.clashes for each in with_a_diff),
             "retry": job.live and (task.state == "open" if task else self._book.unknown),
             "drop": not interrupted,
             "open": True,

@@ -268,8 +268,14 @@ def _note_what_fits(branch: NightBranch, jobs: list[Job]) -> None:
 
     @cache
     def whole() -> str | None:
+        if not (work and work.commits):
+            return base
+        # A look leaves undone work on the branch, which a command takes off first.
+        stale = any(
+            job.landing == "undone" and objects.contains(work.tip, str(job.commit)) for job in offered
+        )
         with contextlib.suppress(Conflict):
-            return work.on_base() if work and work.commits else base
+            return replay(objects, work.commits, base) if stale else work.on_base()
         return None
 
     place = {commit: index for index, commit in enumerate(work.commits if work else ())}

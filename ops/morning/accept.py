@@ -31,7 +31,7 @@ def _accept_all(current: Current, chosen: dict[int, Job], names: Sequence[str], 
     for need in choosing.with_needs(current.logbook, list(chosen.values())):
         if need.landing in OFF_THE_BRANCH and need.id not in chosen:
             fix = f"Accept both: `night accept {need.key} {' '.join(names)}`."
-            if choosing.has_run_again(current.logbook, need):
+            if (current.logbook.last_started(need.key) or need).uid != need.uid:
                 fix = f"{need.key} has run again. Accept this once that work is on the night branch."
             raise CannotDo(f"That work needs {need.key}, which was {need.landing}.", fix)
     return [_accept(current, job.id, tell) for job in choosing.oldest_first(chosen.values())]

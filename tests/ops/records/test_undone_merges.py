@@ -200,3 +200,24 @@ def test_undone_work_is_not_offered_while_what_it_needs_is_being_done_again(worl
     work(world, "N-1")
     assert "night accept N-2" in offered(world)["N-2"]["commands"]
     world.night("accept", "N-2")
+
+
+def test_commands_work_after_an_undone_cherry_pick_that_later_lines_build_on(world, landed):
+    landed.job("N-1", {"shared": "one\n"})
+    landed.job("N-2", {"own": "two\n"})
+    landed.job("N-3", {"shared": "one\nthree\n"})
+    landed.job("N-4", {"other": "four\n"})
+    before = world.git("rev-parse", "main")
+    world.git("cherry-pick", "-x", landed.record("N-1").commit)
+    assert landed.landings()[0] == "merged"
+    world.git("reset", "-q", "--hard", before)
+    assert "night accept N-1 N-3" in assert_commands_work(world)
+
+
+def test_no_accept_is_offered_that_would_bring_dropped_work_back(world, landed):
+    landed.job("N-1", {"shared": "one\n"})
+    landed.job("N-2", {"own": "two\n"}, outcome="failed", needs="N-1")
+    world.night("drop", "N-1")
+    landed.job("N-3", {"shared": "three\n"})
+    assert_commands_work(world)
+    assert offered(world)["N-2"]["commands"]

@@ -227,7 +227,8 @@ class Walk:
         return None
 
     def drop(self):
-        return self._follow_advice("drop", "dropped", may_run=False)
+        unseen_edit = self.typo and any(each.edits for each in self.orders)  # it may pass for a later one
+        return self._follow_advice("drop", "dropped", may_run=None if unseen_edit else False)
 
     def accept(self):
         return self._follow_advice("accept")
