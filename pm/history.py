@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import zip_longest
 
 from pm.job import UNFINISHED, UNMERGED, Job
 from pm.logbook import Logbook
@@ -17,9 +18,12 @@ def latest_jobs(logbook: Logbook, tasks: list[Task]) -> dict[str, Job]:
     for job in jobs.values():
         by_key.setdefault(job.key, []).insert(0, job)
     found: dict[str, Job] = {}
-    for belongs in (_unchanged, _retyped, _keeps_its_key):
+    ids = {task.id for task in tasks}
+    without_a_task = [job for job in reversed(jobs.values()) if job.key not in ids]
+    others = {_retyped: list(reversed(jobs.values())), _retyped_and_edited: without_a_task}
+    for belongs in (_unchanged, _retyped, _keeps_its_key, _retyped_and_edited):
         for task in (task for task in tasks if task.id not in found):
-            among = reversed(jobs.values()) if belongs is _retyped else by_key.get(task.id, [])
+            among = others.get(belongs, by_key.get(task.id, []))
             if match := next((job for job in among if job.uid in jobs and belongs(job, task)), None):
                 found[task.id] = jobs.pop(match.uid)
     for task in (task for task in tasks if task.state == "open" and task.id not in found):
@@ -92,21 +96,25 @@ def _keeps_its_key(job: Job, task: Task) -> bool:
 def _retyped(job: Job, task: Task) -> bool:
     """The same order under another key: its id is mistyped, or it has none and its title was mended."""
 
-    def same_numbers(one: str, other: str) -> bool:
-        return re.findall(r"\d+", one) == re.findall(r"\d+", other)
-
     def near(one: str, other: str) -> bool:
-        alike = SequenceMatcher(None, one.casefold(), other.casefold())
-        return same_numbers(one, other) and alike.ratio() >= 0.9
+        same_numbers = re.findall(r"\d+", one) == re.findall(r"\d+", other)
+        return same_numbers and SequenceMatcher(None, one.casefold(), other.casefold()).ratio() >= 0.9
 
     if task.state != "open" or task.loop or (job.kind, job.repo) != (task.kind, task.order.repo):
         return False
     if (job.title, job.wording) == (task.title, task.wording):  # as last seen, with any edit since it ran
         return True
-    if job.definition != task.definition:  # edited too, so only for work that must not be done twice
-        same_title = job.kind == "order" and job.title == task.title
-        return same_title and _is_finished(job) and same_numbers(job.key, task.id)
+    if job.definition != task.definition:
+        return False
     if job.title == task.title:
         return job.parent == task.order.key or job.wording in ("", task.wording)
     after_a_spoilt_id = task.title.partition(" ")[2]
     return job.title == after_a_spoilt_id or (near(job.key, task.id) and near(job.title, task.title))
+
+
+def _retyped_and_edited(job: Job, task: Task) -> bool:
+    """The same title, under an id that differs in one letter. Only for work that must not be done twice."""
+    if task.state != "open" or not (job.kind == task.kind == "order" and _is_finished(job)):
+        return False
+    typos = [one + other for one, other in zip_longest(job.key, task.id, fillvalue="") if one != other]
+    return (job.repo, job.title) == (task.order.repo, task.title) and len(typos) == 1 and typos[0].isalpha()

@@ -157,3 +157,12 @@ def test_finished_work_is_not_done_again_when_its_id_is_mended_along_with_an_edi
     edited = {"definition_of_done": "It bears weight."}
     world.orders(order("N-1", "Lay the floor", **edited), order("N-3", "Dig a well", **edited))
     assert reasons(world) == {"N-1": "finished"} and would_run(world) == ["N-3"]
+
+
+@pytest.mark.parametrize(("first", "second", "stays"), [("A-1", "B-1", True), ("WEB-1", "API-1", False)])
+def test_another_order_with_a_finished_ones_title_runs(world, first, second, stays):
+    world.orders(order(first, "Update the dependencies"))
+    work(world, first)
+    other = order(second, "Update the dependencies", definition_of_done="The API's are current.")
+    world.orders(order(first, "Update the web's dependencies") if stays else "", other)
+    assert would_run(world) == [second]

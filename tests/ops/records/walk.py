@@ -179,6 +179,8 @@ class Walk:
         each = self._any()
         each.edits += 1
         each.may_run = True if each.state in (*REFUSED, "dropped") else each.may_run
+        if self.unseen and each.state == "merged":  # found missing, it does not come back as it was
+            each.may_run = None
         self._write_book()
         return each.key
 
