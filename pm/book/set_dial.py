@@ -62,19 +62,19 @@ def ways_to_set(draft: Draft, heading: int, name: str, text: str) -> Iterator[Dr
 def _restated(draft: Draft, start: int, name: str, text: str, *, is_list: bool = False) -> Iterator[Draft]:
     """Each line from `start` on that may be the dial's, with `text` as its value.
 
-    First only the value changes, so any remark stays. Then all of the line but a `#` remark, and for a
-    list also its entries below.
+    First only the value changes, so any remark stays. Then all of the line but a `#` remark, and also the
+    entries below it where they are its value.
     """
     label = rf"(?i)(\W*(?:\d+[.)]\W+)?{name.replace('_', '[ _-]')}[*_` ]*[:：]"
     lines = draft.source().text.split("\n")
     for at, line in enumerate(lines[start:], start):
-        if not is_list and (found := re.match(rf"{label}[\s*_`\"'$]*)[\w./-]*[^\W_]", line)):
+        if not is_list and (found := re.match(rf"{label}[\s*_`\"'$]*)\.?[^\W_]+(?:[./_-][^\W_]+)*", line)):
             yield draft.with_lines([found[1] + text + line[found.end() :]], at, replacing=1)
         if found := re.fullmatch(rf"{label}(?:\*\*|__)?).*?(\s+#.*)?", line):
             whole = [f"{found[1]} {text}{found[2] or ''}"]
             yield draft.with_lines(whole, at, replacing=1)
-            if is_list:
-                entries = list(takewhile(_is_an_entry, lines[at + 1 :]))
+            entries = list(takewhile(_is_an_entry, lines[at + 1 :]))
+            if is_list or (len(entries) == 1 and line.strip() == found[1].strip()):
                 yield draft.with_lines(whole, at, replacing=1 + len(entries))
 
 

@@ -90,6 +90,8 @@ def test_a_dial_is_set_in_the_charters_own_style_and_no_token_is_quoted(world, b
         ("- status: trial (since May)", Edit("status", "parked", "L-01"), "- status: parked (since May)"),
         ("1. status: trial", Edit("status", "parked", "L-01"), "1. status: parked"),
         ("- status: trial-run", Edit("status", "parked", "L-01"), "- status: parked"),
+        ("- status: trial--since May", Edit("status", "parked", "L-01"), "- status: parked--since May"),
+        ("- status:\n  - trial", Edit("status", "parked", "L-01"), "- status: parked"),
         ("- status: [trial]", Edit("status", "parked", "L-01"), "- status: parked"),
         (
             "- status: trial\n- **Budget per iteration USD:** $1.50 (it reads a lot)",
