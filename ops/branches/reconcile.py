@@ -12,7 +12,7 @@ from ops.git.objects import Objects
 from ops.git.replay import Conflict, replay
 from ops.git.repository import ReadOnlyRepository
 from pm import revisions
-from pm.job import Job
+from pm.job import UNMERGED, Job
 from pm.records import Branch
 from pm.text import code
 
@@ -39,7 +39,7 @@ def reconcile(branch: NightBranch) -> None:
         landings = zlib.crc32(repr([(job.id, job.landing, job.commit) for job in jobs]).encode())
         return base, tip or "", upstream or "", record.name, str(landings)
 
-    if record.reconciled != state():
+    if record.reconciled != state() or any(job.landing in UNMERGED and job.commit in gone for job in jobs):
         _follow_the_base(branch, record, jobs, gone, base, upstream)
         _follow_the_branch(branch, record, jobs, gone, tip)
         _save(branch, jobs, before)

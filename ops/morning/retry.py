@@ -25,9 +25,10 @@ def retry(current: Current, key: str, note: str = "") -> list[Job]:
             if named[-1].landing == "merged"
             else f"To have it done anew, `night drop {key}` first.",
         )
-    for job in jobs:  # unmerged work stays live although its order is closed
-        if job.landing in UNMERGED and "retry" not in current.waits().actions(job):
-            raise NightError(f"The order of {job.key} is not open.", "Untick it or put it back, then retry.")
+    # Unmerged work stays live although its order is closed.
+    jobs = [job for job in jobs if job.landing not in UNMERGED or "retry" in current.waits().actions(job)]
+    if not jobs:
+        raise _not_open(key)
     for job in jobs:
         job.run_again(note)
         current.logbook.save(job)
@@ -36,8 +37,14 @@ def retry(current: Current, key: str, note: str = "") -> list[Job]:
 
 def start_over(current: Current, job: Job, name: str, note: str, tell: Tell) -> list[str]:
     """Retry even accepted work: it is dropped first, and what needs it runs again too. Returns the keys."""
+    if job.accepted and not current.waits().open_task(job):
+        raise _not_open(job.key)
     dropped = drop(current, [name], check=True, tell=tell) if job.accepted else []
     keys = [job.key, *(other.key for other in dropped if other.live and other.key != job.key)]
     for key in keys:
         retry(current, key, note if key == job.key else "")
     return keys
+
+
+def _not_open(key: str) -> NightError:
+    return NightError(f"The order of {key} is not open.", "Untick it or put it back, then retry.")

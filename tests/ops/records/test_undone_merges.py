@@ -4,6 +4,10 @@ import itertools
 
 import pytest
 
+from ops.morning.retry import start_over
+from ops.recovery.current import locked
+from pm.errors import NightError
+from pm.workspace import Workspace
 from tests.ops.records.scenes import (
     NEXT,
     add,
@@ -15,6 +19,8 @@ from tests.ops.records.scenes import (
     landings,
     needs_of,
     offered,
+    prune,
+    refs,
     work,
     would_run,
 )
@@ -221,3 +227,46 @@ def test_no_accept_is_offered_that_would_bring_dropped_work_back(world, landed):
     landed.job("N-3", {"shared": "three\n"})
     assert_commands_work(world)
     assert offered(world)["N-2"]["commands"]
+
+
+def test_a_retry_that_is_refused_for_one_job_drops_no_other(world):
+    finish(world, "N-1", "N-2")
+    merge_and_undo(world)
+    edit(world, "[x] N-1", "[ ] N-1")
+    world.night("retry", "N-1", "N-2", exits=2)
+    with locked(Workspace(world.home)) as current, pytest.raises(NightError, match="not open"):
+        start_over(current, current.logbook.last_started("N-2"), "N-2", "", print)
+    assert landings(world) == {"N-1": "undone", "N-2": "undone"}
+
+
+def test_a_plans_retry_leaves_out_its_ticked_items(world):
+    (world.home / "PLAN.md").write_text("- [ ] T1 Lay the floor\n- [ ] T2 Dig a well\n")
+    world.orders(order("P-1", plan="PLAN.md"))
+    work(world, "P-1.T1", "P-1.T2")
+    merge_and_undo(world)
+    world.orders(order("P-1", plan="PLAN.md"))
+    (world.home / "PLAN.md").write_text("- [x] T1 Lay the floor\n- [ ] T2 Dig a well\n")
+    assert world.json("retry", "P-1")["retried"] == ["P-1.T2"]
+
+
+def test_health_says_what_undone_work_waits_for_before_it_offers_a_drop(world):
+    world.orders(order("N-1"), order("N-2", needs="N-1"))
+    work(world, "N-1", "N-2")
+    merge_and_undo(world)
+    edit(world, "[x] N-1", "[ ] N-1")
+    world.night("retry", "N-1")
+    assert "It can be accepted once N-1 is" in " ".join(world.night("health", exits=1).stdout.split())
+
+
+def test_undone_work_that_was_since_pruned_is_lost(world):
+    finish(world, "N-1")
+    merge_and_undo(world)
+    world.on(NEXT)
+    add(world, order("N-2"))
+    work(world, "N-2")
+    for ref in refs(world.repo, "refs/night"):
+        world.git("update-ref", "-d", ref)
+    (world.repo / ".git/ORIG_HEAD").unlink(missing_ok=True)
+    prune(world.repo)
+    assert offered(world)["N-1"]["landing"] == "lost"
+    assert_commands_work(world)
