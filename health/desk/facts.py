@@ -172,13 +172,14 @@ def _cases(
     logbook: Logbook, waits: Waits, tasks: list[Task], night: NightRecord, trouble: Callable[[str], str]
 ) -> list[Case]:
     tonight, asks = {job.id for job in night.jobs}, (Wait.MERGE, Wait.CHOICE, Wait.RETRY)
-    earlier = [job for job in waits.open_jobs if job.id not in tonight and waits.of(job) in asks]
+    waiting = (job for job in waits.open_jobs if job.id not in tonight and waits.of(job) in asks)
+    earlier = [case_of(logbook, waits, job, trouble) for job in waiting]
     # Tonight only says that it skipped these.
-    refused = {job.key for job in earlier if waits.of(job) == Wait.RETRY}
+    refused = {case.job.key for case in earlier if case.wait == Wait.RETRY}
     latest = [job for job in night.jobs if job.outcome != "skipped" or job.key not in refused]
     place = {task.id: index for index, task in enumerate(tasks)}
     latest.sort(key=lambda job: place.get(job.key, len(place)))
-    return [case_of(logbook, waits, job, trouble) for job in latest + earlier]
+    return [case_of(logbook, waits, job, trouble) for job in latest] + earlier
 
 
 def _days(logbook: Logbook, last: str) -> list[Day]:

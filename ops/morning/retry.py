@@ -25,8 +25,9 @@ def retry(current: Current, key: str, note: str = "") -> list[Job]:
             if named[-1].landing == "merged"
             else f"To have it done anew, `night drop {key}` first.",
         )
+    waits = current.waits()
     # Unmerged work stays live although its order is closed.
-    jobs = [job for job in jobs if job.landing not in UNMERGED or "retry" in current.waits().actions(job)]
+    jobs = [job for job in jobs if job.landing not in UNMERGED or "retry" in waits.actions(job)]
     if not jobs:
         raise _not_open(key)
     for job in jobs:
