@@ -107,12 +107,12 @@ def _remedy(facts: Facts, case: Case, *, grave: bool = False) -> Remedy | None:
         return _DOCTOR
     if case.wait == Wait.CHOICE:
         verb = next(verb for verb in ("accept", "retry", "drop") if verb in offered)
+        if verb == "drop":
+            dropped = [each.key for each in facts.waits.brought_with(job) if each.landing == "dropped"]
+            or_wait = f"It can be accepted once {dropped[0]} is back or done again. " if dropped else ""
+            return remedy(f"{or_wait}To let it go", verb)
         leads = {"accept": "To have it back on the night branch", "retry": "To have it done again"}
-        dropped = [each.key for each in facts.waits.brought_with(job) if each.landing == "dropped"]
-        if dropped and verb == "drop":
-            return remedy(f"It can be accepted once {dropped[0]} is back or done again. To let it go", verb)
-        let_go = f"To let it go, {facts.waits.command('drop', job)}"
-        return remedy(f"{let_go}. {leads[verb]}" if verb in leads else "To let it go", verb)
+        return remedy(f"To let it go, {facts.waits.command('drop', job)}. {leads[verb]}", verb)
     if case.wait == Wait.MERGE and "merge" not in offered:
         return remedy(f"Merge the base into {job.branch} by hand, or else", "drop")
     if job.reason == Reason.BY_HAND:
