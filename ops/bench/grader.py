@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from health.bench import grading
 from health.results.record import Run
 from ops.job import intake
-from ops.job.checking import files_of
+from ops.job.checking import tree_of
 from ops.job.local import LocalCopy
 from pm.bench.benchmark import BenchTask
 from pm.errors import CannotDo, NightError
@@ -31,7 +31,7 @@ class Grader:
             raise Unfit(f"a night would refuse it: {refusal}")
         try:
             after = self._run(task.commit)
-            if why := grading.why_unsound(after, files_of(self.copy.objects, task.commit)):
+            if why := grading.why_unsound(after, tree_of(self.copy.objects, task.commit)):
                 raise Unfit(why)
             before = self._run(task.parent)
             expected = grading.expectation(before, after)
@@ -67,7 +67,7 @@ class Grader:
     def _run(self, work: str) -> Run:
         objects, answer = self.copy.objects, self.task.commit
         differing = {entry.path: entry for entry in objects.differences(work, answer)}
-        tests = grading.graded_with(list(differing), files_of(objects, answer), files_of(objects, work))
+        tests = grading.graded_with(list(differing), tree_of(objects, answer), tree_of(objects, work))
         tree = objects.with_entries(work, [differing[path] for path in tests])
         checked = self.copy.check_clean([self._check], objects.commit(tree, self.task.parent, "To be graded"))
         return next(iter(self.copy.runs(checked)), Run(self._check, False, checked.tail))  # it did not build

@@ -52,7 +52,7 @@ def as_baseline(copy: Copy, raw: Checked) -> Checked:
     """
     if raw.passed:
         return raw
-    runs, tree = copy.runs(raw), files_of(copy.objects, raw.commit)
+    runs, tree = copy.runs(raw), tree_of(copy.objects, raw.commit)
     own = [run for run in runs if run.check.named and not run.passed]
     shared = [run for run in runs if not run.check.named]
     checked = verdict(raw, shared, runs, tree, waive=bool(own)) if shared else raw
@@ -71,7 +71,7 @@ def once(
 def _judged(copy: Copy, raw: Checked, before: Sequence[Run], waive: bool) -> Checked:
     if raw.passed:
         return raw
-    return verdict(raw, copy.runs(raw), before, files_of(copy.objects, raw.commit), waive=waive)
+    return verdict(raw, copy.runs(raw), before, tree_of(copy.objects, raw.commit), waive=waive)
 
 
 def decide(
@@ -167,7 +167,7 @@ def examine(
         after = replace(after, unrun=few(proof.unrun(turned, now)))
         undoing = {entry.path: entry for entry in copy.objects.differences(after.commit, before.commit)}
         paths = proof.to_put_back(
-            list(undoing), files_of(copy.objects, before.commit), files_of(copy.objects, after.commit), turned
+            list(undoing), tree_of(copy.objects, before.commit), tree_of(copy.objects, after.commit), turned
         )
         mended = [path for path in undoing if globs.matching(mends, path)]
         if paths := list(dict.fromkeys(paths + mended)):
@@ -199,7 +199,7 @@ def _base_tests(copy: Copy, after: Checked, turned: Sequence[Run], undoing: list
     return replace(raw, passed=not red, failing=failing, red=few(red), tail=raw.tail[-1500:])
 
 
-def files_of(objects: Objects, commit: str) -> Tree:
+def tree_of(objects: Objects, commit: str) -> Tree:
     paths = objects.listing(commit)
 
     def read(path: str) -> str:
