@@ -187,6 +187,8 @@ class Waits:
         while len(found) > before:
             before, uids = len(found), {uid for each in found for uid in each.builds_on}
             found = choosing.with_needs(self._logbook, found + [j for j in self.open_jobs if j.uid in uids])
+            # What is on the branch stands without dropped work: the person may have done that themselves.
+            found = [each for each in found if (job.landing, each.landing) != ("pending", "dropped")]
         return found
 
     def dropped_with(self, *jobs: Job) -> list[Job]:

@@ -270,3 +270,13 @@ def test_undone_work_that_was_since_pruned_is_lost(world):
     prune(world.repo)
     assert offered(world)["N-1"]["landing"] == "lost"
     assert_commands_work(world)
+
+
+def test_the_lines_under_dropped_work_do_not_hold_up_what_needs_its_ticked_order(world, landed):
+    landed.job("N-1", {"shared": "one\n"})
+    landed.job("N-2", {"shared": "one\ntwo\n"})
+    landed.landings()
+    world.night("drop", "N-1", "N-2")
+    edit(world, "[ ] N-2", "[x] N-2")
+    landed.job("N-3", {"own": "three\n"}, needs="N-2")
+    assert "night merge N-3" in assert_commands_work(world)
