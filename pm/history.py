@@ -44,8 +44,8 @@ def reconcile_with_book(logbook: Logbook, tasks: list[Task]) -> None:
                 job.wording = task.wording
         elif task and task.kind == "order":
             _free(logbook, job)
-        elif job.landing not in UNMERGED:  # a plan's ticks come and go with the branch that is checked out
-            job.release_key(may_come_back=True)
+        elif not job.live or job.landing not in UNMERGED:
+            job.release_key(may_come_back=True)  # a plan's ticks come and go with the branch checked out
         if before != (job.live, job.absent, job.wording):
             logbook.save(job)
     for task in tasks:

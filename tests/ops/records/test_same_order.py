@@ -166,3 +166,16 @@ def test_another_order_with_a_finished_ones_title_runs(world, first, second, sta
     other = order(second, "Update the dependencies", definition_of_done="The API's are current.")
     world.orders(order(first, "Update the web's dependencies") if stays else "", other)
     assert would_run(world) == [second]
+
+
+def test_work_that_was_taken_back_while_its_order_was_hidden_is_not_done_again(world):
+    finish(world, "N-1")
+    before = world.git("rev-parse", "main")
+    world.night("merge")
+    look(world)
+    world.git("reset", "-q", "--hard", before)
+    world.orders()
+    world.night("accept", "N-1")
+    world.orders(order("N-1"))
+    world.git("merge", "-q", BRANCH)
+    assert reasons(world) == {"N-1": "finished"}
