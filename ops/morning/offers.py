@@ -24,6 +24,7 @@ class Waiting:
     commands: dict[str, str]  # that would settle it, by their verbs
     news: str  # what became of work that is off the branch without the person's word
     revisable: bool
+    restartable: bool  # once its work is dropped, if that was accepted
     message: str  # of its commit
     question: Decision | None  # its own, if that is open
     pull_request: str  # the address of the open one that has it
@@ -45,6 +46,7 @@ def waiting(current: Current) -> list[Waiting]:
             commands={} if trouble else {verb: waits.command(verb, job) for verb in waits.actions(job)},
             news=trouble or (what_happened(job) if waits.of(job) == Wait.CHOICE else ""),
             revisable=not trouble and revisions.is_possible(waits, job),
+            restartable="retry" in waits.actions(job) or bool(job.accepted and waits.open_task(job)),
             message=message_of(current, job),
             question=waits.asked_by(job),
             pull_request=pull.url if pull else "",

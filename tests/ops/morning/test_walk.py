@@ -166,3 +166,15 @@ def test_a_question_is_answered_beside_its_options_and_the_answer_reaches_the_wo
     assert "N-4, at" in landed.night("decide", "D-3", "--follow-up")
     assert "night revise N-2" in landed.night("decide", "D-2", "The first, after all.")
     assert [job["id"] for job in landed.json("tonight")["jobs"]] == ["N-1", "N-2", "N-4"]
+
+
+def test_starting_over_is_not_offered_under_a_ticked_box(world, landed, terminal):
+    landed.job("N-1", {"one": "one\n"})
+    landed.job("N-2", {"two": "two\n"})
+    book = landed.workspace.orders
+    book.write_text(book.read_text().replace("[ ] N-1", "[x] N-1"))
+    screen = terminal()
+
+    screen.press("s")
+    assert b"[n]" not in screen.screen[: screen.seen]
+    screen.shows("[n] start over")
