@@ -176,11 +176,11 @@ class Walk:
         return None
 
     def edit(self):
-        each = self._any()
+        # Found missing after its merge, and then edited, it would be a new order.
+        if not (each := self._any(lambda each: not (self.unseen and each.state == "merged"))):
+            return None
         each.edits += 1
         each.may_run = True if each.state in (*REFUSED, "dropped") else each.may_run
-        if self.unseen and each.state == "merged":  # found missing, it does not come back as it was
-            each.may_run = None
         self._write_book()
         return each.key
 
@@ -309,6 +309,8 @@ class Walk:
             each.state, each.date, each.branch = state, date, job["branch"]
         if each.state in ("pending", "merged") and each.may_run:
             each.may_run = False
+        if each.state == "pending" and not each.ticked and each.may_run is None:
+            each.may_run = False  # unmerged work has its key again, whatever an earlier tick freed
         if each.ticked and each.state not in UNMERGED:
             each.may_run = each.may_run or None
         if each.note and each.state in REFUSED:  # a revision hears answers, and asks questions of its own
@@ -321,7 +323,8 @@ class Walk:
         standing = (logbook.last_started(f"{letter}{each.key[1:]}") for letter in "NM")
         job = max(filter(None, standing), key=lambda job: job.id)
         waits = job.awaits_revision
-        back = step == "reset" and each.state == "merged"  # no command had seen the merge that ended it
+        # No command had seen the merge, or the reset, that ended it.
+        back = (step, each.state) in (("reset", "merged"), ("merge_by_hand", "undone"))
         assert waits == each.revising or back or (not waits and step not in KEEP_A_REVISION), (each, step)
         each.revising, each.revised = waits, bool(each.note) and job.note.endswith(each.note) and job.accepted
         each.revised &= bool(job.revises)
