@@ -17,6 +17,7 @@ from tests.ops.records.scenes import (
     needs_of,
     prune,
     read_everything,
+    refs,
     rewrite_history,
     second_repository,
     work,
@@ -207,3 +208,59 @@ def test_trouble_in_one_repository_stops_no_job_in_another(world, subtests):
                 world.json(read, exits=None)
             world.night("merge", "N-3")
             assert "N-3.txt" in git(lib, "ls-files")
+
+
+@pytest.mark.slow
+@pytest.mark.in_process
+@pytest.mark.parametrize("outcome", ["unchecked", "failed"])
+def test_an_interrupted_revision_starts_anew_on_rewritten_history(world, landed, outcome):
+    landed.job("N-1", {"one": "1\n"}, outcome=outcome)
+    world.night("revise", "N-1", "-m", "More.")
+    interrupt(world, "N-1")
+    rewrite_history(world.repo, keep_night_branches=True)
+    read_everything(world)
+
+    world.does("N-1", "echo 2 >> one")
+    assert world.run()["status"] == "ok"
+    assert world.git("show", f"night/{DATE}:one") == "1\n2" and world.landed() == ["N-1"]
+
+
+def test_an_interrupted_job_whose_work_was_pruned_goes_on_from_its_copy(world):
+    world.orders(order("N-1"))
+    interrupt(world, "N-1")
+    for ref in refs(world.repo, "refs/night", f"refs/heads/night/{DATE}-N-1"):
+        world.git("update-ref", "-d", ref)
+    prune(world.repo)
+
+    assert_commands_work(world)
+    assert work(world, "N-1")["status"] == "ok"
+    assert {"N-1.half", "N-1.txt"} <= set(world.files())
+
+
+def test_work_whose_branch_and_refs_are_gone_can_be_taken_back_until_it_is_pruned(world, landed):
+    landed.job("N-1", {"one": "1\n"})
+    for ref in refs(world.repo, "refs/night", "refs/heads/night"):
+        world.git("update-ref", "-d", ref)
+
+    assert f"Its branch night/{DATE} is gone" in world.night("morning").stdout
+    assert "night accept N-1" in assert_commands_work(world)
+    world.night("accept", "N-1")
+    assert "one" in world.files()
+
+
+def test_work_in_a_repository_that_the_charter_no_longer_has_waits_for_it(world, landed):
+    lib = second_repository(world)
+    landed.job("N-1", {"one": "1\n"}, repo="lib")
+    landed.job("N-2", {"two": "2\n"}, repo="app")
+    world.orders(order("N-2", repo="app"), order("N-3", repo="app", needs="N-1"))
+    world.charter(repos={"app": world.app})
+
+    assert "no longer has" in world.skipped()["N-3"]["detail"]
+    assert_commands_work(world)
+    for verb in ("merge", "drop", "open"):
+        assert "Put it back" in world.night(verb, "N-1", exits=2).stderr
+    assert "left unmerged" in world.night("merge").stderr and "two" in world.files("main")
+
+    world.charter(repos={"app": world.app, "lib": {"path": str(lib), "base": "main"}})
+    assert would_run(world) == ["N-3"]
+    assert world.json("merge")["merged"] == ["N-1"]
