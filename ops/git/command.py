@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -51,6 +52,7 @@ def git(*args: str | Path, **options: Any) -> str:
     return os.fsdecode(git_bytes(*args, **options)).removesuffix("\n")
 
 
+@cache
 def version() -> str:
     """Raises NightError if this git is too old."""
     said = git("version", cwd=Path("/"))

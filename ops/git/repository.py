@@ -238,13 +238,10 @@ class Repository:
                     found.add((lock, lock.stat().st_mtime_ns))
         return found
 
-    @cached_property
-    def _git_version(self) -> str:
-        return version()
-
     def require_workable(self) -> None:
         """Raise, with the fix, whatever would stop a night here."""
-        if self._git_version and self.git_dir and self.branch_tip("night"):
+        version()
+        if self.git_dir and self.branch_tip("night"):
             raise NightError(
                 f"{self.path} has a branch named `night`, so git cannot make `night/<date>`.",
                 "Rename it: `git branch -m night night-old`.",
