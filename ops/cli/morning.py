@@ -188,9 +188,9 @@ def _text_of(file: BinaryIO) -> str:
 @json_option
 def retry_command(jobs: tuple[str, ...], note: str, as_json: bool) -> None:
     """Let a failed, blocked or dropped job run again."""
-    with acting(Workspace.find()) as current, current.logbook.together():
-        keys = [job.key for key in jobs for job in retry(current, key, note)]
-    show(as_json, {"retried": keys}, said.retried_text(keys))
+    with acting(Workspace.find()) as current:
+        retried = keys(retry(current, jobs, note))
+    show(as_json, {"retried": retried}, said.retried_text(retried))
 
 
 @click.command("open")

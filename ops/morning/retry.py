@@ -1,5 +1,7 @@
 """Asking for a job to run again."""
 
+from collections.abc import Sequence
+
 from ops.job.drop import drop
 from ops.job.recheck import Tell
 from ops.recovery.current import Current
@@ -8,8 +10,17 @@ from pm.errors import NightError
 from pm.job import UNMERGED, Job
 
 
-def retry(current: Current, key: str, note: str = "") -> list[Job]:
-    """Make the job `key`, or each refused item of the plan `key`, runnable again. Needs the lock."""
+def retry(current: Current, names: Sequence[str], note: str = "") -> list[Job]:
+    """Make the named jobs runnable again, or refuse and change nothing. Needs the lock."""
+    jobs = [job for name in names for job in _retriable(current, name)]
+    for job in jobs:
+        job.run_again(note)
+        current.logbook.save(job)
+    return jobs
+
+
+def _retriable(current: Current, key: str) -> list[Job]:
+    """The job `key`, or each refused item of the plan `key`."""
     named = [job for job in choosing.named(current.logbook, key) if job.live]
     if not named:
         raise NightError(f"That job of {key} is not the latest of an open order.", "Write a new order.")
@@ -30,9 +41,6 @@ def retry(current: Current, key: str, note: str = "") -> list[Job]:
     jobs = [job for job in jobs if job.landing not in UNMERGED or "retry" in waits.actions(job)]
     if not jobs:
         raise _not_open(key)
-    for job in jobs:
-        job.run_again(note)
-        current.logbook.save(job)
     return jobs
 
 
@@ -43,7 +51,7 @@ def start_over(current: Current, job: Job, name: str, note: str, tell: Tell) -> 
     dropped = drop(current, [name], check=True, tell=tell) if job.accepted else []
     keys = [job.key, *(other.key for other in dropped if other.live and other.key != job.key)]
     for key in keys:
-        retry(current, key, note if key == job.key else "")
+        retry(current, [key], note if key == job.key else "")
     return keys
 
 

@@ -129,7 +129,7 @@ def _undo(workspace: Workspace, form: Form, tell: Tell) -> Result:
 
 def _retry(workspace: Workspace, form: Form, tell: Tell) -> Result:
     with _as_shown(workspace, form) as (current, _):
-        return Result(said.retried_text(keys(retry(current, form["names"], form["text"].strip()))))
+        return Result(said.retried_text(keys(retry(current, form.names, form["text"].strip()))))
 
 
 def _revise(workspace: Workspace, form: Form, tell: Tell) -> Result:

@@ -136,7 +136,7 @@ def test_an_answer_or_a_retry_calls_for_an_iteration_now(tmp_path):
         file.write("The blue one.\n")
     assert "The blue one." in calendar.night(lambda key: IDLE)["L-01"].asked
     assert calendar.reasons() == {"L-01": "parked"}
-    retry(Current(calendar.workspace, calendar.logbook), "L-01", "Look in src.")
+    retry(Current(calendar.workspace, calendar.logbook), ["L-01"], "Look in src.")
     assert calendar.night()["L-01"].note == "Look in src."
     assert [decision.status for decision in calendar.decisions()] == ["answered", "settled"]
     calendar.day += 7
