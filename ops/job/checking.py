@@ -1,10 +1,9 @@
 """Running checks on two commits, and comparing them by test.
 
-Everything here needs only a `Copy`, commits and checks: no job and no logbook. `compare` does it all.
+Everything here needs only a `Copy`, commits and checks: no job and no logbook.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import msgspec
@@ -22,26 +21,6 @@ from ops.git.objects import ChangedPath, Objects
 from ops.job.copy import Copy
 from pm.files import write_whole
 from pm.job import Check, Checked, TurnedDown
-
-
-@dataclass(frozen=True)
-class Comparison:
-    before: Checked
-    after: Checked
-    findings: list[Finding]
-
-
-def compare(copy: Copy, old: str, new: str, checks: Sequence[Check], *, asked: str = "") -> Comparison:
-    """Run `checks` on both commits in clean copies, and say what the change between them did.
-
-    It needs only `copy`, which need not have been built: no job, and no logbook. `asked` is what the change
-    was meant to do. If `after` has not passed, a finding says why. Raises NotAccepted if setup fails, and
-    NightError if the sandbox does not start.
-    """
-    before = as_baseline(copy, copy.check_clean(checks, old, every=True))
-    after = decide(copy, checks, new, before, waive=bool(before.waived or before.unclear))
-    after = examine(copy, before, after, asked=asked)
-    return Comparison(before, after, findings(copy, after) if after.passed else [rules.on_failure(after)])
 
 
 def as_baseline(copy: Copy, raw: Checked) -> Checked:
