@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -15,6 +14,7 @@ from pm.workspace import Workspace
 
 CRASHED = "crashed"
 _LOCK_HELD = 75
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 class _Result(msgspec.Struct):
@@ -41,20 +41,14 @@ def run_canary(workspace: Workspace) -> str | None:
 def _night(workspace: Workspace, *arguments: str) -> tuple[int, bytes, str]:
     argv = [sys.executable, "-I", "-m", "ops", *arguments]
     env = {**os.environ, "NIGHT_HOME": str(workspace.root)}
-    listeners: list[Callable[[], None]] = []
-
-    def forward() -> None:
-        """When the scheduler stops a tick, its night winds down and writes its report."""
-        for listener in listeners:
-            listener()
-
     with tempfile.TemporaryDirectory() as scratch:
         output, errors = Path(scratch, "output"), Path(scratch, "errors")
-        # Entered first: a shell's background job ignores SIGINT, and the night must not inherit that.
         with (
-            signals.catch(forward, (signal.SIGINT, signal.SIGTERM)),
+            # Caught first: a shell's background job ignores SIGINT, and the night must not inherit that.
+            signals.catch(lambda: None, _STOPS),
             supervising.running(argv, cwd=workspace.root, env=env, output=output, errors=errors) as night,
+            # When the scheduler stops a tick, its night winds down and writes its report.
+            signals.catch(night.terminate, _STOPS),
         ):
-            listeners.append(night.terminate)
             exit_code = int(night.wait() or 0)
         return exit_code, output.read_bytes(), process.tail(errors).strip()
