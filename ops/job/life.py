@@ -100,8 +100,6 @@ def _try_once(active: ActiveJob) -> None:
     try:
         _decide(active, this, taken)
     except Outdated as outdated:
-        if job.rebased:
-            raise
         _start_over(active, this, outdated)
     except TurnedDown as refusal:
         if earlier and same and refusal.reason == Reason.CHECK:
@@ -157,14 +155,12 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
         if job.before and not job.before.passed:
             raise Failed(Reason.CHECK, "Its check fails, and it may change nothing.")
         if changed:
-            active.job.remark(
-                "It changed files although its order says `Changes: none`. They were set aside."
-            )
+            job.remark("It changed files although its order says `Changes: none`. They were set aside.")
         return
     if job.rebased and (marked := still_marked(active.copy.objects, taken.tree)):
         raise TurnedDown(Reason.CONFLICT, f"Conflict markers are left in {one_line(', '.join(marked), 300)}.")
     if job.handover and not job.revises and taken.tree == job.first_tree:
-        active.job.remark("The agent added nothing to the work that was handed over.")
+        job.remark("The agent added nothing to the work that was handed over.")
     job.old_code = None  # that was an earlier attempt's
     intake.inspect(active.copy.objects, active.charter, order, job, taken)
     gates.before_the_check(active, taken.tree)
@@ -189,9 +185,6 @@ def _land_doubted(active: ActiveJob, this: Attempt) -> None:
     try:
         _land(active, active.commit(this.tree, active.job.start))
     except Outdated as outdated:
-        if active.job.rebased:
-            raise
-        this.doubted = None
         _start_over(active, this, outdated)
 
 
@@ -203,6 +196,9 @@ def _feed_back(active: ActiveJob, this: Attempt, refusal: TurnedDown) -> None:
 def _start_over(active: ActiveJob, this: Attempt, outdated: Outdated) -> None:
     """Give the job its one more attempt, from the new tip. Until that is accepted, its first work is kept."""
     job = active.job
+    if job.rebased:  # it has had that attempt
+        raise outdated
+    this.doubted = None
     _keep(active)
     active.copy.remove()
     job.start, job.rebased, this.tree = outdated.tip, True, outdated.tree
