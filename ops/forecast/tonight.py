@@ -111,8 +111,8 @@ class Tonight:
                 _base(charter, self.branches(name), jobs, handovers)
                 for name in dict.fromkeys(job.repo for job in jobs)
             ],
-            waves=analysis.waves(tasks) if tasks else [],
-            critical_path=analysis.critical_path(tasks) if tasks else [],
+            waves=analysis.waves(tasks),
+            critical_path=analysis.critical_path(tasks),
             max_cost_usd=most,
             max_week_percent=share_of_week(self.logbook, charter, most),
             billed=charter.billing == "api",
