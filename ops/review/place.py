@@ -27,17 +27,17 @@ class Place:
 def find_place(named: Path | None) -> Place:
     workspace = Workspace(locate())
     charter = charter_if_any(workspace)
-    listed = {repo.name: own for repo in charter.repos if (own := _around(repo.path))}
+    listed = [(repo, own) for repo in charter.repos if (own := _around(repo.path))]
     if here := _around(named or Path.cwd()):
-        for repo in charter.repos:  # a worktree counts as its repository
-            if repo.name in listed and listed[repo.name].store() == here.store():
+        for repo, own in listed:  # a worktree counts as its repository
+            if own.store() == here.store():
                 return Place(workspace, charter, repo, here)
         if named or here.path != workspace.root:
             return Place(workspace, charter, Repo(name=here.path.name, path=here.path), here)
     if named:
         raise NightError(f"{named} is not in a git repository.", "Give --repo the folder of one.")
     if len(charter.repos) == 1 and listed:
-        return Place(workspace, charter, charter.repos[0], *listed.values())
+        return Place(workspace, charter, *listed[0])
     raise NightError("It is not clear which repository to review.", "Name it with --repo.")
 
 
