@@ -35,7 +35,7 @@ class Step:
 
 
 class Trial:
-    """One setup, and whatever is tried after it."""
+    """One setup, and whatever is tried after it. A try raises NotAccepted if a service or setup fails."""
 
     def __init__(self, workspace: Workspace, charter: Charter, repo: Repo, scratch: Path) -> None:
         repository = Repository(repo.path)
@@ -57,16 +57,14 @@ class Trial:
         try:
             self.copy.build(self.copy.base)
         except NotAccepted as stop:
-            return Step("setup", False, self.copy.repo.setup, self._cause("setup") or stop.detail)
+            return Step("setup", False, self.copy.repo.setup, self.logged_cause("setup") or stop.detail)
         return Step("setup", True, self.copy.repo.setup)
 
     def check(self, command: str) -> Step:
-        try:
-            checked = as_baseline(self.copy, self.copy.check([Check(command)], self.copy.base))
-        except NotAccepted as stop:  # a service did not start
-            return Step("setup", False, self.copy.repo.setup, stop.detail)
-        self._before = checked
-        why = self._cause("check", checked.tail) if checked.known_red_count or not checked.passed else ""
+        checked = self._before = as_baseline(self.copy, self.copy.check([Check(command)], self.copy.base))
+        why = (
+            self.logged_cause("check", checked.tail) if checked.known_red_count or not checked.passed else ""
+        )
         return Step("check", checked.passed, command, why, checked.known_red_count)
 
     def run(self, step: Literal["lint", "format"], command: str) -> Step:
@@ -76,14 +74,11 @@ class Trial:
         if changed := [path for path, now in self._tracked().items() if now != before[path]]:
             self.set_up()
             return Step(step, False, command, f"It rewrites {changed[0]}, which no job has touched.")
-        return Step(step, ran.passed, command, "" if ran.passed else self._cause(step, ran.tail))
+        return Step(step, ran.passed, command, "" if ran.passed else self.logged_cause(step, ran.tail))
 
     def check_again(self, check: str) -> Step:
         """As for a job's commit. A check that fails there would pass for one that notices a broken file."""
-        try:
-            checked = once(self.copy, [Check(check)], self._commit(self.copy.base), self._before)
-        except NotAccepted as stop:
-            return Step("setup", False, self.copy.repo.setup, stop.detail)
+        checked = once(self.copy, [Check(check)], self._commit(self.copy.base), self._before)
         if checked.passed:
             return Step("check", True, check)
         why = f"It passed on the base, but fails on a commit that changes nothing.\n{cause(checked.tail)}"
@@ -104,12 +99,9 @@ class Trial:
             return Step("setup", False, self.copy.repo.setup, stop.detail)
         return Step("break", not checked.passed, path)
 
-    def set_up_again(self) -> Iterator[Step]:
-        """As for a job's commit. Yields only a failure."""
-        try:
-            self.copy.build(self._commit(self.copy.base))
-        except NotAccepted as stop:
-            yield Step("setup", False, self.copy.repo.setup, self._cause("resetup") or stop.detail)
+    def set_up_again(self) -> None:
+        """As for a job's commit."""
+        self.copy.build(self._commit(self.copy.base))
 
     def remarks(self) -> list[Step]:
         """What a night would say about the repository, once it has set up a commit other than the base."""
@@ -124,7 +116,7 @@ class Trial:
         plain = {path: file for path, file in files.items() if not file.is_symlink() and file.is_file()}
         return {path: hash(plain[path].read_bytes()) if path in plain else None for path in files}
 
-    def _cause(self, name: str, tail: str = "") -> str:
+    def logged_cause(self, name: str, tail: str = "") -> str:
         logs = sorted(self.copy.logs.glob(f"{name}-*.log"), key=lambda log: (len(log.name), log.name))
         if not logs:
             return ""
@@ -148,7 +140,9 @@ def try_repository(workspace: Workspace, charter: Charter, repo: Repo) -> list[S
     with trial(workspace, charter, repo) as tried:
         if not (setup := tried.set_up()).ok:
             return [setup]
-        checked = [tried.check(repo.check)] if repo.check else []
-        if failed := [step for step in checked if step.step == "setup"] or list(tried.set_up_again()):
-            return failed
+        try:
+            checked = [tried.check(repo.check)] if repo.check else []
+            tried.set_up_again()
+        except NotAccepted as stop:
+            return [Step("setup", False, repo.setup, tried.logged_cause("resetup") or stop.detail)]
         return [*([setup] if repo.setup else []), *checked, *tried.remarks()]

@@ -11,6 +11,7 @@ from ops.sandbox.command import sandbox_fault
 from ops.setup.project import Suggestion
 from ops.setup.sources import sources
 from pm.book.schema import Charter, Repo
+from pm.job import NotAccepted
 from pm.workspace import Workspace
 
 _MOST_SETUPS = 4
@@ -49,7 +50,10 @@ def prove(
             for each in alike if ready.ok else ():
                 if each is not alike[0]:
                     tried.set_up()
-                proofs.append(_prove(tried, replace(repo, setup=setup, check=each.check), each, tell))
+                try:
+                    proofs.append(_prove(tried, replace(repo, setup=setup, check=each.check), each, tell))
+                except NotAccepted as stop:
+                    tell(Step("setup", False, setup, stop.detail))
                 if proofs[-1].verdict == "proved" and not proofs[-1].known_red:
                     break
         if any(proof.verdict == "proved" for proof in proofs):
@@ -70,7 +74,7 @@ def _prove(tried: Trial, repo: Repo, suggestion: Suggestion, tell: Callable[[Ste
     whole = replace(repo, check=" && ".join([repo.check, *lints]), format=format or repo.format)
     if not (again := tried.check_again(whole.check)).ok:
         tell(again)
-        return Proof(repo, "no-setup" if again.step == "setup" else "red")
+        return Proof(repo, "red")
     # The tests alone must notice: any linter would.
     files = sources(tried.copy.objects, tried.copy.base)[:_MOST_FILES]
     can_fail = any(holds(tried.break_file(path, repo.check)) for path in files)

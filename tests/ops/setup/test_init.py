@@ -220,3 +220,15 @@ def test_a_failure_names_a_submodule_that_is_not_checked_out(night, checkout, gi
     git(app, "commit", "-qm", "Add a submodule")
     done = night("init", "--repo", app, "--try")
     assert (done.returncode, "The submodule cases is empty" in done.stdout) == (1, True), done.stdout
+
+
+def test_a_service_that_does_not_start_is_not_blamed_on_the_check(night, checkout, workspace):
+    app = checkout()
+    service = "{db: {start: exit 3, ready: 'false'}}"
+    workspace.charter.parent.mkdir(parents=True, exist_ok=True)
+    workspace.charter.write_text(
+        f"---\nrepos:\n  app: {{path: {app}, check: 'true', services: {service}}}\n---\n"
+    )
+    done = night("init", "--repo", app, "--try")
+    assert (done.returncode, "setup failed" in done.stdout) == (1, True), done.stdout + done.stderr
+    assert "No job can start there" in done.stdout and "Mend `check`" not in done.stdout
