@@ -12,7 +12,6 @@ from health.findings import Finding
 from pm.job import Job
 from pm.logbook import Logbook
 from pm.records import Record
-from pm.severity import Severity
 
 Evidence = Literal["OURS", "NOT OURS", "UNPROVEN"]
 PointVerdict = Literal[
@@ -66,18 +65,6 @@ class Assessment(Record, kw_only=True):
     patch: str = ""  # the file with its diff, relative to the workspace; empty if it changed nothing
 
 
-class Tally(Struct, frozen=True):
-    date: str
-    rule: str
-    severity: Severity
-    findings: int
-
-
 def assessment_of(logbook: Logbook, job: Job) -> Assessment | None:
     """None for a job that had no attempt, or is still at its first."""
     return logbook.latest(Assessment, job=job.uid, date=job.date)
-
-
-def tallies(logbook: Logbook, since: str) -> list[Tally]:
-    """How often each rule fired on each date from `since` on, oldest first."""
-    return [Tally(*row) for row in logbook.finding_counts(since)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date as Date
 from datetime import datetime
 
-from health.assessment import Assessment, Tally, assessment_of, tallies
+from health.assessment import Assessment, assessment_of
 from health.skips import Skips, sum_up
 from pm import clock, money
 from pm.alerts import alerts
@@ -21,6 +21,7 @@ from pm.quota.calibration import share_of_week
 from pm.quota.candidates import accounts_of
 from pm.quota.holds import Hold
 from pm.records import Charge
+from pm.severity import Severity
 from pm.status import NightRecord
 from pm.tasks import Task
 from pm.waiting import Wait, Waits
@@ -59,7 +60,7 @@ class Facts:
     caps: list[money.Cap]
     share_of_week: float | None  # the night's spend, in points of the plan's week
     days: list[Day]  # the last `NIGHTS`, oldest first
-    tallies: list[Tally]
+    tallies: list[tuple[str, str, Severity, int]]  # each date, rule and severity, with how often it was found
     decisions: list[Decision]  # the open ones
     inbox: list[Item]  # the open ones, worst first
     alerts: dict[str, str]
@@ -141,7 +142,7 @@ def gather(
         ],
         share_of_week=share_of_week(logbook, book.charter, night.cost_usd()),
         days=days,
-        tallies=tallies(logbook, days[0].date),
+        tallies=logbook.finding_counts(days[0].date),
         decisions=open_decisions(workspace),
         inbox=[each.item for each in open_items(logbook, today)],
         alerts=alerts(workspace),

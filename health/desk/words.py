@@ -81,10 +81,10 @@ def frequent_findings(facts: Facts) -> list[tuple[str, int, int]]:
     """The rules that warned most, each with its count in all the nights read and in the last week of them."""
     total: Counter[str] = Counter()
     recent: Counter[str] = Counter()
-    for tally in facts.tallies:
-        if tally.severity != "info":
-            total[tally.rule] += tally.findings
-            recent[tally.rule] += tally.findings if tally.date >= facts.days[-_WEEK].date else 0
+    for date, rule, severity, count in facts.tallies:
+        if severity != "info":
+            total[rule] += count
+            recent[rule] += count if date >= facts.days[-_WEEK].date else 0
     return [(rule, count, recent[rule]) for rule, count in total.most_common(5)]
 
 

@@ -1,4 +1,4 @@
-from health.assessment import Assessment, Tally, assessment_of, tallies
+from health.assessment import Assessment, assessment_of
 from health.findings import Finding
 from pm.job import Job
 from pm.logbook import Logbook
@@ -19,4 +19,4 @@ def test_a_job_has_one_assessment_a_date_and_trends_count_that_one(tmp_path):
     job = Job(date="2027-03-10", key="N-1", uid="a", parent="N-1", title="", repo="app", outcome="done")
 
     assert assessment_of(logbook, job).findings == [slip]
-    assert tallies(logbook, "2027-03-02") == [Tally("2027-03-10", "claimed-file", "warn", 2)]
+    assert logbook.finding_counts("2027-03-02") == [("2027-03-10", "claimed-file", "warn", 2)]
