@@ -1,8 +1,6 @@
 """A policy in plain words."""
 
 import os
-from collections.abc import Iterable
-from pathlib import Path
 
 from fence.policy import Policy
 from ops.sandbox.site import plan_site
@@ -28,12 +26,15 @@ def describe(policy: Policy, charter: Charter) -> dict[str, list[str]]:
     sections = {
         "A job can write": [
             f"{from_home(policy.copy)}, where the agent has a .git of its own",
-            *_shorts([policy.cache, policy.temp]),
+            *map(from_home, (policy.cache, policy.temp)),
         ],
-        "It cannot read": [*_shorts(here), f"{len(hidden) - len(here)} more paths, which do not exist here"],
-        "It can still read, for your toolchains": _shorts(
-            path for path in policy.lent if layers.get(path) == "read"
-        ),
+        "It cannot read": [
+            *map(from_home, here),
+            f"{len(hidden) - len(here)} more paths, which do not exist here",
+        ],
+        "It can still read, for your toolchains": [
+            from_home(path) for path in dict.fromkeys(policy.lent) if layers.get(path) == "read"
+        ],
         "It can reach": [
             *policy.hosts,
             "the hosts in its order's Network",
@@ -47,7 +48,3 @@ def describe(policy: Policy, charter: Charter) -> dict[str, list[str]]:
         "Setup, on your own commit, also has": ["the whole network", "your package registries' credentials"],
     }
     return {heading: lines for heading, lines in sections.items() if lines}
-
-
-def _shorts(paths: Iterable[Path]) -> list[str]:
-    return [from_home(path) for path in dict.fromkeys(paths)]
