@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ops.forge import graphql, rest
-from ops.forge.http import PAGE, Http
-from ops.forge.protocol import Place, PullEdit, unless
+from ops.forge.http import PAGE
+from ops.forge.protocol import PullEdit, unless
 from ops.forge.rest import Label, Rest, User, login
 from pm.forge import Change, Comment, FailedRun, Issue, LineComment, PullRequest, Review
 
@@ -97,9 +97,9 @@ def api_of(url: str) -> str:
 
 
 class GitHub(Rest):
-    def __init__(self, place: Place, http: Http) -> None:
-        super().__init__(place, http)
-        self._graphql = f"{api_of(place.url).removesuffix('/v3')}/graphql"
+    def _ask(self, shape: type[T], query: str, **variables: object) -> T:
+        url = f"{api_of(self.place.url).removesuffix('/v3')}/graphql"
+        return graphql.ask(self._http, url, shape, query, **variables)
 
     def _all(self, shape: type[list[T]], path: str, **query: str) -> list[T]:
         pages = self._http.pages(shape, f"{self._at}/{path}", {**query, "per_page": PAGE})
@@ -118,11 +118,8 @@ class GitHub(Rest):
 
     def edits(self, number: int) -> list[Change] | None:
         owner, name = self.place.repository.split("/")
-        shape = dict[str, dict[str, _Edited]]
         with unless("missing"):  # no GraphQL
-            answer = graphql.ask(
-                self._http, self._graphql, shape, _EDITS, owner=owner, name=name, number=number
-            )
+            answer = self._ask(dict[str, dict[str, _Edited]], _EDITS, owner=owner, name=name, number=number)
             text = answer["repository"]["issue"]
             if text.user_content_edits.page_info["hasNextPage"]:
                 return None
@@ -155,7 +152,7 @@ class GitHub(Rest):
         pull = self._edit_pull(number, title=edit.title, body=edit.body, base=edit.base)
         if edit.draft is not None and edit.draft != pull.draft:
             mutation = "convertPullRequestToDraft" if edit.draft else "markPullRequestReadyForReview"
-            graphql.ask(self._http, self._graphql, object, _SET_DRAFT % mutation, id=pull.node_id)
+            self._ask(object, _SET_DRAFT % mutation, id=pull.node_id)
             pull.draft = edit.draft
         return self._with_labels(pull, edit.labels)
 
