@@ -127,9 +127,11 @@ class Rest(ABC):
         self._edit_pull(number, state="closed")
 
     def _labelled(self, label: str, **query: str) -> list[forge.Issue]:
-        # A comma would make two labels of it. And Gitea lists every issue when it knows no such label.
-        listed = self._all(list[Issue], "issues", state="open", **query, **_unless_comma(label))
+        if "," not in label:  # a comma would make two labels of it
+            query["labels"] = label
+        listed = self._all(list[Issue], "issues", state="open", **query)
         found = {each.number: self._issue(each) for each in listed if not each.pull_request}
+        # Gitea lists every issue when it knows no such label.
         return [found[number] for number in sorted(found) if found[number].has(label)]
 
     def _blockers(self, path: str) -> list[forge.Issue]:
@@ -234,7 +236,3 @@ _VERDICTS: dict[str, forge.Verdict] = {
     "COMMENTED": "comment",
     "COMMENT": "comment",
 }
-
-
-def _unless_comma(label: str) -> dict[str, str]:
-    return {} if "," in label else {"labels": label}
