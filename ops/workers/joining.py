@@ -90,7 +90,7 @@ async def _stay_joined(
     """Dask's worker ends when it loses its scheduler. The calls go on, and another takes its place."""
     import distributed
 
-    ended, last_trouble = _prepare(), ""
+    ended, has_complained = _prepare(), False
     declared = {"night": lambda _: msgspec.to_builtins(facts)}
     while not ended.done():
         try:
@@ -104,16 +104,16 @@ async def _stay_joined(
                 **options,
             ) as worker:
                 joined()
-                last_trouble, finished = "", asyncio.ensure_future(worker.finished())
+                has_complained, finished = False, asyncio.ensure_future(worker.finished())
                 await asyncio.wait([ended, finished], return_when=asyncio.FIRST_COMPLETED)
                 if ended.done():
                     await asyncio.to_thread(calls.wind_down, _WINDING_DOWN)
                     return
         except (OSError, RuntimeError, TimeoutError) as error:
-            trouble = one_line(str(error.__cause__ or error))
-            if not last_trouble:
+            if not has_complained:
+                trouble = one_line(str(error.__cause__ or error))
                 tell(f"Cannot join {address} yet. Check it, the network and the certificates. {trouble}")
-            last_trouble = trouble or "unknown"
+            has_complained = True
             await asyncio.wait([ended], timeout=1)
     calls.wind_down(_WINDING_DOWN)
 
