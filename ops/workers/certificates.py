@@ -49,11 +49,8 @@ def make(*, replace: bool) -> Path:
     from cryptography.hazmat.primitives.asymmetric import ec
 
     authority, member = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-    issuer, now, pem = (
-        x509.Name.from_rfc4514_string("CN=Night Orders"),
-        datetime.now(UTC),
-        serialization.Encoding.PEM,
-    )
+    issuer = x509.Name.from_rfc4514_string("CN=Night Orders")
+    now, pem = datetime.now(UTC), serialization.Encoding.PEM
 
     def signed(name: x509.Name, key: ec.EllipticCurvePrivateKey) -> bytes:
         is_ca = key is authority

@@ -145,12 +145,9 @@ class Line:
             elif reply.refusal:
                 self._lost = Lost(self._worker, one_line(reply.refusal))
             else:
-                heard, self._echo, sent, seen = (
-                    time.monotonic(),
-                    reply.clock,
-                    reply.received,
-                    seen + len(reply.events),
-                )
+                heard, self._echo = time.monotonic(), reply.clock
+                sent = reply.received
+                seen += len(reply.events)
                 stop = next(filter(None, [stop, *map(look, reply.events)]), "")
                 answer += reply.piece
                 if len(answer) == reply.size:

@@ -65,12 +65,8 @@ class Peer:
 class RemoteCopy(Copy):
     def __init__(self, here: LocalCopy, peer: Peer, others: list[Peer], line: Line, runner: str) -> None:
         """`here` says what the copy is to be, and is never built. `others` could have its job too."""
-        self.workspace, self.repo, self.objects, self.base = (
-            here.workspace,
-            here.repo,
-            here.objects,
-            here.base,
-        )
+        self.workspace, self.repo = here.workspace, here.repo
+        self.objects, self.base = here.objects, here.base
         # Its own folder, or a job that has moved would get a second `check-1.log`.
         self.hosts, self.logs = here.hosts, here.logs / f"on-{peer.worker.name}"
         self._here, self._peer, self._line, self._runner = here, peer, line, runner
@@ -244,12 +240,10 @@ class RemoteCopy(Copy):
             raise
         answered = plain.loads(answer, Answered)
         write_files(self.logs.parent, answered.files)
-        for tell, remarks in (
-            (self._here.tell, answered.remarks),
-            (self._here.tell_once, answered.remarks_once),
-        ):
-            for remark in remarks:
-                tell(remark)
+        for remark in answered.remarks:
+            self._here.tell(remark)
+        for remark in answered.remarks_once:
+            self._here.tell_once(remark)
         if not answered.error:
             return answered.value
         error = as_error(*answered.error, peer.worker.name)
