@@ -140,16 +140,17 @@ def _prepare(prs: PullRequests, request: Request, group: Group, ready: list[Prep
         head = _free_head(prs, group, commit, {each.pull.head for each in ready})
         pull = Pull(head=head, whole=not group.order, orders=[group.order] if group.order else [])
     there = prs.remote.tip(pull.head)
-    if before and there == before.commit and _is_the_same(prs, commit, there, onto):
+    as_we_left_it = before is not None and there == before.commit
+    if as_we_left_it and _is_the_same(prs, commit, there, onto):
         commit = there
-    is_ours = not there or (before and there == before.commit) or objects.contains(commit, there)
+    is_ours = not there or as_we_left_it or objects.contains(commit, there)
     tip = commit if is_ours else commits.added_to(there, before, onto, commit)
     if not is_ours:
         prs.tell(f"Somebody else has pushed to {pull.head}. Their commits stay as they are.")
     if tip != there:
         _require_fit_to_push(prs, request, group, [onto, there], tip)
         if request.attended:
-            theirs = [there] if there and not (before and there == before.commit) else []
+            theirs = [there] if there and not as_we_left_it else []
             tip = prs.branch.messages.sealed(tip, onto, *theirs)
             commit = tip if is_ours else commit
     pull.by_hand = by_hand and has_own_commits(prs.branch)

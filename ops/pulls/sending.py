@@ -13,7 +13,7 @@ from pm.forge import PullRequest
 from pm.job import Job
 from pm.pulls import description
 from pm.pulls.grouping import Group
-from pm.pulls.records import Pull, Shown
+from pm.pulls.records import Shown
 from pm.text import code, one_line
 
 _LONGEST_TEMPLATE = 10_000  # characters
@@ -155,14 +155,14 @@ def _finishes(prs: PullRequests, group: Group, job: Job) -> bool:
 
 def _remarks(prs: PullRequests, group: Group) -> list[str]:
     def named(jobs: list[Job]) -> str:
-        pulls: list[tuple[Job, Pull | None]] = [(job, prs.records.of(job)) for job in jobs]
+        pulls = [(job, prs.records.of(job)) for job in jobs]
         return ", ".join(dict.fromkeys(f"#{p.number}" if p and p.number else code(j.key) for j, p in pulls))
 
     if group.on:
         return [f"Stacked on {named(group.on.jobs)}: merge that first."]
-    return (
-        [f"This also holds the commits of {named(group.carried)}: merge that first."] if group.carried else []
-    )
+    if group.carried:
+        return [f"This also holds the commits of {named(group.carried)}: merge that first."]
+    return []
 
 
 def _template(prs: PullRequests) -> str:
