@@ -35,9 +35,8 @@ _COLON = re.compile(r"\s*:\s*")
 
 class _Record(msgspec.Struct):
     folders: list[str] = []
-    replaced: dict[
-        str, str
-    ] = {}  # the status line that a settings file had, as written; empty if it had none
+    # The status line that a settings file had, as written; empty if it had none.
+    replaced: dict[str, str] = {}
 
 
 @dataclass(frozen=True)

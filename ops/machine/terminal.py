@@ -33,10 +33,8 @@ class InFront:
         if has_ended(self.process, seconds):
             return False
         with contextlib.suppress(psutil.Error):
-            if (
-                self.process.status() == psutil.STATUS_STOPPED
-            ):  # Ctrl-Z: the shell only notices if we stop too
-                os.killpg(0, signal.SIGTSTP)
+            if self.process.status() == psutil.STATUS_STOPPED:
+                os.killpg(0, signal.SIGTSTP)  # Ctrl-Z: the shell only notices if we stop too
         return True
 
     def end(self, pid: int) -> None:

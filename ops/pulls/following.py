@@ -19,9 +19,8 @@ def follow(prs: PullRequests) -> None:
         _settle_push(prs, pull, seen)
         if seen:
             pull.number, pull.url = seen.number, seen.url
-        elif (
-            pull.number or not pull.pushed
-        ):  # it was deleted, or never got anywhere: its work is offered anew
+        elif pull.number or not pull.pushed:
+            # It was deleted, or never got anywhere: its work is offered anew.
             pull.state = "closed"
     prs.save()
     # Later ones first: one may have been merged into the one under it, and that into the base.

@@ -118,9 +118,8 @@ def _prepare(prs: PullRequests, request: Request, group: Group, ready: list[Prep
     under = next((each for each in ready if each.group is group.on), None)
     base = under.pull.head if under else prs.remote.base
     digest, jobs = commits.digest(under.version.tip if under else ""), {j.place.id: j.uid for j in group.jobs}
-    as_it_is_here = (
-        request.attended and not request.each and not group.order
-    )  # with what they have not pushed
+    # With what the person has not pushed.
+    as_it_is_here = request.attended and not request.each and not group.order
     moved = as_it_is_here and not under and before and before.onto != prs.branch.base()
     if (
         pull

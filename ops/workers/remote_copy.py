@@ -54,9 +54,8 @@ class Peer:
     heartbeat: float = 0  # when that was last tried
     fault: str = ""  # why it gets no more work in this run
     fails_at: set[str] = dataclasses.field(default_factory=set)  # repositories, whose jobs then avoid it
-    sending: threading.Lock = dataclasses.field(
-        default_factory=threading.Lock
-    )  # so that nothing is sent twice
+    # So that nothing is sent twice.
+    sending: threading.Lock = dataclasses.field(default_factory=threading.Lock)
 
     def does_well_at(self, repo: str) -> bool:
         return self.answers and not self.fault and repo not in self.fails_at
