@@ -173,13 +173,7 @@ def _edge_faults(tasks: list[Task], settled: set[str]) -> dict[str, str]:
 
 
 def _allowed_nothing(task: Task, charter: Charter) -> Why | None:
-    limits = {
-        "budget": task.budget(charter),
-        "attempts": task.attempts(charter),
-        "parallel": charter.parallel,
-    }
-    zeros = [name for name, limit in limits.items() if not limit]
-    return (Reason.ZERO, f"Its `{zeros[0]}` is 0, which allows nothing.") if zeros else None
+    return None if task.budget(charter) else (Reason.ZERO, "Its `budget` is 0, which allows nothing.")
 
 
 def _choose(
