@@ -196,9 +196,8 @@ def _beads(lines: list[Record], found: TaskFile) -> None:
     unclosed = {_id(issue) for issue in issues if issue.get("status") != "closed"}
     children: dict[str | None, list[Record]] = defaultdict(list)
     for issue in _by_priority(sorted(issues, key=lambda each: each.text("created_at"))):
-        children[next((name for name in _linked(issue, "parent-child") if name in unclosed), None)].append(
-            issue
-        )
+        parent_id = next((name for name in _linked(issue, "parent-child") if name in unclosed), None)
+        children[parent_id].append(issue)
 
     def add(issue: Record, parent: int | None, around: str, depth: int) -> None:
         if depth > MAX_DEPTH:

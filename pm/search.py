@@ -88,10 +88,11 @@ def _passages(logbook: Logbook, path: Path) -> Iterator[tuple[int, str, str, str
     """Each section, with the job that its heading or its file names."""
     for line, section in _sections(path.read_text(encoding="utf-8-sig", errors="replace")):
         title, _, text = unescaped(section).partition("\n") if section.startswith("#") else ("", "", section)
-        title, date = title.lstrip("# ").partition(" <!--")[0], _DATE.search(f"{path.name} {section}")
+        title = title.lstrip("# ").partition(" <!--")[0]
+        date = found[0] if (found := _DATE.search(f"{path.name} {section}")) else ""
         names = [path.stem] if path.parent.name == "loops" else title.replace(",", " ").split()[:3]
         if text.strip():
-            yield line, date[0] if date else "", *_job(logbook, names, date[0] if date else ""), title, text
+            yield line, date, *_job(logbook, names, date), title, text
 
 
 def _sections(text: str) -> Iterator[tuple[int, str]]:

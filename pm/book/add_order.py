@@ -122,8 +122,9 @@ def _candidates(orders: Draft, new: list[str], lane: Lane) -> Iterator[Draft]:
     ]
     headed = ["## Tonight" if lane == "night" else "## Today", "", *new]
     places = [(new, sections[-1])] if sections else [(headed, len(lines)), (new, len(lines))]
+    gaps = ("", "---") if sections else ("",)
     for block, end in places:
-        while end and lines[end - 1].strip() in ("", "---") and (not lines[end - 1].strip() or sections):
+        while end and lines[end - 1].strip() in gaps:
             end -= 1
         follows_an_order = block is new and re.match(r"\s+\S|[-*+] \[", lines[end - 1])
         yield orders.with_lines(block if follows_an_order or not end else ["", *block], end)
