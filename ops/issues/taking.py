@@ -9,6 +9,7 @@ from ops.issues.reading import number_of, with_its_context
 from pm import prompts
 from pm.book.add_order import USUAL
 from pm.book.reader import read_book
+from pm.book.repos import repo_named
 from pm.book.source import Source, first_error
 from pm.errors import NightError
 from pm.forge import Issue
@@ -31,11 +32,7 @@ class Taken:
 def take(workspace: Workspace, ref: str, repo_name: str) -> Taken:
     """It needs no label, since the person is asking."""
     book = read_book(workspace)
-    repos = [repo for repo in book.charter.repos if repo_name.casefold() in ("", repo.name.casefold())]
-    if len(repos) != 1:
-        names = ", ".join(repo.name for repo in book.charter.repos)
-        raise NightError(f"Whose issue is {ref}?", f"Give --repo, with one of {names}.")
-    repo = repos[0]
+    repo = repo_named(book.charter, repo_name)
     tracker = connect_tracker(repo, workspace)
     if not (number := int(ref[1:]) if ref.startswith("#") else number_of(repo, ref)):
         raise NightError(f"{ref} is not an issue of {repo.name}.", "Give its number, or set `linear`.")
