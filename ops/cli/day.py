@@ -42,8 +42,8 @@ def command(context: click.Context, repo: str, account: str, as_json: bool) -> N
     if context.invoked_subcommand:
         return None
     from ops.agents.claude import interactive
-    from ops.day.place import roster_now
     from ops.day.supervisor import Supervisor
+    from ops.spending.sources import roster_now
     from pm.quota.failover import ranked
 
     workspace, args, asking = Workspace.find(), context.meta[_CLAUDES], attended() and not as_json

@@ -4,14 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ops.git.repository import Repository
-from ops.spending import sources
-from pm import clock
 from pm.book.schema import Account, Charter, Repo
 from pm.errors import CannotDo, NightError
-from pm.logbook import Logbook
 from pm.quota.candidates import accounts_of, paying_for
-from pm.quota.roster import Roster, read_roster
-from pm.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -47,12 +42,3 @@ def store_of(checkout: Path) -> Path | None:
         return Repository(checkout).common_dir.resolve()
     except NightError:
         return None
-
-
-def roster_now(workspace: Workspace, charter: Charter, *, asking: bool) -> Roster:
-    """With the status line's latest readings; `asking` also has each CLI asked for its usage."""
-    if asking:
-        sources.ask(workspace, charter)
-    logbook = Logbook(workspace)
-    sources.snapshot(logbook, charter)
-    return read_roster(logbook, charter, clock.tonight())

@@ -22,8 +22,9 @@ from ops.agents.claude.cli import CLI
 from ops.day import checkpoint, conversations, install, plugin, store, terminals
 from ops.day.conversations import Conversation
 from ops.day.parts import notice
-from ops.day.place import Place, repo_around, roster_now
+from ops.day.place import Place, repo_around
 from ops.machine.terminal import InFront, in_front
+from ops.spending.sources import roster_now
 from pm.book.charter import trusted_charter
 from pm.book.schema import Account, Charter
 from pm.errors import CannotDo, NightError

@@ -10,8 +10,9 @@ from pathlib import Path
 import psutil
 
 from ops.day import conversations, terminals
-from ops.day.place import Place, roster_now
+from ops.day.place import Place
 from ops.git.repository import Repository
+from ops.spending.sources import roster_now
 from pm.book.schema import Charter, Repo
 from pm.errors import CannotDo, NightError
 from pm.quota.failover import ranked

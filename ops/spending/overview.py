@@ -6,12 +6,10 @@ from typing import Literal
 
 from ops.spending import sources
 from ops.spending.assigning import model_for
-from pm import clock
 from pm.book.schema import Account, AgentName, Charter
-from pm.logbook import Logbook
 from pm.quota.candidates import accounts_in_use, accounts_of
 from pm.quota.readings import FIVE_HOUR, WEEK, Reading
-from pm.quota.roster import Roster, read_roster
+from pm.quota.roster import Roster
 from pm.workspace import Workspace
 
 _State = Literal["ready", "held", "benched", "unassigned"]
@@ -39,11 +37,7 @@ class AccountView:
 
 
 def overview(workspace: Workspace, charter: Charter, *, refresh: bool = False) -> list[AccountView]:
-    if refresh:
-        sources.ask(workspace, charter)
-    logbook = Logbook(workspace, preview=True)
-    sources.snapshot(logbook, charter)
-    roster = read_roster(logbook, charter, clock.tonight())
+    roster = sources.roster_now(workspace, charter, asking=refresh, preview=True)
     heard_of = {hold.account for hold in roster.holds} | {
         name for name, read in roster.readings.items() if read
     }

@@ -22,6 +22,7 @@ from pm.logbook import Logbook
 from pm.places import day_path
 from pm.quota.candidates import accounts_in_use, accounts_of
 from pm.quota.readings import TRUSTED_SECONDS, Reading, ReadingSource, forget_old
+from pm.quota.roster import Roster, read_roster
 from pm.workspace import Workspace
 
 _ASK_SECONDS = 15 * 60  # asked more often, the service refuses and the CLI holds off for longer
@@ -40,6 +41,15 @@ class _Seen(msgspec.Struct):
     token: bool  # the person's shell had one, and it paid instead of the folder's login
     at: float
     windows: dict[str, _Window]
+
+
+def roster_now(workspace: Workspace, charter: Charter, *, asking: bool, preview: bool = False) -> Roster:
+    """With the status line's latest readings; `asking` also has each CLI asked for its usage."""
+    if asking:
+        ask(workspace, charter)
+    logbook = Logbook(workspace, preview=preview)
+    snapshot(logbook, charter)
+    return read_roster(logbook, charter, clock.tonight())
 
 
 def snapshot(logbook: Logbook, charter: Charter) -> None:
