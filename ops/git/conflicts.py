@@ -54,7 +54,7 @@ def merge_what_fits(objects: Objects, old: str, new: str, onto: str) -> Merge:
     unions = {path for path, driver in objects.attribute(onto, "merge", texts) if driver == "union"}
     hunks, entries = {}, []
     for path in texts:
-        sides = [_read(objects, stages[path].get(stage)) for stage in (_OURS, _BASE, _THEIRS)]
+        sides = [objects.read(stages[path].get(stage)) for stage in (_OURS, _BASE, _THEIRS)]
         if path in unions:
             text = _merged(objects, _ended(sides), "--union")
         elif _LIST_OF_ENTRIES.search(path):
@@ -82,10 +82,6 @@ def _is_text(objects: Objects, blobs: dict[str, str], merged: tuple[str, str] | 
         return False
     small = all(size <= _LARGEST for size in objects.sizes(list(blobs.values())).values())
     return small and not any(b"\0" in objects.read(blob) for blob in blobs.values())
-
-
-def _read(objects: Objects, blob: str | None) -> bytes:
-    return objects.read(blob) if blob else b""
 
 
 def _ended(sides: list[bytes]) -> list[bytes]:

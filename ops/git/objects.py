@@ -226,8 +226,10 @@ class Objects:
         """Empty if the first shares no history with the others."""
         return self.git("merge-base", *filter(None, commits), ok=(0, 1))
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str | None) -> bytes:
         """A blob, by its id or as `commit:path` through any link inside the tree; empty if there is none."""
+        if not name:
+            return b""
         asking = ("cat-file", "--batch", "--follow-symlinks")
         header, _, rest = git_bytes(*asking, cwd=self.git_dir, env=self.env, stdin=name).partition(b"\n")
         return rest[:-1] if header.split()[1:2] == [b"blob"] else b""

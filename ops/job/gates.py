@@ -39,7 +39,5 @@ def _text(active: ActiveJob, tree: str, path: str) -> str:
 
 
 def _texts(active: ActiveJob, entry: ChangedPath) -> tuple[str, str]:
-    before, after = (
-        decoded(active.copy.objects.read(blob)) if blob else "" for blob in (entry.old_blob, entry.new_blob)
-    )
-    return before, after
+    read = active.copy.objects.read
+    return decoded(read(entry.old_blob)), decoded(read(entry.new_blob))
