@@ -59,7 +59,6 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     url: str
     title: str  # without the prefix by which Gitea marks a draft
     body: str
-    author: str
     state: Literal["open", "merged", "closed"]
     draft: bool
     labels: tuple[str, ...]

@@ -198,7 +198,6 @@ class Rest(ABC):
             url=found.html_url,
             title=found.title,
             body=self._text(found.body),
-            author=login(found.user),
             state="merged" if found.merged_at else "open" if found.state == "open" else "closed",
             draft=found.draft,
             labels=tuple(label.name for label in found.labels or ()),
