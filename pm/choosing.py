@@ -34,13 +34,6 @@ def one_named(logbook: Logbook, name: str) -> Job:
     return jobs[-1]
 
 
-def at_place(logbook: Logbook, place: int) -> Job | None:
-    """The job with this id, or the last revision that took its place."""
-    first = logbook.latest(Job, id=place)
-    later = logbook.find(Job, key=first.key, outcome=ACCEPTED) if first else []
-    return next((job for job in reversed(later) if job.place.id == place), first)
-
-
 def oldest_first(jobs: Iterable[Job]) -> list[Job]:
     return sorted(jobs, key=lambda job: job.place.id)
 

@@ -7,7 +7,7 @@ from ops.forge.protocol import PullEdit, unless
 from ops.pulls import reviews
 from ops.pulls.context import PullRequests, stops_all
 from ops.pulls.preparing import Plan, Prepared, title_of
-from pm import choosing
+from pm import revisions
 from pm.errors import CannotDo, NightError
 from pm.forge import PullRequest
 from pm.job import Job
@@ -47,7 +47,8 @@ def close_the_empty(prs: PullRequests, plan: Plan) -> None:
     for pull in prs.records.open:
         if not pull.pushed or prs.pending_in(pull) or any(group.pull is pull for group in groups):
             continue
-        jobs = [job for place in pull.pushed.jobs if (job := choosing.at_place(prs.logbook, place))]
+        first = prs.logbook.find(Job, id=tuple(pull.pushed.jobs))
+        jobs = [revisions.standing(prs.logbook, job) for job in first]
         merges = {job.merged_in for job in jobs if job.landing == "merged"}
         if any(job.landing in ("undone", "lost") for job in jobs) or (pull.by_hand and not jobs):
             continue
