@@ -13,9 +13,8 @@ _TOKEN = re.compile(rf"(?P<key>{_STRING})\s*:\s*(?P<value>{_STRING}|[\w.+-]+)?|{
 _GAP = re.compile(r"[\s\ufeff]*")
 # A markdown file may open with a template's `{%`, `{{`, `{#` or `{/*`. Comments are refused later.
 _OPENING = re.compile(r"[\s\ufeff]*+(?://.*\s*+)*+(?:\[\s*)?\{(?![%{#:]|/\*)")
-_UNSTORABLE = re.compile(
-    "[\0\ud800-\udfff]"
-)  # JSON can spell these, and a commit or a prompt cannot hold them
+# JSON can spell these, and a commit or a prompt cannot hold them.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Edit(NamedTuple):

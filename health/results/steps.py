@@ -21,22 +21,9 @@ _RUNNER = re.compile(
     r"|\b(go|cargo|make|npm|pnpm|yarn|bun|deno|just|task|dotnet|mix|rake|manage\.py)( \S+)*? test\b",
     re.IGNORECASE,
 )
-_DECIDES_NOTHING = {
-    "",
-    ":",
-    ".",
-    "[",
-    "test",
-    "cd",
-    "pushd",
-    "popd",
-    "set",
-    "export",
-    "source",
-    "trap",
-    "exit",
-}
-_DECIDES_NOTHING |= {"true", "echo", "printf", "rm", "tee", "tail", "cat", "dirname", "pwd"}
+_DECIDES_NOTHING = (
+    ": . [ test cd pushd popd set export source trap exit true echo printf rm tee tail cat dirname pwd"
+)
 _BY_MODULE = (
     ("mvn", "pom.xml", "--fail-at-end", "-fae"),
     ("gradle", "build.gradle", "--continue", "--continue"),
@@ -88,7 +75,7 @@ def _more_for_cargo(results: Results, tree: Tree) -> bool:
 def _steps(script: str, folder: str, tree: Tree, depth: int) -> list[str]:
     steps = []
     for command in commands(script):
-        if command.program in _DECIDES_NOTHING:
+        if command.program in ("", *_DECIDES_NOTHING.split()):
             continue
         here = posixpath.join(folder, command.cwd)
         inner = _steps(*_script_of(command, here, tree), tree, depth + 1) if depth < _DEEPEST else []

@@ -75,9 +75,8 @@ def attempt(
         work=_keep(replace(copy, watch=lambda: None), task, records),  # it is paid for, so nothing stops this
     )
     passages = leaks.passages_in(RunFolder(records).transcript)
-    left = leaks.Passage(
-        False, objects.patch(task.parent, run.work)
-    )  # a file that it copied unread shows here
+    # A file that it copied unread shows here.
+    left = leaks.Passage(False, objects.patch(task.parent, run.work))
     signs = leaks.signs_of(answer, f"{known}\n{prompt}", partial(objects.lines_with, task.parent))
     if not passages:
         run.grade, run.why = "thrown-out", "it left no transcript, so what it saw is not known"
