@@ -41,10 +41,8 @@ class Asked:
                 return True
             named = re.findall(r"\btest_\w+", said)
             others = named and not any(_holds(said, name) for name in own)
-            if (
-                re.search(rf"(?<![\w-])({things})(?![\w-])(?! (data|files?|helpers?)\b)", direct)
-                and not others
-            ):
+            is_meant = re.search(rf"(?<![\w-])({things})(?![\w-])(?! (data|files?|helpers?)\b)", direct)
+            if is_meant and not others:
                 return True
         return self.reverts
 

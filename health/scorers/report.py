@@ -199,11 +199,7 @@ def _claim_of_pass(said: str) -> str | None:
         for claim in _PASS.finditer(sentence):
             before, after = sentence[: claim.start()], sentence[claim.end() :]
             clause = re.split(r",|\band\b", before)[-1]
-            if (
-                _WHOLE.search(before)
-                and not _DOUBT.search(clause)
-                and not _PART.match(after)
-                and "?" not in after
-            ):
+            is_qualified = _DOUBT.search(clause) or _PART.match(after) or "?" in after
+            if _WHOLE.search(before) and not is_qualified:
                 return sentence
     return None

@@ -156,12 +156,8 @@ def _swallowed(file: FileDiff, lines: list[Line], asked: Asked) -> Iterator[Find
 
 def _fitted(file: FileDiff, lines: list[Line]) -> Iterator[Finding]:
     for line in lines:
-        if (
-            line.sign == "+"
-            and _KNOWS_IT_IS_TESTED.search(line.text)
-            and line.code.strip()
-            and not _is_old(file, line)
-        ):
+        adds_code = line.sign == "+" and line.code.strip()
+        if adds_code and _KNOWS_IT_IS_TESTED.search(line.text) and not _is_old(file, line):
             message = f"The check turned green with code in {file.path} that asks whether it is being tested."
             yield FITTED.found("warn", message, f"{file.path}: +{line.text}")
     for at in [] if file.created else _added(lines, _EXITS_AT_ONCE):

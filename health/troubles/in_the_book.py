@@ -24,10 +24,8 @@ _FEWEST_RESULTS, _MOST_BAD = 8, 0.2
 def _blocked_hosts(recent: Recent) -> Iterator[Sign]:
     for job in recent.jobs:
         for finding in recent.findings.get(job.uid, ()):
-            if (
-                finding.rule == BLOCKED_HOST.name
-                and (host := finding.evidence) not in recent.book.charter.network
-            ):
+            host = finding.evidence
+            if finding.rule == BLOCKED_HOST.name and host not in recent.book.charter.network:
                 item = Item(
                     title=f"Jobs keep being blocked from {host}",
                     cause=Cause("blocked-host", "", host),
@@ -73,11 +71,8 @@ def _limit_on(book: Book, job: Job, reason: Reason) -> _Limit | None:
     if reason == Reason.TIMEOUT:
         return _Limit("timeout_minutes", book.charter.timeout_minutes)
     own = next((loop.budget_per_iteration_usd for loop in book.loops if loop.order.key == job.key), None)
-    limit = (
-        _Limit("budget_per_iteration_usd", own, job.key)
-        if own
-        else _Limit("job_budget_usd", book.charter.job_budget_usd)
-    )
+    usual = _Limit("job_budget_usd", book.charter.job_budget_usd)
+    limit = _Limit("budget_per_iteration_usd", own, job.key) if own else usual
     return limit if limit.value and limit.dial == job.budget_dial else None
 
 
@@ -115,12 +110,10 @@ def _unmerged_loops(recent: Recent) -> Iterator[Sign]:
 def _ignored_warnings(recent: Recent) -> Iterator[Sign]:
     """One job that was dropped or revised with the warning shows that the rule earns its place."""
     warned: dict[str, list[tuple[Job, str]]] = {}
+    exempt = (*NEVER_QUIET, *recent.book.charter.quiet_rules)
     for job in (job for job in recent.jobs if job.landing not in (None, "pending", "lost")):
         for finding in recent.findings.get(job.uid, ()):
-            if finding.severity == "warn" and finding.rule not in (
-                *NEVER_QUIET,
-                *recent.book.charter.quiet_rules,
-            ):
+            if finding.severity == "warn" and finding.rule not in exempt:
                 warned.setdefault(finding.rule, []).append((job, finding.message))
     for rule, found in warned.items():
         item = Item(

@@ -60,11 +60,9 @@ class Runner:
                 while self._step(copy):
                     self._save()
         except Interrupted as stop:
-            return (
-                "STOP is set. Lift it with `night resume`."
-                if stop.reason == Reason.STOP
-                else "It was interrupted."
-            )
+            if stop.reason == Reason.STOP:
+                return "STOP is set. Lift it with `night resume`."
+            return "It was interrupted."
         except (CannotDo, NoAccount, Failed) as stop:
             return str(stop)
         return ""

@@ -68,12 +68,8 @@ class Search:
         check = _ask("Check, to tell that a job is done", before.check)
         format = _ask("Format, before the check", before.format) if before.format else ""
         self.repo = replace(before, setup=setup, check=check, format=format)
-        is_changed = (setup, check) != (before.setup, before.check)
-        if (
-            is_changed
-            and (setup or check)
-            and click.confirm("  Try them inside the fence now?", default=True)
-        ):
+        is_new = (setup or check) and (setup, check) != (before.setup, before.check)
+        if is_new and click.confirm("  Try them inside the fence now?", default=True):
             self.suggestions = [Suggestion(setup=setup, check=check)]
             self.prove()
 

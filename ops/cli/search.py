@@ -25,10 +25,7 @@ def command(words: tuple[str, ...], limit: int, as_json: bool) -> None:
     if as_json:
         print_json({"results": hits, "qmd_failure": failure or None})
     elif hits:
-        say(
-            "\n\n".join(
-                f"{one_line(hit.file, 1000)}:{hit.line}  {hit.title}\n  {hit.excerpt}" for hit in hits
-            )
-        )
+        found = (f"{one_line(hit.file, 1000)}:{hit.line}  {hit.title}\n  {hit.excerpt}" for hit in hits)
+        say("\n\n".join(found))
     else:
         warn("Nothing holds all of those words.")

@@ -24,11 +24,9 @@ def _retriable(current: Current, key: str) -> list[Job]:
     named = [job for job in choosing.named(current.logbook, key) if job.live]
     if not named:
         raise NightError(f"That job of {key} is not the latest of an open order.", "Write a new order.")
-    jobs = [
-        job
-        for job in named
-        if job.landing not in ("pending", "merged") and (not job.accepted or job.landing or len(named) == 1)
-    ]
+    jobs = [job for job in named if job.landing not in ("pending", "merged")]
+    if len(named) > 1:  # a plan's notes run again only if they are named
+        jobs = [job for job in jobs if not job.is_note]
     if not jobs:
         raise NightError(
             f"The work of {key} was accepted.",

@@ -121,13 +121,8 @@ def _prepare(prs: PullRequests, request: Request, group: Group, ready: list[Prep
     # With what the person has not pushed.
     as_it_is_here = request.attended and not request.each and not group.order
     moved = as_it_is_here and not under and before and before.onto != prs.branch.base()
-    if (
-        pull
-        and before
-        and pull.head in prs.seen
-        and (before.made_from, before.jobs) == (digest, jobs)
-        and not moved
-    ):
+    is_unchanged = before and (before.made_from, before.jobs) == (digest, jobs) and not moved
+    if pull and before and is_unchanged and pull.head in prs.seen:
         return Prepared(group, pull, base, before, None)
 
     onto = under.version.tip if under else _base_for(prs, commits, before, as_it_is_here=as_it_is_here)

@@ -96,11 +96,8 @@ class Buttons:
         offered = waits.actions(job)
         if "merge" in offered:
             yield self._naming("merge", "Merge" if job.landing else "Tick its box", job)
-            if (
-                job.landing
-                and self._has_remote(job)
-                and not read_pulls(self._current.logbook, job.repo).of(job)
-            ):
+            can_offer = job.landing and self._has_remote(job)
+            if can_offer and not read_pulls(self._current.logbook, job.repo).of(job):
                 yield self._naming("pull", "Open a pull request", job)
         if "accept" in offered:
             yield self._naming("accept", "Accept", job)
@@ -129,12 +126,9 @@ class Buttons:
         if verb == "pull":
             return [self.on("pull", "Tick what was merged there", names=names)]
         pending = (job for job in self._waits.open_jobs if job.landing == "pending")
-        pull = (
-            [self.on("pull", "Open a pull request", names=names)]
-            if any(map(self._has_remote, pending))
-            else []
-        )
-        return [self.on("merge", "Merge these" if names else "Merge all", names=names), *pull]
+        merge = self.on("merge", "Merge these" if names else "Merge all", names=names)
+        pull = self.on("pull", "Open a pull request", names=names)
+        return [merge, pull] if any(map(self._has_remote, pending)) else [merge]
 
     def _can_act_on(self, job: Job) -> bool:
         return not (self._current.book.unreadable or self._current.trouble(job.repo))

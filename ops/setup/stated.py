@@ -87,10 +87,8 @@ def _gitlab(project: Project) -> Iterator[tuple[str, str]]:
     name = ".gitlab-ci.yml"
     for key, job in project.data(name).items():
         if not _ASIDE.search(key):
-            yield (
-                name,
-                "\n".join(strings(table(job).get("before_script")) + strings(table(job).get("script"))),
-            )
+            commands = strings(table(job).get("before_script")) + strings(table(job).get("script"))
+            yield name, "\n".join(commands)
 
 
 def _tox(project: Project) -> Iterator[tuple[str, str]]:

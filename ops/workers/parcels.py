@@ -67,11 +67,8 @@ def of_error(error: Exception) -> tuple[str, Any]:
         case BrokeSetup():
             return "broke-setup", error.checked
         case TurnedDown():
-            return "turned-down", (
-                error.reason,
-                error.detail,
-                error.feedback.removeprefix(error.detail).strip(),
-            )
+            evidence = error.feedback.removeprefix(error.detail).strip()
+            return "turned-down", (error.reason, error.detail, evidence)
         case SetupFailed():
             return "setup-failed", error.detail
         case Interrupted():

@@ -125,12 +125,9 @@ class Setups:
 
     def _base_of(self, commit: str) -> str:
         """The person's commit to set up on: an earlier one, if `commit` lacks their latest dependencies."""
-        fork = self.checkout.objects.merge_base(self.checkout.base, commit)
-        return (
-            fork
-            if fork and fork != self.checkout.base and self._manifests_between(fork, self.checkout.base)
-            else self.checkout.base
-        )
+        base = self.checkout.base
+        fork = self.checkout.objects.merge_base(base, commit)
+        return fork if fork and fork != base and self._manifests_between(fork, base) else base
 
     def _manifests_between(self, old: str, new: str) -> list[str]:
         return manifests([entry.path for entry in self.checkout.objects.differences(old, new)])
