@@ -145,17 +145,21 @@ class Waits:
         interrupted = wait == Wait.NIGHT and job.outcome == "interrupted" and not job.retry
         if wait not in (Wait.CHOICE, Wait.RETRY) and not interrupted:
             return []
-        task = self._task_of.get(job.id)
         with_a_diff = [each for each in self.brought_with(job) if not each.is_note]
         # Dropped work is not tried against the branch, and its key may name a later job by now.
         needs_dropped = any(each.landing == "dropped" for each in with_a_diff)
         offered = {
             "accept": not needs_dropped and all(each.commit and not each.clashes for each in with_a_diff),
-            "retry": job.live and (task.state == "open" if task else self._book.unknown),
+            "retry": self.can_run_again(job),
             "drop": not interrupted,
             "open": True,
         }
         return [verb for verb, possible in offered.items() if possible]
+
+    def can_run_again(self, job: Job) -> bool:
+        """Being live is not enough: unmerged work stays so although its order is closed."""
+        task = self._task_of.get(job.id)
+        return job.live and (task.state == "open" if task else self._book.unknown)
 
     def command(self, verb: str, *jobs: Job) -> str:
         return night_command(verb, *self.named(verb, *jobs))

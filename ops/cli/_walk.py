@@ -89,7 +89,7 @@ class Walk:
             "answer it": each.question,
             "edit message": each.message,
             "revise": each.revisable,
-            "start over": each.commands and each.restartable,
+            "start over": each.restartable,
         }
         verbs = [verb for verb in each.commands if verb != "retry"]
         action = self._choose(["diff", *verbs, *(verb for verb, offered in possible.items() if offered)])

@@ -46,7 +46,7 @@ def waiting(current: Current) -> list[Waiting]:
             commands={} if trouble else {verb: waits.command(verb, job) for verb in waits.actions(job)},
             news=trouble or (what_happened(job) if waits.of(job) == Wait.CHOICE else ""),
             revisable=not trouble and revisions.is_possible(waits, job),
-            restartable="retry" in waits.actions(job) or bool(job.accepted and waits.open_task(job)),
+            restartable=not trouble and waits.can_run_again(job),
             message=message_of(current, job),
             question=waits.asked_by(job),
             pull_request=pull.url if pull else "",

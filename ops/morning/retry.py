@@ -7,15 +7,16 @@ from ops.job.recheck import Tell
 from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import NightError
-from pm.job import UNMERGED, Job
+from pm.job import Job
 
 
 def retry(current: Current, names: Sequence[str], note: str = "") -> list[Job]:
     """Make the named jobs runnable again, or refuse and change nothing. Needs the lock."""
     jobs = [job for name in names for job in _retriable(current, name)]
-    for job in jobs:
-        job.run_again(note)
-        current.logbook.save(job)
+    with current.logbook.together():
+        for job in jobs:
+            job.run_again(note)
+            current.logbook.save(job)
     return jobs
 
 
@@ -34,20 +35,21 @@ def _retriable(current: Current, key: str) -> list[Job]:
             if named[-1].landing == "merged"
             else f"To have it done anew, `night drop {key}` first.",
         )
-    waits = current.waits()
-    # Unmerged work stays live although its order is closed.
-    jobs = [job for job in jobs if job.landing not in UNMERGED or "retry" in waits.actions(job)]
-    if not jobs:
+    if not (jobs := list(filter(current.waits().can_run_again, jobs))):
         raise _not_open(key)
     return jobs
 
 
 def start_over(current: Current, job: Job, name: str, note: str, tell: Tell) -> list[str]:
     """Retry even accepted work: it is dropped first, and what needs it runs again too. Returns the keys."""
-    if job.accepted and not current.waits().open_task(job):
+    waits = current.waits()
+    if not waits.can_run_again(job):
         raise _not_open(job.key)
     dropped = drop(current, [name], check=True, tell=tell) if job.accepted else []
-    keys = [job.key, *(other.key for other in dropped if other.live and other.key != job.key)]
+    others = [other for other in dropped if other.id != job.id]
+    for other in (other for other in others if not waits.can_run_again(other)):
+        tell(f"{waits.name(other)} is dropped with it, and does not run again.")
+    keys = choosing.keys([job, *filter(waits.can_run_again, others)])
     for key in keys:
         retry(current, [key], note if key == job.key else "")
     return keys

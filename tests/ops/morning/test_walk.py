@@ -178,3 +178,32 @@ def test_starting_over_is_not_offered_under_a_ticked_box(world, landed, terminal
     screen.press("s")
     assert b"[n]" not in screen.screen[: screen.seen]
     screen.shows("[n] start over")
+
+
+def test_starting_over_is_offered_only_for_a_loops_latest_iteration(world, landed, terminal):
+    loop = "## L-01 Tidy\n- goal: Tidy.\n- status: active\n- cadence: nightly\n- review_by: 2027-06-01\n"
+    (world.home / "pm/LOOPS.md").write_text(loop)
+    landed.job("L-01", {"one": "one\n"})
+    landed.open("2027-03-11")
+    landed.job("L-01", {"two": "two\n"})
+    screen = terminal()
+
+    screen.press("s")
+    assert b"[n]" not in screen.screen[: screen.seen]
+    screen.shows("[n] start over")
+
+
+def test_starting_over_runs_again_the_dependents_whose_orders_are_open(world, landed, terminal):
+    landed.job("N-1", {"one": "one\n"})
+    landed.job("N-2", {"two": "two\n"}, needs="N-1")
+    landed.job("N-3", {"three": "three\n"}, needs="N-1")
+    book = landed.workspace.orders
+    book.write_text(book.read_text().replace("[ ] N-2", "[x] N-2"))
+    screen = terminal()
+
+    screen.press("n")
+    screen.press("\n", after="A note for it")
+    screen.shows("N-2 is dropped with it")
+    screen.shows("N-1, N-3 will run")
+    assert screen.process.wait(60) == 0
+    assert [job["id"] for job in landed.json("tonight")["jobs"]] == ["N-1", "N-3"]
