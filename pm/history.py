@@ -1,8 +1,8 @@
 """Which earlier job belongs to which task of the book. Keys get mistyped and reused, so words count too."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
-from itertools import zip_longest
 
 from pm.job import UNFINISHED, UNMERGED, Job
 from pm.logbook import Logbook
@@ -19,11 +19,13 @@ def latest_jobs(logbook: Logbook, tasks: list[Task]) -> dict[str, Job]:
         by_key.setdefault(job.key, []).insert(0, job)
     found: dict[str, Job] = {}
     ids = {task.id for task in tasks}
-    without_a_task = [job for job in reversed(jobs.values()) if job.key not in ids]
-    others = {_retyped: list(reversed(jobs.values())), _retyped_and_edited: without_a_task}
-    for belongs in (_unchanged, _retyped, _keeps_its_key, _retyped_and_edited):
+    every = list(reversed(jobs.values()))
+    orphans = [job for job in every if job.key not in ids]
+    # Each rule with the jobs that it looks among; None for those under the task's own key.
+    rules = ((_unchanged, None), (_retyped, every), (_keeps_its_key, None), (_retyped_and_edited, orphans))
+    for belongs, others in rules:
         for task in (task for task in tasks if task.id not in found):
-            among = others.get(belongs, by_key.get(task.id, []))
+            among = by_key.get(task.id, []) if others is None else others
             if match := next((job for job in among if job.uid in jobs and belongs(job, task)), None):
                 found[task.id] = jobs.pop(match.uid)
     for task in (task for task in tasks if task.state == "open" and task.id not in found):
@@ -113,8 +115,14 @@ def _retyped(job: Job, task: Task) -> bool:
 
 
 def _retyped_and_edited(job: Job, task: Task) -> bool:
-    """The same title, under an id that differs in one letter. Only for work that must not be done twice."""
+    """The same title, under a mistyped id. Only for work that must not be done twice."""
     if task.state != "open" or not (job.kind == task.kind == "order" and _is_finished(job)):
         return False
-    typos = [one + other for one, other in zip_longest(job.key, task.id, fillvalue="") if one != other]
-    return (job.repo, job.title) == (task.order.repo, task.title) and len(typos) == 1 and typos[0].isalpha()
+    return (job.repo, job.title) == (task.order.repo, task.title) and _is_a_typo(job.key, task.id)
+
+
+def _is_a_typo(one: str, other: str) -> bool:
+    """Before the same number, one letter is wrong, missing or out of place."""
+    same_number = re.sub(r"^\D*", "", one) == re.sub(r"^\D*", "", other)
+    had, has = Counter(one), Counter(other)
+    return same_number and (had - has).total() <= 1 and (has - had).total() <= 1

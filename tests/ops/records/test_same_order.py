@@ -179,3 +179,14 @@ def test_work_that_was_taken_back_while_its_order_was_hidden_is_not_done_again(w
     world.orders(order("N-1"))
     world.git("merge", "-q", BRANCH)
     assert reasons(world) == {"N-1": "finished"}
+
+
+def test_which_ids_pass_for_a_typo_when_the_order_is_edited_too(world, landed):
+    landed.job("WEB-1", {"one": "1\n"}, title="Lay the floor")
+
+    def runs(key):
+        world.orders(order(key, "Lay the floor", definition_of_done="It bears weight."))
+        return bool(landed.json("tonight")["jobs"])
+
+    assert not any(map(runs, ("WEV-1", "WB-1", "WEBB-1", "WBE-1")))
+    assert all(map(runs, ("API-1", "WEB-2", "WEB-1a")))
