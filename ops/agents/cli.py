@@ -31,7 +31,8 @@ class Cli:
     models: tuple[str, ...]  # from the cheapest up, where the charter has no `model_ladder`
     changelog: str  # its address
     will_not_edit: tuple[str, ...]  # examples, for the prompt
-    has_placeholders: bool  # its sandbox needs empty files in the copy
+    placeholders: tuple[str, ...]  # paths in the copy that its sandbox mounts over on Linux
+    has_placeholders: bool  # its sandbox needs them there, as empty files
     delegates: bool  # to subagents
     by_day: bool  # `night day` and `night talk` can start it on a terminal
     own_instructions: str  # the person's file in its config folder

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from fence.claude import PLACEHOLDERS
 from fence.policy import MACOS
 from ops.agents.cli import Cli, ToolCalls
 
@@ -63,6 +64,7 @@ CLI = Cli(
     models=("haiku", "sonnet", "opus"),
     changelog="https://raw.githubusercontent.com/anthropics/claude-code/main/CHANGELOG.md",
     will_not_edit=(".pre-commit-config.yaml", ".npmrc", ".envrc", ".husky/", ".vscode/", ".claude/"),
+    placeholders=PLACEHOLDERS,
     has_placeholders=not MACOS,
     delegates=True,
     by_day=True,

@@ -8,6 +8,7 @@ from base64 import urlsafe_b64encode
 from datetime import UTC, datetime
 from pathlib import Path
 
+from fence.codex import PLACEHOLDERS
 from ops.agents.cli import Cli
 from pm.files import write_whole
 
@@ -49,6 +50,7 @@ CLI = Cli(
     models=(),
     changelog="https://github.com/openai/codex/releases.atom",
     will_not_edit=(".codex/", ".agents/"),
+    placeholders=PLACEHOLDERS,
     has_placeholders=False,
     delegates=False,
     by_day=False,

@@ -14,9 +14,8 @@ from urllib.parse import quote, unquote
 
 from msgspec import structs
 
-from fence import claude, codex
 from health.results.record import Run
-from ops.agents import AGENTS
+from ops.agents import AGENTS, CLIS
 from ops.agents.protocol import RunAgent
 from ops.git import submodules
 from ops.git.agents_git import AgentsGit
@@ -117,7 +116,7 @@ class LocalCopy(Workbench, Copy):
 
     @contextlib.contextmanager
     def agent(self) -> Iterator[RunAgent]:
-        placeholders = [f"/{name}" for name in (*claude.PLACEHOLDERS, *codex.PLACEHOLDERS)]
+        placeholders = [f"/{name}" for cli in CLIS for name in cli.placeholders]
         with (
             AgentsGit(self.path).in_place(excluded=placeholders),
             self.site() as site,
