@@ -24,7 +24,7 @@ _VERDICTS = {
     "proved": "The check passes, and fails when a source file is broken.",
     "green": "The check passes but was not seen to fail, so it may accept broken work. Give orders a Check.",
     "red": "No check passed. No order gets done while it fails in this way. Mend `check` in pm/CHARTER.md.",
-    "no-setup": "No job can start there until the sandbox works and `setup` in pm/CHARTER.md passes.",
+    "no-setup": "No job can start there until the sandbox, its `setup` and any `services` work.",
 }
 
 

@@ -35,7 +35,10 @@ class Step:
 
 
 class Trial:
-    """One setup, and whatever is tried after it. A try raises NotAccepted if a service or setup fails."""
+    """One setup, and whatever is tried after it.
+
+    All but `set_up` and `break_file` raise NotAccepted if a service or the setup fails.
+    """
 
     def __init__(self, workspace: Workspace, charter: Charter, repo: Repo, scratch: Path) -> None:
         repository = Repository(repo.path)
@@ -62,9 +65,8 @@ class Trial:
 
     def check(self, command: str) -> Step:
         checked = self._before = as_baseline(self.copy, self.copy.check([Check(command)], self.copy.base))
-        why = (
-            self.logged_cause("check", checked.tail) if checked.known_red_count or not checked.passed else ""
-        )
+        is_green = checked.passed and not checked.known_red_count
+        why = "" if is_green else self.logged_cause("check", checked.tail)
         return Step("check", checked.passed, command, why, checked.known_red_count)
 
     def run(self, step: Literal["lint", "format"], command: str) -> Step:
