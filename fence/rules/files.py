@@ -11,7 +11,9 @@ from fence.shell.command import Command, Options, within
 _SYSTEM = "/bin /boot /etc /home /lib /opt /root /sbin /srv /usr /var /Applications /Library /System /Users"
 _DISKS = ("/dev/sd", "/dev/hd", "/dev/vd", "/dev/xvd", "/dev/nvme", "/dev/mmcblk", "/dev/disk", "/dev/rdisk")
 _REPOSITORY_CORE = ("/.git", "/.git/objects", "/.git/refs")
-_FIND_WITHOUT_CHOOSING = "-delete -depth -mindepth -xdev -print -type f d -prune -exec"
+_FIND_WITHOUT_CHOOSING = (
+    "-delete", "-depth", "-mindepth", "-xdev", "-print", "-type", "f", "d", "-prune", "-exec",
+)  # fmt: skip
 
 
 def resolve(word: str, moved_to: str, cwd: str | None) -> str | None:
@@ -42,7 +44,7 @@ def _removed(command: Command) -> list[str]:
         return []
     starts = list(takewhile(lambda word: not word.startswith("-"), args))
     tests = takewhile(lambda word: word != "rm", args[len(starts) :])
-    choice = [word for word in tests if word not in _FIND_WITHOUT_CHOOSING.split() and not word.isdigit()]
+    choice = [word for word in tests if word not in _FIND_WITHOUT_CHOOSING and not word.isdigit()]
     if choice == ["-name", ".git"]:
         return [".git"]
     return [] if choice else starts or ["."]

@@ -21,9 +21,10 @@ _RUNNER = re.compile(
     r"|\b(go|cargo|make|npm|pnpm|yarn|bun|deno|just|task|dotnet|mix|rake|manage\.py)( \S+)*? test\b",
     re.IGNORECASE,
 )
-_DECIDES_NOTHING = (
-    ": . [ test cd pushd popd set export source trap exit true echo printf rm tee tail cat dirname pwd"
-)
+_DECIDES_NOTHING = {
+    "", ":", ".", "[", "test", "cd", "pushd", "popd", "set", "export", "source", "trap", "exit",
+    "true", "echo", "printf", "rm", "tee", "tail", "cat", "dirname", "pwd",
+}  # fmt: skip
 _BY_MODULE = (
     ("mvn", "pom.xml", "--fail-at-end", "-fae"),
     ("gradle", "build.gradle", "--continue", "--continue"),
@@ -75,7 +76,7 @@ def _more_for_cargo(results: Results, tree: Tree) -> bool:
 def _steps(script: str, folder: str, tree: Tree, depth: int) -> list[str]:
     steps = []
     for command in commands(script):
-        if command.program in ("", *_DECIDES_NOTHING.split()):
+        if command.program in _DECIDES_NOTHING:
             continue
         here = posixpath.join(folder, command.cwd)
         inner = _steps(*_script_of(command, here, tree), tree, depth + 1) if depth < _DEEPEST else []
