@@ -56,6 +56,11 @@ class Advance:
         git("merge", "-q", "--ff-only", *plainly, self.new, cwd=self.folder, env=env)
         return None
 
+    def mark_its_start(self) -> None:
+        """So that `git reset --hard ORIG_HEAD` undoes it, along with any later advance."""
+        if self.folder and self.old:
+            git("update-ref", "ORIG_HEAD", self.old, cwd=self.folder)
+
     def _replace_handed_over(self, folder: Path, old: str) -> None:
         """A fast-forward's own steps, from the files as they lie. `git merge` would start from `old`."""
         git("read-tree", "-m", "-u", self._stage(folder, old, {}), self.new, cwd=folder)

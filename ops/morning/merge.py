@@ -65,7 +65,8 @@ def merge(current: Current, names: Sequence[str], *, check: bool, tell: Tell) ->
         recheck(current, offer.branch, offer.jobs, offer.commit, tell)
     for offer in offers:
         offer.commit = offer.branch.messages.sealed(offer.commit, offer.branch.base())
-    for advance in [_advance(offer) for offer in offers]:
+    advances = [_advance(offer) for offer in offers]
+    for advance in advances:
         advance.make()
         _tell_of_handovers(advance, tell)
     result = Merged()
@@ -79,7 +80,8 @@ def merge(current: Current, names: Sequence[str], *, check: bool, tell: Tell) ->
         result.merged += keys
     current.branches.reconcile()
     result.ticked = tick_finished(current, tell, chosen)
-    for offer in offers:
+    for offer, advance in zip(offers, advances, strict=True):
+        advance.mark_its_start()  # ticking a plan is a commit of its own
         _put_the_rest_on_the_base(offer.branch)
     current.branches.reconcile()
     return result
