@@ -114,9 +114,22 @@ class Task:
         return _digest((_said(own), self.item, self.plan_check))
 
     def is_edited_since(self, job: Job) -> bool:
-        """An id that was mistyped or mended is no edit."""
-        under_its_key = replace(self, order=msgspec.structs.replace(self.order, key=job.parent))
-        return under_its_key.fingerprint != job.fingerprint
+        return self._under_the_key_of(job).fingerprint != job.fingerprint
+
+    def is_reworded_since(self, job: Job) -> bool:
+        return job.wording not in (self.wording, self._under_the_key_of(job).wording)
+
+    def _under_the_key_of(self, job: Job) -> "Task":
+        """An id that was mistyped, mended or renumbered is no edit."""
+        now, then = self.id.removeprefix(f"{self.order.key}."), job.key.removeprefix(f"{job.parent}.")
+        order = msgspec.structs.replace(self.order, key=job.parent)
+        return replace(self, order=order, item=self.item.replace(now, then, 1))
+
+    @property
+    def lost_handover(self) -> Why:
+        order = self.order
+        lost = f"Its Handover {order.handover} is not in {order.repo}, or shares no history with the base."
+        return Reason.BOOK, f"{lost} Hand the work over again, or take that field out."
 
     def agent(self, charter: Charter) -> AgentName:
         return self.order.agent or charter.agent

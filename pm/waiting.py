@@ -57,7 +57,7 @@ class Waits:
         if job.is_tried_again and not job.landing:
             return Wait.NIGHT
         if job.landing == "dropped":
-            return Wait.NIGHT if task and task.wording != job.wording else Wait.SET_ASIDE
+            return Wait.NIGHT if task and task.is_reworded_since(job) else Wait.SET_ASIDE
         if job.accepted:
             return Wait.TICK
         if edited or self.has_news(job):

@@ -63,7 +63,7 @@ class Landed:
                 job.commit, job.branch, job.landing = commit, record.name, "pending"
             else:
                 branch.keep(job, commit)
-        start.begin(self.logbook, job)
+        start.begin(self.logbook, job, {})
         return job
 
     def landings(self):

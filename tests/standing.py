@@ -84,7 +84,7 @@ class Calendar:
             job.outcome, job.reason = end["outcome"], end["reason"] and Reason(end["reason"])
             job.landing = "merged" if job.accepted and task.order.changes != "none" else None
             job.attempts = [Attempt(records="", agent="claude", account="", model="", message=end["message"])]
-            start.begin(self.logbook, job)
+            start.begin(self.logbook, job, {})
             if job.outcome == "skipped":
                 start.skip(self.logbook, job, job.reason, "")
             charge = Charge(date=self.date, at="", kind="attempt", key=job.key, job=job.uid, reserved_usd=0)

@@ -67,7 +67,7 @@ def _play(agenda: Agenda, task: Task, charter: Charter, logbook: Logbook, date: 
     job, cost = start.as_begun(agenda, task, date, ()), expected_usd(costs, budget)
     job.accept()
     job.merge("", "")
-    start.begin(logbook, job)
+    start.begin(logbook, job, agenda.earlier)
     logbook.save(
         Charge(
             date=date, at=date, kind="attempt", key=job.key, job=job.uid, reserved_usd=budget, cost_usd=cost

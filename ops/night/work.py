@@ -124,7 +124,7 @@ class _Dispatcher:
             job.moves += bool(job.copy)
             busy = [active.folder for active in self.running.values() if active.job.worker == machine.name]
             job.worker, job.copy = machine.name, str(free_folder(night.payer, job.repo, machine.name, busy))
-        start.begin(night.logbook, job, self.agenda.earlier.get(task.id))
+        start.begin(night.logbook, job, self.agenda.earlier)
         self.board.begin(task)
         if machine.name:
             night.log(f"it runs on {machine.name}", job.key)

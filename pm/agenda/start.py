@@ -1,6 +1,7 @@
 """A job's record before it works: queued, skipped, or begun, afresh or where an interrupted one left off."""
 
 import secrets
+from collections.abc import Mapping
 
 import msgspec
 
@@ -94,14 +95,17 @@ def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -
     return job
 
 
-def begin(logbook: Logbook, job: Job, earlier: Job | None = None) -> None:
+def begin(logbook: Logbook, job: Job, latest: Mapping[str, Job]) -> None:
     """Make `job` the latest word on its order. The later of two live records wins, should we die between."""
     logbook.save(job)
     _forget_unstarted(logbook, job.key, job.date)
     if job.revises:
         return
-    for other in logbook.find(Job, live=True, key=(job.key, (earlier or job).key)):
-        if other.id != job.id and (other.key == job.key or (earlier and other.id == earlier.id)):
+    earlier = latest.get(job.key, job)
+    # After a renumbering, another task's job may have this key.
+    spared = {job.id, *(other.id for key, other in latest.items() if key != job.key)}
+    for other in logbook.find(Job, live=True, key=(job.key, earlier.key)):
+        if other.id not in spared and (other.key == job.key or other.id == earlier.id):
             other.release_key()
             other.copy = ""
             logbook.save(other)
