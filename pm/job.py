@@ -13,6 +13,7 @@
 What each state waits for is in `pm/waiting.py`.
 """
 
+import re
 from collections.abc import Sequence
 from enum import Flag, StrEnum, auto
 from posixpath import normpath
@@ -369,6 +370,11 @@ class Job(Record, kw_only=True):
     def is_note(self) -> bool:
         """Accepted with no diff, so there is nothing of it to merge."""
         return self.accepted and not self.landing
+
+    @property
+    def was_landed(self) -> bool:
+        """Its branch is a night branch, and not the side branch of work that was refused or set aside."""
+        return bool(re.fullmatch(r"night/[\d-]{10}(\.\d+)?", self.branch or ""))
 
     @property
     def awaits_revision(self) -> bool:

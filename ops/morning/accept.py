@@ -73,10 +73,10 @@ def _acceptable(current: Current, name: str) -> list[Job]:
 def _accept(current: Current, number: int, tell: Tell) -> Job:
     logbook = current.logbook
     [job] = logbook.find(Job, id=number)
-    branch, work = current.branches(job.repo), work_of(current, job)
-    if not work and job.accepted and not job.files:  # a note that was dropped
+    if job.accepted and job.landing == "dropped" and not job.was_landed:  # a note
         job.take_back()
         return logbook.save(job)
+    branch, work = current.branches(job.repo), work_of(current, job)
     folder = branch.repository.checkout_of(work.side) if work and work.side else None
     if folder and git("status", "--porcelain", cwd=folder):
         raise CannotDo(f"{folder} has uncommitted changes.", "Commit or discard them first.")

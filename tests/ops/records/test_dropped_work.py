@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.ops.records.scenes import edit, finish, reasons, would_run
-from tests.world import BRANCH
+from tests.ops.records.scenes import edit, finish, reasons, work, would_run
+from tests.world import BRANCH, order
 
 DROPS = {
     "by command": lambda world: world.night("drop", "N-1"),
@@ -59,3 +59,12 @@ def test_refused_work_that_is_dropped_stays_dropped_too(world):
     world.night("poll")
     (world.home / "pm/ORDERS.md").write_text(book)
     assert would_run(world) == [], "cut and pasted back, it is the order that was last seen"
+
+
+def test_undoing_the_drop_of_a_note_lands_nothing(world):
+    world.orders(order("N-1", changes="none"))
+    work(world, "N-1")  # leaves N-1.txt, which is set aside
+    world.night("drop", "N-1")
+    world.night("drop", "--undo", "N-1")
+    world.night("merge")
+    assert "N-1.txt" not in world.files("main")
