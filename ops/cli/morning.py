@@ -207,7 +207,8 @@ def open_command(job: str, as_json: bool) -> None:
         print_json({"id": found.key, "path": folder, "branch": branch})
     else:
         say(str(folder))
-        warn(f"Commit there; `night accept {found.key}` then puts it all on the night branch.")
+        name = f"{found.key}@{found.place.date}" if found.kind == "loop" else found.key  # it will run again
+        warn(f"Commit there; `night accept {name}` then puts it all on the night branch.")
 
 
 @click.command("resume")

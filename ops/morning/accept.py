@@ -13,7 +13,7 @@ from ops.branches.unmerged import Unmerged
 from ops.git.command import git
 from ops.git.replay import Conflict
 from ops.job.recheck import Tell, copy_at
-from ops.morning.by_hand import WorkRange, left_out, work_of
+from ops.morning.by_hand import WorkRange, left_out, tell_of_side_commits, work_of
 from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import CannotDo
@@ -114,6 +114,7 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
         tell(f"When you have done with its folder: git worktree remove {folder}")
     if copy and copy.handed_to(job.claim):  # the folder may since have gone to another job
         copy.remove()
+    tell_of_side_commits(current, job, tell)
     current.reconcile()
     return logbook.find(Job, id=number)[0]
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ops.branches.landings import carrier
 from ops.branches.night_branch import NightBranch
-from ops.job.recheck import copy_at
+from ops.job.recheck import Tell, copy_at
 from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import CannotDo, NightError
@@ -30,8 +30,12 @@ def work_of(current: Current, job: Job) -> WorkRange | None:
     branch = current.branches(job.repo)
     repository, objects = branch.repository, branch.repository.objects
     work = current.logbook.recall(f"opened:{job.uid}", WorkRange)
-    if work and work.side and (tip := repository.branch_tip(work.side)) and not objects.missing(work.since):
+    if work and work.side and (tip := repository.branch_tip(work.side)):
         work.commit = tip
+        if objects.missing(work.since):  # history was rewritten
+            first = carrier(job, objects.log(tip, f"^{branch.base()}"))
+            fork = objects.merge_base(tip, branch.base(), branch.tip() or "")
+            work.since = objects.git("rev-parse", f"{first}^") if first else fork or tip
     elif commit := _last_commit(current, branch, job):
         kept = job.branch if job.branch and not job.landing and commit == job.commit else None
         tip = repository.branch_tip(kept) if kept else None
@@ -52,6 +56,14 @@ def left_out(current: Current, job: Job) -> str | None:
     opened = current.logbook.recall(f"opened:{job.uid}", WorkRange)
     tip = current.branches(job.repo).repository.branch_tip(opened.side) if opened and opened.side else None
     return opened.side if opened and tip not in (None, opened.commit) else None
+
+
+def tell_of_side_commits(current: Current, job: Job, tell: Tell) -> None:
+    """Those on an earlier run too, which the person may have opened before the order ran again."""
+    earlier = current.logbook.find(Job, key=job.key, outcome=("failed", "blocked", "interrupted"))
+    for side in dict.fromkeys(left_out(current, each) for each in (job, *earlier)):
+        if side:
+            tell(f"Your commits on {side} were never accepted, so {job.key} goes without them.")
 
 
 def _last_commit(current: Current, branch: NightBranch, job: Job) -> str | None:

@@ -13,7 +13,7 @@ from ops.git.base_branch import Advance
 from ops.git.replay import Conflict, replay
 from ops.git.snapshot import lying_elsewhere
 from ops.job.recheck import Tell, recheck
-from ops.morning.by_hand import left_out
+from ops.morning.by_hand import tell_of_side_commits
 from ops.morning.ticks import tick_finished
 from ops.pulls import catch_up
 from ops.recovery.current import Current
@@ -113,11 +113,6 @@ def branches_to_merge(current: Current, tell: Tell) -> list[NightBranch]:
     return [
         b for b in current.branches if b.repo.name in waiting or b.repo.name not in current.branches.troubles
     ]
-
-
-def tell_of_side_commits(current: Current, job: Job, tell: Tell) -> None:
-    if side := left_out(current, job):
-        tell(f"Your commits on {side} were never accepted, so {job.key} goes without them.")
 
 
 def chosen_by(logbook: Logbook, names: Sequence[str]) -> list[Job]:

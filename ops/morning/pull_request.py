@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ops.job.recheck import Tell
-from ops.morning.merge import Delivered, Merged, branches_to_merge, chosen_by, tell_of_side_commits
+from ops.morning.by_hand import tell_of_side_commits
+from ops.morning.merge import Delivered, Merged, branches_to_merge, chosen_by
 from ops.morning.ticks import tick_finished
 from ops.pulls import held_back, note_held
 from ops.pulls.context import PullRequests
