@@ -18,7 +18,7 @@ from pm.book.orders import settled, with_fields
 from pm.book.schema import AgentName, Book, Charter, Loop, Order, Problem, Repo
 from pm.book.source import Source, first_error
 from pm.decisions.asked import Answer
-from pm.job import Check, Job, Reason
+from pm.job import Check, Job, Reason, Why
 from pm.logbook import Logbook
 from pm.loops.inputs import Input
 from pm.workspace import Workspace

@@ -50,6 +50,9 @@ def survey(
         found = repository_obstacle(task.order.repo)
         if found and not (found[0] == Reason.UNMERGED and task.is_met):  # a revision adds no unmerged job
             return found
+        handover = task.order.handover if task.kind == "order" and not (job or task.revises) else ""
+        if handover and not current.branches(task.order.repo).repository.resolve(handover):
+            return task.lost_handover
         if why := assigning.cannot(charter, task, assigning.agent_of(charter, task, job)):
             return Reason.AGENT, why
         none = assigning.no_account(roster, task, job)

@@ -37,8 +37,7 @@ def start_from_handover(active: ActiveJob) -> None:
     job, objects = active.job, active.copy.objects
     work = active.branch.repository.resolve(job.handover)
     if not work or not (since := objects.merge_base(work, job.start)):
-        lost = f"Its Handover {job.handover} is not in {job.repo}, or shares no history with the base."
-        raise Skipped(Reason.BOOK, f"{lost} Hand the work over again, or take that field out.")
+        raise Skipped(*active.task.lost_handover)
     _lay_on_the_tip(active, since, work)
 
 

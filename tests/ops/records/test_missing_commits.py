@@ -264,3 +264,12 @@ def test_work_in_a_repository_that_the_charter_no_longer_has_waits_for_it(world,
     world.charter(repos={"app": world.app, "lib": {"path": str(lib), "base": "main"}})
     assert would_run(world) == ["N-3"]
     assert world.json("merge")["merged"] == ["N-1"]
+
+
+def test_tonight_knows_that_a_handovers_snapshot_is_gone(world, monkeypatch):
+    monkeypatch.chdir(world.repo)
+    (world.repo / "draft.txt").write_text("begun\n")
+    world.night("handover", "Finish it")
+    rewrite_history(world.repo)
+    assert world.run(exits=None)["jobs"]["N-1"]["reason"] == "book"
+    assert [job["id"] for job in world.json("tonight", exits=None)["jobs"]] == []
