@@ -18,7 +18,7 @@ from ops.cli._morning import edit_message, print_decision, print_job
 from ops.cli._output import say, warn
 from ops.job.drop import drop
 from ops.morning import acting, said
-from ops.morning.accept import accept
+from ops.morning.accept import accept, undoing
 from ops.morning.by_hand import open_folder
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, diff_of, waiting
@@ -115,7 +115,8 @@ class Walk:
             if action == "accept":
                 say(said.accepted_text(accept(current, [name], warn)))
             elif action == "drop":
-                say(said.dropped_text(drop(current, [name], check=True, tell=warn)))
+                dropped = drop(current, [name], check=True, tell=warn)
+                say(said.dropped_text(dropped, undoing(current, dropped)))
             elif action == "revise":
                 say(said.revised_text(revise(current, name, note)))
             else:

@@ -10,7 +10,7 @@ from ops.cli._output import attended, json_option, print_json, say, show, warn
 from ops.cli._walk import Walk
 from ops.job.drop import drop
 from ops.morning import acting, resume, said
-from ops.morning.accept import accept, undo_drop
+from ops.morning.accept import accept, undo_drop, undoing
 from ops.morning.by_hand import open_folder
 from ops.morning.merge import merge
 from ops.morning.offers import Waiting, waiting
@@ -128,7 +128,7 @@ def drop_command(jobs: tuple[str, ...], undo: bool, no_check: bool, as_json: boo
     """Take a job, and what needs it, out of the night branch."""
     with acting(Workspace.find()) as current:
         found = undo_drop(current, jobs, warn) if undo else drop(current, jobs, check=not no_check, tell=warn)
-    text = said.undone_text(found) if undo else said.dropped_text(found)
+        text = said.undone_text(found) if undo else said.dropped_text(found, undoing(current, found))
     show(as_json, {"restored" if undo else "dropped": keys(found)}, text)
 
 

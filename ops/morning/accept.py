@@ -28,13 +28,28 @@ def accept(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:
 
 
 def _accept_all(current: Current, chosen: dict[int, Job], names: Sequence[str], tell: Tell) -> list[Job]:
-    for need in choosing.with_needs(current.logbook, list(chosen.values())):
-        if need.landing in OFF_THE_BRANCH and need.id not in chosen:
-            fix = f"Accept both: `night accept {need.key} {' '.join(names)}`."
-            if (current.logbook.last_started(need.key) or need).uid != need.uid:
-                fix = f"{need.key} has run again. Accept this once that work is on the night branch."
-            raise CannotDo(f"That work needs {need.key}, which was {need.landing}.", fix)
+    if need := _missing_need(current, list(chosen.values())):
+        fix = f"Accept both: `night accept {need.key} {' '.join(names)}`."
+        if (current.logbook.last_started(need.key) or need).uid != need.uid:
+            fix = f"{need.key} has run again. Accept this once that work is on the night branch."
+        elif not need.commit and need.files:
+            fix = f"Its commit is gone. Accept this once {need.key} has been done again."
+        raise CannotDo(f"That work needs {need.key}, which was {need.landing}.", fix)
     return [_accept(current, job.id, tell) for job in choosing.oldest_first(chosen.values())]
+
+
+def _missing_need(current: Current, jobs: list[Job]) -> Job | None:
+    chosen, needs = {job.id for job in jobs}, choosing.with_needs(current.logbook, jobs)
+    return next((need for need in needs if need.landing in OFF_THE_BRANCH and need.id not in chosen), None)
+
+
+def undoing(current: Current, dropped: list[Job]) -> list[str]:
+    """The names with which a drop is undone; none if that would be refused."""
+    kept = [job for job in dropped if job.commit or not (job.accepted and job.files)]
+    if _missing_need(current, [job for job in kept if job.accepted]):
+        return []
+    # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
+    return list(dict.fromkeys(job.key if job.live else f"{job.key}@{job.place.date}" for job in kept))
 
 
 def undo_drop(current: Current, names: Sequence[str], tell: Tell) -> list[Job]:

@@ -20,18 +20,10 @@ def merged_text(result: Merged) -> str:
     return "\n".join(lines) + (f"\nTicked {', '.join(result.ticked)}." if result.ticked else "")
 
 
-def dropped_text(jobs: list[Job], *, with_undo: bool = True) -> str:
-    names = undoing(jobs) if with_undo else []
-    undo = f"\nTo undo that: {night_command('drop --undo', *names)}" if names else ""
+def dropped_text(jobs: list[Job], undoing: list[str]) -> str:
+    undo = f"\nTo undo that: {night_command('drop --undo', *undoing)}" if undoing else ""
     along = "".join(f"\n{job.key}: {job.took_along}" for job in jobs if job.took_along)
     return f"Dropped {', '.join(keys(jobs))}.{along}{undo}"
-
-
-def undoing(dropped: list[Job]) -> list[str]:
-    """The names with which a drop is undone."""
-    kept = [job for job in dropped if job.commit or not (job.accepted and job.files)]
-    # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
-    return list(dict.fromkeys(job.key if job.live else f"{job.key}@{job.place.date}" for job in kept))
 
 
 def undone_text(jobs: list[Job]) -> str:

@@ -12,7 +12,7 @@ from ops import decide, desk
 from ops.job.drop import drop
 from ops.job.recheck import Tell, Unchecked
 from ops.morning import acting, resume, said
-from ops.morning.accept import accept, undo_drop
+from ops.morning.accept import accept, undo_drop, undoing
 from ops.morning.merge import merge
 from ops.morning.pull_request import offer
 from ops.morning.retry import retry
@@ -117,9 +117,10 @@ def _accept(workspace: Workspace, form: Form, tell: Tell) -> Result:
 def _drop(workspace: Workspace, form: Form, tell: Tell) -> Result:
     with _as_shown(workspace, form) as (current, _):
         dropped = drop(current, form.names, check=not form["unchecked"], tell=tell)
-        names, jobs = said.undoing(dropped), current.logbook.find(Job, id=tuple(job.id for job in dropped))
+        names = undoing(current, dropped)
+        jobs = current.logbook.find(Job, id=tuple(job.id for job in dropped))
         undo = [Buttons(current).on("undo", "Undo", *jobs, names=names)] if names else []
-    return Result(said.dropped_text(dropped, with_undo=False), buttons=undo)
+    return Result(said.dropped_text(dropped, []), buttons=undo)
 
 
 def _undo(workspace: Workspace, form: Form, tell: Tell) -> Result:
