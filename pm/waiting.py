@@ -140,7 +140,7 @@ class Waits:
         """The verbs whose `command` would settle it."""
         wait = self.of(job)
         if wait == Wait.MERGE or (wait == Wait.TICK and job.is_note):
-            held = any(each.clashes or each.landing in ("undone", "lost") for each in self.brought_with(job))
+            held = self.lacks(job) or any(each.clashes for each in self.brought_with(job))
             return ["drop"] if held else ["merge", "drop"]
         interrupted = wait == Wait.NIGHT and job.outcome == "interrupted" and not job.retry
         if wait not in (Wait.CHOICE, Wait.RETRY) and not interrupted:
@@ -155,6 +155,12 @@ class Waits:
             "open": True,
         }
         return [verb for verb, possible in offered.items() if possible]
+
+    def lacks(self, job: Job) -> Job | None:
+        """Undone or lost work that it rests on, as through a note or another repository."""
+        missing = {each.id for each in self.open_jobs if each.landing in ("undone", "lost")}
+        under_it = self.brought_with(job) if missing else []
+        return next((each for each in under_it if each.id in missing), None)
 
     def can_run_again(self, job: Job) -> bool:
         """Being live is not enough: unmerged work stays so although its order is closed."""

@@ -38,7 +38,7 @@ class Case:
     assessment: Assessment | None
     charges: list[Charge]
     wait: Wait
-    trouble: str  # with its repository, which keeps every command from its work
+    trouble: str  # with a repository, which keeps every command from its work
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def gather(
     *,
     waits: Waits,
     blockers: list[Blocker],
-    trouble: Callable[[str], str],
+    trouble: Callable[[Job], str],
     slept_through: str | None,
 ) -> Facts:
     now = clock.now()
@@ -164,13 +164,13 @@ def count_needed(logbook: Logbook, facts: Facts, things: int) -> Facts:
     return replace(facts, days=_days(logbook, facts.days[-1].date))
 
 
-def case_of(logbook: Logbook, waits: Waits, job: Job, trouble: Callable[[str], str]) -> Case:
+def case_of(logbook: Logbook, waits: Waits, job: Job, trouble: Callable[[Job], str]) -> Case:
     charges = logbook.find(Charge, job=job.uid) if job.uid else []
-    return Case(job, assessment_of(logbook, job), charges, waits.of(job), trouble(job.repo))
+    return Case(job, assessment_of(logbook, job), charges, waits.of(job), trouble(job))
 
 
 def _cases(
-    logbook: Logbook, waits: Waits, tasks: list[Task], night: NightRecord, trouble: Callable[[str], str]
+    logbook: Logbook, waits: Waits, tasks: list[Task], night: NightRecord, trouble: Callable[[Job], str]
 ) -> list[Case]:
     tonight, asks = {job.id for job in night.jobs}, (Wait.MERGE, Wait.CHOICE, Wait.RETRY)
     waiting = (job for job in waits.open_jobs if job.id not in tonight and waits.of(job) in asks)

@@ -39,6 +39,8 @@ def _outcome(facts: Facts, case: Case) -> Iterator[Concern]:
         yield Concern("repo-trouble", "warn", case.trouble, "", job.key, _DOCTOR, f"repo {job.repo}")
     elif case.wait == Wait.CHOICE:
         yield Concern(f"job-{job.landing}", "warn", what_happened(job), "", job.key, _remedy(facts, case))
+    elif case.wait == Wait.MERGE and (need := facts.waits.lacks(job)):
+        yield Concern("job-waits", "info", f"It needs {need.key}, which is {need.landing}.", job=job.key)
     elif case.wait == Wait.MERGE and "merge" not in facts.waits.actions(job):
         yield Concern(
             "job-conflicts", "warn", "It conflicts with the base.", "", job.key, _remedy(facts, case)
@@ -113,6 +115,8 @@ def _remedy(facts: Facts, case: Case, *, grave: bool = False) -> Remedy | None:
             return remedy(f"{or_wait}To let it go", verb)
         leads = {"accept": "To have it back on the night branch", "retry": "To have it done again"}
         return remedy(f"To let it go, {facts.waits.command('drop', job)}. {leads[verb]}", verb)
+    if case.wait == Wait.MERGE and (need := facts.waits.lacks(job)):
+        return remedy(f"Settle {need.key} first, or else", "drop")
     if case.wait == Wait.MERGE and "merge" not in offered:
         return remedy(f"Merge the base into {job.branch} by hand, or else", "drop")
     if job.reason == Reason.BY_HAND:

@@ -32,7 +32,7 @@ def verdict_on(current: Current, *, concluding: bool = False) -> Verdict:
         current.night(),
         waits=current.waits(),
         blockers=current.blockers(),
-        trouble=current.trouble,
+        trouble=current.trouble_with,
         slept_through=_slept_through(workspace),
     )
     over = _overtaken(workspace, facts.now, concluding=concluding)

@@ -38,7 +38,7 @@ def waiting(current: Current) -> list[Waiting]:
     waits = current.waits()
     found = []
     for job in waits.for_the_person():
-        trouble, pull = current.trouble(job.repo), read_pulls(current.logbook, job.repo).of(job)
+        trouble, pull = current.trouble_with(job), read_pulls(current.logbook, job.repo).of(job)
         each = Waiting(
             job=job,
             name=waits.name(job),

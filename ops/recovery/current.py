@@ -8,6 +8,7 @@ from typing import Self
 from ops.machine import host
 from ops.recovery import lock
 from ops.recovery.records import Records
+from pm import choosing
 from pm.agenda import Agenda
 from pm.blockers import Blocker, blockers
 from pm.book.charter import require_sound
@@ -16,6 +17,7 @@ from pm.book.schema import Book, Problem
 from pm.decisions.asked import Answers
 from pm.decisions.page import read_page
 from pm.history import reconcile_with_book
+from pm.job import Job
 from pm.logbook import Logbook
 from pm.tasks import Task, tasks_of
 from pm.waiting import Waits
@@ -47,6 +49,14 @@ class Current(Records):
 
     def waits(self) -> Waits:
         return Waits(self.book, self.logbook, self.tasks, self.answers())
+
+    def trouble_with(self, job: Job) -> str:
+        """In its repository, or in that of work which a merge or a drop would take along."""
+        tied = [job]
+        if any(map(self.trouble, self.logbook.repos_with_a_branch())):
+            others = (*choosing.with_needs(self.logbook, tied), *choosing.with_dependents(self.logbook, tied))
+            tied += [other for other in others if other.landing == "pending"]
+        return next(filter(None, (self.trouble(each.repo) for each in tied)), "")
 
     def trouble(self, repo: str) -> str:
         """Why nothing can be done with a repository's work, if so."""

@@ -131,7 +131,7 @@ class Buttons:
         return [merge, pull] if any(map(self._has_remote, pending)) else [merge]
 
     def _can_act_on(self, job: Job) -> bool:
-        return not (self._current.book.unreadable or self._current.trouble(job.repo))
+        return not (self._current.book.unreadable or self._current.trouble_with(job))
 
     def _has_remote(self, job: Job) -> bool:
         return self._can_act_on(job) and self._current.branches(job.repo).repository.has_remote

@@ -107,7 +107,7 @@ def _job(current: Current, asked: Asked) -> Job:
 def _about(asked: Asked) -> dict[str, Any]:
     current = reading(asked.workspace)
     found, waits = _job(current, asked), current.waits()
-    case, buttons = case_of(current.logbook, waits, found, current.trouble), Buttons(current, waits)
+    case, buttons = case_of(current.logbook, waits, found, current.trouble_with), Buttons(current, waits)
     judgement = case.assessment.judgement if case.assessment else None
     pull = read_pulls(current.logbook, found.repo).of(found)
     return {

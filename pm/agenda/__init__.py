@@ -79,7 +79,7 @@ def draw_up(
         earlier=waits.latest,
         loops={task.id: records.standing(task.loop, date) for task in tasks if task.loop},
     )
-    met, dropped = _settled(logbook, charter, tasks, agenda.earlier)
+    met, dropped = _settled(logbook, charter, tasks, waits)
     faults = _edge_faults(tasks, met | dropped.keys())
     candidates = []
     to_revise = {task.id: job for task, job in reversed(waits.to_revise)}  # of a loop, the oldest
@@ -135,21 +135,23 @@ def _brief(agenda: Agenda, workspace: Workspace, records: LoopRecords, waits: Wa
 
 
 def _settled(
-    logbook: Logbook, charter: Charter, tasks: list[Task], earlier: dict[str, Job]
+    logbook: Logbook, charter: Charter, tasks: list[Task], waits: Waits
 ) -> tuple[set[str], dict[str, str]]:
     """The keys that are done, and those whose work is off the branch. An order may have left the book."""
     by_id, repos = {task.id: task for task in tasks}, {repo.name for repo in charter.repos}
     named = {key for task in tasks if task.state == "open" for key in analysis.prerequisites(task)}
     met, dropped = set(), {task.id: analysis.fate(task.hold) for task in tasks if task.state == "dropped"}
-    for key in (named | earlier.keys()) - dropped.keys():
+    for key in (named | waits.latest.keys()) - dropped.keys():
         state = by_id[key].state if key in by_id else "absent"
-        job = earlier.get(key) if state == "open" else logbook.last_accepted(key)
+        job = waits.latest.get(key) if state == "open" else logbook.last_accepted(key)
         if state == "done" and not (job and (job.merged_in or job.landing in UNMERGED)):
             met.add(key)  # the tick is the person's own word, and not that of a merge
         elif not job or not job.accepted or (job.retry and state == "open"):
             continue
         elif job.landing in OFF_THE_BRANCH:
             dropped[key] = job.landing
+        elif job.landing != "merged" and (lack := waits.lacks(job)):
+            dropped[key] = f"built on the {lack.landing} {lack.key}"
         elif job.landing == "pending" and job.repo not in repos:
             dropped[key] = f"left unmerged in {job.repo}, which the charter no longer has"
         elif state != "open" or job.kind == "loop" or is_alike(job.title, by_id[key].title):
