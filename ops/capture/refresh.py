@@ -3,11 +3,11 @@
 import contextlib
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from graph import analysis
-from ops import desk, issues
+from ops import desk, issues, pulls, stamps
 from ops.capture.outlook import LANES, MAX_AGE, Outlook, Queue
-from ops.capture.pull_requests import look_at_pulls, pulls_await_checks
 from ops.forecast.survey import survey
 from ops.machine import host
 from ops.notify import notify
@@ -20,6 +20,7 @@ from pm.alerts import clear_alert, raise_alert
 from pm.book.charter import read_charter
 from pm.book.schema import Charter, Hours, Lane, Problem
 from pm.job import ENDED, Job, Reason, Trait
+from pm.pulls.records import Pulls, read_pulls
 from pm.quota.roster import read_roster
 from pm.records import Run
 from pm.tasks import Task
@@ -54,7 +55,7 @@ def _queues(workspace: Workspace, charter: Charter, now: datetime) -> dict[Lane,
     reconciled, has_news = None, False
     with contextlib.suppress(Busy), locked(workspace, patience=0) as current:
         sources.snapshot(current.logbook, charter)
-        reconciled, has_news = current, look_at_pulls(current, now)
+        reconciled, has_news = current, _look_at_pulls(current, now)
     if has_news:
         desk.keep_current(workspace, has_news=True)
 
@@ -97,7 +98,7 @@ def queue_of(current: Current, lane: Lane, now: datetime) -> Queue:
     if (last := logbook.latest(Run)) and last.killed and lane == last.lanes[0] and not last.probe:
         return Queue(True, None, "the last run was killed before its report")
     tried = [run for run in runs if lane in run.lanes]
-    if lane == "night" and (not tried or tried[-1].offer_called_off) and pulls_await_checks(current):
+    if lane == "night" and (not tried or tried[-1].offer_called_off) and _pulls_await_checks(current):
         return Queue(True, None, "a pull request has to be checked")
     broken = (skip.task for skip in agenda.skipped if Trait.NEEDS_MENDING in skip.reason.traits)
     if any(task.order.lane == lane and task.id not in tonight for task in broken):
@@ -131,3 +132,25 @@ def _for_a_reset(current: Current, agenda: Agenda, *, reported: bool) -> Queue:
         return Queue(True, None, why)
     reset = datetime.fromtimestamp(until).astimezone()
     return Queue(False, reset if reset - clock.now() < _WORTH_WAITING else None, why)
+
+
+def _look_at_pulls(current: Current, now: datetime) -> bool:
+    """So that a review can start a night. At most hourly, and it runs no check. True if there is news."""
+    last = stamps.read_time(current.workspace, "pulls-asked")
+    if not pulls.are_asked_for(current.charter) or (last and last <= now < last + MAX_AGE):
+        return False
+    if current.blockers(under_way=True):
+        return False
+    stamps.write_time(current.workspace, "pulls-asked", now)
+    before, log = _pulls_of(current), partial(current.logbook.log, clock.night_date(now).isoformat())
+    pulls.keep_up(current, log, log, "postpone")
+    return _pulls_of(current) != before
+
+
+def _pulls_await_checks(current: Current) -> bool:
+    return any(records.awaits_checks for records in _pulls_of(current))
+
+
+def _pulls_of(current: Current) -> list[Pulls]:
+    repos = (repo for repo in current.charter.repos if repo.pull_requests != "off")
+    return [read_pulls(current.logbook, repo.name) for repo in repos]

@@ -5,7 +5,7 @@ What rests on something that failed is shown as skipped, never as fine, and ever
 
 from collections.abc import Iterator
 
-from ops.doctor import by_trying, day, forge, knowledge, machine, workers, workspace_files
+from ops.doctor import by_trying, forge, knowledge, machine, workers, workspace_files
 from ops.doctor.line import Diagnosis, guarded
 from pm.book.reader import read_book
 from pm.book.schema import DEFAULT_AGENT, AgentName, Book
@@ -63,7 +63,7 @@ def _examine_workspace(
     yield from visit.look("logbook", workspace_files.logbook(workspace), "sqlite")
     yield from visit.look("work", workspace_files.work(workspace), "git", "charter", "logbook")
     yield from visit.look("schedule", workspace_files.scheduled(workspace))
-    yield from visit.look("day", iter(()) if book.unreadable else day.installed(charter))
+    yield from visit.look("day", iter(()) if book.unreadable else workspace_files.plugin(charter))
     yield from visit.look("qmd", knowledge.answers(workspace, charter))
     if charter.workers:
         yield from visit.look("workers", workers.workers(workspace, charter), "charter", "logbook")

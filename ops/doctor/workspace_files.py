@@ -1,12 +1,13 @@
-"""Whether a workspace's book, logbook and schedule are sound. Nothing is mended or changed."""
+"""Whether a workspace's book, logbook, schedule and plugin are sound. Nothing is mended or changed."""
 
 from collections.abc import Iterator
 
 from ops import schedule
+from ops.day import install
 from ops.doctor.line import Diagnosis
 from ops.recovery.current import reading
 from pm.alerts import clear_alert
-from pm.book.schema import Book
+from pm.book.schema import Book, Charter
 from pm.logbook import Logbook
 from pm.logbook.backup import Backup, damage_in
 from pm.tasks import tasks_of
@@ -63,3 +64,10 @@ def scheduled(workspace: Workspace) -> Iterator[Diagnosis]:
         )
     elif not status.problems:
         yield Diagnosis("schedule", "ok", f"loaded in {status.system}")
+
+
+def plugin(charter: Charter) -> Iterator[Diagnosis]:
+    """Nothing is said to those who never installed it."""
+    if install.is_installed(charter):
+        drift = [Diagnosis("day", "warn", each) for each in install.drift(charter)]
+        yield from drift or [Diagnosis("day", "ok", "each account has the plugin")]

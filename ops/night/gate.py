@@ -5,15 +5,18 @@ from ops.agents import AGENTS
 from ops.machine.power import read_power
 from ops.night.context import Night, NightEnds
 from ops.night.issues import read_issues
-from ops.night.watching import look_at_sources
+from ops.night.score import remarking_on_failure
 from ops.probe import ensure_proved
 from ops.sandbox.command import sandbox_fault
 from ops.spending import assigning, sources
+from ops.watch import pages
 from ops.workers import machines_of, wait_for_one
+from pm import watching
 from pm.agenda import Agenda, start
 from pm.blockers import gravest, no_account
 from pm.book.schema import AgentName
 from pm.errors import NightError
+from pm.loops.due import LoopRecords, resting
 from pm.quota.candidates import accounts_of
 from pm.quota.holds import CANARY_LIFTS, GATE_LIFTS, HALTS, HoldReason, benches, lift
 from pm.quota.roster import Roster
@@ -34,7 +37,7 @@ def gate(night: Night) -> None:
         raise NightEnds("skipped-power", why)
     night.passed("skipped-power")
     read_issues(night)
-    look_at_sources(night)
+    _look_at_sources(night)
 
     if not night.run.probe:
         pulls.take_news(night, night.remark, night.log)
@@ -109,3 +112,18 @@ def _fault(night: Night, agent: AgentName) -> tuple[HoldReason, str] | None:
         return "install", str(error)
     fault = ensure_proved(night.workspace, night.charter, agent)
     return ("fence", fault) if fault else None
+
+
+def _look_at_sources(night: Night) -> None:
+    """Before the agenda is drawn up, so that no change means no model."""
+    loops = [
+        loop for loop in night.book.loops if loop.works_on == "sources" and loop.order.lane in night.run.lanes
+    ]
+    if not loops or night.run.probe:
+        return
+    records = LoopRecords(night.workspace, night.logbook, night.charter, night.answers())
+    if any(not resting(night.book, records.standing(loop, night.date)) for loop in loops):
+        with remarking_on_failure(night, "the watched pages"):
+            look = pages.look(night.workspace, night.logbook, night.charter, night.date)
+            for line in watching.unknown(look):
+                night.remark(line)

@@ -2,20 +2,29 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from health.assessment import Judgement
 from health.findings import Finding, Rule, worst_first
+from health.judge.material import Material
 from health.judge.rules import with_judgement
-from ops.job import intake
+from health.results.rules import on_failure
+from ops.job import checking, intake
 from ops.job.change import Change, guarded, without_quotes
-from ops.review.checks import run_checks
+from ops.job.judging import Judging
+from ops.job.try_repository import trial
+from ops.machine import host
+from ops.recovery import lock
 from ops.review.commits import Commits, find_commits
-from ops.review.judge import have_judged
 from ops.review.place import Place, find_place
+from ops.spending.payer import Payer
+from pm import clock
 from pm.errors import NightError
 from pm.job import Check
+from pm.logbook import Logbook
+from pm.tasks import without_an_order
 from pm.text import code
 
 UNCHECKED = Rule("unchecked", "Work that no check ran on must not pass for work that passed one.")
@@ -72,7 +81,7 @@ def _assess(
     else:
         progress(f"Running {code(place.repo.check)} before and after.")
         with step("run the check"):
-            findings += run_checks(place, change, notes)
+            findings += _run_checks(place, change, notes)
         notes.append(change.evidence()[1])
     with step("score the diff"):
         findings += change.on_diff()
@@ -81,7 +90,7 @@ def _assess(
     if judge and place.charter.judge and change.entries and not has_secret:
         progress("Having it judged.")
         with step("have it judged"):
-            judgement = have_judged(place, change.for_the_judge(place.charter.prose, findings), progress)
+            judgement = _have_judged(place, change.for_the_judge(place.charter.prose, findings), progress)
             findings[:] = with_judgement(findings, judgement, to_be_merged=True)
             notes.append("The judge read all of it." if judgement.extent == "whole" else "")
     else:
@@ -114,3 +123,30 @@ def _require_what_it_needs(place: Place, change: Change, *, check: bool, judge: 
             f"{path} is not in the charter, so its check is not known.",
             "Add --no-check, or add the repository with `night init --repo`.",
         )
+
+
+def _run_checks(place: Place, change: Change, notes: list[str]) -> list[Finding]:
+    """Fills in how they went. Setup is trusted only on the person's base, wherever the commits start."""
+    with trial(place.workspace, place.charter, place.repo) as tried:
+        copy = replace(tried.copy, objects=change.objects, tell=notes.append, tell_once=notes.append)
+        before = checking.as_baseline(copy, copy.check_clean(change.checks, change.start, every=True))
+        waive = bool(before.waived or before.unclear)
+        after = checking.decide(copy, change.checks, change.end, before, waive=waive)
+        after = checking.examine(copy, before, after, asked=change.wish)
+        change.before, change.after = before, after
+        if after.passed and (tree := change.tests_alone()):
+            commit = change.objects.commit(tree, change.start, "The new tests")
+            change.old_code = checking.once(copy, change.checks, commit, before)
+        return checking.findings(copy, after) if after.passed else [on_failure(after)]
+
+
+def _have_judged(place: Place, material: Material, tell: Callable[[str], None]) -> Judgement:
+    """It takes the lock, so that the caps hold. It reconciles nothing, since that may move a night's refs."""
+    if elsewhere := host.refusal(place.charter):
+        return Judgement(extent="not judged", why=f"The caps are counted elsewhere: {elsewhere}.")
+    try:
+        with lock.holding(place.workspace):
+            payer = Payer(place.workspace, Logbook(place.workspace), place.charter, clock.tonight(), tell)
+            return Judging(payer, without_an_order("review", place.repo)).judge(material)
+    except lock.Busy as busy:
+        return Judgement(extent="not judged", why=busy.cause)
