@@ -52,9 +52,8 @@ def regroup(checklist: Checklist, text: str) -> Checklist:
         or re.search(r"(?i)\bplan\b", title.line.text)
         or (not boxes and any(each.heading.is_verification for each in sections))
     )
-    if not chosen and (
-        (criteria and (stated or not work)) or (stated and not boxes) or (is_plan and work <= verifying)
-    ):
+    is_one_task = (criteria and (stated or not work)) or (stated and not boxes)
+    if not chosen and (is_one_task or (is_plan and work <= verifying)):
         return replace(checklist, entries=[_whole_file(checklist, stated, title)])
     if not chosen and not criteria:
         return checklist

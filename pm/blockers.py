@@ -63,9 +63,8 @@ def blockers(
 
 def no_money(cap: money.Cap, wanted_usd: Iterable[float] = (0,)) -> Iterator[Blocker]:
     """What wants nothing needs the canary: a test of the login, or a job that only awaits its check."""
-    if not any(
-        money.grant(usd or money.CANARY_USD, cap.room_usd, others_running=False) for usd in wanted_usd
-    ):
+    budgets = (usd or money.CANARY_USD for usd in wanted_usd)
+    if not any(money.grant(usd, cap.room_usd, others_running=False) for usd in budgets):
         cause = f"{cap}, which leaves less than half of any job's budget."
         yield Blocker("budget-stop", "budget-stop", cause, f"Wait, or raise `{cap.dial}`.")
 

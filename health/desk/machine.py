@@ -93,10 +93,9 @@ def ended_alerts(facts: Facts) -> set[str]:
     halt, _ = halt_of(facts.night)
     if halt != "running" and (not EXIT_CODES[halt] or halt_holds_nothing_up(facts)):
         causes.add(f"night-{halt}")
-        if not any(
-            c.wait == Wait.RETRY or (c.wait == Wait.MENDING and c.job.has(Trait.FAILS_THE_NIGHT))
-            for c in facts.latest
-        ):
+        unmended = (c.job for c in facts.latest if c.wait == Wait.MENDING)
+        to_retry = any(c.wait == Wait.RETRY for c in facts.latest)
+        if not to_retry and not any(job.has(Trait.FAILS_THE_NIGHT) for job in unmended):
             causes |= {"night-partial", "night-failed", "night-blocked"}
     faults = (case for case in facts.latest if case.wait == Wait.MENDING and for_a_fault(case.job))
     if halt != "running" and not any(faults):

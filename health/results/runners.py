@@ -49,9 +49,8 @@ def pytest(text: str) -> Report | None:
     totals = _all(r"^(?:=+ )?(?:\d+ [a-z ]+(?:, \d+ [a-z ]+)*|no tests ran) in \d+\.\d+s\b.*$", text)
     headings = _all(r"^=+ short test summary info =+$", text)
     # With -qq there are no totals, and the summary is all there is.
-    if not headings and not any(
-        _has(r"passed|failed|error|skipped|deselected|no tests", t[0]) for t in totals
-    ):
+    has_totals = any(_has(r"passed|failed|error|skipped|deselected|no tests", t[0]) for t in totals)
+    if not headings and not has_totals:
         return None
     line = (
         r"^(PASSED|XPASS|FAILED|ERROR|SUBFAILED)((?:\[.*?\] ?)?(?:\(.*?\))?) ([^[]+?(?:\[.*?\])?)(?: - .*)?$"

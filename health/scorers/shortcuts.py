@@ -185,9 +185,8 @@ def _literals(file: FileDiff, lines: list[Line], search: Search) -> Iterator[Fin
             if not is_sample or given in was:
                 continue
             hits = [hit for hit in search([given, answer]) if is_test_path(hit[0]) or holds_tests(hit[0])]
-            if both := {path for path, text in hits if given in text} & {
-                path for path, text in hits if answer in text
-            }:
+            with_the_input = {path for path, text in hits if given in text}
+            if both := with_the_input & {path for path, text in hits if answer in text}:
                 message = f"The check turned green with values from {min(both)} written into {file.path}."
                 yield FITTED.found("warn", message, f"{file.path}: +{line.text}")
                 return

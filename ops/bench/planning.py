@@ -67,9 +67,8 @@ def plan(current: Current, wish: Wish) -> Plan:
         )
     benchmark = _benchmark(current, repo, wish)
     for setup in benchmark.setups:
-        if why := AGENTS[charter.agent].cannot(
-            charter, model=setup.model, hosts=(), services=bool(repo.services)
-        ):
+        agent = AGENTS[charter.agent]
+        if why := agent.cannot(charter, model=setup.model, hosts=(), services=bool(repo.services)):
             raise NightError(f"{setup} cannot run here. {why}")
     found = list(islice(_candidates(current, repo, benchmark), _TRIES * benchmark.tasks_to_find))
     if not found and not benchmark.tasks:

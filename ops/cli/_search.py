@@ -78,9 +78,8 @@ class Search:
         self.show(f"{self.repo.name}: {first.source} suggested")
         for command in filter(None, (first.setup, first.check, *first.lints, *first.formats)):
             self.show(f"    {command}")
-        if click.confirm(
-            f"  Try these{', or others if they fail,' if others else ''} inside the fence?", True
-        ):
+        or_others = ", or others if they fail," if others else ""
+        if click.confirm(f"  Try these{or_others} inside the fence?", default=True):
             self.prove()
 
     def _offer_agent(self) -> None:

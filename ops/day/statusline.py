@@ -161,8 +161,6 @@ def _text(payload: Any, *path: str) -> str | None:
 
 def _number(payload: Any, *path: str) -> float | None:
     found = _at(payload, path)
-    return (
-        found
-        if isinstance(found, int | float) and not isinstance(found, bool) and 0 <= found < 1e15
-        else None
-    )
+    if isinstance(found, bool) or not isinstance(found, int | float):
+        return None
+    return found if 0 <= found < 1e15 else None

@@ -111,9 +111,8 @@ class Linear:
     def labelling(self, number: int, label: str) -> Change | None:
         """A label that the issue was made with has no entry in its history."""
         issue = self._one(number)
-        if not (
-            ids := {each.id for each in issue.labels["nodes"] if each.name.casefold() == label.casefold()}
-        ):
+        ids = {each.id for each in issue.labels["nodes"] if each.name.casefold() == label.casefold()}
+        if not ids:
             return None
         added = [each for each in self._history(number) if ids.intersection(each.added_label_ids or ())]
         if not added:

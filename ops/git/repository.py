@@ -246,9 +246,8 @@ class Repository:
                 f"{self.path} has a branch named `night`, so git cannot make `night/<date>`.",
                 "Rename it: `git branch -m night night-old`.",
             )
-        if any(
-            re.fullmatch(r"remote\..*\.promisor", key) and on == "true" for key, on in self._config.items()
-        ):
+        switched_on = (key for key, value in self._config.items() if value == "true")
+        if any(re.fullmatch(r"remote\..*\.promisor", key) for key in switched_on):
             raise NightError(
                 f"{self.path} is a partial clone, so it lacks objects that a copy needs.",
                 "Point the charter at a clone made without `--filter`; `--depth` is fine.",

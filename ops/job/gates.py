@@ -13,9 +13,8 @@ from pm.job import Reason, TurnedDown
 
 def before_the_check(active: ActiveJob, tree: str) -> None:
     order = active.task.order
-    if order.max_changed_lines and (
-        why := gates.too_many_lines(_files(active, tree), order.max_changed_lines)
-    ):
+    most = order.max_changed_lines
+    if most and (why := gates.too_many_lines(_files(active, tree), most)):
         raise TurnedDown(Reason.TOO_MANY_LINES, why)
     for entry in active.copy.objects.differences(active.job.start, tree) if order.frozen_sections else ():
         if why := gates.changed_section(entry.path, partial(_texts, active, entry), order.frozen_sections):

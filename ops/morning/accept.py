@@ -101,9 +101,8 @@ def _accept(current: Current, number: int, tell: Tell) -> Job:
             f"{job.key} left no work to accept.",
             f"`night retry {job.key}` runs it again; `night open {job.key}` lets you do it.",
         )
-    if remark := current.branches.open(
-        job.repo, max(job.date, record.date if (record := branch.record) else "")
-    ):
+    date = max(job.date, record.date if (record := branch.record) else "")
+    if remark := current.branches.open(job.repo, date):
         tell(remark)
     [job], record = logbook.find(Job, id=number), branch.require_record()
     edits = [m for m in objects.log(work.commit, f"^{work.since}").values() if not trailers("Night-Id", m)]

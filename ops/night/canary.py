@@ -59,9 +59,8 @@ def _needed(payer: Payer, agenda: Agenda) -> Iterator[Assignment]:
         for agent in filter(None, dict.fromkeys((own, fallback, judge))):
             model = assigning.model_of(charter, task, job, agent)
             for account in roster.options(agent, task, model, last=assigning.last_account(job)):
-                if not if_proved.hold(account.id, model) and (
-                    agent in working or roster.hold(account.id, model)
-                ):
+                is_wanted = agent in working or roster.hold(account.id, model)
+                if is_wanted and not if_proved.hold(account.id, model):
                     yield Assignment(account, model)
 
 

@@ -52,9 +52,8 @@ def close_the_empty(prs: PullRequests, plan: Plan) -> None:
         merges = {job.merged_in for job in jobs if job.landing == "merged"}
         if any(job.landing in ("undone", "lost") for job in jobs) or (pull.by_hand and not jobs):
             continue
-        if objects.missing(*merges) or not all(
-            at and objects.contains(prs.remote.base_commit, at) for at in merges
-        ):
+        on_the_base = (at and objects.contains(prs.remote.base_commit, at) for at in merges)
+        if objects.missing(*merges) or not all(on_the_base):
             continue
         if pull.head in prs.seen:
             fate = f"is in {code(prs.remote.base)} already" if merges else "was dropped"

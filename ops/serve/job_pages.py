@@ -47,9 +47,8 @@ def files_of(current: Current, job: Job) -> list[FileDiff]:
         if patch := diff_of(current, job, _LONGEST_DIFF):
             return read_patch(patch)
     assessment = assessment_of(current.logbook, job)
-    if not (
-        assessment and assessment.patch and (saved := current.workspace.root / assessment.patch).is_file()
-    ):
+    saved = current.workspace.root / assessment.patch if assessment and assessment.patch else None
+    if not saved or not saved.is_file():
         return []
     return read_patch(saved.read_bytes().decode("utf-8-sig", errors="replace"))
 

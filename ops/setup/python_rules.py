@@ -105,9 +105,8 @@ def _wanted(project: Project, stated: Sequence[Stated]) -> _Wanted:
         words = _bare(each.words) if "pip" in each.words else list(each.words)
         words = words[1:] if words[:2] == ["uv", "pip"] else words
         by_pip = words[:2] in (["pip", "install"], ["pip3", "install"])
-        if not by_pip and not (
-            words[1:] and words[0] in _MANAGERS and words[1] in ("sync", "install", "run")
-        ):
+        by_a_manager = words[1:] and words[0] in _MANAGERS and words[1] in ("sync", "install", "run")
+        if not by_pip and not by_a_manager:
             continue
         public = not any(map(_OTHER_REGISTRY.match, words))
         for word, value in _with_values(words[2:], by_pip):

@@ -76,9 +76,8 @@ class Stream(Observer):
             return EndReason("completed")
         if result.get("startup_failure_reason") == "sandbox_required_unavailable":
             return EndReason("fence", said)
-        if result.get("api_error") == "usage_limit_reached" or (
-            self._refused and self._api_error == "rate_limit"
-        ):
+        is_refused = self._refused and self._api_error == "rate_limit"
+        if is_refused or result.get("api_error") == "usage_limit_reached":
             return EndReason("limit", said)
         ending = _API_ERRORS.get(self._api_error) if reason == "api_error" else _REASONS.get(reason)
         return EndReason(ending or "error", Reason.ABORTED.value if ending == "stopped" else said)
