@@ -88,7 +88,9 @@ def _acceptable(current: Current, name: str) -> list[Job]:
 def _accept(current: Current, number: int, tell: Tell) -> Job:
     logbook = current.logbook
     [job] = logbook.find(Job, id=number)
-    if job.accepted and job.landing == "dropped" and not job.was_landed:  # a note
+    if (
+        job.accepted and job.landing == "dropped" and not job.was_landed and not left_out(current, job)
+    ):  # a note
         job.take_back()
         return logbook.save(job)
     branch, work = current.branches(job.repo), work_of(current, job)

@@ -60,7 +60,9 @@ def left_out(current: Current, job: Job) -> str | None:
 
 def tell_of_side_commits(current: Current, job: Job, tell: Tell) -> None:
     """Those on an earlier run too, which the person may have opened before the order ran again."""
-    earlier = current.logbook.find(Job, key=job.key, outcome=("failed", "blocked", "interrupted"))
+    earlier = current.logbook.find(
+        Job, key=job.key, repo=job.repo, outcome=("failed", "blocked", "interrupted")
+    )
     for side in dict.fromkeys(left_out(current, each) for each in (job, *earlier)):
         if side:
             tell(f"Your commits on {side} were never accepted, so {job.key} goes without them.")
