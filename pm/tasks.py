@@ -120,10 +120,14 @@ class Task:
         return job.wording not in (self.wording, self._under_the_key_of(job).wording)
 
     def _under_the_key_of(self, job: Job) -> "Task":
-        """An id that was mistyped, mended or renumbered is no edit."""
-        now, then = self.id.removeprefix(f"{self.order.key}."), job.key.removeprefix(f"{job.parent}.")
-        order = msgspec.structs.replace(self.order, key=job.parent)
-        return replace(self, order=order, item=self.item.replace(now, then, 1))
+        """An id that was mistyped or mended is no edit. Nor is renumbering an item with its edges."""
+        item = self.item
+        if item and self.id != job.key:
+            now = (self.id, *self.needs, *self.after, *self.requires_terminal)
+            then = (key.removeprefix(f"{job.parent}.") for key in (job.key, *job.needs, *job.after))
+            old = dict(zip((key.removeprefix(f"{self.order.key}.") for key in now), then, strict=False))
+            item = re.sub(r"\w+([.-]\w+)*", lambda word: old.get(word[0], word[0]), item)
+        return replace(self, order=msgspec.structs.replace(self.order, key=job.parent), item=item)
 
     @property
     def lost_handover(self) -> Why:

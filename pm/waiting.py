@@ -128,6 +128,15 @@ class Waits:
             return Reason.BLOCKED, f"It was blocked on {job.date}. It waits for an edit, {answer}or {retry}."
         return Reason.FAILED, f"It {job.state} on {job.date}. It waits for an edit, or {retry}."
 
+    def key_in_use(self, task: Task) -> Why | None:
+        """After a renumbering. With two jobs under one key, commands and `Needs` would mix them up."""
+        for job in (job for job in self.open_jobs if job.key == task.id):
+            other = self._task_of.get(job.id, task)
+            if other.id != task.id and self.of(job) not in (Wait.NIGHT, Wait.NOTHING):
+                held = f"Its id still names the job of {job.date} that is now {other.id}."
+                return Reason.BOOK, f"{held} Give it another id, or first tick, close or retry {other.id}."
+        return None
+
     @cached_property
     def open_jobs(self) -> list[Job]:
         return self._logbook.open_jobs()
