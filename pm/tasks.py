@@ -203,10 +203,6 @@ def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple
         key: [t.id for t in tasks if t.kind != "item" or t.state != "dropped" or t.hold]
         for key, tasks in by_order.items()
     }
-    needed = {key.casefold() for order in book.orders if order.state == "open" for key in order.needs}
-    for key in needed & by_order.keys():
-        if logbook and (whole := by_order[key][0]).order.plan and whole.order.state == "done":
-            ids[key] += _worked_items(logbook, whole.id)
 
     def expand(keys: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(id for key in keys for id in ids.get(key.casefold(), [key]))
@@ -221,13 +217,6 @@ def tasks_of(workspace: Workspace, book: Book, logbook: Logbook | None) -> tuple
         for tasks in by_order.values()
         for task in tasks
     ], problems
-
-
-def _worked_items(logbook: Logbook, plan: str) -> list[str]:
-    """The work behind a ticked plan's key. What needs the plan needs that, as it does an order's."""
-    last = {job.key: job for job in logbook.ended_items(plan) if job.accepted}.values()
-    standing = [job.key for job in last if job.landing not in (None, "dropped")]
-    return standing or [job.key for job in last if job.merged_in]  # dropped after its merge was undone
 
 
 def problem_at(workspace: Workspace, file: Path, line: int, message: str) -> Problem:

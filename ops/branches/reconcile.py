@@ -232,7 +232,7 @@ def _leave_out_undone(branch: NightBranch, record: Branch, jobs: list[Job]) -> N
     for commit in work.commits if own else ():
         job = pending.get(commit)
         with contextlib.suppress(Conflict):
-            if not job or not any(other.key in job.needs for other in undone):
+            if not job or not any({other.key, other.parent} & set(job.needs) for other in undone):
                 tip = replay(work.objects, [commit], tip)
                 replayed += [(job, tip)] if job else []
                 continue

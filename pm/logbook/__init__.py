@@ -87,6 +87,11 @@ class Logbook(Store):
         of_plan = "key > ? AND key < ?" + (" AND json_extract(body, '$.absent')" if absent else "")
         return self.select(Job, f"{of_plan} AND +outcome IN (?, ?, ?, ?)", f"{plan}.", f"{plan}/", *ENDED)
 
+    def unmerged_items(self, plan: str) -> list[Job]:
+        return self.select(
+            Job, "key > ? AND key < ? AND +landing IN (?, ?, ?)", f"{plan}.", f"{plan}/", *UNMERGED
+        )
+
     def started_items(self, plan: str) -> list[Job]:
         return self.select(Job, f"key > ? AND key < ? AND {_STARTED}", f"{plan}.", f"{plan}/")
 

@@ -1,7 +1,8 @@
-"""A plan's items keep their fate when the plan is ticked, renumbered, or merged and undone."""
+"""A plan's items keep their fate when the plan is ticked, or merged and undone."""
+
+import re
 
 from tests.ops.records.scenes import (
-    NEXT,
     add,
     assert_commands_work,
     edit,
@@ -9,7 +10,7 @@ from tests.ops.records.scenes import (
     work,
     would_run,
 )
-from tests.world import BRANCH, commit, order
+from tests.world import commit, order
 
 PLAN = "- [ ] T1 Lay the floor\n- [ ] T2 Raise walls\n"
 
@@ -60,19 +61,56 @@ def test_a_reset_to_orig_head_undoes_the_merge_of_a_committed_plan(world):
     assert "P-1.T1.txt" not in world.files("main")
 
 
-def test_a_renumbered_item_that_is_merged_does_not_run_again(world):
-    work_a_plan(world)
-    world.git("merge", BRANCH)
-    commit(world.repo, {"PLAN.md": "- [ ] T1 Lay the floor\n- [ ] T2 Dig a well\n- [ ] T3 Raise walls\n"})
-    assert would_run(world) == ["P-1.T2"]
-    world.on(NEXT)
-    world.does("P-1.T2", "touch well")
-    world.run()
-    assert would_run(world) == []
+def write(world, plan):
+    (world.home / "PLAN.md").write_text(plan)
 
 
-def test_a_renumbered_item_that_is_dropped_stays_dropped(world):
-    work_a_plan(world)
+def begin(world, plan=PLAN):
+    world.charter(parallel=1, attempts=1)
+    write(world, plan)
+    world.orders(order("P-1", "A house", plan="PLAN.md"))
+
+
+def test_a_reused_plan_key_does_not_need_the_old_plans_dropped_items(world):
+    begin(world)
+    work(world, "P-1.T1", "P-1.T2")
+    world.night("merge")
+    world.git("reset", "--hard", "ORIG_HEAD")
+    world.night("drop", "P-1")
+    write(world, "- [x] S1 Buy a tent\n")  # another plan, done by hand
+    world.orders(order("P-1", "Go camping", plan="PLAN.md").replace("[ ]", "[x]"), order("N-2", needs="P-1"))
+    assert would_run(world) == ["N-2"]
+
+
+def test_no_order_runs_on_a_plan_with_one_item_undone_and_dropped(world):
+    begin(world)
+    work(world, "P-1.T1", "P-1.T2")
+    world.night("merge", "P-1.T1")
+    world.night("merge")
+    world.git("reset", "--hard", "ORIG_HEAD")
+    add(world, order("N-2", needs="P-1"))
     world.night("drop", "P-1.T2")
-    commit(world.repo, {"PLAN.md": "- [ ] T1 Lay the floor\n- [ ] T2 Dig a well\n- [ ] T3 Raise walls\n"})
-    assert would_run(world) == ["P-1.T2"]
+    assert would_run(world) == [], "the tick was the merge's, and not the person's word"
+
+
+def test_a_ticked_plan_does_not_push_another_need_out_of_the_prompt(world, landed):
+    begin(world, "".join(f"- [ ] T{n} Thing {n}\n" for n in range(12)))
+    for n in range(12):
+        landed.job(f"P-1.T{n}", {f"t{n}": "1\n"})
+    landed.job("N-1", {"one": "1\n"})
+    landed.night("merge")
+    add(world, order("N-2", needs="N-1, P-1"))
+    work(world, "N-2")
+    assert "N-1" in re.findall(r"^(\S+), in app:$", world.prompts("N-2")[0], re.MULTILINE)
+
+
+def test_a_plan_that_is_undone_and_merged_again_is_ticked_again_once_its_order_is_unticked(world):
+    commit(world.repo, {"PLAN.md": PLAN})
+    world.orders(order("P-1", plan="PLAN.md"))
+    work(world, "P-1.T1", "P-1.T2")
+    world.night("merge")
+    world.git("reset", "--hard", "ORIG_HEAD")
+    edit(world, "[x] P-1", "[ ] P-1")
+    world.night("accept", "P-1")
+    world.night("merge")
+    assert "[ ]" not in world.git("show", "main:PLAN.md")
