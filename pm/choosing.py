@@ -46,7 +46,7 @@ def needs_of(logbook: Logbook, job: Job) -> list[Job]:
         redone = not built_on or built_on[0].landing in OFF_THE_BRANCH
         found += [other for other in ran if redone and other.place.id > job.place.id][-1:] or built_on
         if not ran:  # a plan that was ticked by then, so that its items were no tasks
-            found += [item for item in logbook.unmerged_items(key) if item.place.id < job.place.id]
+            found += [i for i in logbook.unmerged_items(key) if i.parent == key and i.place.id < job.place.id]
     return found
 
 

@@ -146,7 +146,7 @@ def _settled(
         state = by_id[key].state if key in by_id else "absent"
         job = waits.latest.get(key) if state == "open" else logbook.last_accepted(key)
         if state == "done" and by_id[key].order.plan and by_id[key].kind == "order":
-            job = _item_taken_back(logbook, by_id[key])
+            job = _deciding_item(logbook, by_id[key])
         if state == "done" and not (job and (job.merged_in or job.landing in UNMERGED)):
             met.add(key)  # the tick is the person's own word, and not that of a merge
         elif not job or not job.accepted or (job.retry and state == "open"):
@@ -162,14 +162,14 @@ def _settled(
     return met, dropped
 
 
-def _item_taken_back(logbook: Logbook, plan: Task) -> Job | None:
-    """Of a ticked plan: one that is undone or lost, or was dropped after that and not done again."""
-    items = [job for job in logbook.ended_items(plan.id) if job.accepted]
-    latest = {
-        job.key: job for job in items if plan.title in job.asked
-    }  # an earlier plan may have had the key
-    dropped = [job for job in latest.values() if job.landing == "dropped" and job.merged_in]
-    return next((job for job in items if job.landing in ("undone", "lost")), dropped[0] if dropped else None)
+def _deciding_item(logbook: Logbook, plan: Task) -> Job | None:
+    """Whose fate is a ticked plan's: an item that is undone or lost, else the last that was ever merged."""
+    items = [job for job in logbook.ended_items(plan.id) if job.parent == plan.id]
+    if missing := [job for job in items if job.landing in ("undone", "lost")]:
+        return missing[0]
+    # By its title too, since an earlier plan may have had the key.
+    once_merged = [job for job in items if job.merged_in and plan.title in job.asked]
+    return once_merged[-1] if once_merged else None
 
 
 def _edge_faults(tasks: list[Task], settled: set[str]) -> dict[str, str]:

@@ -2,7 +2,10 @@
 
 import re
 
+import pytest
+
 from tests.ops.records.scenes import (
+    NEXT,
     add,
     assert_commands_work,
     edit,
@@ -114,3 +117,30 @@ def test_a_plan_that_is_undone_and_merged_again_is_ticked_again_once_its_order_i
     world.night("accept", "P-1")
     world.night("merge")
     assert "[ ]" not in world.git("show", "main:PLAN.md")
+
+
+@pytest.mark.parametrize("rest", ["", "- [-] T2 Raise walls\n"])
+def test_a_plan_finished_without_its_rejected_item_is_met(world, rest):
+    begin(world, "- [ ] T1 Lay the floor\n- [ ] T2 Raise walls\n")
+    work(world, "P-1.T1", "P-1.T2")
+    world.night("merge", "P-1.T1")
+    world.night("merge")
+    world.git("reset", "--hard", "ORIG_HEAD")
+    world.night("drop", "P-1.T2")
+    edit(world, "[x] P-1", "[ ] P-1")
+    write(world, "- [x] T1 Lay the floor\n" + rest + "- [ ] T3 Pitch a tent\n")
+    add(world, order("N-2", needs="P-1"))
+    assert would_run(world) == ["P-1.T3", "N-2"]
+    edit(world, "[ ] N-2", "[-] N-2")
+    world.on(NEXT)
+    work(world, "P-1.T3")
+    assert "P-1" in world.json("merge")["ticked"]
+    edit(world, "[-] N-2", "[ ] N-2")
+    assert would_run(world) == ["N-2"]
+
+
+def test_a_dotted_order_is_no_item(world, landed):
+    world.orders(order("N-1").replace("[ ]", "[x]"))
+    landed.job("N-1.1", {"one": "1\n"})
+    landed.job("N-2", {"two": "1\n"}, needs="N-1")
+    assert landed.json("merge", "N-2")["merged"] == ["N-2"]
