@@ -45,8 +45,9 @@ class Aftermath:
     def overtaken(self, asked: Asked) -> str:
         """Why a question needs no answer any more, if it does not."""
         if asked.kind == "blocked":
-            job = self.logbook.last_started(asked.key)
-            return f"the job was done on {job.date}" if job and job.accepted else ""
+            job, asker = self.logbook.last_started(asked.key), self.logbook.with_uid(asked.source)
+            still_waits = asker and asker.live and not asker.accepted  # another item may have taken its key
+            return f"the job was done on {job.date}" if job and job.accepted and not still_waits else ""
         loop = self._loops.get(asked.key) if asked.kind in ("parked", "promotion") else None
         return upkeep.overtaken(asked, self._records.standing(loop, self.date)) if loop else ""
 

@@ -103,15 +103,19 @@ class Waits:
         wait = self.of(job) if job else Wait.NIGHT
         if wait == Wait.RUNNING:
             return Reason.RUNNING, "It is running now."
-        if not job or wait in (Wait.NIGHT, Wait.NOTHING) or task.loop:  # a loop's cadence decides
+        if task.loop:  # its cadence decides
             return None
+        if not job or wait in (Wait.NIGHT, Wait.NOTHING):
+            # After a renumbering, another task's unmerged job may have its key.
+            unmerged = (each for each in self.open_jobs if each.key == task.id and each.landing in UNMERGED)
+            holder = next((each for each in unmerged if self._task_of.get(each.id, task).id != task.id), None)
+            return _key_in_use(holder) if holder else None
         if wait == Wait.CHOICE:
             return Reason(job.landing or ""), f"{what_happened(job)} `night morning` asks what to do."
         if wait == Wait.REVISION:
             wait = Wait.MERGE
         if wait == Wait.MERGE and not is_alike(job.title, task.title):
-            other = f"Other work with its key waits on {job.branch}."
-            return Reason.FINISHED, f"{other} It runs once that is merged or dropped."
+            return _key_in_use(job)
         if wait in (Wait.MERGE, Wait.TICK):
             merged = " and is merged" if job.landing else ""
             where = f" and waits on {job.branch}" if wait == Wait.MERGE else merged
@@ -120,22 +124,13 @@ class Waits:
             from_label = any(each.order.key == task.id for each in self._book.issues)
             until = "its issue is open" if from_label else "unticked"
             return Reason.FINISHED, f"{finished} It does not run again while {until}."
-        retry = f"`{night_command('retry', job.key)}`"
+        retry = f"`{self.command('retry', job)}`"
         if job.landing and job.accepted:
             return Reason.DROPPED, f"Its work of {job.date} was dropped. It waits for an edit, or {retry}."
         if job.outcome == "blocked":
             answer = "" if job.landing else "an answer, "
             return Reason.BLOCKED, f"It was blocked on {job.date}. It waits for an edit, {answer}or {retry}."
         return Reason.FAILED, f"It {job.state} on {job.date}. It waits for an edit, or {retry}."
-
-    def key_in_use(self, task: Task) -> Why | None:
-        """After a renumbering. With two jobs under one key, commands and `Needs` would mix them up."""
-        for job in (job for job in self.open_jobs if job.key == task.id):
-            other = self._task_of.get(job.id, task)
-            if other.id != task.id and self.of(job) not in (Wait.NIGHT, Wait.NOTHING):
-                held = f"Its id still names the job of {job.date} that is now {other.id}."
-                return Reason.BOOK, f"{held} Give it another id, or first tick, close or retry {other.id}."
-        return None
 
     @cached_property
     def open_jobs(self) -> list[Job]:
@@ -233,6 +228,11 @@ class Waits:
             return False
         agents = [task.agent(charter), charter.judge_agent if task.order.review else None]
         return all(candidates(charter, agent, task) for agent in agents if agent)
+
+
+def _key_in_use(job: Job) -> Why:
+    other = f"Other work with its key waits on {job.branch}."
+    return Reason.FINISHED, f"{other} It runs once that is merged or dropped."
 
 
 def what_happened(job: Job) -> str:

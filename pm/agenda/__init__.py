@@ -97,7 +97,6 @@ def draw_up(
         why = (
             (_under_way(agenda.revisions.get(task.id)) if first else waits.why_not(task))
             or rests
-            or (None if first else waits.key_in_use(task))
             or ((Reason.BOOK, cause) if (cause := task.fault or fault) else None)
             or (None if task.order.lane in lanes else (Reason.LANE, f"It is for the {task.order.lane} lane."))
             or _allowed_nothing(task, charter)

@@ -73,8 +73,9 @@ def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -
     job, earlier, unfinished = blank(task, date), agenda.earlier.get(task.id), agenda.unfinished(task)
     if earlier and earlier.given != job.given and not task.revises:  # that work was on something else
         earlier = None
-    # A renumbered item's job keeps the key that it ran with.
-    job.needs = tuple(agenda.earlier[key].key if key in agenda.earlier else key for key in job.needs)
+    # The work of a renumbered item keeps the key that it ran with.
+    ran_as = {key: each.key for key, each in agenda.earlier.items() if each.landing == "pending"}
+    job.needs = tuple(ran_as.get(key, key) for key in job.needs)
     uid = unfinished.uid if unfinished else secrets.token_hex(6)
     if (first := task.revises) and first.revision:
         uid, earlier, job.revises = first.revision.uid, first, first.uid
