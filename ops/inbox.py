@@ -83,10 +83,8 @@ def apply(workspace: Workspace, id: str, approve: Callable[[str], None]) -> Item
     patch = patch_of(workspace, current.require_readable().book, logbook, item)
     approve(patch)
     question, source = f"Apply the remedy of {item.id}?", f"inbox {item.id} {secrets.token_hex(6)}"
-    ask(
-        logbook,
-        Asked(date=clock.tonight(), key="", kind="inbox", source=source, question=question, patch=patch),
-    )
+    asked = Asked(date=clock.tonight(), key="", kind="inbox", source=source, question=question, patch=patch)
+    ask(logbook, asked)
     write_up(workspace, logbook)
     number = max(each.number for each in logbook.find(Asked, key="") if each.patch == patch)
     decision = decide.apply(workspace, str(number), lambda change: None)

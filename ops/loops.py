@@ -96,9 +96,8 @@ class Loops:
         """Append a loop on trial. An id is never given twice, since its history goes with it."""
         charter = self.book.charter
         if len(charter.repos) > 1 and "repo" not in fields:
-            raise NightError(
-                "The loop needs --repo.", f"Name one of {', '.join(r.name for r in charter.repos)}."
-            )
+            names = ", ".join(repo.name for repo in charter.repos)
+            raise NightError("The loop needs --repo.", f"Name one of {names}.")
         taken = self.logbook.keys_used()
         taken += [order.key for order in self.book.orders]
         taken += [path.stem for path in (self.workspace.nights / "loops").glob("*.md")]

@@ -83,9 +83,6 @@ def _overshot(logbook: Logbook, charter: Charter, date: str) -> bool:
     if cap is None or charter.cost_cap_per_night_usd > cap:
         return False
     charges = logbook.own_charges(date)
-    allowed = sum(
-        min(charge.last_response_usd, _DEAREST_RESPONSE_USD)
-        for charge in charges
-        if (charge.cost_usd or 0) > charge.reserved_usd
-    )
+    over = (charge for charge in charges if (charge.cost_usd or 0) > charge.reserved_usd)
+    allowed = sum(min(charge.last_response_usd, _DEAREST_RESPONSE_USD) for charge in over)
     return sum(charge.cost_usd or 0 for charge in charges) > cap + allowed + 1e-6

@@ -182,11 +182,9 @@ class Waits:
         elif verb in ("merge", "accept"):
             brought = [other for job in jobs for other in self.brought_with(job)]
             uids = {uid for job in brought for uid in job.builds_on}  # a merge finds the `Needs` by itself
-            named |= {
-                job.id: job
-                for job in brought
-                if (job.uid in uids if verb == "merge" else job.landing != "pending" and not job.is_note)
-            }
+            under_its_lines = [job for job in brought if job.uid in uids]
+            off_the_branch = [job for job in brought if job.landing != "pending" and not job.is_note]
+            named |= {job.id: job for job in (under_its_lines if verb == "merge" else off_the_branch)}
         return list(dict.fromkeys(map(self.name, choosing.oldest_first(named.values()))))
 
     def name(self, job: Job) -> str:

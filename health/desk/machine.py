@@ -158,9 +158,8 @@ def _inbox(facts: Facts) -> Iterator[Concern]:
     if facts.inbox:
         new = [item for item in facts.inbox if item.opened >= facts.night.date]
         first, count = (new or facts.inbox)[0], plural(len(facts.inbox), "item")
-        message = (
-            f"`night inbox` has {count}{f', {len(new)} of them new' if new and facts.inbox[1:] else ''}."
-        )
+        of_them = f", {len(new)} of them new" if new and facts.inbox[1:] else ""
+        message = f"`night inbox` has {count}{of_them}."
         yield Concern("inbox", "info", message, f"{first.id}: {one_line(first.title, 120)}")
 
 

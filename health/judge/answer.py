@@ -30,10 +30,8 @@ def closed_schema(properties: dict[str, Any]) -> dict[str, Any]:
 def _points(verdicts: list[PointVerdict]) -> dict[str, Any]:
     # In the order in which they are written: the evidence comes before the verdict.
     texts = {name: {"type": "string"} for name in ("text", "path", "quote", "why", "cause")}
-    return {
-        "type": "array",
-        "items": object_schema({**texts, "verdict": {"type": "string", "enum": verdicts}}),
-    }
+    point = object_schema({**texts, "verdict": {"type": "string", "enum": verdicts}})
+    return {"type": "array", "items": point}
 
 
 SCHEMA = object_schema({name: _points(verdicts) for name, verdicts in _VERDICTS.items()})

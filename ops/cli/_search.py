@@ -104,9 +104,8 @@ class Search:
         if step.step == "remark":
             self.show(f"  {step.cause}")
         elif step.step == "break":
-            self.show(
-                f"  with {step.subject} broken, it {'fails, as it should' if step.ok else 'still passes'}"
-            )
+            result = "fails, as it should" if step.ok else "still passes"
+            self.show(f"  with {step.subject} broken, it {result}")
         else:
             failed = "left out" if step.step in ("lint", "format") else "failed"
             self.show(f"  {step.step} {'passed' if step.ok else failed}: {step.subject}")

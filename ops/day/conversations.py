@@ -190,15 +190,12 @@ def present(cwd: str, named: str | None = None) -> Conversation:
         own, here = around(), nearest(cwd, ".git") or os.path.realpath(cwd)
         found = [own] if own else [each for each in running if (each.checkout or each.cwd) == here]
     if len(found) > 1:
-        raise CannotDo(
-            f"Several conversations fit: {', '.join(each.id for each in found)}.",
-            "Run this inside one, after a `!`, or name one with --conversation.",
-        )
+        cause = f"Several conversations fit: {', '.join(each.id for each in found)}."
+        raise CannotDo(cause, "Run this inside one, after a `!`, or name one with --conversation.")
     if not found:
-        raise CannotDo(
-            f"No live conversation {f'has the id {named}' if named else 'is known here'}.",
-            "Start Claude Code with the plugin, as `night day` does. `night top` lists the live ones.",
-        )
+        which = f"has the id {named}" if named else "is known here"
+        fix = "Start Claude Code with the plugin, as `night day` does. `night top` lists the live ones."
+        raise CannotDo(f"No live conversation {which}.", fix)
     return found[0]
 
 

@@ -36,10 +36,7 @@ class Worktree:
 
     @property
     def is_in_use(self) -> bool:
-        folders = [
-            *(each.folder for each in terminals.running()),
-            *(each.cwd for each in conversations.live()),
-        ]
+        folders = [each.folder for each in terminals.running()] + [each.cwd for each in conversations.live()]
         return any(Path(folder).is_relative_to(self.folder) for folder in folders)
 
 

@@ -90,9 +90,6 @@ def _examine_workspace(
 
 def _agents(book: Book) -> list[AgentName]:
     charter = book.charter
-    orders = [
-        *(order for order in book.orders if order.state == "open"),
-        *(loop.order for loop in book.loops),
-    ]
+    orders = [order for order in book.orders if order.state == "open"] + [loop.order for loop in book.loops]
     named = [charter.agent, charter.fallback_agent, charter.judge_agent, *(order.agent for order in orders)]
     return [agent for agent in dict.fromkeys(named) if agent]

@@ -18,21 +18,17 @@ def workers(workspace: Workspace, charter: Charter) -> Iterator[Diagnosis]:
     from ops.workers.fleet import Fleet
 
     logbook = Logbook(workspace, preview=True)
+    payer = Payer(workspace, logbook, charter, clock.tonight(), print)
     try:
-        with contextlib.closing(
-            Fleet(Payer(workspace, logbook, charter, clock.tonight(), print), patient=False)
-        ) as fleet:
+        with contextlib.closing(Fleet(payer, patient=False)) as fleet:
             present = fleet.present()
     except NoWorker as nobody:
         yield Diagnosis("workers", "fail", str(nobody))
         return
     running, usable = logbook.find(Job, outcome="running"), [each for each, why in present.items() if not why]
     for worker, why in present.items():
-        facts = [
-            worker.system,
-            plural(worker.slots, "slot"),
-            f"logins {', '.join(each.id for each in worker.logins)}",
-        ]
+        logins = ", ".join(each.id for each in worker.logins)
+        facts = [worker.system, plural(worker.slots, "slot"), f"logins {logins}"]
         facts += [f"runs {job.key}" for job in running if job.worker == worker.name]
         yield Diagnosis(f"worker {worker.name}", "warn" if why else "ok", why or "; ".join(facts))
     for repo in charter.repos:

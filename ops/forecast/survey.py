@@ -38,10 +38,8 @@ def survey(
         if trouble := current.branches.troubles.get(name):
             return Reason.REPO, f"The records of {name} cannot be held against git: {trouble}"
         if (waiting := len(branch.pending())) >= charter.max_unmerged_jobs:
-            return (
-                Reason.UNMERGED,
-                f"{name} has {waiting} unmerged jobs, its `max_unmerged_jobs`. Run `night merge`.",
-            )
+            why = f"{name} has {waiting} unmerged jobs, its `max_unmerged_jobs`. Run `night merge`."
+            return Reason.UNMERGED, why
         return None
 
     def obstacle(task: Task, job: Job | None) -> Why | None:

@@ -121,10 +121,8 @@ def chosen_by(logbook: Logbook, names: Sequence[str]) -> list[Job]:
     for name in names:
         jobs = choosing.named(logbook, name)
         if not (accepted := [job for job in jobs if job.accepted and job.landing not in OFF_THE_BRANCH]):
-            raise CannotDo(
-                f"{name} is {jobs[-1].landing or jobs[-1].state}, so it is not on the night branch.",
-                f"`night accept {name}` puts it there.",
-            )
+            cause = f"{name} is {jobs[-1].landing or jobs[-1].state}, so it is not on the night branch."
+            raise CannotDo(cause, f"`night accept {name}` puts it there.")
         asked += accepted
     return choosing.with_needs(logbook, asked)
 

@@ -41,10 +41,8 @@ def talk(current: Current, name: str, account_id: str, tell: Callable[[str], Non
             files, diff = _lay_out(current, job, folder, tell)
             revise = night_command("revise", current.waits().name(job))
             told = prompts.render("talk", job=job, files=files, diff=diff, revise=revise)
-            argv = [
-                str(CLI.program()),
-                *interactive.reading_fork(Path(shutil.copy(record, folder)), told),
-            ]
+            copy = Path(shutil.copy(record, folder))
+            argv = [str(CLI.program()), *interactive.reading_fork(copy, told)]
             if warning := interactive.billed_by_settings(current.charter, account, folder):
                 tell(warning)
             tell(f"{account.id} pays for this, outside the nights' caps. It can only read.")

@@ -34,11 +34,8 @@ def tick_finished(current: Current, tell: Tell, chosen: list[Job] | None) -> lis
     if chosen is not None:
         taken = {job.id for job in chosen}
         jobs = {key: job for key, job in jobs.items() if job.id in taken or not job.is_note}
-    due = [
-        task
-        for task in tasks
-        if task.state == "open" and task.id in jobs and _is_due(logbook, task, jobs[task.id], tell)
-    ]
+    worked_on = (task for task in tasks if task.state == "open" and task.id in jobs)
+    due = [task for task in worked_on if _is_due(logbook, task, jobs[task.id], tell)]
     ticked = []
     for plan, tag in dict.fromkeys((task.plan, task.tag) for task in due if task.plan):
         items = [task for task in due if (task.plan, task.tag) == (plan, tag)]

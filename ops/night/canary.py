@@ -69,10 +69,8 @@ def standalone_canary(workspace: Workspace) -> None:
     with locked(workspace) as current:
         charter, logbook, date = current.charter, current.logbook, clock.tonight()
         payer = Payer(workspace, logbook, charter, date, partial(logbook.log, date))
-        pool = [
-            Assignment(account, model_for(charter, None, charter.agent))
-            for account in candidates(charter, charter.agent, None)
-        ]
+        model = model_for(charter, None, charter.agent)
+        pool = [Assignment(account, model) for account in candidates(charter, charter.agent, None)]
         if not (tried := pool or list(dict.fromkeys(_needed(payer, survey(current, date))))):
             raise CannotDo(why_none(charter, charter.agent, None))
         for assigned in tried:

@@ -96,11 +96,8 @@ def tell(night: Night) -> None:
 
 def _newly_stuck(night: Night, record: NightRecord) -> bool:
     """Whether an order now waits for the person that did not when they were last told."""
-    stuck = [
-        f"{job.key} {job.reason}"
-        for job in record.jobs
-        if job.outcome == "skipped" and job.has(Trait.NEEDS_MENDING)
-    ]
+    skipped = (job for job in record.jobs if job.outcome == "skipped")
+    stuck = [f"{job.key} {job.reason}" for job in skipped if job.has(Trait.NEEDS_MENDING)]
     told = night.logbook.recall("stuck", list[str]) or []
     night.logbook.remember("stuck", stuck)
     return not set(stuck) <= set(told)

@@ -162,11 +162,8 @@ class _Dispatcher:
 
     def _give_up(self, task: Task, fate: str) -> None:
         for waiting, needed in self.board.give_up(task):
-            self._skip(
-                waiting,
-                Reason.NEEDS,
-                f"It needs {needed}, which {fate if needed == task.id else 'was skipped'}.",
-            )
+            its_fate = fate if needed == task.id else "was skipped"
+            self._skip(waiting, Reason.NEEDS, f"It needs {needed}, which {its_fate}.")
 
     def _skip(self, task: Task, reason: Reason, detail: str) -> None:
         start.skip(self.night.logbook, start.blank(task, self.night.date), reason, detail)

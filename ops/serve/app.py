@@ -109,9 +109,8 @@ class Site:
         await run_in_threadpool(press.thread.join, _SECONDS_FOR_A_RESULT)
         press.is_slow = not press.result
         back = back if _OWN_PAGE.fullmatch(back) else "/"
-        return RedirectResponse(
-            f"{back}{'&' if '?' in back else '?'}did={press.id}#{anchor}".rstrip("#"), 303
-        )
+        joint = "&" if "?" in back else "?"
+        return RedirectResponse(f"{back}{joint}did={press.id}#{anchor}".rstrip("#"), 303)
 
 
 def _sending(kind: str, files: list[Path]) -> Callable[[Request], Response]:

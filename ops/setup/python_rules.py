@@ -53,10 +53,9 @@ def suggestions(project: Project, stated: Sequence[Stated]) -> Iterator[Suggesti
     formats = [re.sub(r" --(check|diff)\b", "", command) for command in plain if _FORMATS.match(command)]
     tools = {command.split()[0] for command in (*lints, *formats)}
     lints = [command.replace("ruff check", "ruff check --no-fix") for command in lints]
-    usual = [
-        "python -m pytest -q",
-        *(["python -m pytest -q tests.py"] if "tests.py" in project.files else []),
-    ]
+    usual = ["python -m pytest -q"]
+    if "tests.py" in project.files:
+        usual.append("python -m pytest -q tests.py")
     lock = project.text("uv.lock") or project.text("poetry.lock") or project.text("pdm.lock")
     if lock and 'name = "pytest"' not in lock:
         usual.insert(0, "python -m unittest")

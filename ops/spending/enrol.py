@@ -63,11 +63,8 @@ def _with_its_own_login(account: Account) -> Account:
     folder = f"~/.{account.agent}-{account.id}" if is_default(account) else account.config_dir
     if folder and not folder.startswith(("/", "~/")):
         folder = str(Path(folder).resolve())
-    return replace(
-        account,
-        config_dir=folder,
-        token_file=account.token_file and account.token_file.expanduser().resolve(),
-    )
+    token_file = account.token_file and account.token_file.expanduser().resolve()
+    return replace(account, config_dir=folder, token_file=token_file)
 
 
 def _login(account: Account) -> Path | str:

@@ -134,9 +134,8 @@ def schedule(host: str, port: int, listening: Tell) -> None:
     try:
         asyncio.run(until_a_signal())
     except RuntimeError as error:
-        raise CannotDo(
-            f"The scheduler did not start: {error.__cause__ or error}", "Try another --port."
-        ) from None
+        why = error.__cause__ or error
+        raise CannotDo(f"The scheduler did not start: {why}", "Try another --port.") from None
 
 
 def _prepare() -> "asyncio.Future[Any]":

@@ -197,11 +197,8 @@ class RemoteCopy(Copy):
             return replace(result, ending="worker-lost", detail=detail)
         if result.detail == Reason.WORKER_LOST:
             self._peer.answers = False
-            return replace(
-                result,
-                ending="worker-lost",
-                detail=f"{self._peer.worker.name} lost the runner, or was shut down.",
-            )
+            detail = f"{self._peer.worker.name} lost the runner, or was shut down."
+            return replace(result, ending="worker-lost", detail=detail)
         return result
 
     def _call(self, method: str, *, setting_up: str = "", **arguments: object) -> Any:

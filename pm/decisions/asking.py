@@ -112,11 +112,8 @@ def _repeats(asked: Asked, decision: Decision, its: Asked) -> bool:
 
 def _archive(workspace: Workspace, editor: Editor, spared: set[int]) -> None:
     """The file is read for every agenda, so it must not grow with the years."""
-    settled = [
-        entry
-        for entry in editor.page().entries
-        if entry.decision.status in ("answered", "settled") and entry.decision.number not in spared
-    ]
+    closed = (entry for entry in editor.page().entries if entry.decision.status in ("answered", "settled"))
+    settled = [entry for entry in closed if entry.decision.number not in spared]
     if len(settled) > 2 * _KEPT:
         path = workspace.nights / ARCHIVE
         text = path.read_bytes() if path.exists() else b"# Settled decisions\n"

@@ -73,9 +73,8 @@ def order_of(seen: Seen, repo: Repo, charter: Charter) -> tuple[Order, list[Prob
         repo=repo.name,
         issue=issue.ref,
     )
-    return replace(order, **USUAL | fields), [
-        replace(problem, severity="warning") for problem in source.problems
-    ]
+    warnings = [replace(problem, severity="warning") for problem in source.problems]
+    return replace(order, **USUAL | fields), warnings
 
 
 def _why_held(seen: Seen, listing: Listing, repo: Repo, book: Book, keys: Mapping[str, str]) -> str:

@@ -53,11 +53,8 @@ def input_again(logbook: Logbook, job: Job) -> Input | None:
 
 
 def _safe_item(logbook: Logbook, loop: Loop, date: str) -> Input:
-    safe = [
-        each
-        for each in open_items(logbook, date)
-        if each.item.safe and each.item.cause.repo == loop.order.repo
-    ]
+    items = open_items(logbook, date)
+    safe = [each for each in items if each.item.safe and each.item.cause.repo == loop.order.repo]
     if free := next((each.item for each in safe if not each.waits), None):
         return Input(free)
     waiting = " ".join(f"{each.item.id}: {each.waits}" for each in safe[:3])

@@ -98,10 +98,8 @@ class LocalCopy(Workbench, Copy):
             self.files.show(tree)
         start = tree if all_tracked else self.files.head()
         written = {unquote(path, errors="surrogateescape") for path in left}
-        not_its_work = [
-            *self.files.untracked(),
-            *written.difference(self.objects.listing(tree) if left else ()),
-        ]
+        tracked = self.objects.listing(tree) if left else ()
+        not_its_work = [*self.files.untracked(), *written.difference(tracked)]
         write_whole(self._note, json.dumps({"job": uid, "start": start, "left": not_its_work}))
 
     def handed_to(self, uid: str) -> bool:
