@@ -7,9 +7,11 @@ it was: an agent that had finished is not run again.
 import contextlib
 import dataclasses
 
+from graph.ticking import only_ticked
+from health.unchanged import why_not_accepted
 from ops.git.conflicts import still_marked
 from ops.git.files import Taken
-from ops.job import assess, deciding, doubts, gates, intake, revising, unchanged
+from ops.job import assess, deciding, doubts, gates, intake, revising
 from ops.job.active import ActiveJob
 from ops.job.attempt import attempt, require_finished
 from ops.job.landing import Outdated, land
@@ -124,7 +126,7 @@ def _take(active: ActiveJob, this: Attempt) -> Taken:
     if copy.repo.format and this.ending == "completed" and taken.tree != copy.objects.tree(job.start):
         this.tree = taken.tree
         taken = copy.take(formatted=True)
-    if unchanged.only_ticks_its_plan(active, taken.tree):
+    if _only_ticks_its_plan(active, taken.tree):
         taken = dataclasses.replace(taken, tree=copy.objects.tree(job.start))
     this.tree, job.ignored = taken.tree, taken.ignored
     changed = [entry.path for entry in copy.objects.differences(job.start, taken.tree)]
@@ -143,7 +145,7 @@ def _decide(active: ActiveJob, this: Attempt, taken: Taken) -> None:
     if not changed and (first := active.task.revises) and first.landing:
         raise Failed(Reason.NO_CHANGE, "The agent undid all of the work. To be rid of it, drop the job.")
     if delivers_diff and not changed:
-        unchanged.accept(active, this)
+        _accept_unchanged(active, this)
         return
     if active.task.is_met and taken.tree == job.first_tree and not taken.is_partial:
         said = f" It said: {one_line(job.revised, 400)}" if job.revised else ""
@@ -233,3 +235,23 @@ def _close(active: ActiveJob) -> None:
     if job.outcome != "interrupted":
         job.copy = ""
     active.close()
+
+
+def _only_ticks_its_plan(active: ActiveJob, tree: str) -> bool:
+    plan, objects, root = active.task.plan, active.copy.objects, active.copy.repo.path.resolve()
+    entries = objects.differences(active.job.start, tree) if plan else []
+    if not plan or len(entries) != 1 or root / entries[0].path != plan.resolve():
+        return False
+    blobs = (entries[0].old_blob, entries[0].new_blob)
+    texts = [objects.read(blob).decode(errors="replace") for blob in blobs if blob]
+    return len(texts) == 2 and only_ticked(*texts)
+
+
+def _accept_unchanged(active: ActiveJob, this: Attempt) -> None:
+    """Raises Failed unless there was nothing to change."""
+    job, plan = active.job, active.task.plan
+    if why_not := why_not_accepted(job, this, plan.name if plan else ""):
+        raise Failed(Reason.NO_CHANGE, why_not)
+    # Any item before it may be the one that met it, so it is ticked with those and dropped with them.
+    earlier = [each.key for each in active.branch.pending() if each.parent == job.parent and each.id < job.id]
+    job.accept_unchanged(earlier if plan else [])
