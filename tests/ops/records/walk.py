@@ -176,8 +176,8 @@ class Walk:
         return None
 
     def edit(self):
-        # Found missing after its merge, and then edited, it would be a new order.
-        if not (each := self._any(lambda each: not (self.unseen and each.state == "merged"))):
+        # Found missing after its merge, and then edited, it would be a new order. A reset may be unseen too.
+        if not (each := self._any(lambda each: not (self.unseen and each.state in ("merged", "undone")))):
             return None
         each.edits += 1
         each.may_run = True if each.state in (*REFUSED, "dropped") else each.may_run
