@@ -46,7 +46,8 @@ def _missing_need(current: Current, jobs: list[Job]) -> Job | None:
 def undoing(current: Current, dropped: list[Job]) -> list[str]:
     """The names with which a drop is undone; none if that would be refused."""
     kept = [job for job in dropped if job.commit or not (job.accepted and job.files)]
-    if _missing_need(current, [job for job in kept if job.accepted]):
+    landing = [job for job in kept if job.accepted]
+    if _missing_need(current, landing) or any(job.merged_in and job.clashes for job in landing):
         return []
     # A key alone means its latest job, so an earlier one, such as a loop's, is named with its date.
     return list(dict.fromkeys(job.key if job.live else f"{job.key}@{job.place.date}" for job in kept))

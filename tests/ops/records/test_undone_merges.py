@@ -280,3 +280,11 @@ def test_the_lines_under_dropped_work_do_not_hold_up_what_needs_its_ticked_order
     edit(world, "[ ] N-2", "[x] N-2")
     landed.job("N-3", {"own": "three\n"}, needs="N-2")
     assert "night merge N-3" in assert_commands_work(world)
+
+
+def test_a_drop_offers_no_undo_for_undone_work_that_no_longer_fits(world, landed):
+    landed.job("N-1", {"shared": "one\n"})
+    merge_and_undo(world)
+    landed.open(NEXT)
+    landed.job("N-2", {"shared": "two\n"})
+    assert landed.night("drop", "N-1") == "Dropped N-1.\n"
