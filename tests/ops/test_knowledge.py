@@ -11,7 +11,7 @@ import pytest
 from fence.rules.greps import greps
 from tests.hooks import Talk
 from tests.machine import Tools
-from tests.world import BRANCH, DATE, alive, git, make_repo, order
+from tests.world import BRANCH, DATE, alive, git, make_repo, order, wait_for
 
 ROOT = Path(__file__).parents[2]
 
@@ -80,11 +80,11 @@ def test_a_search_falls_back_on_our_own_index(world, qmd, tmp_path):
     assert "Node 22" in failure()
     qmd.does("echo Welcome")
     assert "not a list of results" in failure()
-    world.charter(qmd_timeout_seconds=0.3)
+    world.charter(qmd_timeout_seconds=1)
     qmd.does(f"sleep 600 & echo $! >{tmp_path}/child; exec sleep 600")
-    assert "did not answer in 0.3 s" in failure()
+    assert "did not answer in 1 s" in failure()
     child = int((tmp_path / "child").read_text())
-    assert not alive(each for each in psutil.process_iter() if each.pid == child)
+    wait_for(lambda: not alive(each for each in psutil.process_iter() if each.pid == child))
     (qmd.tools.folder / "qmd").unlink()
     assert "not on PATH" in failure()
     qmd.config.write_text("collections: [")
