@@ -8,11 +8,13 @@ from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import NightError
 from pm.job import Job
+from pm.waiting import Waits
 
 
 def retry(current: Current, names: Sequence[str], note: str = "") -> list[Job]:
     """Make the named jobs runnable again, or refuse and change nothing. Needs the lock."""
-    jobs = [job for name in names for job in _retriable(current, name)]
+    waits = current.waits()
+    jobs = [job for name in names for job in _retriable(current, waits, name)]
     with current.logbook.together():
         for job in jobs:
             job.run_again(note)
@@ -20,7 +22,7 @@ def retry(current: Current, names: Sequence[str], note: str = "") -> list[Job]:
     return jobs
 
 
-def _retriable(current: Current, key: str) -> list[Job]:
+def _retriable(current: Current, waits: Waits, key: str) -> list[Job]:
     """The job `key`, or each refused item of the plan `key`."""
     named = [job for job in choosing.named(current.logbook, key) if job.live]
     if not named:
@@ -35,7 +37,7 @@ def _retriable(current: Current, key: str) -> list[Job]:
             if named[-1].landing == "merged"
             else f"To have it done anew, `night drop {key}` first.",
         )
-    if not (jobs := list(filter(current.waits().can_run_again, jobs))):
+    if not (jobs := list(filter(waits.can_run_again, jobs))):
         raise _not_open(key)
     return jobs
 
@@ -50,8 +52,8 @@ def start_over(current: Current, job: Job, name: str, note: str, tell: Tell) -> 
     for other in (other for other in others if not waits.can_run_again(other)):
         tell(f"{waits.name(other)} is dropped with it, and does not run again.")
     keys = choosing.keys([job, *filter(waits.can_run_again, others)])
-    for key in keys:
-        retry(current, [key], note if key == job.key else "")
+    retry(current, [job.key], note)
+    retry(current, keys[1:])
     return keys
 
 
