@@ -45,9 +45,11 @@ class Aftermath:
     def overtaken(self, asked: Asked) -> str:
         """Why a question needs no answer any more, if it does not."""
         if asked.kind == "blocked":
-            job, asker = self.logbook.last_started(asked.key), self.logbook.with_uid(asked.source)
-            still_waits = asker and asker.live and not asker.accepted  # another item may have taken its key
-            return f"the job was done on {job.date}" if job and job.accepted and not still_waits else ""
+            job = self.logbook.last_started(asked.key)
+            if not job or not job.accepted:
+                return ""
+            asker = self.logbook.with_uid(asked.source)  # another item may have taken its key
+            return "" if asker and asker.live and not asker.accepted else f"the job was done on {job.date}"
         loop = self._loops.get(asked.key) if asked.kind in ("parked", "promotion") else None
         return upkeep.overtaken(asked, self._records.standing(loop, self.date)) if loop else ""
 

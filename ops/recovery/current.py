@@ -53,7 +53,7 @@ class Current(Records):
     def trouble_with(self, job: Job) -> str:
         """In its repository, or in that of work which a merge or a drop would take along."""
         tied = [job]
-        if any(map(self.trouble, self.logbook.repos_with_a_branch())):
+        if not self.trouble(job.repo) and any(map(self.trouble, self.logbook.repos_with_a_branch())):
             others = (*choosing.with_needs(self.logbook, tied), *choosing.with_dependents(self.logbook, tied))
             tied += [other for other in others if other.landing == "pending"]
         return next(filter(None, (self.trouble(each.repo) for each in tied)), "")

@@ -74,8 +74,8 @@ def as_begun(agenda: Agenda, task: Task, date: str, checks: tuple[Check, ...]) -
     if earlier and earlier.given != job.given and not task.revises:  # that work was on something else
         earlier = None
     # The work of a renumbered item keeps the key that it ran with.
-    ran_as = {key: each.key for key, each in agenda.earlier.items() if each.landing == "pending"}
-    job.needs = tuple(ran_as.get(key, key) for key in job.needs)
+    needed = ((key, agenda.earlier.get(key)) for key in job.needs)
+    job.needs = tuple(each.key if each and each.landing == "pending" else key for key, each in needed)
     uid = unfinished.uid if unfinished else secrets.token_hex(6)
     if (first := task.revises) and first.revision:
         uid, earlier, job.revises = first.revision.uid, first, first.uid
