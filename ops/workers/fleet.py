@@ -4,7 +4,7 @@ import dataclasses
 import secrets
 import time
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
@@ -107,7 +107,7 @@ class Fleet:
         for repo in (repo for repo in charter.repos if repo.name in lent - {task.repo.name}):
             if why := workers.unfit(worker, charter, replace(repo, system=None), charter.agent):
                 return f"{task.id} needs work in {repo.name}, which would go with it. {why}"
-        if (own := worker.accounts(charter)) == {account.id for account in accounts_in_use(charter)}:
+        if (own := worker.accounts(charter)) == self._all_accounts:
             return ""  # the night has seen that one of them has room
         none = assigning.no_account(dataclasses.replace(self._payer.roster(), among=own), task, job)
         return f"{worker.name} has no account with room. {none}" if none else ""
@@ -115,3 +115,7 @@ class Fleet:
     def _place(self, peer: Peer, others: list[Peer], here: LocalCopy) -> Copy:
         line = Line(self._cluster, peer.worker, f"{self._runner}/{here.folder.name}")
         return RemoteCopy(here, peer, others, line, self._runner)
+
+    @cached_property
+    def _all_accounts(self) -> frozenset[str]:
+        return frozenset(account.id for account in accounts_in_use(self._charter))
