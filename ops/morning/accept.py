@@ -89,9 +89,8 @@ def _acceptable(current: Current, name: str) -> list[Job]:
 def _accept(current: Current, number: int, tell: Tell) -> Job:
     logbook = current.logbook
     [job] = logbook.find(Job, id=number)
-    if (
-        job.accepted and job.landing == "dropped" and not job.was_landed and not left_out(current, job)
-    ):  # a note
+    is_a_dropped_note = job.accepted and job.landing == "dropped" and not job.was_landed
+    if is_a_dropped_note and not left_out(current, job):
         job.take_back()
         return logbook.save(job)
     branch, work = current.branches(job.repo), work_of(current, job)
