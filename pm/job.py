@@ -34,7 +34,8 @@ ENDED = (*ACCEPTED, "failed", "blocked")
 UNFINISHED = ("running", "interrupted")
 STARTED = (*ENDED, *UNFINISHED)
 UNMERGED = ("pending", "undone", "lost")
-OFF_THE_BRANCH = ("dropped", "undone", "lost")
+UNDONE_OR_LOST = ("undone", "lost")
+OFF_THE_BRANCH = ("dropped", *UNDONE_OR_LOST)
 
 
 class Trait(Flag):

@@ -8,7 +8,7 @@ from pm.book.schema import Book
 from pm.decisions.asked import Answers
 from pm.decisions.page import Decision
 from pm.history import is_alike, latest_jobs
-from pm.job import STARTED, UNMERGED, Job, Reason, Trait, Why
+from pm.job import STARTED, UNDONE_OR_LOST, UNMERGED, Job, Reason, Trait, Why
 from pm.logbook import Logbook
 from pm.quota.candidates import candidates
 from pm.status import latest_date
@@ -162,7 +162,7 @@ class Waits:
 
     def lacks(self, job: Job) -> Job | None:
         """Undone or lost work that it rests on, as through a note or another repository."""
-        missing = {each.id for each in self.open_jobs if each.landing in ("undone", "lost")}
+        missing = {each.id for each in self.open_jobs if each.landing in UNDONE_OR_LOST}
         under_it = self.brought_with(job) if missing else []
         return next((each for each in under_it if each.id in missing), None)
 

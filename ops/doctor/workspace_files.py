@@ -8,6 +8,7 @@ from ops.doctor.line import Diagnosis
 from ops.recovery.current import reading
 from pm.alerts import clear_alert
 from pm.book.schema import Book, Charter
+from pm.job import UNDONE_OR_LOST
 from pm.logbook import Logbook
 from pm.logbook.backup import Backup, damage_in
 from pm.tasks import tasks_of
@@ -49,7 +50,7 @@ def work(workspace: Workspace) -> Iterator[Diagnosis]:
     for repo, trouble in current.branches.troubles.items():
         yield Diagnosis("work", "fail", f"The records of {repo} cannot be held against git: {trouble}")
     for job in current.logbook.open_jobs():
-        if job.landing in ("undone", "lost") or (job.gone and not job.landing):
+        if job.landing in UNDONE_OR_LOST or (job.gone and not job.landing):
             fix = "`night morning` asks what to do." if job.landing else "Its next run starts from the base."
             yield Diagnosis("work", "warn", f"{job.key}: {what_happened(job)} {fix}")
 

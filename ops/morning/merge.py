@@ -19,7 +19,7 @@ from ops.pulls import catch_up
 from ops.recovery.current import Current
 from pm import choosing
 from pm.errors import CannotDo
-from pm.job import OFF_THE_BRANCH, Job
+from pm.job import OFF_THE_BRANCH, UNDONE_OR_LOST, Job
 from pm.logbook import Logbook
 from pm.text import plural
 from pm.waiting import Wait
@@ -56,7 +56,7 @@ def merge(current: Current, names: Sequence[str], *, check: bool, tell: Tell) ->
     chosen = chosen_by(current.logbook, names) if names else None
     offers = _everything(current, tell) if chosen is None else _parts(current, chosen)
     for need in choosing.with_needs(current.logbook, chosen or [j for offer in offers for j in offer.jobs]):
-        if need.landing in ("undone", "lost"):
+        if need.landing in UNDONE_OR_LOST:
             fix = f"Settle that first, with `night accept {need.key}` or `night drop {need.key}`."
             raise CannotDo(f"That work needs {need.key}, which is {need.landing}.", fix)
     for offer in offers:  # before the checks too, which may take minutes

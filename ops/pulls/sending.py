@@ -10,7 +10,7 @@ from ops.pulls.preparing import Plan, Prepared, title_of
 from pm import revisions
 from pm.errors import CannotDo, NightError
 from pm.forge import PullRequest
-from pm.job import Job
+from pm.job import UNDONE_OR_LOST, Job
 from pm.pulls import description
 from pm.pulls.grouping import Group
 from pm.pulls.records import Shown
@@ -50,7 +50,7 @@ def close_the_empty(prs: PullRequests, plan: Plan) -> None:
         first = prs.logbook.find(Job, id=tuple(pull.pushed.jobs))
         jobs = [revisions.standing(prs.logbook, job) for job in first]
         merges = {job.merged_in for job in jobs if job.landing == "merged"}
-        if any(job.landing in ("undone", "lost") for job in jobs) or (pull.by_hand and not jobs):
+        if any(job.landing in UNDONE_OR_LOST for job in jobs) or (pull.by_hand and not jobs):
             continue
         on_the_base = (at and objects.contains(prs.remote.base_commit, at) for at in merges)
         if objects.missing(*merges) or not all(on_the_base):

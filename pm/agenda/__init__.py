@@ -13,7 +13,7 @@ from pm.book.schema import Book, Charter, Lane, Problem
 from pm.decisions.asked import Answers
 from pm.decisions.page import read_page
 from pm.history import is_alike
-from pm.job import OFF_THE_BRANCH, STARTED, UNMERGED, Job, Reason, Trait, Why
+from pm.job import OFF_THE_BRANCH, STARTED, UNDONE_OR_LOST, UNMERGED, Job, Reason, Trait, Why
 from pm.ledger import count_ledger
 from pm.logbook import Logbook
 from pm.loops.due import LoopRecords, Standing, resting
@@ -164,7 +164,7 @@ def _settled(
 def _deciding_item(logbook: Logbook, plan: Task) -> Job | None:
     """Whose fate is a ticked plan's: an item that is undone or lost, else the last that was ever merged."""
     items = [job for job in logbook.ended_items(plan.id) if job.parent == plan.id]
-    if missing := [job for job in items if job.landing in ("undone", "lost")]:
+    if missing := [job for job in items if job.landing in UNDONE_OR_LOST]:
         return missing[0]
     # By its title too, since an earlier plan may have had the key.
     once_merged = [job for job in items if job.merged_in and plan.title in job.asked]
